@@ -1,0 +1,6 @@
+std = "lua54"
+read_globals = { "pix", "arg" }
+max_line_length = 120
+include_files = { "plugins", "scripts", "src", "tests", "benches" }
+-- The definitions declare the API and have no bodies.
+files["plugins/types"] = { globals = { "pix" }, unused_args = false, max_line_length = false }

@@ -1,0 +1,82 @@
+-- Looks into a running session, stops it, rewinds it, and waits for it.
+
+---@type pix.Param
+local TARGET = { name = "target", type = "session", positional = true, required = true, help = "The session" }
+
+pix.command({
+  name = "last",
+  description = "Print a session's last answer.",
+  params = { TARGET },
+  run = function(args)
+    local message = pix.request(args.target, { type = "get_message" }).message
+    return message or pix.error({ message = "the session has not answered anything yet", data = pix.null })
+  end,
+  render = function(message)
+    return message.content
+  end,
+})
+
+pix.command({
+  name = "summary",
+  description = "Have a model sum up what a session did since its last prompt.",
+  params = { TARGET },
+  run = function(args)
+    return pix.request(args.target, { type = "get_summary" })
+  end,
+  render = function(result)
+    return result.summary
+  end,
+})
+
+pix.command({
+  name = "clear",
+  description = "Rewind an idle session to its start. The old conversation stays in Pi's /tree.",
+  params = { TARGET, { name = "summarize", type = "boolean", help = "Keep a summary of the conversation" } },
+  run = function(args)
+    return pix.request(args.target, { type = "clear", summarize = args.summarize or false })
+  end,
+  render = function(result)
+    return result.alreadyAtRoot and "The session was already clear." or "Cleared the session."
+  end,
+})
+
+pix.command({
+  name = "abort",
+  description = "Stop a session's current run. Queued follow-ups still get theirs.",
+  params = { TARGET },
+  run = function(args)
+    local session = pix.sessions.get(args.target)
+    pix.request(session, { type = "abort" })
+    return { session = session.id, aborted = session.status ~= "idle" }
+  end,
+  render = function(result)
+    return result.aborted and "Told the session to stop." or "The session was idle."
+  end,
+})
+
+pix.command({
+  name = "wait",
+  description = "Wait until sessions have settled: no run, no dialog and no mail left.",
+  params = {
+    { name = "target", type = "session", positional = true, required = true, many = true, help = "The sessions" },
+    { name = "any", type = "boolean", help = "Return when the first one has" },
+    { name = "timeout", type = "duration", help = "Give up after this long" },
+  },
+  run = function(args)
+    local waits = {}
+    for i, target in ipairs(args.target) do
+      local session = pix.sessions.get(target)
+      waits[i] = function()
+        return pix.sessions.wait(session, { timeout = args.timeout })
+      end
+    end
+    return args.any and { (pix.race(waits)) } or pix.all(waits)
+  end,
+  render = function(sessions)
+    local rows = {}
+    for i, session in ipairs(sessions) do
+      rows[i] = { id = session.short_id, name = session.name }
+    end
+    return pix.ui.table(rows, { { key = "id", title = "" }, { key = "name", title = "" } })
+  end,
+})

@@ -1,0 +1,110 @@
+-- The session-control extension's tool, with its parameters.
+
+---@param text string?
+---@return string?
+local function trimmed(text)
+  return text and text:match("^%s*(.*%S)")
+end
+
+---@param args table<string, any>
+---@return pix.Session
+local function target_of(args)
+  local id, name = trimmed(args.sessionId), trimmed(args.sessionName)
+  if not id and not name then
+    pix.error({ kind = "usage", message = "give sessionId or sessionName", hint = "list_sessions shows both." })
+  end
+  local session = pix.sessions.get(id or name --[[@as string]])
+  if id and name and (session.name or ""):lower() ~= name:lower() then
+    pix.error({ kind = "target", message = ("session %s is not called %s"):format(id, name) })
+  end
+  return session
+end
+
+--- A wait that gave way to a new message is no failure: the answer can still be collected.
+---@param wait fun(): pix.Message
+---@return { text: string, message: pix.Message }
+local function answer_of(wait)
+  local ok, result = pcall(wait)
+  if ok then
+    return { text = result.answer ~= "" and result.answer or "The run ended without any text.", message = result }
+  end
+  local err = result --[[@as pix.Error]]
+  if err.kind ~= "interrupted" or not err.data then
+    error(err, 0)
+  end
+  local text = "Stopped waiting, because a new message has come in for you. Yours was sent; do not repeat it. "
+    .. "To get its answer, call send_to_session with messageId=%s."
+  return { text = text:format(err.data.id), message = err.data }
+end
+
+---@type table<string, fun(session: pix.Session, args: table<string, any>): table>
+local actions = {}
+
+function actions.send(session, args)
+  if not trimmed(args.message) then
+    pix.error({ kind = "usage", message = "the action send needs a message" })
+  end
+  if args.wait_until == "turn_end" then
+    return answer_of(function()
+      return pix.send(session, args.message, { mode = args.mode, wait = true })
+    end)
+  end
+  local message = pix.send(session, args.message, { mode = args.mode })
+  return { text = ("Sent to %s as message %s."):format(session.name or session.short_id, message.id), message = message }
+end
+
+function actions.get_message(session)
+  local message = pix.request(session, { type = "get_message" }).message
+  return { text = message and message.content or "That session has not answered anything yet.", message = message }
+end
+
+function actions.get_summary(session)
+  local result = pix.call("summary", { target = session })
+  return { text = result.summary, model = result.model }
+end
+
+function actions.clear(session)
+  local result = pix.call("clear", { target = session })
+  return { text = result.alreadyAtRoot and "It was already clear." or "Cleared.", cleared = true }
+end
+
+pix.command({
+  name = "send_to_session",
+  description = "Message or inspect another running Pi session. Name it by sessionId or sessionName. "
+    .. "Your messages carry <sender_info>, so it can reply; if you wait for its answer, do not also ask it to.",
+  params = {
+    { name = "sessionId", help = "The session's id" },
+    { name = "sessionName", help = "The session's name" },
+    {
+      name = "action",
+      choices = { "send", "get_message", "get_summary", "clear" },
+      default = "send",
+      help = "get_message: its last answer; get_summary: its work since its last prompt; clear: rewind it to empty",
+    },
+    { name = "message", help = "The text to send" },
+    {
+      name = "mode",
+      choices = { "steer", "follow_up" },
+      default = "steer",
+      help = "steer joins its current run; follow_up waits for a run of its own",
+    },
+    {
+      name = "wait_until",
+      choices = { "turn_end", "message_processed" },
+      help = "turn_end returns its final answer; otherwise returns once the message is stored",
+    },
+    { name = "messageId", help = "Alone: wait for the answer to this message sent earlier" },
+  },
+  tool = true,
+  run = function(args)
+    if trimmed(args.messageId) and not trimmed(args.message) then
+      return answer_of(function()
+        return pix.mail.wait(args.messageId)
+      end)
+    end
+    return actions[args.action](target_of(args), args)
+  end,
+  render = function(result)
+    return result.text
+  end,
+})

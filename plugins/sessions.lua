@@ -1,0 +1,103 @@
+-- Lists sessions.
+
+local STATUS_STYLES = { working = "cyan", needs_you = "yellow", idle = "green", unknown = "dim", closed = "dim" }
+
+---@param session pix.Session
+---@param current pix.Session?
+---@return table<string, pix.Cell>
+local function row(session, current)
+  local name = session.name or session.title
+  if current and current.short_id == session.short_id then
+    name = "(this one) " .. (name or "")
+  end
+  return {
+    id = { text = session.short_id, style = "dim" },
+    status = { text = session.status, style = STATUS_STYLES[session.status] },
+    name = { text = name, style = session.name and "bold" or nil },
+    project = session.cwd and session.cwd:match("[^/]*$"),
+    model = session.model and session.model:match("[^/]*$"),
+    age = pix.ui.age(session.updated_at),
+    cost = session.status ~= "unknown" and ("$%.2f"):format(session.cost) or nil,
+  }
+end
+
+---@param sessions pix.Session[]
+---@param ctx pix.Context
+---@return string?
+local function render(sessions, ctx)
+  if #sessions == 0 then
+    local nothing = "No sessions found. Pi shows up here once it has loaded the bridge; see `pix doctor`."
+    if ctx.via ~= "cli" then
+      return nothing
+    end
+    pix.ui.notify(nothing)
+    return nil
+  end
+  local rows = {}
+  for i, session in ipairs(sessions) do
+    rows[i] = row(session, ctx.session)
+  end
+  return pix.ui.table(rows, {
+    "id",
+    "status",
+    { key = "name", shrink = true },
+    { key = "project", shrink = true },
+    { key = "model", shrink = true },
+    { key = "age", right = true },
+    { key = "cost", right = true },
+  })
+end
+
+pix.command({
+  name = "sessions",
+  description = "List sessions.",
+  params = {
+    { name = "live", type = "boolean", help = "Only running ones" },
+    { name = "cwd", help = "Only those in this folder or below it" },
+    { name = "since", type = "duration", help = "Only those active within this time" },
+    { name = "limit", type = "integer", help = "At most this many" },
+  },
+  run = function(args)
+    if args.limit and args.limit < 0 then
+      pix.error({ kind = "usage", message = "--limit cannot be negative" })
+    end
+    return pix.sessions.list(args)
+  end,
+  render = render,
+})
+
+---@return pix.Session[]
+local function live_sessions()
+  return pix.sessions.list({ live = true })
+end
+
+pix.command({
+  name = "list_sessions",
+  description = "List the running Pi sessions, with their ids, names and status.",
+  tool = true,
+  run = live_sessions,
+  render = function(sessions, ctx)
+    -- Whole names and folders, which a table would cut: the model has to repeat them.
+    local lines = {}
+    for i, session in ipairs(sessions) do
+      local is_current = ctx.session and ctx.session.short_id == session.short_id
+      local id = session.short_id:find("@", 1, true) and session.short_id or session.id
+      lines[i] = ("- %s%s: %s%s%s"):format(
+        id,
+        session.name and " (" .. session.name:gsub("%c", "") .. ")" or "",
+        session.status,
+        session.cwd and ", in " .. session.cwd:gsub("%c", "") or "",
+        is_current and ", this session" or ""
+      )
+    end
+    return #lines > 0 and table.concat(lines, "\n") or "No sessions are running."
+  end,
+})
+
+pix.command({
+  name = "control-sessions",
+  description = "List the running sessions.",
+  slash = true,
+  run = live_sessions,
+  render = render,
+})

@@ -1,0 +1,49 @@
+# shellcheck shell=bash
+# A throwaway home with the release binary, the scripted model and a private tmux. Needs tools.sh.
+
+# Runs a command there, with nothing of the caller's environment.
+inside() {
+  env -i HOME="$SANDBOX" TMPDIR="$SANDBOX/tmp" PATH="$ROOT/target/release:$PATH" TERM="${TERM:-xterm-256color}" \
+    LANG=C.UTF-8 TMUX_TMPDIR="$SANDBOX/tmp" PI_OFFLINE=1 PI_TELEMETRY=0 "$@"
+}
+
+# until_true COMMAND...
+until_true() {
+  local deadline=$((SECONDS + 60))
+  until "$@" >/dev/null 2>&1; do
+    ((SECONDS < deadline)) || die "gave up waiting for: $*"
+    sleep 0.05
+  done
+}
+
+no_hosts() { ! compgen -G "$SANDBOX/.local/state/pix/live/*.sock"; }
+
+close_sandbox() {
+  inside tmux kill-server 2>/dev/null || true
+  exec 9>&-
+  until_true no_hosts
+  rm -rf "$SANDBOX"
+}
+
+open_sandbox() {
+  need_pi
+  need tmux
+  say "Building pix"
+  (cd "$ROOT" && cargo build --release --locked --quiet)
+  SANDBOX=$(mktemp -d /tmp/pix-sandbox.XXXXXX)
+  mkdir "$SANDBOX/tmp"
+  printf 'set -g extended-keys on\n' >"$SANDBOX/.tmux.conf"
+  trap close_sandbox EXIT
+  # The model ends when this descriptor closes.
+  exec 9> >(inside node --no-warnings "$ROOT/tests/model/server.ts" "$SANDBOX/.pi/agent" >"$SANDBOX/model.port")
+  until_true test -s "$SANDBOX/model.port"
+}
+
+# start_pi NAME [PI_ARGS]: an ordinary Pi, in a tmux session and a folder of that name.
+start_pi() {
+  local name=$1
+  shift
+  mkdir -p "$SANDBOX/$name"
+  inside tmux new-session -d -s "$name" -x 100 -y 30 -c "$SANDBOX/$name" pi --name "$name" "$@" 9>&-
+  until_true inside pix wait "$name"
+}

@@ -1,0 +1,92 @@
+# shellcheck shell=bash
+# Fetches what the scripts need and the machine lacks, into the ignored folders .tools and node_modules.
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+TOOLS=$ROOT/.tools
+mkdir -p "$TOOLS/bin"
+export PATH="$TOOLS/bin:$ROOT/node_modules/.bin:$PATH"
+
+say() { printf '\033[1m== %s\033[0m\n' "$*" >&2; }
+have() { command -v "$1" >/dev/null 2>&1; }
+die() {
+  echo "error: $*" >&2
+  exit 1
+}
+
+# from_conda PACKAGE PROGRAM...
+from_conda() {
+  local package=$1 prefix=$TOOLS/conda/$2 program
+  shift
+  have micromamba || return 1
+  say "Fetching $package from conda-forge"
+  rm -rf "$prefix"
+  micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$package" >&2 || return 1
+  for program; do
+    # Not a link: some programs look for their data beside the path they were started by.
+    printf '#!/bin/sh\nexec "%s" "$@"\n' "$prefix/bin/$program" >"$TOOLS/bin/$program"
+    chmod +x "$TOOLS/bin/$program"
+  done
+}
+
+# from_debian PACKAGE...: unpacks them under .tools/debian, which needs no root.
+from_debian() {
+  have apt-get || return 1
+  say "Fetching $* from Debian"
+  local apt=$TOOLS/apt deb
+  local options=(-qq -o "Dir::State::lists=$apt/lists" -o "Dir::Cache=$apt" -o "APT::Sandbox::User=$(id -un)")
+  if [ ! -d "$apt/lists/partial" ]; then
+    mkdir -p "$apt/lists/partial"
+    apt-get "${options[@]}" update >&2 || true
+  fi
+  (cd "$apt" && apt-get "${options[@]}" download "$@" >&2) || return 1
+  for deb in "$apt"/*.deb; do
+    dpkg-deb --extract "$deb" "$TOOLS/debian"
+    rm "$deb"
+  done
+}
+
+# need PROGRAM [CONDA_PACKAGE]
+need() {
+  have "$1" || from_conda "${2:-$1}" "$1" || die "$1 is missing. Install it, or install micromamba so that it can be fetched."
+}
+
+need_luacheck() {
+  have luacheck && return
+  from_debian lua-check lua-argparse lua-filesystem lua5.1 || die "luacheck is missing. Install it (brew install luacheck)."
+  local usr=$TOOLS/debian/usr lfs
+  lfs=$(find "$usr/lib" -path '*/5.1/lfs.so')
+  cat >"$TOOLS/bin/luacheck" <<EOF
+#!/bin/sh
+export LUA_PATH='$usr/share/lua/5.1/?.lua;$usr/share/lua/5.1/?/init.lua' LUA_CPATH='${lfs%/*}/?.so'
+exec '$usr/bin/lua5.1' '$usr/bin/luacheck' "\$@"
+EOF
+  chmod +x "$TOOLS/bin/luacheck"
+}
+
+node_is_new_enough() {
+  have node && node -e 'const [a, b] = process.versions.node.split(".").map(Number); process.exit(a * 100 + b >= 2219 ? 0 : 1)'
+}
+
+need_node() {
+  node_is_new_enough && return
+  if from_conda 'nodejs>=22.19,<25' node npm; then
+    ln -sf "$TOOLS/conda/node/bin/node" "$TOOLS/bin/node"
+  else
+    have npm || die "Node 22.19 or newer is missing. Install it, or micromamba or npm so that it can be fetched."
+    say "Fetching Node from npm"
+    npm install --silent --prefix "$TOOLS/npm" node@22 >&2
+    ln -sf "$TOOLS/npm/node_modules/node/bin/node" "$TOOLS/bin/node"
+  fi
+  hash -r
+  node_is_new_enough || die "could not get Node 22.19 or newer."
+}
+
+# Pi, at the version that package-lock.json pins, and the checkers from npm.
+need_pi() {
+  need_node
+  local stamp=$ROOT/node_modules/.installed-lock
+  cmp -s "$ROOT/package-lock.json" "$stamp" && return
+  say "Fetching Pi from npm"
+  (cd "$ROOT" && npm ci --silent --include=dev --ignore-scripts >&2)
+  cp "$ROOT/package-lock.json" "$stamp"
+}

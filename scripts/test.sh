@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# Runs every check: formatters, linters, type checkers, then the tests. Arguments go to `cargo test`.
+set -euo pipefail
+# shellcheck source=scripts/lib/tools.sh
+source "$(dirname "$0")/lib/tools.sh"
+cd "$ROOT"
+
+need_pi
+need tmux
+need shellcheck
+need shfmt go-shfmt
+need lua-language-server
+need_luacheck
+
+say "Shell"
+shfmt --diff --indent 2 .ci/run scripts/*.sh scripts/lib/*.sh
+shellcheck .ci/run scripts/*.sh scripts/lib/*.sh
+
+say "TypeScript"
+biome ci --error-on-warnings
+tsc
+
+say "Lua"
+stylua --check plugins scripts src tests
+luacheck --quiet .
+lua-language-server --check . --checklevel Warning --logpath "$TOOLS/luals/log" --metapath "$TOOLS/luals/meta" | tr '\r' '\n' | grep -v '^[>=[:space:]]*\([0-9]*/[0-9]*.*\)\?$'
+
+say "Rust"
+cargo fmt --check
+cargo clippy --locked --all-targets -- --deny warnings
+
+say "Tests"
+cargo test --locked "$@"

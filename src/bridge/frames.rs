@@ -1,0 +1,112 @@
+//! What the bridge and the host say to each other. The TypeScript half is `pi/protocol.ts`.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::mail::MessageId;
+use crate::mail::queue::Activity;
+use crate::session::{SessionId, Tokens};
+
+/// Raised when either side would misread the other.
+pub const PROTOCOL: u64 = 1;
+
+/// A call (`id` and `method`), a notification (`method` alone) or a reply (`id` alone).
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Frame {
+    pub id: Option<u64>,
+    pub method: Option<String>,
+    pub params: Value,
+    pub result: Value,
+    pub error: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Hello {
+    pub bridge: Installed,
+    pub instance: String,
+    pub pid: u32,
+    pub mode: PiMode,
+    pub state: PiState,
+    /// What happened to the messages that earlier hosts handed over.
+    pub mail: Vec<MailReport>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Installed {
+    pub folder: PathBuf,
+    pub revision: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PiMode {
+    Print,
+    Json,
+    /// The terminal, or RPC.
+    #[serde(other)]
+    Lasting,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct PiState {
+    pub activity: Activity,
+    pub dialog: Option<String>,
+    /// A steering message waits for the running tools to end.
+    pub steered: bool,
+    pub session: PiSession,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct PiSession {
+    pub id: SessionId,
+    pub name: Option<String>,
+    pub cwd: PathBuf,
+    pub model: Option<String>,
+    pub file: Option<PathBuf>,
+    pub title: Option<String>,
+    pub messages: u64,
+    pub cost: f64,
+    pub tokens: Tokens,
+    #[serde(with = "jiff::fmt::serde::timestamp::millisecond::optional")]
+    pub started_at: Option<Timestamp>,
+    #[serde(with = "jiff::fmt::serde::timestamp::millisecond::optional")]
+    pub updated_at: Option<Timestamp>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct MailReport {
+    pub ids: Vec<MessageId>,
+    pub state: Progress,
+    pub text: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Progress {
+    Admitted,
+    Returned,
+    Delivered,
+    Answered,
+    Failed,
+    Aborted,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct TextMessage {
+    pub role: String,
+    pub content: String,
+    pub timestamp: Value,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Level {
+    #[default]
+    Info,
+    Warning,
+    Error,
+}

@@ -1,0 +1,36 @@
+// The one place that reaches past Pi's extension API, for the AgentSession behind a context.
+// Only it tells whether a prompt was taken, swallowed or refused; without it the courier must guess.
+
+import { AgentSession, type ExtensionContext } from "@earendil-works/pi-coding-agent";
+
+const NEEDED = ["prompt", "subscribe", "getSteeringMessages", "clearQueue", "dispose"] as const;
+
+/** `ctx.isIdle()` reads the session's `isIdle`, so for the length of that call the getter notes its owner. */
+export function findAgentSession(ctx: ExtensionContext): AgentSession | undefined {
+  const prototype = AgentSession?.prototype;
+  const original = prototype && Object.getOwnPropertyDescriptor(prototype, "isIdle");
+  if (!original?.get || !original.configurable) return undefined;
+  const seen: AgentSession[] = [];
+  Object.defineProperty(prototype, "isIdle", {
+    configurable: true,
+    get(this: AgentSession) {
+      seen.push(this);
+      return original.get?.call(this);
+    },
+  });
+  try {
+    ctx.isIdle();
+  } finally {
+    Object.defineProperty(prototype, "isIdle", original);
+  }
+  return seen.find((session) => NEEDED.every((name) => typeof session[name] === "function"));
+}
+
+/** A program that embeds Pi may dispose of a session without any event. */
+export function onDispose(session: AgentSession, listener: () => void): void {
+  const dispose = session.dispose.bind(session);
+  session.dispose = () => {
+    listener();
+    dispose();
+  };
+}

@@ -1,0 +1,129 @@
+// pix's bridge. `pix install` writes this folder, and overwrites changes to it.
+
+import { writeSync } from "node:fs";
+import { type ExtensionAPI, type ExtensionContext, parseArgs } from "@earendil-works/pi-coding-agent";
+import { Bridge } from "./bridge.ts";
+import { readManifest } from "./installed.ts";
+import { type CommandResult, describe } from "./protocol.ts";
+
+/** How long a host waits for the bridge to come back from a reload. */
+const RELOAD_WAIT_MS = 10_000;
+/** How long mail gives way to a prompt from Pi's command line. */
+const FIRST_PROMPT_WAIT_MS = 3_000;
+
+type Transcript = ExtensionContext["sessionManager"];
+
+interface Entry {
+  bridge: Bridge;
+  sessionId: string;
+  abandon?: NodeJS.Timeout;
+}
+
+// One process can hold several sessions, and only globals survive a reload.
+const REGISTRY = Symbol.for("pix.bridges");
+const globals = globalThis as { [REGISTRY]?: Map<Transcript, Entry> };
+globals[REGISTRY] ??= new Map();
+const entries = globals[REGISTRY];
+
+export default async function pix(pi: ExtensionAPI): Promise<void> {
+  if (process.env.PIX_DISABLE === "1") return;
+  const revision = readManifest()?.revision;
+  const hasFlags = process.argv.some((arg) => /^--(session-control|control-session|send-session-)/.test(arg));
+  const flags = hasFlags ? await import("./flags.ts") : undefined;
+  const ourFlags = (await flags?.registerFlags(pi).catch(() => [])) ?? [];
+  let transcript: Transcript | undefined;
+
+  pi.on("session_start", async ({ reason }, ctx) => {
+    if (transcript) return;
+    transcript = ctx.sessionManager;
+    const bridge = await bridgeFor(ctx, revision);
+    const isMain = entries.keys().next().value === transcript;
+    exportSessionId();
+    await bridge.attach(pi, ctx);
+    // This event follows every extension's session_start.
+    pi.on("resources_discover", () => {
+      exportSessionId();
+      if (reason === "startup" && hasFirstPrompt(ctx)) {
+        setTimeout(() => bridge.open(), FIRST_PROMPT_WAIT_MS).unref();
+        pi.on("agent_start", () => bridge.open());
+      } else if (ctx.hasUI) setImmediate(() => bridge.open());
+      else bridge.open();
+    });
+    if (reason !== "startup" || !isMain || !flags) return;
+    const sending = sendAtStart(bridge, ctx, () => flags.startupSend(pi, ourFlags));
+    if (!ctx.hasUI) await sending;
+  });
+
+  pi.on("session_shutdown", async ({ reason }) => {
+    const leaving = transcript;
+    const entry = leaving && entries.get(leaving);
+    if (!entry) return;
+    if (reason !== "reload" || !readManifest()) return close(leaving, reason);
+    entry.bridge.detach();
+    entry.abandon = setTimeout(() => void close(leaving, "quit"), RELOAD_WAIT_MS).unref();
+  });
+}
+
+async function bridgeFor(ctx: ExtensionContext, revision: string | undefined): Promise<Bridge> {
+  const transcript = ctx.sessionManager;
+  const kept = entries.get(transcript);
+  clearTimeout(kept?.abandon);
+  if (kept && kept.bridge.revision === revision) return kept.bridge;
+  // After an upgrade, a reload starts the new bridge and the new host.
+  await close(transcript, "upgrade");
+  const bridge: Bridge = new Bridge(ctx, revision, () => {
+    if (entries.get(transcript)?.bridge === bridge) void close(transcript, "quit");
+  });
+  entries.set(transcript, { bridge, sessionId: transcript.getSessionId() });
+  return bridge;
+}
+
+async function close(transcript: Transcript, reason: string): Promise<void> {
+  const entry = entries.get(transcript);
+  entries.delete(transcript);
+  const closing = entry?.bridge.link.close(reason);
+  entry?.bridge.detach();
+  await closing;
+}
+
+/** Child processes belong to the process's first session, not to one that an extension runs inside it. */
+function exportSessionId(): void {
+  const main = entries.values().next().value;
+  if (!main) return;
+  process.env.PI_SESSION_ID = main.sessionId;
+  process.env.PIX_PI_PID = String(process.pid);
+}
+
+function hasFirstPrompt(ctx: ExtensionContext): boolean {
+  if (ctx.mode !== "tui") return false;
+  const { messages, fileArgs } = parseArgs(process.argv.slice(2));
+  return messages.length + fileArgs.length > 0;
+}
+
+async function sendAtStart(bridge: Bridge, ctx: ExtensionContext, readArgs: () => unknown): Promise<void> {
+  const { mode, hasUI } = ctx;
+  try {
+    const args = readArgs();
+    if (!args) return;
+    const result = await bridge.link.call<CommandResult>("command", { name: "send", args, via: "cli" });
+    if (result.failed) throw new Error(result.text);
+    // In a print run this is the output that was asked for.
+    if (mode === "print") writeAll(`${result.text}\n`);
+    else bridge.say(result.text, "info");
+  } catch (error) {
+    bridge.say(describe(error), "error");
+    if (!hasUI) process.exitCode = 1;
+  }
+}
+
+/** Pi diverts `process.stdout` to stderr, and the descriptor itself may not block. */
+function writeAll(text: string): void {
+  let rest = Buffer.from(text);
+  while (rest.length > 0) {
+    try {
+      rest = rest.subarray(writeSync(1, rest));
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== "EAGAIN") return;
+    }
+  }
+}

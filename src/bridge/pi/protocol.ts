@@ -1,0 +1,54 @@
+// What the bridge and the host say to each other. The Rust half is ../frames.rs.
+
+/** Raised when either side would misread the other. */
+export const PROTOCOL = 1;
+
+/** A call (`id` and `method`), a notification (`method` alone) or a reply (`id` alone). */
+export interface Frame {
+  id?: number;
+  method?: string;
+  params?: unknown;
+  result?: unknown;
+  error?: string;
+  /** Unix milliseconds after which the caller has given up. */
+  deadline?: number;
+}
+
+/** `busy` is everything that takes no message: start-up, compaction, reload, tree navigation. */
+export type Activity = "idle" | "running" | "busy";
+
+export interface Delivery {
+  id: string;
+  text: string;
+  /** The activities in which Pi may take it. */
+  when: Activity[];
+}
+
+export interface MailReport {
+  ids: string[];
+  /** `admitted`: Pi took it. `returned`: Pi never had it, and may be offered it again. */
+  state: "admitted" | "returned" | "delivered" | "answered" | "failed" | "aborted";
+  text?: string;
+}
+
+export interface ToolDeclaration {
+  name: string;
+  description: string;
+  parameters: Record<string, unknown>;
+}
+
+export interface Declarations {
+  tools: ToolDeclaration[];
+  commands: { name: string; description: string }[];
+}
+
+export interface CommandResult {
+  text: string;
+  failed: boolean;
+}
+
+export type Level = "info" | "warning" | "error";
+
+export function describe(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,76 @@
+// Reads a session's entries into the shapes that the host asks for.
+
+import type { Usage } from "@earendil-works/pi-ai";
+import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
+
+export interface TextMessage {
+  role: "user" | "assistant";
+  content: string;
+  timestamp: number;
+}
+
+export function textOf({
+  content,
+}: {
+  content: string | readonly { type: string; text?: string }[];
+}): string {
+  if (typeof content === "string") return content;
+  return (content ?? []).flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n");
+}
+
+function asText(entry: SessionEntry): TextMessage | undefined {
+  if (entry.type !== "message") return undefined;
+  const { message } = entry;
+  if (message.role !== "user" && message.role !== "assistant") return undefined;
+  const content = textOf(message);
+  return content ? { role: message.role, content, timestamp: message.timestamp } : undefined;
+}
+
+function isPrompt(entry: SessionEntry): boolean {
+  return entry.type === "message" && entry.message.role === "user";
+}
+
+export function lastAnswer(ctx: ExtensionContext): TextMessage | undefined {
+  const entry = ctx.sessionManager.getBranch().findLast((entry) => asText(entry)?.role === "assistant");
+  return entry && asText(entry);
+}
+
+export function sinceLastPrompt(ctx: ExtensionContext): TextMessage[] {
+  const branch = ctx.sessionManager.getBranch();
+  const start = branch.findLastIndex(isPrompt);
+  return start < 0 ? [] : branch.slice(start).flatMap((entry) => asText(entry) ?? []);
+}
+
+/** The fields of a pix session that come from Pi. */
+export function describeSession(ctx: ExtensionContext): Record<string, unknown> {
+  const manager = ctx.sessionManager;
+  const entries = manager.getEntries();
+  const tokens = { input: 0, output: 0, cache_read: 0, cache_write: 0 };
+  let cost = 0;
+  let messages = 0;
+  let title: string | undefined;
+  for (const entry of entries) {
+    if (entry.type === "message") messages++;
+    if (title === undefined && isPrompt(entry)) title = asText(entry)?.content.trimStart().slice(0, 1_000);
+    const { usage } = (entry.type === "message" ? entry.message : entry) as { usage?: Partial<Usage> };
+    tokens.input += usage?.input ?? 0;
+    tokens.output += usage?.output ?? 0;
+    tokens.cache_read += usage?.cacheRead ?? 0;
+    tokens.cache_write += usage?.cacheWrite ?? 0;
+    cost += usage?.cost?.total ?? 0;
+  }
+  const started = manager.getHeader()?.timestamp;
+  return {
+    id: manager.getSessionId(),
+    name: manager.getSessionName(),
+    cwd: ctx.cwd,
+    model: ctx.model && `${ctx.model.provider}/${ctx.model.id}`,
+    file: manager.getSessionFile(),
+    title,
+    messages,
+    cost,
+    tokens,
+    started_at: Date.parse(started ?? ""),
+    updated_at: Date.parse(entries.findLast((entry) => entry.type === "message")?.timestamp ?? started ?? ""),
+  };
+}

@@ -1,0 +1,45 @@
+//! `pix install` and `pix uninstall`.
+
+use serde_json::json;
+
+use crate::bridge::install::{self, Manifest};
+use crate::error::Result;
+use crate::paths::Paths;
+use crate::ui;
+use crate::util::files;
+
+pub fn install(paths: &Paths, wants_json: bool) -> Result<()> {
+    files::private_folder(&paths.state)?;
+    let (folder, manifest) = (paths.bridge(), Manifest::of_this_binary()?);
+    let changed = install::install(&folder, &manifest)?;
+    let place = paths.abbreviate(&folder);
+    if wants_json {
+        ui::print_json(&json!({ "bridge": folder, "binary": manifest.binary, "changed": changed }));
+    } else if changed {
+        ui::print(&format!(
+            "Installed the bridge in {place}.\nNew Pi sessions load it; run /reload in those that are open."
+        ));
+    } else {
+        ui::print(&format!("The bridge in {place} is up to date."));
+    }
+    if files::on_path("pi").is_empty() {
+        ui::warn("`pi` is not on PATH. Get it with: npm install -g @earendil-works/pi-coding-agent");
+    }
+    Ok(())
+}
+
+pub fn uninstall(paths: &Paths, wants_json: bool) -> Result<()> {
+    let folder = paths.bridge();
+    let changed = install::uninstall(&folder)?;
+    if wants_json {
+        ui::print_json(&json!({ "bridge": folder, "changed": changed }));
+    } else if changed {
+        let [place, config, state] =
+            [&folder, &paths.config, &paths.state].map(|path| paths.abbreviate(path));
+        ui::print(&format!("Removed {place}. Open sessions keep pix until their next /reload."));
+        ui::print(&format!("Your settings in {config} and your mail in {state} stay."));
+    } else {
+        ui::print("The bridge is not installed.");
+    }
+    Ok(())
+}

@@ -1,0 +1,83 @@
+//! Gets a command's arguments in a shell: from its words, from standard input, or from the person.
+
+use std::io::{self, IsTerminal, Read};
+use std::process;
+
+use super::parser::{self, Parsed, Style};
+use super::{Args, Param, Spec, Type, validate};
+use crate::error::{Context, Error, Result};
+use crate::limits;
+use crate::sessions::Directory;
+use crate::ui::table::{self, Canvas, Cell, Column};
+use crate::ui::{self, prompt};
+
+/// With `--help`, prints the help and ends the program.
+pub async fn read_args(
+    spec: &Spec,
+    invocation: &str,
+    words: &[String],
+    directory: &Directory,
+) -> Result<Args> {
+    let mut args = match parser::parse(spec, invocation, words, Style::Shell)? {
+        Parsed::Args(args) => args,
+        Parsed::Help(help) => {
+            ui::print_help(&help);
+            process::exit(0);
+        }
+    };
+    let check = |params: &[Param], args: Args| {
+        validate(params, args, parser::name_of)
+            .map_err(|error| error.hint(format!("See `{invocation} --help`.")))
+    };
+    // Mistakes come out before anyone is asked anything, or input is awaited.
+    let can_be_asked_for =
+        |param: &Param| param.stdin || (param.kind == Type::Session && prompt::is_possible());
+    let relaxed = spec
+        .params
+        .iter()
+        .map(|param| Param { required: param.required && !can_be_asked_for(param), ..param.clone() });
+    check(&relaxed.collect::<Vec<_>>(), args.clone())?;
+
+    for param in &spec.params {
+        let value = match args.get(&param.name) {
+            Some(dash) if param.stdin && dash == "-" => read_stdin()?,
+            None if param.is_needed() && param.kind == Type::Session => pick_session(directory).await?,
+            None if param.stdin && !io::stdin().is_terminal() => read_stdin()?,
+            None if param.stdin && param.is_needed() => {
+                prompt::input(&heck::AsTitleCase(&param.name).to_string()).await?
+            }
+            _ => continue,
+        };
+        args.insert(param.name.clone(), value.into());
+    }
+    check(&spec.params, args)
+}
+
+fn read_stdin() -> Result<String> {
+    let mut bytes = Vec::new();
+    let mut input = io::stdin().take(limits::MESSAGE_BYTES as u64 + 1);
+    input.read_to_end(&mut bytes).context(|| "cannot read standard input".into())?;
+    limits::check_message(bytes.len())?;
+    String::from_utf8(bytes).map_err(|error| {
+        Error::usage(format!(
+            "standard input is not UTF-8 text (at byte {})",
+            error.utf8_error().valid_up_to()
+        ))
+        .hint("Convert it with iconv, or send the file's path.")
+    })
+}
+
+async fn pick_session(directory: &Directory) -> Result<String> {
+    let mut sessions: Vec<_> = directory.live()?.into_iter().map(|peer| peer.session).collect();
+    if sessions.is_empty() {
+        return Err(Error::target("no session is running").hint(directory.how_to_get_one()));
+    }
+    let rows = sessions.iter().map(|session| {
+        let folder = session.cwd.as_ref().map(|cwd| directory.paths.abbreviate(cwd));
+        let texts = [Some(session.short_id.clone()), session.name.clone(), folder, session.title.clone()];
+        texts.map(|text| Cell { text: text.unwrap_or_default(), style: None }).to_vec()
+    });
+    let drawn = table::draw(&<[Column; 4]>::default(), rows.collect(), Canvas::default());
+    let picked = prompt::select("Session", &drawn.lines().map(str::to_owned).collect::<Vec<_>>()).await?;
+    Ok(sessions.swap_remove(picked.ok_or_else(|| Error::failed("no session was chosen"))?).short_id)
+}

@@ -1,0 +1,176 @@
+//! A connection to a session, and getting one back when its host is restarted.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio::io::AsyncWriteExt;
+use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
+use tokio::time::{sleep, timeout};
+
+use super::protocol::{Event, Reply};
+use crate::error::{Context, Error, Kind, Result};
+use crate::limits;
+use crate::live::{Peer, record};
+use crate::paths::Paths;
+use crate::session::Session;
+use crate::util::lines::{Line, Lines};
+use crate::util::{duration, json, socket};
+
+/// A host answers most requests without asking Pi, so only a stopped one takes this long.
+pub const PATIENCE: Duration = Duration::from_secs(30);
+/// Longer than the bridge's slowest restart.
+const RESTART_WAIT: Duration = Duration::from_secs(35);
+const RESTART_CHECK: Duration = Duration::from_millis(15);
+
+#[derive(Debug)]
+pub enum Failure {
+    /// The connection could not be made, or ended.
+    Lost,
+    Error(Error),
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Error(error)
+    }
+}
+
+impl Failure {
+    pub fn about(self, session: &Session) -> Error {
+        match self {
+            Self::Lost => closed(session),
+            Self::Error(error) => error,
+        }
+    }
+}
+
+pub fn closed(session: &Session) -> Error {
+    Error::target(format!("{} has closed", session.label())).hint("`pix sessions` lists the running ones.")
+}
+
+pub struct Client {
+    lines: Lines<OwnedReadHalf>,
+    writer: OwnedWriteHalf,
+    early_events: VecDeque<Event>,
+}
+
+impl Client {
+    pub async fn connect(peer: &Peer) -> Result<Self, Failure> {
+        let started = Instant::now();
+        let stream = loop {
+            use std::io::ErrorKind::{ConnectionRefused, ConnectionReset, NotFound, WouldBlock};
+            match socket::connect(&peer.socket).await {
+                // Its backlog is full.
+                Err(error) if error.kind() == WouldBlock && started.elapsed() < PATIENCE => {
+                    sleep(RESTART_CHECK).await
+                }
+                Err(error) if matches!(error.kind(), NotFound | ConnectionRefused | ConnectionReset) => {
+                    return Err(Failure::Lost);
+                }
+                other => break other.context(|| format!("cannot reach {}", peer.session.label()))?,
+            }
+        };
+        let (reader, writer) = stream.into_split();
+        Ok(Self { lines: Lines::new(reader, limits::FRAME_BYTES), writer, early_events: VecDeque::new() })
+    }
+
+    pub async fn request<T: DeserializeOwned>(&mut self, request: &Value) -> Result<T, Failure> {
+        self.request_within(request, PATIENCE).await
+    }
+
+    pub async fn request_within<T: DeserializeOwned>(
+        &mut self,
+        request: &Value,
+        limit: Duration,
+    ) -> Result<T, Failure> {
+        let exchange = async {
+            // A host that refuses the connection says why before it closes, so read on after a failed write.
+            let _ = self.writer.write_all(&json::line(request)).await;
+            loop {
+                match self.read().await? {
+                    Reply::Event(event) => self.early_events.push_back(event),
+                    Reply::Response(response) => return Ok(decode(response.into_result()?)?),
+                }
+            }
+        };
+        timeout(limit, exchange).await.unwrap_or_else(|_| {
+            Err(Error::new(
+                Kind::Timeout,
+                format!("the session did not respond in {}", duration::brief(limit)),
+            )
+            .into())
+        })
+    }
+
+    pub async fn event(&mut self) -> Result<Event, Failure> {
+        loop {
+            if let Some(event) = self.early_events.pop_front() {
+                return Ok(event);
+            }
+            if let Reply::Event(event) = self.read().await? {
+                return Ok(event);
+            }
+        }
+    }
+
+    async fn read(&mut self) -> Result<Reply, Failure> {
+        loop {
+            match self.lines.next().await {
+                Ok(Some(Line::Text(line))) => match json::parse(&line) {
+                    Ok(reply) => return Ok(reply),
+                    // A later version may say things that this one does not know.
+                    Err(_) => continue,
+                },
+                Ok(Some(Line::TooLong)) => {
+                    return Err(limits::too_large("the reply", limits::FRAME_BYTES).into());
+                }
+                Ok(None) | Err(_) => return Err(Failure::Lost),
+            }
+        }
+    }
+}
+
+pub fn decode<T: DeserializeOwned>(data: Value) -> Result<T> {
+    serde_json::from_value(data).context(|| "unexpected reply from the session".into())
+}
+
+/// One request, never repeated: it may not be harmless to.
+pub async fn request(peer: &Peer, request: &Value, limit: Duration) -> Result<Value> {
+    let exchange = async { Client::connect(peer).await?.request_within(request, limit).await };
+    exchange.await.map_err(|failure| failure.about(&peer.session))
+}
+
+/// Runs `attempt` again on a new connection each time that the host is lost and Pi starts another.
+pub async fn across_restarts<T>(
+    paths: &Paths,
+    peer: &mut Peer,
+    mut attempt: impl AsyncFnMut(&mut Client) -> Result<T, Failure>,
+) -> Result<T, Failure> {
+    let mut lost_since = None;
+    loop {
+        let result = match Client::connect(peer).await {
+            Ok(mut client) => {
+                lost_since = None;
+                attempt(&mut client).await
+            }
+            Err(failure) => Err(failure),
+        };
+        if !matches!(result, Err(Failure::Lost)) || !peer.has_host {
+            return result;
+        }
+        sleep(RESTART_CHECK).await;
+        // In this order, because a new host publishes its record before it removes the old one.
+        let is_expected = record::awaits_restart(&paths.live(), &peer.session);
+        let mut records = record::read_all(&paths.live()).into_iter();
+        match records.find(|(_, record)| record.session.is_same_pi(&peer.session)) {
+            Some((socket, _)) => peer.socket = socket,
+            None if !is_expected => return result,
+            None => {}
+        }
+        if lost_since.get_or_insert_with(Instant::now).elapsed() > RESTART_WAIT {
+            return result;
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! The wire protocol of a session's socket, and what a client does with it.
+
+pub mod client;
+pub mod mailbox;
+pub mod protocol;
+pub mod send;
+pub mod wait;

@@ -1,0 +1,132 @@
+//! Clients on the socket. None can hold up another, or make the host hoard its output.
+
+use std::cell::Cell;
+use std::rc::Rc;
+use std::time::Duration;
+
+use serde_json::Value;
+use tokio::io::AsyncWriteExt;
+use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
+use tokio::net::{UnixListener, UnixStream};
+use tokio::sync::{Notify, mpsc};
+use tokio::task::{JoinSet, spawn_local};
+
+use super::{Host, requests};
+use crate::control::protocol::{self, Reply, Request, Response};
+use crate::error::{Error, Kind, Result};
+use crate::limits;
+use crate::util::lines::{Line, Lines};
+use crate::util::{json, socket};
+
+#[derive(Default)]
+struct Backlog {
+    bytes: Cell<usize>,
+    overflowed: Notify,
+}
+
+/// The connection stays open for writing while one of these exists.
+#[derive(Clone)]
+pub struct Outbox {
+    lines: mpsc::UnboundedSender<Vec<u8>>,
+    backlog: Rc<Backlog>,
+}
+
+impl PartialEq for Outbox {
+    fn eq(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.backlog, &other.backlog)
+    }
+}
+
+impl Outbox {
+    pub fn send(&self, reply: &Reply) {
+        if self.backlog.bytes.get() > limits::UNREAD_BYTES {
+            return self.backlog.overflowed.notify_one();
+        }
+        let line = json::line(reply);
+        self.backlog.bytes.update(|bytes| bytes + line.len());
+        let _ = self.lines.send(line);
+    }
+
+    pub fn respond(&self, command: &str, id: Option<String>, result: Result<Value>) {
+        self.send(&Reply::Response(Response::new(command, id, result)));
+    }
+}
+
+/// Aborting this stops all reading. Each clone of `open` lasts until its client has been sent everything.
+pub async fn accept(host: Rc<Host>, listener: UnixListener, open: mpsc::Sender<()>) {
+    let mut readers = JoinSet::new();
+    loop {
+        let accepted = tokio::select! {
+            accepted = listener.accept() => accepted,
+            Some(_) = readers.join_next() => continue,
+        };
+        match accepted {
+            Ok((stream, _)) if socket::check_peer(&stream).is_err() => {}
+            Ok((stream, _)) if open.strong_count() > limits::CONNECTIONS => {
+                drop(spawn_local(turn_away(stream)))
+            }
+            Ok((stream, _)) => {
+                let (reader, writer) = stream.into_split();
+                let (lines, to_write) = mpsc::unbounded_channel();
+                let outbox = Outbox { lines, backlog: Rc::default() };
+                spawn_local(write(writer, to_write, outbox.backlog.clone(), open.clone()));
+                readers.spawn_local(read(host.clone(), reader, outbox));
+            }
+            Err(error) => {
+                tracing::warn!("cannot accept a connection: {error}");
+                tokio::time::sleep(Duration::from_millis(100)).await;
+            }
+        }
+    }
+}
+
+async fn turn_away(mut stream: UnixStream) {
+    let full =
+        Error::new(Kind::Limit, format!("The session has the limit of {} connections", limits::CONNECTIONS));
+    let _ = stream.write_all(&json::line(&Reply::Response(Response::new("connect", None, Err(full))))).await;
+}
+
+async fn read(host: Rc<Host>, reader: OwnedReadHalf, outbox: Outbox) {
+    let mut lines = Lines::new(reader, limits::REQUEST_BYTES);
+    loop {
+        let line = tokio::select! {
+            line = lines.next() => line,
+            () = outbox.lines.closed() => break,
+        };
+        let request = match line {
+            Ok(Some(Line::Text(line))) if line.trim_ascii().is_empty() => continue,
+            Ok(Some(Line::Text(line))) => Request::parse(&line),
+            Ok(Some(Line::TooLong)) => {
+                let error = limits::too_large("the line", limits::REQUEST_BYTES);
+                Err(Error { kind: error.kind, ..protocol::unparsable(error) })
+            }
+            Ok(None) | Err(_) => break,
+        };
+        match request {
+            Ok(request) => requests::handle(&host, request, &outbox),
+            Err(error) => outbox.respond("parse", None, Err(error)),
+        }
+        tokio::task::consume_budget().await;
+    }
+    host.subscriptions.borrow_mut().remove_all_of(&outbox);
+}
+
+async fn write(
+    mut writer: OwnedWriteHalf,
+    mut lines: mpsc::UnboundedReceiver<Vec<u8>>,
+    backlog: Rc<Backlog>,
+    _open: mpsc::Sender<()>,
+) {
+    let writing = async {
+        let mut is_heard = true;
+        while let Some(line) = lines.recv().await {
+            // A client that has hung up may still have requests to be read, so go on without it.
+            is_heard = is_heard && writer.write_all(&line).await.is_ok();
+            backlog.bytes.update(|bytes| bytes - line.len());
+        }
+    };
+    tokio::select! {
+        () = writing => {}
+        () = backlog.overflowed.notified() => tracing::warn!("dropped a client that left too much unread"),
+    }
+}

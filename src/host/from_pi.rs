@@ -1,0 +1,104 @@
+//! Acts on the frames that the bridge sends.
+
+use std::rc::Rc;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio::net::unix::pipe;
+
+use super::Host;
+use crate::bridge::frames::{Frame, MailReport, PiState};
+use crate::error::{Context, Result};
+use crate::limits;
+use crate::util::json;
+use crate::util::lines::{Line, Lines};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Died,
+    Quit,
+    /// `/new`, `/resume` or `/fork`. The other session gets a host of its own.
+    Left,
+    Upgrade,
+}
+
+impl Ending {
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::Died | Self::Upgrade => "Pi died before it answered",
+            Self::Quit => "Pi quit before it answered",
+            Self::Left => "Pi left the session before it answered",
+        }
+    }
+}
+
+pub struct Frames(Lines<pipe::Receiver>);
+
+impl Frames {
+    pub fn new(input: pipe::Receiver) -> Self {
+        Self(Lines::new(input, limits::FRAME_BYTES))
+    }
+
+    /// None once Pi is gone.
+    pub async fn next(&mut self) -> Option<Frame> {
+        loop {
+            match self.0.next().await.ok()?? {
+                Line::Text(line) => match json::parse(&line) {
+                    Ok(frame) => return Some(frame),
+                    Err(error) => tracing::warn!("unreadable frame from the bridge: {error}"),
+                },
+                Line::TooLong => tracing::warn!("{}", limits::too_large("a frame", limits::FRAME_BYTES)),
+            }
+        }
+    }
+}
+
+pub async fn serve(host: &Rc<Host>, frames: &mut Frames) -> Ending {
+    while let Some(mut frame) = frames.next().await {
+        let Some(method) = frame.method.take() else {
+            host.link.receive_reply(frame);
+            continue;
+        };
+        let result = match method.as_str() {
+            "shutdown" => {
+                return match frame.params["reason"].as_str() {
+                    Some("new" | "resume" | "fork") => Ending::Left,
+                    Some("upgrade") => Ending::Upgrade,
+                    _ => Ending::Quit,
+                };
+            }
+            "state" => read(frame.params).map(|state| apply_state(host, state)),
+            "mail" => read(frame.params).and_then(|report| apply_report(host, &report)),
+            "turn_end" => {
+                host.subscriptions.borrow_mut().turn_ended(&frame.params);
+                Ok(())
+            }
+            _ => {
+                host.plugins.handle_frame(method, frame.id, frame.params);
+                continue;
+            }
+        };
+        host.step();
+        host.link.reply(frame.id, result.map(|()| Value::Null));
+    }
+    Ending::Died
+}
+
+fn read<T: DeserializeOwned>(params: Value) -> Result<T> {
+    serde_json::from_value(params).context(|| "unreadable frame from the bridge".into())
+}
+
+fn apply_state(host: &Host, state: PiState) {
+    host.activity.set(state.activity);
+    host.plugins.set_steered(state.steered);
+    host.presence.borrow_mut().update(&state);
+}
+
+fn apply_report(host: &Host, report: &MailReport) -> Result<()> {
+    let refused = host.post.borrow_mut().apply(report)?;
+    // Pi itself shows nothing of these, and the sender may not be waiting.
+    for id in refused {
+        host.warn(&format!("message {id} was not delivered: {}", report.text.as_deref().unwrap_or_default()));
+    }
+    Ok(())
+}

@@ -1,0 +1,125 @@
+//! A host from its bridge's greeting to its last clean-up.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::time::Duration;
+
+use serde_json::json;
+use tokio::io::AsyncWriteExt;
+use tokio::net::unix::pipe;
+use tokio::sync::mpsc;
+use tokio::task::{LocalSet, spawn_local};
+
+use super::from_pi::{self, Ending, Frames};
+use super::post::Post;
+use super::presence::Presence;
+use super::subscriptions::Subscriptions;
+use super::{Host, connection, stdio};
+use crate::bridge::frames::{self, Hello};
+use crate::bridge::install;
+use crate::bridge::link::Link;
+use crate::error::{Context, Error, Result};
+use crate::lua::hosted::Plugins;
+use crate::paths::Paths;
+use crate::sessions::{Caller, Directory};
+use crate::util::{files, socket};
+
+const FLUSH_WAIT: Duration = Duration::from_millis(500);
+
+pub fn run(paths: Paths) -> Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    LocalSet::new().block_on(&runtime.context(|| "cannot start".into())?, serve(paths))
+}
+
+async fn serve(paths: Paths) -> Result<()> {
+    let (input, output) = stdio::take_pipes().context(|| "`pix host` is for Pi's bridge to start".into())?;
+    let (link, outgoing) = Link::new();
+    spawn_local(write_frames(outgoing, output));
+    let mut frames = Frames::new(input);
+    let Some(greeting) = frames.next().await else { return Ok(()) };
+    let hello = read_hello(greeting.params)?;
+
+    files::private_folder(&paths.state)?;
+    files::private_folder(&paths.live())?;
+    raise_descriptor_limit();
+    let caller = Caller { id: hello.state.session.id.clone(), pid: Some(hello.pid) };
+    let plugins = Plugins::start(Directory { paths: paths.clone(), caller: Some(caller) }, link.clone())?;
+    let presence = Presence::new(&paths, &hello);
+    let listener =
+        socket::listen(&presence.socket()).context(|| "cannot make the session's socket".into())?;
+    let host = Rc::new(Host {
+        post: RefCell::new(Post::new(&paths, &hello)),
+        presence: RefCell::new(presence),
+        subscriptions: RefCell::new(Subscriptions::new(link.clone())),
+        activity: Cell::new(hello.state.activity),
+        clearing: Cell::new(false),
+        stalled: Cell::new(false),
+        closing: Cell::new(false),
+        paths,
+        link,
+        plugins,
+    });
+    let short_id = host.presence.borrow_mut().arrive()?;
+    if let Err(error) = stdio::log_to_file(&host.paths) {
+        host.warn(&error.to_string());
+    }
+    if let Err(error) = host.post.borrow_mut().recover(&hello.mail) {
+        host.warn(&format!("this session cannot take messages: {}", error.explain()));
+    }
+    host.step();
+    let (open_connections, mut all_closed) = mpsc::channel::<()>(1);
+    let accepting = spawn_local(connection::accept(host.clone(), listener, open_connections));
+    spawn_local({
+        let host = host.clone();
+        async move {
+            host.plugins.loaded().await;
+            host.link.reply(greeting.id, Ok(json!({ "short_id": short_id })));
+        }
+    });
+
+    let ending = from_pi::serve(&host, &mut frames).await;
+    host.closing.set(true);
+    if ending == Ending::Upgrade {
+        // As if killed: clients wait for the next host, which takes over the mail.
+        return Ok(());
+    }
+    host.post.borrow_mut().close(ending.reason());
+    host.presence.borrow_mut().leave();
+    host.announce();
+    accepting.abort();
+    let _ = tokio::time::timeout(FLUSH_WAIT, all_closed.recv()).await;
+    Ok(())
+}
+
+fn read_hello(params: serde_json::Value) -> Result<Hello> {
+    if params["protocol"] != frames::PROTOCOL {
+        return Err(Error::failed("this session's bridge does not match the pix binary")
+            .hint("Run `pix install`, then /reload"));
+    }
+    let hello: Hello =
+        serde_json::from_value(params).context(|| "cannot read the bridge's greeting".into())?;
+    if hello.bridge.revision != Some(install::revision()) {
+        // The running bridge still works, so a failure here can wait for `pix doctor`.
+        let _ = install::follow_upgrade(&hello.bridge.folder);
+    }
+    Ok(hello)
+}
+
+async fn write_frames(mut lines: mpsc::UnboundedReceiver<Vec<u8>>, mut output: pipe::Sender) {
+    while let Some(line) = lines.recv().await {
+        if output.write_all(&line).await.is_err() {
+            break;
+        }
+    }
+}
+
+/// The usual limit of 256 or 1,024 would be reached before the limit on connections.
+fn raise_descriptor_limit() {
+    use rustix::process::{Resource, getrlimit, setrlimit};
+    let mut limit = getrlimit(Resource::Nofile);
+    let wanted = limit.maximum.unwrap_or(u64::MAX).min(4 * crate::limits::CONNECTIONS as u64);
+    if limit.current.is_some_and(|current| current < wanted) {
+        limit.current = Some(wanted);
+        let _ = setrlimit(Resource::Nofile, limit);
+    }
+}

@@ -1,0 +1,226 @@
+//! This session's mail: keeps the queue and `state.db` in step with what Pi reports.
+
+use std::cell::OnceCell;
+use std::collections::HashSet;
+use std::mem;
+use std::path::PathBuf;
+
+use crate::bridge::frames::{Hello, MailReport, PiMode, Progress};
+use crate::control::mailbox;
+use crate::error::{Error, Kind, Result};
+use crate::limits;
+use crate::live::record;
+use crate::mail::queue::{Activity, Queue, Step};
+use crate::mail::store::{Store, Unfinished};
+use crate::mail::{Message, MessageId, State, transcript};
+use crate::paths::Paths;
+use crate::session::SessionId;
+
+pub struct Post {
+    paths: Paths,
+    session: SessionId,
+    instance: String,
+    /// None under `--no-session`.
+    file: Option<PathBuf>,
+    is_one_shot: bool,
+    store: OnceCell<Store>,
+    queue: Queue,
+    changes: Vec<Message>,
+}
+
+impl Post {
+    pub fn new(paths: &Paths, hello: &Hello) -> Self {
+        let is_one_shot = hello.mode != PiMode::Lasting;
+        Self {
+            paths: paths.clone(),
+            session: hello.state.session.id.clone(),
+            instance: hello.instance.clone(),
+            file: hello.state.session.file.clone(),
+            is_one_shot,
+            store: OnceCell::new(),
+            queue: Queue::new(is_one_shot),
+            changes: Vec::new(),
+        }
+    }
+
+    pub fn has_work(&self) -> bool {
+        self.queue.has_work()
+    }
+
+    pub fn take_changes(&mut self) -> Vec<Message> {
+        mem::take(&mut self.changes)
+    }
+
+    pub fn get(&self, id: &MessageId) -> Result<Message> {
+        let found = self.store()?.get(id)?.filter(|message| message.session == self.session);
+        found.ok_or_else(|| mailbox::unknown(id))
+    }
+
+    /// Stores a message. One whose id is known is a repeat, and is returned as it stands.
+    pub fn receive(&mut self, message: Message, text: &str) -> Result<Message> {
+        limits::check_message(text.len())?;
+        match self.store()?.get(&message.id)? {
+            Some(known) if known.session == self.session => return Ok(known),
+            Some(_) => {
+                return Err(Error::failed(format!("message id {} was used for another session", message.id)));
+            }
+            None => {}
+        }
+        if self.queue.waiting() >= limits::QUEUED_MESSAGES {
+            let full =
+                format!("the session already has the limit of {} queued messages", limits::QUEUED_MESSAGES);
+            return Err(Error::new(Kind::Limit, full));
+        }
+        let seq = self.store()?.insert(&message, text, Some(&self.instance))?;
+        self.queue.push(seq, message.id.clone(), message.mode);
+        self.changes.push(message.clone());
+        Ok(message)
+    }
+
+    /// Returns the message as it then stands, cancelled or not.
+    pub fn cancel(&mut self, id: &MessageId) -> Result<Message> {
+        self.get(id)?;
+        if self.advance(id, State::Cancelled, Some(mailbox::WITHDRAWN))? {
+            self.queue.remove(id);
+        }
+        self.get(id)
+    }
+
+    /// What to ask of Pi now, with the text of a message to hand over.
+    pub fn next(&mut self, activity: Activity) -> Result<Option<(Step, String)>> {
+        while let Some(step) = self.queue.next(activity) {
+            let Step::Hand(id, _) = &step else { return Ok(Some((step, String::new()))) };
+            let text = self.store().and_then(|store| store.text(id));
+            // Stored before Pi has it: after a crash, `queued` must mean that Pi never did.
+            match text.and_then(|text| Ok(self.advance(id, State::Accepted, None)?.then_some(text))) {
+                Ok(Some(text)) => return Ok(Some((step, text))),
+                Ok(None) => self.queue.remove(id),
+                Err(error) => {
+                    self.queue.returned(id);
+                    return Err(error);
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// Returns the messages that failed without reaching the transcript.
+    pub fn apply(&mut self, report: &MailReport) -> Result<Vec<MessageId>> {
+        let mut refused = Vec::new();
+        let mut outcome = Ok(());
+        for id in &report.ids {
+            let state = match report.state {
+                Progress::Admitted => State::Accepted,
+                Progress::Returned => State::Queued,
+                Progress::Delivered => State::Delivered,
+                Progress::Answered => State::Answered,
+                Progress::Failed => State::Failed,
+                Progress::Aborted => State::Aborted,
+            };
+            match state {
+                State::Queued => self.queue.returned(id),
+                State::Accepted | State::Delivered => self.queue.admitted(id),
+                _ => self.queue.remove(id),
+            }
+            if state == State::Failed && self.get(id).is_ok_and(|message| message.state == State::Accepted) {
+                refused.push(id.clone());
+            }
+            if let Err(error) = self.advance(id, state, report.text.as_deref()) {
+                // Whoever waits must hear of it even so.
+                self.changes
+                    .extend(self.get(id).map(|message| message.moved_to(state, report.text.as_deref())));
+                outcome = Err(error);
+            }
+        }
+        outcome.map(|()| refused)
+    }
+
+    /// Takes over the session's unfinished mail, from earlier hosts of this Pi and from Pis that are gone.
+    pub fn recover(&mut self, reports: &[MailReport]) -> Result<()> {
+        for report in reports {
+            self.apply(report)?;
+        }
+        let in_pi: HashSet<_> = reports.iter().flat_map(|report| &report.ids).collect();
+        let unfinished = self.store()?.unfinished(&self.session)?;
+        let running = if unfinished.is_empty() { Vec::new() } else { record::read_all(&self.paths.live()) };
+        let mut delivered = None;
+        for Unfinished { message: Message { id, mode, state, .. }, seq, owner } in unfinished {
+            if owner.as_ref() != Some(&self.instance) {
+                let has_owner = running.iter().any(|(_, record)| owner.as_ref() == Some(&record.instance));
+                if has_owner
+                    || self.is_one_shot
+                    || !self.store()?.change_owner(&id, owner.as_deref(), Some(&self.instance))?
+                {
+                    continue;
+                }
+            }
+            if in_pi.contains(&id) {
+                self.queue.adopt(seq, id, mode);
+            } else if self.requeue(&id, state, &mut delivered, "Pi ended before it answered")? {
+                self.queue.push(seq, id, mode);
+            }
+        }
+        Ok(())
+    }
+
+    /// Ends what was delivered, and leaves the rest for the session's next start.
+    pub fn close(&mut self, reason: &str) {
+        if let Err(error) = self.release(reason) {
+            tracing::warn!("mail is left for the session's next start to sort out: {error}");
+        }
+    }
+
+    fn release(&mut self, reason: &str) -> Result<()> {
+        let mut delivered = None;
+        for Unfinished { message, owner, .. } in self.store()?.unfinished(&self.session)? {
+            if owner.as_ref() != Some(&self.instance) {
+                continue;
+            }
+            if self.file.is_none() {
+                self.advance(
+                    &message.id,
+                    State::Failed,
+                    Some(&format!("{reason}, and kept no session to resume")),
+                )?;
+            } else if self.requeue(&message.id, message.state, &mut delivered, reason)? {
+                self.store()?.change_owner(&message.id, Some(&self.instance), None)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// For a message that no Pi holds: true if it is queued again, false if it was delivered and has now failed.
+    fn requeue(
+        &mut self,
+        id: &MessageId,
+        state: State,
+        tags: &mut Option<HashSet<MessageId>>,
+        reason: &str,
+    ) -> Result<bool> {
+        if state == State::Queued {
+            return Ok(true);
+        }
+        // Pi may have written it and died before saying so.
+        if let (None, Some(file), State::Accepted) = (&tags, &self.file, state) {
+            *tags = Some(transcript::delivered(file)?);
+        }
+        if state == State::Delivered || tags.as_ref().is_some_and(|tags| tags.contains(id)) {
+            return self.advance(id, State::Failed, Some(reason)).map(|_| false);
+        }
+        self.advance(id, State::Queued, None)
+    }
+
+    fn advance(&mut self, id: &MessageId, state: State, text: Option<&str>) -> Result<bool> {
+        let Some(changed) = self.store()?.advance(id, state, text)? else { return Ok(false) };
+        self.changes.push(changed);
+        Ok(true)
+    }
+
+    /// Opened anew after a failure, so that a repair takes effect without a restart.
+    fn store(&self) -> Result<&Store> {
+        match self.store.get() {
+            Some(store) => Ok(store),
+            None => Store::open(&self.paths).map(|store| self.store.get_or_init(|| store)),
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! Keeps the session's record and links true.
+
+use std::path::PathBuf;
+
+use crate::bridge::frames::{Hello, PiState};
+use crate::control::protocol::Standing;
+use crate::error::Result;
+use crate::live::links;
+use crate::live::record::{self, Publisher, Record};
+use crate::paths::Paths;
+use crate::session::{self, Session, Status};
+use crate::sessions::{self, Directory};
+
+pub struct Presence {
+    paths: Paths,
+    publisher: Publisher,
+    record: Record,
+    is_working: bool,
+    published: Standing,
+}
+
+impl Presence {
+    pub fn new(paths: &Paths, hello: &Hello) -> Self {
+        let id = hello.state.session.id.clone();
+        let short_id = sessions::short_id(id.as_str()).to_owned();
+        let session = Session { id, short_id, pid: Some(hello.pid), live: true, ..Session::default() };
+        let mut presence = Self {
+            paths: paths.clone(),
+            publisher: Publisher::new(&paths.live()),
+            record: Record { version: crate::VERSION.into(), instance: hello.instance.clone(), session },
+            is_working: true,
+            published: Standing::default(),
+        };
+        presence.update(&hello.state);
+        presence
+    }
+
+    pub fn socket(&self) -> PathBuf {
+        self.publisher.socket()
+    }
+
+    pub fn standing(&self) -> &Standing {
+        &self.published
+    }
+
+    /// Makes the session findable, clears away what killed hosts left, and returns its short id.
+    pub fn arrive(&mut self) -> Result<String> {
+        self.published = self.current();
+        self.publisher.publish(&self.record).inspect_err(|_| self.publisher.withdraw())?;
+        let own = &self.record.session;
+        for dead in record::sweep(&self.paths.live(), own.pid) {
+            let _ = links::update(&self.paths, &dead.session.id);
+        }
+        self.update_links();
+        let peers = Directory { paths: self.paths.clone(), caller: None }.live()?;
+        let listed = peers.iter().map(|peer| &peer.session).find(|session| session.is_same_pi(own));
+        Ok(listed.unwrap_or(own).short_id.clone())
+    }
+
+    pub fn leave(&mut self) {
+        self.record.session.live = false;
+        self.publisher.withdraw();
+        self.update_links();
+    }
+
+    pub fn update(&mut self, state: &PiState) {
+        let (session, pi) = (&mut self.record.session, &state.session);
+        session.detail = state.dialog.clone();
+        session.name = pi.name.clone();
+        session.cwd = Some(pi.cwd.clone());
+        session.model = pi.model.clone();
+        session.file = pi.file.clone();
+        session.title = pi.title.as_deref().and_then(session::title_of);
+        session.messages = pi.messages;
+        session.cost = pi.cost;
+        session.tokens = pi.tokens;
+        session.started_at = pi.started_at;
+        session.updated_at = pi.updated_at;
+    }
+
+    pub fn set_working(&mut self, is_working: bool) {
+        self.is_working = is_working;
+    }
+
+    /// Writes the record and returns the news, if there is any.
+    pub fn publish(&mut self) -> Option<Standing> {
+        let current = self.current();
+        if current == self.published {
+            return None;
+        }
+        if current.session.live {
+            if let Err(error) = self.publisher.publish(&self.record) {
+                tracing::warn!("{error}");
+            }
+            if current.session.name != self.published.session.name {
+                self.update_links();
+            }
+        }
+        self.published = current.clone();
+        Some(current)
+    }
+
+    fn current(&mut self) -> Standing {
+        let session = &mut self.record.session;
+        session.status = match (session.live, &session.detail, self.is_working) {
+            (false, ..) => Status::Closed,
+            (_, Some(_), _) => Status::NeedsYou,
+            (_, None, true) => Status::Working,
+            (_, None, false) => Status::Idle,
+        };
+        Standing { settled: session.status == Status::Idle, session: session.clone() }
+    }
+
+    fn update_links(&self) {
+        if let Err(error) = links::update(&self.paths, &self.record.session.id) {
+            tracing::warn!("{error}");
+        }
+    }
+}

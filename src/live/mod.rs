@@ -1,0 +1,34 @@
+//! Finding the sessions that are running, without asking any of them.
+
+pub mod links;
+pub mod record;
+
+use std::path::PathBuf;
+
+use crate::error::Result;
+use crate::paths::Paths;
+use crate::session::Session;
+use crate::util::files;
+
+/// A running session, and where to reach it.
+#[derive(Clone, Debug)]
+pub struct Peer {
+    pub session: Session,
+    pub socket: PathBuf,
+    /// False for one that only runs the session-control extension.
+    pub has_host: bool,
+}
+
+pub fn hosted((socket, record): (PathBuf, record::Record)) -> Peer {
+    Peer { session: record.session, socket, has_host: true }
+}
+
+pub fn discover(paths: &Paths) -> Result<Vec<Peer>> {
+    files::check_private(&paths.state)?;
+    let mut peers: Vec<_> = record::read_all(&paths.live()).into_iter().map(hosted).collect();
+    let foreign = links::foreign_sessions(&paths.session_control(), |id| {
+        peers.iter().any(|peer| peer.session.id == *id)
+    });
+    peers.extend(foreign.into_iter().map(|(socket, session)| Peer { session, socket, has_host: false }));
+    Ok(peers)
+}

@@ -1,0 +1,133 @@
+//! One call from Lua into the API. A wrong argument is an error that names the function and the argument.
+
+use mlua::{Function, Lua, MultiValue, Table, Value};
+use serde::de::DeserializeOwned;
+use serde_json::Value as Json;
+
+use crate::error::{Error, Result};
+use crate::live::Peer;
+use crate::lua::json;
+use crate::lua::scope::Scope;
+use crate::sessions::Directory;
+
+pub struct Call {
+    pub lua: Lua,
+    pub scope: Scope,
+    name: &'static str,
+    args: MultiValue,
+}
+
+impl Call {
+    pub fn new(lua: &Lua, name: &'static str, args: MultiValue) -> Result<Self> {
+        Ok(Self { lua: lua.clone(), scope: Scope::current()?, name, args })
+    }
+
+    pub fn directory(&self) -> &Directory {
+        &self.scope.runtime.directory
+    }
+
+    pub fn bad(&self, argument: &str, why: impl std::fmt::Display) -> Error {
+        Error::failed(format!("{}: bad argument `{argument}`: {why}", self.name))
+    }
+
+    pub fn raw(&self, index: usize) -> &Value {
+        self.args.get(index).unwrap_or(&Value::Nil)
+    }
+
+    pub fn get<T: DeserializeOwned>(&self, index: usize, name: &str) -> Result<T> {
+        self.convert(self.raw(index), name)
+    }
+
+    /// A table of options, which may be left out.
+    pub fn options<T: DeserializeOwned + Default>(&self, index: usize) -> Result<T> {
+        self.get::<Option<T>>(index, "opts").map(Option::unwrap_or_default)
+    }
+
+    pub fn convert<T: DeserializeOwned>(&self, value: &Value, name: &str) -> Result<T> {
+        self.decode(json::from_lua(&self.lua, value).map_err(|why| self.bad(name, why))?, name)
+    }
+
+    pub fn decode<T: DeserializeOwned>(&self, json: Json, name: &str) -> Result<T> {
+        serde_path_to_error::deserialize(json).map_err(|error| {
+            let place = match error.path().to_string() {
+                whole if whole == "." => name.to_owned(),
+                item if item.starts_with('[') => format!("{name}{}", count_from_one(&item)),
+                field => format!("{name}.{}", count_from_one(&field)),
+            };
+            self.bad(&place, in_lua_words(&error.inner().to_string()))
+        })
+    }
+
+    /// Reads a list, which may be empty.
+    pub fn list<T: DeserializeOwned>(&self, index: usize, name: &str) -> Result<Vec<T>> {
+        match self.table(index, name)?.is_empty() {
+            true => Ok(Vec::new()),
+            false => self.get(index, name),
+        }
+    }
+
+    pub fn table(&self, index: usize, name: &str) -> Result<Table> {
+        self.raw(index).as_table().cloned().ok_or_else(|| self.expected("a table", self.raw(index), name))
+    }
+
+    pub fn function(&self, index: usize, name: &str) -> Result<Function> {
+        self.as_function(self.raw(index), name)
+    }
+
+    pub fn as_function(&self, value: &Value, name: &str) -> Result<Function> {
+        value.as_function().cloned().ok_or_else(|| self.expected("a function", value, name))
+    }
+
+    /// What a user would type, or a session that the API returned.
+    pub fn target(&self, index: usize) -> Result<String> {
+        let target = match self.raw(index) {
+            Value::Table(session) => {
+                session.raw_get::<Option<_>>("short_id")?.map_or_else(|| session.raw_get("id"), Ok)?
+            }
+            other => other.clone(),
+        };
+        let text = target.as_string().map(mlua::LuaString::to_string_lossy);
+        text.ok_or_else(|| self.expected("a session, or its name or id", self.raw(index), "target"))
+    }
+
+    pub fn peer(&self, index: usize) -> Result<Peer> {
+        self.directory().resolve(&self.target(index)?)
+    }
+
+    pub fn expected(&self, what: &str, got: &Value, name: &str) -> Error {
+        self.bad(name, format!("expected {what}, got {}", got.type_name()))
+    }
+}
+
+fn count_from_one(path: &str) -> String {
+    let renumber = |piece: &str| match piece
+        .split_once(']')
+        .and_then(|(index, rest)| Some((index.parse::<usize>().ok()?, rest)))
+    {
+        Some((index, rest)) => format!("{}]{rest}", index + 1),
+        None => piece.to_owned(),
+    };
+    path.split('[').map(renumber).collect::<Vec<_>>().join("[")
+}
+
+/// Serde says "invalid type: null, expected a string".
+fn in_lua_words(message: &str) -> String {
+    let mismatch = message.strip_prefix("invalid type: ").or_else(|| message.strip_prefix("invalid value: "));
+    let Some((got, expected)) = mismatch.and_then(|rest| rest.rsplit_once(", expected ")) else {
+        return message.replace("unknown variant", "unknown value");
+    };
+    let got = match got {
+        "null" => "nil",
+        "map" | "sequence" => "a table",
+        other => other,
+    };
+    let expected = match expected {
+        "a map" => "a table",
+        "a sequence" => "a list",
+        "f64" => "a number",
+        "usize" | "u64" | "u32" | "u8" => "a whole number, not below 0",
+        other if other.starts_with("struct ") => "a table",
+        other => other,
+    };
+    format!("expected {expected}, got {}", crate::util::text::fit(got, 60))
+}

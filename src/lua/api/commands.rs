@@ -1,0 +1,66 @@
+//! Defining commands, calling them, and reading a script's arguments.
+
+use std::rc::Rc;
+
+use mlua::{Table, Value};
+
+use super::{Area, Call};
+use crate::command::{self, Args, Spec, ask};
+use crate::error::{Error, Result};
+use crate::lua::commands::Command;
+use crate::lua::json::Data;
+use crate::lua::scope::Via;
+
+pub fn register(pix: &Area) -> Result<()> {
+    pix.function("pix.command", define)?;
+    pix.function("pix.commands", definitions)?;
+    pix.waiting("pix.call", call)?;
+    pix.waiting("pix.args", script_args)
+}
+
+fn define(call: Call) -> Result<()> {
+    if call.scope.origin != Via::Load {
+        return Err(Error::failed("pix.command can only be called while a plugin loads"));
+    }
+    let definition = call.table(0, "definition")?;
+    let data = definition.pairs::<Value, Value>().flatten();
+    let data = data.filter(|(key, _)| key.as_string().is_none_or(|key| key != "run" && key != "render"));
+    let spec: Spec = call.convert(&Value::Table(call.lua.create_table_from(data)?), "definition")?;
+    spec.check().map_err(|why| call.bad("definition", why))?;
+    let run = call.as_function(&definition.get("run")?, "definition.run")?;
+    let render = definition.get::<Option<Value>>("render")?;
+    let render = render.map(|render| call.as_function(&render, "definition.render")).transpose()?;
+    let mut commands = call.scope.plugin.commands.borrow_mut();
+    if commands.iter().any(|command| command.spec.name == spec.name) {
+        return Err(call.bad("definition", format!("this plugin already has a command `{}`", spec.name)));
+    }
+    commands.push(Rc::new(Command { spec, run, render, definition }));
+    Ok(())
+}
+
+fn definitions(call: Call) -> Result<Table> {
+    let commands = call.scope.runtime.commands().into_iter();
+    Ok(call.lua.create_table_from(commands.map(|(name, entry)| (name, entry.command.definition.clone())))?)
+}
+
+async fn call(call: Call) -> Result<Value> {
+    let entry = call.scope.runtime.command(&call.get::<String>(0, "name")?)?;
+    let args = entry.validate(call.get::<Option<Args>>(1, "args")?.unwrap_or_default())?;
+    entry.run(&call.scope, args, Via::Call).await
+}
+
+async fn script_args(call: Call) -> Result<Data<Args>> {
+    let script = &call.scope.plugin;
+    let words = script.environment.raw_get::<Option<Vec<String>>>("arg")?;
+    let words = words.ok_or_else(|| Error::failed("pix.args is for scripts; a command declares `params`"))?;
+    let description = call.get::<Option<String>>(1, "description")?.unwrap_or_default();
+    let spec = Spec {
+        name: script.source.name.clone(),
+        description,
+        params: call.list(0, "params")?,
+        ..Spec::default()
+    };
+    command::check_params(&spec.params).map_err(|why| call.bad("params", why))?;
+    let invocation = format!("pix run {}.lua", spec.name);
+    ask::read_args(&spec, &invocation, &words, call.directory()).await.map(Data)
+}

@@ -1,0 +1,94 @@
+//! The `pix` table, one file for each area. These files convert and hold no logic.
+//! `plugins/types/pix.lua` declares what they define.
+
+mod call;
+mod commands;
+mod data;
+mod sessions;
+mod talk;
+mod tasks;
+mod ui;
+
+use mlua::{IntoLua, IntoLuaMulti, Lua, MultiValue, Table, Value};
+
+use self::call::Call;
+use super::errors;
+use super::scope::Via;
+use super::vm::Vm;
+use crate::error::{Error, Result};
+
+pub fn install(vm: &Vm) -> Result<()> {
+    let pix = Area { lua: &vm.lua, table: vm.lua.create_table()?, name: "pix" };
+    for register in [
+        commands::register,
+        data::register,
+        sessions::register,
+        talk::register,
+        tasks::register,
+        ui::register,
+    ] {
+        register(&pix)?;
+    }
+    Ok(vm.lua.globals().raw_set("pix", pix.table)?)
+}
+
+/// A table of the API. Everything is added under its full name, which errors quote.
+struct Area<'a> {
+    lua: &'a Lua,
+    table: Table,
+    name: &'static str,
+}
+
+impl Area<'_> {
+    fn area(&self, name: &'static str) -> Result<Self> {
+        let table = self.lua.create_table()?;
+        self.value(name, &table)?;
+        Ok(Self { lua: self.lua, table, name })
+    }
+
+    fn value(&self, name: &'static str, value: impl IntoLua) -> Result<()> {
+        Ok(self.table.raw_set(&name[self.name.len() + 1..], value)?)
+    }
+
+    fn function<R: IntoLuaMulti>(
+        &self,
+        name: &'static str,
+        body: impl Fn(Call) -> Result<R> + 'static,
+    ) -> Result<()> {
+        let function = self
+            .lua
+            .create_function(move |lua, args| finish(lua, Call::new(lua, name, args).and_then(&body)))?;
+        self.value(name, errors::raising(self.lua, function)?)
+    }
+
+    /// A function that looks blocking to Lua, and yields underneath.
+    fn waiting<R: IntoLuaMulti, F>(&self, name: &'static str, body: fn(Call) -> F) -> Result<()>
+    where
+        F: Future<Output = Result<R>> + 'static,
+    {
+        let function = self.lua.create_async_function(move |lua, args| async move {
+            let result = match Call::new(&lua, name, args) {
+                Ok(call) if call.scope.origin == Via::Load => Err(not_while_loading(name)),
+                Ok(call) => body(call).await,
+                Err(error) => Err(error),
+            };
+            finish(&lua, result)
+        })?;
+        self.value(name, errors::raising(self.lua, function)?)
+    }
+}
+
+fn not_while_loading(name: &str) -> Error {
+    Error::failed(format!("{name} cannot be called while a plugin loads"))
+        .hint("Loading only registers. Call it from a command or a handler.")
+}
+
+fn finish(lua: &Lua, result: Result<impl IntoLuaMulti>) -> mlua::Result<(bool, MultiValue)> {
+    match result {
+        Ok(results) => Ok((true, results.into_lua_multi(lua)?)),
+        Err(mut error) => {
+            error.location = error.location.or_else(|| errors::users_line(lua));
+            Ok((false, MultiValue::from_iter::<[Value; 1]>([errors::to_lua(lua, &error)?])))
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! Runs the commands that plugins register.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::rc::Rc;
+
+use mlua::{Function, Lua, Table, Value};
+use serde_json::json;
+
+use super::Runtime;
+use super::json::{self, Data};
+use super::loader::Plugin;
+use super::scope::{Scope, Via};
+use crate::command::{self, Args, Spec};
+use crate::error::{Error, Result};
+use crate::util::text;
+
+pub struct Command {
+    pub spec: Spec,
+    pub run: Function,
+    pub render: Option<Function>,
+    /// The table that was given to `pix.command`.
+    pub definition: Table,
+}
+
+#[derive(Clone)]
+pub struct Entry {
+    pub plugin: Rc<Plugin>,
+    pub command: Rc<Command>,
+}
+
+impl Runtime {
+    /// A later plugin's command replaces an earlier one's.
+    pub fn commands(self: &Rc<Self>) -> BTreeMap<String, Entry> {
+        let mut commands = BTreeMap::new();
+        for plugin in self.plugins() {
+            for command in plugin.commands.borrow().iter() {
+                commands.insert(
+                    command.spec.name.clone(),
+                    Entry { plugin: plugin.clone(), command: command.clone() },
+                );
+            }
+        }
+        commands
+    }
+
+    pub fn command(self: &Rc<Self>, name: &str) -> Result<Entry> {
+        let mut commands = self.commands();
+        commands.remove(name).ok_or_else(|| {
+            let names = commands.keys().map(String::as_str).chain(command::RESERVED.iter().copied());
+            let hint =
+                text::did_you_mean(name, names).unwrap_or_else(|| "`pix --help` lists the commands.".into());
+            Error::usage(format!("there is no command `{}`", text::one_line(name))).hint(hint)
+        })
+    }
+}
+
+impl Entry {
+    /// For arguments that come by name, from a model or from Lua.
+    pub fn validate(&self, args: Args) -> Result<Args> {
+        let spec = &self.command.spec;
+        command::validate(&spec.params, args, |param| format!("`{}`", param.name))
+            .map_err(|error| Error { message: format!("{}: {}", spec.name, error.message), ..error })
+    }
+
+    /// `args` have been validated.
+    pub async fn run(&self, scope: &Scope, args: Args, via: Via) -> Result<Value> {
+        let scope = Scope { plugin: self.plugin.clone(), ..scope.clone() };
+        let context = context(&scope, via)?;
+        Ok(scope.call(&self.command.run, (Data(args), context)).await?.pop_front().unwrap_or_default())
+    }
+
+    /// The text for people and models.
+    pub async fn render(&self, scope: &Scope, value: Value) -> Result<String> {
+        let rendered = match &self.command.render {
+            Some(render) => scope.call(render, (value, context(scope, scope.origin)?)).await?.pop_front(),
+            None => Some(value),
+        };
+        as_text(&scope.runtime.vm.lua, &rendered.unwrap_or_default())
+    }
+}
+
+fn context(scope: &Scope, via: Via) -> Result<Data<serde_json::Value>> {
+    let session = scope.runtime.directory.current()?.map(|peer| peer.session);
+    let cwd = env::current_dir().ok().map(|cwd| cwd.to_string_lossy().into_owned());
+    Ok(Data(json!({ "via": via, "session": session, "cwd": cwd })))
+}
+
+pub fn as_json(lua: &Lua, value: &Value) -> Result<serde_json::Value> {
+    json::from_lua(lua, value).map_err(|why| Error::failed(format!("cannot show the result: {why}")))
+}
+
+pub fn as_text(lua: &Lua, value: &Value) -> Result<String> {
+    match value {
+        Value::Nil => Ok(String::new()),
+        Value::Table(table)
+            if table.metatable().is_none_or(|meta| !meta.contains_key("__tostring").unwrap_or(false)) =>
+        {
+            Ok(format!("{:#}", as_json(lua, value)?))
+        }
+        Value::String(text) => Ok(text.to_string_lossy()),
+        null if null.is_null() => Ok("null".into()),
+        other => Ok(other.to_string()?),
+    }
+}

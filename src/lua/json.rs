@@ -1,0 +1,187 @@
+//! The one conversion between JSON and Lua values. `docs/plugins.md` states its rules.
+
+use std::collections::HashMap;
+
+use mlua::{IntoLua, Lua, Table, Value};
+use serde::Serialize;
+use serde_json::{Map, Value as Json};
+
+use crate::limits;
+
+/// In an object's metatable: its keys in order, and whether a missing one stands for null.
+const KEYS: &str = "__keys";
+const NULLABLE: &str = "__nullable";
+
+struct ArrayType(Table);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Nulls {
+    /// `pix.null`, so that nothing is lost.
+    Kept,
+    /// A null field reads as nil, which suits `session.name or session.id`, and is written back as null.
+    AsNil,
+}
+
+/// Something that the API returns.
+pub struct Data<T>(pub T);
+
+impl<T: Serialize> IntoLua for Data<T> {
+    fn into_lua(self, lua: &Lua) -> mlua::Result<Value> {
+        match serde_json::to_value(self.0).map_err(mlua::Error::external)? {
+            Json::Null => Ok(Value::Nil),
+            json => to_lua(lua, &json, Nulls::AsNil),
+        }
+    }
+}
+
+pub fn install(lua: &Lua) -> mlua::Result<()> {
+    lua.set_app_data(ArrayType(lua.create_table()?));
+    Ok(())
+}
+
+fn array_type(lua: &Lua) -> Option<Table> {
+    lua.app_data_ref::<ArrayType>().map(|array| array.0.clone())
+}
+
+pub fn mark_as_array(lua: &Lua, table: &Table) -> mlua::Result<()> {
+    table.set_metatable(array_type(lua))
+}
+
+pub fn to_lua(lua: &Lua, json: &Json, nulls: Nulls) -> mlua::Result<Value> {
+    Builder { lua, nulls, shapes: HashMap::new() }.build(json)
+}
+
+struct Builder<'a> {
+    lua: &'a Lua,
+    nulls: Nulls,
+    /// Objects with the same keys share a metatable.
+    shapes: HashMap<Vec<&'a str>, Table>,
+}
+
+impl<'a> Builder<'a> {
+    fn build(&mut self, json: &'a Json) -> mlua::Result<Value> {
+        Ok(match json {
+            Json::Null => Value::NULL,
+            Json::Bool(boolean) => Value::Boolean(*boolean),
+            Json::Number(number) => number
+                .as_i64()
+                .map_or_else(|| Value::Number(number.as_f64().unwrap_or_default()), Value::Integer),
+            Json::String(text) => Value::String(self.lua.create_string(text)?),
+            Json::Array(items) => {
+                let table = self.lua.create_table_with_capacity(items.len(), 0)?;
+                for item in items {
+                    table.raw_push(self.build(item)?)?;
+                }
+                mark_as_array(self.lua, &table)?;
+                Value::Table(table)
+            }
+            Json::Object(fields) => {
+                let table = self.lua.create_table_with_capacity(0, fields.len())?;
+                for (key, value) in fields {
+                    if !(value.is_null() && self.nulls == Nulls::AsNil) {
+                        table.raw_set(key.as_str(), self.build(value)?)?;
+                    }
+                }
+                table.set_metatable(Some(self.shape(fields)?))?;
+                Value::Table(table)
+            }
+        })
+    }
+
+    fn shape(&mut self, fields: &'a Map<String, Json>) -> mlua::Result<Table> {
+        let keys: Vec<_> = fields.keys().map(String::as_str).collect();
+        if let Some(shape) = self.shapes.get(&keys) {
+            return Ok(shape.clone());
+        }
+        let shape = self.lua.create_table()?;
+        shape.raw_set(KEYS, self.lua.create_sequence_from(keys.iter().copied())?)?;
+        shape.raw_set(NULLABLE, self.nulls == Nulls::AsNil)?;
+        self.shapes.insert(keys, shape.clone());
+        Ok(shape)
+    }
+}
+
+/// The error says what cannot be JSON, and where in the value it is.
+pub fn from_lua(lua: &Lua, value: &Value) -> Result<Json, String> {
+    read(value, array_type(lua).as_ref(), 0).map_err(|Unfit { what, mut path }| {
+        path.reverse();
+        path.truncate(8);
+        let place = if path.is_empty() { String::new() } else { format!(" (at {})", path.join(".")) };
+        format!("{what} cannot be JSON{place}")
+    })
+}
+
+struct Unfit {
+    what: String,
+    /// Innermost first.
+    path: Vec<String>,
+}
+
+fn unfit(what: impl ToString) -> Unfit {
+    Unfit { what: what.to_string(), path: Vec::new() }
+}
+
+fn read(value: &Value, array_type: Option<&Table>, depth: usize) -> Result<Json, Unfit> {
+    Ok(match value {
+        Value::Nil => Json::Null,
+        null if null.is_null() => Json::Null,
+        Value::Boolean(boolean) => Json::Bool(*boolean),
+        Value::Integer(integer) => Json::from(*integer),
+        Value::Number(number) => {
+            Json::Number(serde_json::Number::from_f64(*number).ok_or_else(|| unfit(number))?)
+        }
+        Value::String(text) => Json::String(text.to_string_lossy()),
+        Value::Table(_) if depth == limits::NESTING => {
+            return Err(unfit(format!(
+                "a table that contains itself or nests deeper than {}",
+                limits::NESTING
+            )));
+        }
+        Value::Table(table) => read_table(table, array_type, depth + 1)?,
+        other => return Err(unfit(format!("a {}", other.type_name()))),
+    })
+}
+
+fn read_table(table: &Table, array_type: Option<&Table>, depth: usize) -> Result<Json, Unfit> {
+    let (mut items, mut fields) = (Vec::new(), Map::new());
+    for pair in table.pairs::<Value, Value>() {
+        let (key, value) = pair.map_err(unfit)?;
+        let value = read(&value, array_type, depth).map_err(|mut error| {
+            error.path.push(key.to_string().unwrap_or_default());
+            error
+        })?;
+        match key {
+            Value::Integer(index) => items.push((index, value)),
+            Value::String(name) => drop(fields.insert(name.to_string_lossy(), value)),
+            other => return Err(unfit(format!("a table with a {} as a key", other.type_name()))),
+        }
+    }
+    let metatable = table.metatable();
+    if items.is_empty() && (!fields.is_empty() || metatable.as_ref() != array_type) {
+        return in_order(fields, metatable).map(Json::Object).map_err(unfit);
+    }
+    if let Some(name) = fields.keys().next() {
+        return Err(unfit(format!("a table with both list items and the key `{name}`")));
+    }
+    items.sort_by_key(|(index, _)| *index);
+    if !items.iter().zip(1..).all(|((index, _), expected)| *index == expected) {
+        return Err(unfit("a list with gaps"));
+    }
+    Ok(items.into_iter().map(|(_, item)| item).collect())
+}
+
+/// The keys that it came from JSON with, then the others by name.
+fn in_order(mut fields: Map<String, Json>, shape: Option<Table>) -> mlua::Result<Map<String, Json>> {
+    let mut ordered = Map::with_capacity(fields.len());
+    if let Some(shape) = shape {
+        let is_nullable = shape.raw_get::<bool>(NULLABLE)?;
+        for key in shape.raw_get::<Option<Vec<String>>>(KEYS)?.unwrap_or_default() {
+            if let Some(value) = fields.swap_remove(&key).or(is_nullable.then_some(Json::Null)) {
+                ordered.insert(key, value);
+            }
+        }
+    }
+    fields.sort_keys();
+    ordered.extend(fields);
+    Ok(ordered)
+}

@@ -1,0 +1,176 @@
+//! Decides which message Pi gets next. It does no I/O.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde::{Deserialize, Serialize};
+
+use super::{MessageId, Mode};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Activity {
+    Idle,
+    Running,
+    /// Starting, compacting or reloading: Pi would drop a message.
+    #[default]
+    Busy,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Step {
+    /// Pi may take the message in any of these activities, and returns it otherwise.
+    Hand(MessageId, &'static [Activity]),
+    AbortRun,
+}
+
+/// The order of arrival.
+pub type Seq = i64;
+
+#[derive(Debug, Default)]
+pub struct Queue {
+    /// Print and JSON runs end by themselves, so mail may join their run but never starts one.
+    joins_only: bool,
+    waiting: BTreeMap<Seq, (MessageId, Mode)>,
+    in_pi: HashMap<MessageId, (Seq, Mode)>,
+    /// Handed over, and Pi has yet to say whether it takes it. One at a time keeps the order.
+    offered: Option<MessageId>,
+    aborting: bool,
+}
+
+impl Queue {
+    pub fn new(joins_only: bool) -> Self {
+        Self { joins_only, ..Self::default() }
+    }
+
+    pub fn waiting(&self) -> usize {
+        self.waiting.len()
+    }
+
+    /// Whether mail will keep the session working.
+    pub fn has_work(&self) -> bool {
+        !self.in_pi.is_empty() || !(self.joins_only || self.waiting.is_empty())
+    }
+
+    pub fn push(&mut self, seq: Seq, id: MessageId, mode: Mode) {
+        self.waiting.insert(seq, (id, mode));
+    }
+
+    /// Takes note of a message that an earlier host handed to this Pi.
+    pub fn adopt(&mut self, seq: Seq, id: MessageId, mode: Mode) {
+        self.in_pi.insert(id, (seq, mode));
+    }
+
+    pub fn admitted(&mut self, id: &MessageId) {
+        self.offered.take_if(|offered| offered == id);
+    }
+
+    pub fn returned(&mut self, id: &MessageId) {
+        self.admitted(id);
+        if let Some((seq, mode)) = self.in_pi.remove(id) {
+            self.push(seq, id.clone(), mode);
+        }
+    }
+
+    pub fn remove(&mut self, id: &MessageId) {
+        self.admitted(id);
+        if self.in_pi.remove(id).is_none() {
+            self.waiting.retain(|_, (waiting, _)| waiting != id);
+        }
+    }
+
+    pub fn next(&mut self, activity: Activity) -> Option<Step> {
+        self.aborting &= activity == Activity::Running;
+        if activity == Activity::Busy || self.offered.is_some() {
+            return None;
+        }
+        let first =
+            |wanted: Mode| self.waiting.iter().find(|(_, (_, mode))| *mode == wanted).map(|(seq, _)| *seq);
+        let (seq, when): (_, &[_]) = match (activity, first(Mode::Now).filter(|_| !self.joins_only)) {
+            (Activity::Running, Some(_)) => {
+                return (!std::mem::replace(&mut self.aborting, true)).then_some(Step::AbortRun);
+            }
+            (Activity::Running, None) if self.joins_only => (first(Mode::Steer)?, &[Activity::Running]),
+            (Activity::Running, None) => (first(Mode::Steer)?, &[Activity::Idle, Activity::Running]),
+            _ if self.joins_only => return None,
+            (_, Some(now)) => (now, &[Activity::Idle]),
+            (_, None) => match self.waiting.first_key_value()? {
+                (seq, (_, Mode::Steer)) => (*seq, &[Activity::Idle, Activity::Running]),
+                (seq, _) => (*seq, &[Activity::Idle]),
+            },
+        };
+        let (id, mode) = self.waiting.remove(&seq)?;
+        self.in_pi.insert(id.clone(), (seq, mode));
+        self.offered = Some(id.clone());
+        Some(Step::Hand(id, when))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use Activity::{Busy, Idle, Running};
+
+    use super::*;
+
+    fn id(seq: Seq) -> MessageId {
+        MessageId(seq.to_string())
+    }
+
+    fn queue(joins_only: bool, modes: &[Mode]) -> Queue {
+        let mut queue = Queue::new(joins_only);
+        for (seq, mode) in (0..).zip(modes) {
+            queue.push(seq, id(seq), *mode);
+        }
+        queue
+    }
+
+    fn handed(queue: &mut Queue, activity: Activity) -> Option<MessageId> {
+        let Step::Hand(id, _) = queue.next(activity)? else { panic!("aborted the run") };
+        queue.admitted(&id);
+        Some(id)
+    }
+
+    #[test]
+    fn one_message_is_offered_at_a_time_and_none_while_busy() {
+        let mut queue = queue(false, &[Mode::Steer, Mode::Steer]);
+        assert_eq!(queue.next(Busy), None);
+        assert_eq!(queue.next(Idle), Some(Step::Hand(id(0), &[Idle, Running])));
+        assert_eq!(queue.next(Running), None);
+        queue.admitted(&id(0));
+        assert_eq!(handed(&mut queue, Running), Some(id(1)));
+    }
+
+    #[test]
+    fn follow_ups_wait_for_idle_and_steers_pass_them() {
+        let mut queue = queue(false, &[Mode::FollowUp, Mode::FollowUp, Mode::Steer]);
+        assert_eq!(queue.next(Idle), Some(Step::Hand(id(0), &[Idle])));
+        queue.admitted(&id(0));
+        assert_eq!(handed(&mut queue, Running), Some(id(2)));
+        assert_eq!(handed(&mut queue, Running), None);
+        assert_eq!(handed(&mut queue, Idle), Some(id(1)));
+    }
+
+    #[test]
+    fn a_returned_message_keeps_its_place() {
+        let mut queue = queue(false, &[Mode::FollowUp, Mode::FollowUp]);
+        queue.next(Idle);
+        queue.returned(&id(0));
+        assert_eq!(handed(&mut queue, Idle), Some(id(0)));
+    }
+
+    #[test]
+    fn now_aborts_once_and_goes_first() {
+        let mut queue = queue(false, &[Mode::FollowUp, Mode::Steer, Mode::Now]);
+        assert_eq!(queue.next(Running), Some(Step::AbortRun));
+        assert_eq!(queue.next(Running), None);
+        assert_eq!(handed(&mut queue, Idle), Some(id(2)));
+        assert_eq!(handed(&mut queue, Running), Some(id(1)));
+    }
+
+    #[test]
+    fn a_print_run_only_takes_steers_into_its_run() {
+        let mut queue = queue(true, &[Mode::Now, Mode::FollowUp, Mode::Steer]);
+        assert_eq!(queue.next(Idle), None);
+        assert!(!queue.has_work());
+        assert_eq!(queue.next(Running), Some(Step::Hand(id(2), &[Running])));
+    }
+}

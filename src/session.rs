@@ -1,0 +1,96 @@
+//! A session, as JSON and Lua show it.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::util::text;
+
+const TITLE_CHARACTERS: usize = 200;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct SessionId(pub String);
+
+impl SessionId {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for SessionId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Idle,
+    Working,
+    NeedsYou,
+    Closed,
+    /// Live under the session-control extension, whose protocol does not tell.
+    #[default]
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Tokens {
+    pub input: u64,
+    pub output: u64,
+    pub cache_read: u64,
+    pub cache_write: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Session {
+    pub id: SessionId,
+    /// The shortest convenient target that names this session alone.
+    pub short_id: String,
+    pub name: Option<String>,
+    pub cwd: Option<PathBuf>,
+    pub live: bool,
+    pub status: Status,
+    /// What a person is being asked, while the status is `needs_you`.
+    pub detail: Option<String>,
+    pub unseen: bool,
+    pub pid: Option<u32>,
+    pub model: Option<String>,
+    pub file: Option<PathBuf>,
+    pub title: Option<String>,
+    pub messages: u64,
+    pub cost: f64,
+    pub tokens: Tokens,
+    pub started_at: Option<Timestamp>,
+    pub updated_at: Option<Timestamp>,
+    pub parent: Option<SessionId>,
+    pub priority: Option<u8>,
+    pub terminal: Option<Map<String, Value>>,
+    pub work: Vec<Value>,
+    pub fields: Map<String, Value>,
+}
+
+impl Session {
+    /// Whether both are the same session in the same process.
+    pub fn is_same_pi(&self, other: &Self) -> bool {
+        self.id == other.id && self.pid == other.pid
+    }
+
+    /// What to call it in a sentence.
+    pub fn label(&self) -> String {
+        text::one_line(self.name.as_deref().unwrap_or(&self.short_id))
+    }
+}
+
+pub fn title_of(prompt: &str) -> Option<String> {
+    let line = prompt.trim_start().lines().next()?;
+    Some(line.chars().take(TITLE_CHARACTERS).collect::<String>().trim_end().to_owned())
+}

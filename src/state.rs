@@ -1,0 +1,70 @@
+//! `state.db`: what cannot be rebuilt. It is migrated, and never deleted or replaced.
+
+use std::time::Duration;
+
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, TransactionBehavior};
+
+use crate::error::{Context, Error, Result};
+use crate::paths::Paths;
+use crate::util::files;
+
+/// Append only: `user_version` counts the ones that have been applied.
+const MIGRATIONS: &[&str] = &[include_str!("state_v1.sql")];
+
+const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub fn open(paths: &Paths) -> Result<Connection> {
+    files::private_folder(&paths.state)?;
+    let file = paths.state_db();
+    let unusable = |cause: rusqlite::Error| {
+        Error::failed(format!("cannot use {}: {cause}", file.display()))
+            .hint("pix leaves the file as it is. Check the disk, or move the file aside to start afresh.")
+    };
+    // SQLite would make the file world-readable; its side files copy the mode.
+    if !file.exists() {
+        files::private_file()
+            .append(true)
+            .open(&file)
+            .context(|| format!("cannot make {}", file.display()))?;
+    }
+    let mut db = Connection::open(&file).map_err(unusable)?;
+    db.busy_timeout(BUSY_TIMEOUT).map_err(unusable)?;
+    // A checkpoint at every exit would cost each short-lived process two syncs.
+    db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).map_err(unusable)?;
+    let found = version(&db).map_err(unusable)?;
+    if found > MIGRATIONS.len() {
+        return Err(Error::failed(format!("{} was written by a newer pix (format {found})", file.display()))
+            .hint("Upgrade pix. The file has not been touched."));
+    }
+    db.execute_batch(
+        "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -512; PRAGMA journal_size_limit = 4194304",
+    )
+    .map_err(unusable)?;
+    if found < MIGRATIONS.len() {
+        // Switching to WAL does not wait for other connections, so processes take turns here.
+        let _turn = files::lock_folder(&paths.state)?;
+        migrate(&mut db).map_err(unusable)?;
+    }
+    Ok(db)
+}
+
+fn version(db: &Connection) -> rusqlite::Result<usize> {
+    db.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0)).map(|version| version as usize)
+}
+
+fn migrate(db: &mut Connection) -> rusqlite::Result<()> {
+    db.pragma_update(None, "journal_mode", "WAL")?;
+    let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    for (index, migration) in MIGRATIONS.iter().enumerate().skip(version(&transaction)?) {
+        transaction.execute_batch(migration)?;
+        transaction.pragma_update(None, "user_version", index as u32 + 1)?;
+    }
+    transaction.commit()
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(cause: rusqlite::Error) -> Self {
+        Error::failed(format!("database error: {cause}")).hint("Check the disk, then run `pix doctor`.")
+    }
+}

@@ -1,0 +1,37 @@
+//! Ends the program on SIGINT, SIGTERM or SIGHUP, even when the main thread is stuck.
+
+use std::sync::mpsc;
+use std::time::Duration;
+use std::{io, thread};
+
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+use tokio::sync::oneshot;
+
+const TIME_TO_NOTICE: Duration = Duration::from_millis(300);
+const TIME_TO_CLEAN_UP: Duration = Duration::from_secs(2);
+
+/// Resolves to the first signal. The caller then has a moment to clean up and call `exit`.
+pub fn termination() -> io::Result<impl Future<Output = i32>> {
+    let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP])?;
+    let (announce, announced) = oneshot::channel();
+    let (notice, noticed) = mpsc::channel();
+    thread::Builder::new().name("signals".into()).spawn(move || {
+        let Some(signal) = signals.forever().next() else { return };
+        let _ = announce.send(signal);
+        if noticed.recv_timeout(TIME_TO_NOTICE).is_ok() {
+            thread::sleep(TIME_TO_CLEAN_UP);
+        }
+        exit(signal);
+    })?;
+    Ok(async move {
+        let Ok(signal) = announced.await else { return std::future::pending().await };
+        let _ = notice.send(());
+        signal
+    })
+}
+
+pub fn exit(signal: i32) -> ! {
+    // Not `process::exit`, which takes locks that a stuck thread may hold.
+    signal_hook::low_level::exit(128 + signal)
+}

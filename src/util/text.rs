@@ -1,0 +1,90 @@
+//! Making text safe and short enough to show.
+
+use std::borrow::Cow;
+
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+pub fn without_bom(text: &str) -> &str {
+    text.strip_prefix('\u{feff}').unwrap_or(text)
+}
+
+/// Drops escape sequences and control characters, and turns line breaks into spaces.
+pub fn one_line(text: &str) -> String {
+    let mut line = String::with_capacity(text.len());
+    let mut characters = text.chars().peekable();
+    while let Some(character) = characters.next() {
+        match character {
+            '\x1b' if characters.next_if_eq(&'[').is_some() => {
+                characters.find(|end| !(' '..='?').contains(end));
+            }
+            '\n' | '\t' | '\u{2028}' | '\u{2029}' => line.push(' '),
+            // These reverse the direction of whatever follows on the line.
+            '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {}
+            control if control.is_control() => {}
+            printable => line.push(printable),
+        }
+    }
+    line
+}
+
+/// Cuts to a number of terminal columns, and marks the cut.
+pub fn fit(text: &str, columns: usize) -> Cow<'_, str> {
+    if text.width() <= columns {
+        return Cow::Borrowed(text);
+    }
+    let mut used = 1;
+    let mut kept: String = text
+        .chars()
+        .take_while(|character| {
+            used += character.width().unwrap_or(0);
+            used <= columns
+        })
+        .collect();
+    // A variation selector widens the character before it.
+    while kept.width() >= columns && kept.pop().is_some() {}
+    Cow::Owned(kept + "…")
+}
+
+/// Up to three candidates that look like what was typed, the closest first.
+pub fn near<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
+    let typed = typed.to_lowercase();
+    let score = |candidate: &str| {
+        let candidate = candidate.to_lowercase();
+        let contained = if typed.len() > 1 && candidate.contains(&typed) { 0.8 } else { 0.0 };
+        strsim::jaro(&typed, &candidate).max(contained)
+    };
+    let mut scored: Vec<_> =
+        candidates.into_iter().map(|name| (score(name), name)).filter(|(score, _)| *score > 0.75).collect();
+    scored.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
+    scored.dedup();
+    scored.into_iter().take(3).map(|(_, name)| name).collect()
+}
+
+pub fn did_you_mean<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    let names: Vec<_> =
+        near(typed, candidates).into_iter().map(|name| format!("`{}`", one_line(name))).collect();
+    (!names.is_empty()).then(|| format!("Did you mean {}?", names.join(" or ")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_line_leaves_nothing_that_a_terminal_acts_on() {
+        assert_eq!(one_line("\x1b[31mred\x1b[0m\r\nnext\x07\u{9b}\u{202e} 🚀"), "red next 🚀");
+    }
+
+    #[test]
+    fn fit_counts_columns() {
+        assert_eq!(fit("日本語のテキスト", 6), "日本…");
+        assert_eq!(fit("short", 5), "short");
+        assert!(fit("❤️❤️❤️❤️", 4).width() <= 4);
+    }
+
+    #[test]
+    fn near_finds_typos_and_parts() {
+        assert_eq!(near("wroker", ["worker", "api"]), ["worker"]);
+        assert_eq!(near("review", ["the code reviewer", "api"]), ["the code reviewer"]);
+    }
+}
