@@ -58,7 +58,14 @@ pix.command({
   name = "wait",
   description = "Wait until sessions have settled: no run, no dialog and no mail left.",
   params = {
-    { name = "target", type = "session", positional = true, required = true, many = true, help = "The sessions" },
+    {
+      name = "target",
+      type = "session",
+      positional = true,
+      required = true,
+      many = true,
+      help = "The sessions",
+    },
     { name = "any", type = "boolean", help = "Return when the first one has" },
     { name = "timeout", type = "duration", help = "Give up after this long" },
   },

@@ -16,7 +16,13 @@ pix.command({
   description = "Send a message to a session.",
   params = {
     { name = "target", type = "session", positional = true, required = true, help = "The session" },
-    { name = "text", positional = true, required = true, stdin = true, help = "The message; - or none reads stdin" },
+    {
+      name = "text",
+      positional = true,
+      required = true,
+      stdin = true,
+      help = "The message; - or none reads stdin",
+    },
     {
       name = "mode",
       choices = { "steer", "follow_up", "now" },

@@ -11,7 +11,11 @@ end
 local function target_of(args)
   local id, name = trimmed(args.sessionId), trimmed(args.sessionName)
   if not id and not name then
-    pix.error({ kind = "usage", message = "give sessionId or sessionName", hint = "list_sessions shows both." })
+    pix.error({
+      kind = "usage",
+      message = "give sessionId or sessionName",
+      hint = "list_sessions shows both.",
+    })
   end
   local session = pix.sessions.get(id or name --[[@as string]])
   if id and name and (session.name or ""):lower() ~= name:lower() then
@@ -26,7 +30,10 @@ end
 local function answer_of(wait)
   local ok, result = pcall(wait)
   if ok then
-    return { text = result.answer ~= "" and result.answer or "The run ended without any text.", message = result }
+    return {
+      text = result.answer ~= "" and result.answer or "The run ended without any text.",
+      message = result,
+    }
   end
   local err = result --[[@as pix.Error]]
   if err.kind ~= "interrupted" or not err.data then
@@ -50,12 +57,18 @@ function actions.send(session, args)
     end)
   end
   local message = pix.send(session, args.message, { mode = args.mode })
-  return { text = ("Sent to %s as message %s."):format(session.name or session.short_id, message.id), message = message }
+  return {
+    text = ("Sent to %s as message %s."):format(session.name or session.short_id, message.id),
+    message = message,
+  }
 end
 
 function actions.get_message(session)
   local message = pix.request(session, { type = "get_message" }).message
-  return { text = message and message.content or "That session has not answered anything yet.", message = message }
+  return {
+    text = message and message.content or "That session has not answered anything yet.",
+    message = message,
+  }
 end
 
 function actions.get_summary(session)

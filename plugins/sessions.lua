@@ -1,6 +1,7 @@
 -- Lists sessions.
 
-local STATUS_STYLES = { working = "cyan", needs_you = "yellow", idle = "green", unknown = "dim", closed = "dim" }
+local STATUS_STYLES =
+  { working = "cyan", needs_you = "yellow", idle = "green", unknown = "dim", closed = "dim" }
 
 ---@param session pix.Session
 ---@param current pix.Session?

@@ -22,7 +22,7 @@ tsc
 
 say "Lua"
 stylua --check plugins scripts src tests
-luacheck --quiet .
+luacheck --quiet --no-color plugins scripts src tests
 lua-language-server --check . --checklevel Warning --logpath "$TOOLS/luals/log" --metapath "$TOOLS/luals/meta" | tr '\r' '\n' | grep -v '^[>=[:space:]]*\([0-9]*/[0-9]*.*\)\?$'
 
 say "Rust"

@@ -29,11 +29,11 @@ export function replyTo(turns: Turn[], override?: string): Reply {
   const last = turns.at(-1);
   const fallback =
     last?.role === "tool" ? `result: ${last.text}` : `echo: ${prompt.slice(0, ECHO_CHARACTERS)}`;
-  const script = override ?? (prompt.startsWith("@") ? prompt : "");
+  const script = override ?? (prompt.trimStart().startsWith("@") ? prompt : "");
   let repliesBefore = override ? 0 : turns.slice(promptAt).filter((turn) => turn.role === "assistant").length;
   let reply: Reply = { text: fallback.toWellFormed() };
   for (const line of script.split("\n")) {
-    const [, directive, first = "", rest = ""] = /^@(\w+) ?(\S*) ?(.*)$/.exec(line) ?? [];
+    const [, directive, first = "", rest = ""] = /^@(\w+) ?(\S*) ?(.*)$/.exec(line.trim()) ?? [];
     if (directive === "say") reply.text = `${first} ${rest}`.trim().replaceAll("\\n", "\n");
     else if (directive === "stall") reply.stall = first;
     else if (directive === "tokens") reply.inputTokens = Number(first);

@@ -4,6 +4,7 @@ import type {
   ExtensionAPI,
   ExtensionCommandContext,
   ExtensionContext,
+  SessionEntry,
   SessionManager,
 } from "@earendil-works/pi-coding-agent";
 import { textOf } from "./transcript.ts";
@@ -51,20 +52,24 @@ export async function complete(
   return textOf(reply);
 }
 
-/** Moves the session back to its first entry. The old branch stays in the file. */
+function isConversation(entry: SessionEntry): boolean {
+  if (entry.type === "message") return entry.message.role !== "system";
+  return entry.type === "custom_message" || entry.type === "branch_summary" || entry.type === "compaction";
+}
+
+/** Moves the session back to before its first prompt. The old branch stays in the file. */
 export async function rewind(
   pi: ExtensionAPI,
   ctx: ExtensionCommandContext,
   summarize: boolean,
 ): Promise<Record<string, unknown>> {
   const manager = ctx.sessionManager as SessionManager;
-  const root = manager.getEntries()[0];
-  if (!root) throw new Error("No entries in session");
-  const spoken = ["message", "custom_message", "branch_summary", "compaction"];
-  const said = manager.getBranch().filter((entry) => spoken.includes(entry.type));
-  if (said.every((entry) => entry.type === "message" && entry.message.role === "system")) {
-    return { cleared: true, alreadyAtRoot: true };
-  }
+  const entries = manager.getEntries();
+  if (!entries[0]) throw new Error("No entries in session");
+  if (!manager.getBranch().some(isConversation)) return { cleared: true, alreadyAtRoot: true };
+  // A resume restores the model only if the branch has a message, so the opening system message stays.
+  const opening = entries.find((entry) => isConversation(entry) || entry.type === "message");
+  const root = opening && !isConversation(opening) ? opening : entries[0];
   const { model } = ctx;
   const level = pi.getThinkingLevel();
   const draft = ctx.mode === "tui" ? ctx.ui.getEditorText() : undefined;

@@ -51,7 +51,7 @@ export class Commands {
     }
     if (this.taken.size > alreadyTaken) {
       const names = [...this.taken].slice(alreadyTaken).join(", ");
-      this.say(`pix leaves ${names} to Pi or another extension. Its own run as /pix COMMAND.`, "info");
+      this.say(`pix leaves ${names} to Pi or another extension. Reach pix's with /pix COMMAND.`, "info");
     }
   }
 

@@ -1,0 +1,54 @@
+// Sending, starting and idling.
+
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { setTimeout } from "node:timers/promises";
+import { alternate, figure, hyperfine, residentMegabytes, run, target } from "./measure.ts";
+import { startUp, withSession } from "./pi.ts";
+
+export async function send(): Promise<void> {
+  const pi = hyperfine("env PIX_DISABLE=1 pi -p hello", 10);
+  await withSession(() => {
+    // Long enough for Pi to have finished drawing, so that each message finds it idle.
+    const rest = "sh -c 'pix wait bench; sleep 0.1'";
+    const pix = hyperfine("pix send bench hello", 50, rest);
+    figure("pi -p", pi, "ms");
+    figure("pix send", pix, "ms");
+    figure("pix send --wait", hyperfine("pix send bench hello --wait", 50, rest), "ms");
+    figure("pix sessions --live", hyperfine("pix sessions --live", 200), "ms");
+    target("pix send is faster by", pi / pix, "×", "at least", 100);
+  });
+}
+
+export async function start(): Promise<void> {
+  writeFileSync("empty.ts", "export default function () {}\n");
+  const [empty, pix] = await alternate(
+    31,
+    () => startUp("./empty.ts"),
+    () => startUp("./.pi/agent/extensions/pix/index.ts"),
+  );
+  figure("Pi with an empty extension", empty, "ms");
+  figure("Pi with pix", pix, "ms");
+  target("pix adds", (pix / empty - 1) * 100, "%", "at most", 5);
+}
+
+function contextSwitches(pid: number): number {
+  const statuses = readdirSync(`/proc/${pid}/task`).map((task) =>
+    readFileSync(`/proc/${pid}/task/${task}/status`, "utf8"),
+  );
+  return [...statuses.join("").matchAll(/ctxt_switches:\s*(\d+)/g)].reduce(
+    (sum, [, count]) => sum + Number(count),
+    0,
+  );
+}
+
+export async function idle(): Promise<void> {
+  await withSession(async (host) => {
+    run("pix", "send", "bench", "@tool list_sessions", "--wait");
+    await setTimeout(1_000);
+    target("a host's resident memory, after a tool call", residentMegabytes(host), "MB", "at most", 12);
+    if (!existsSync("/proc/self/task")) return console.log("  Wake-ups are counted only on Linux.");
+    const before = contextSwitches(host);
+    await setTimeout(10_000);
+    target("its wake-ups in 10 s", contextSwitches(host) - before, "", "at most", 0);
+  });
+}

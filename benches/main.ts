@@ -1,0 +1,16 @@
+// Run by scripts/bench.sh, inside its throwaway home. Exits 1 if a target is missed.
+
+import { cpus } from "node:os";
+import * as control from "./control.ts";
+import { missed } from "./measure.ts";
+
+const all: Record<string, () => Promise<void>> = { ...control };
+const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(all);
+console.log(`${cpus().length} × ${cpus()[0]?.model}, Node ${process.versions.node}`);
+for (const name of wanted) {
+  const benchmark = all[name];
+  if (!benchmark) throw new Error(`no benchmark ${name}; there are: ${Object.keys(all).join(", ")}`);
+  console.log(`\n${name}`);
+  await benchmark();
+}
+process.exit(missed.length > 0 ? 1 : 0);

@@ -1,0 +1,87 @@
+//! `install`, `uninstall` and `doctor`.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::world::*;
+
+fn check(world: &World, name: &str) -> Value {
+    let checks: Vec<Value> = serde_json::from_str(&world.pix(&["doctor", "--json"]).stdout).unwrap();
+    checks.into_iter().rfind(|check| check["name"] == name).unwrap()
+}
+
+#[test]
+fn install_and_uninstall_can_be_repeated_and_spare_what_is_not_theirs() {
+    let world = World::with_home("home");
+    assert_eq!([(); 2].map(|()| world.json(&["install"])["changed"].take()), [true, false]);
+    assert_eq!([(); 2].map(|()| world.json(&["uninstall"])["changed"].take()), [true, false]);
+    assert_eq!(world.names_in(".pi/agent/extensions"), [""; 0]);
+
+    let theirs = world.write(".pi/agent/extensions/pix/index.ts", "// a picture viewer");
+    world.pix(&["install"]).fails(1, "pix did not write");
+    world.pix(&["uninstall"]).fails(1, "pix did not write");
+    assert_eq!(fs::read_to_string(theirs).unwrap(), "// a picture viewer");
+}
+
+#[test]
+fn folders_follow_the_environment() {
+    let world = World::with_home("home");
+    let mut install = world.command("pix");
+    install.arg("install").env("PI_CODING_AGENT_DIR", "~/agent").env("PIX_HOME", world.home.join("pix"));
+    Running::start(&mut install, b"").finish().ok();
+    assert_eq!(world.names_in(""), ["agent", "pix", "project"]);
+    assert_eq!(world.names_in("agent/extensions"), ["pix"]);
+}
+
+#[test]
+fn doctor_names_each_problem_with_advice() {
+    let world = World::with_home("home");
+    world.pix(&["doctor"]).fails(1, "1 check failed");
+    assert_has(&text(&check(&world, "bridge")["hint"]), "pix install");
+    world.pix(&["install"]).ok();
+    assert_has(&world.pix(&["doctor"]).ok(), "✓ pi        1.10.0");
+
+    world.plugin("broken", "\n\nnot lua");
+    assert_has(&text(&check(&world, "plugins")["message"]), "plugins/broken.lua:3:");
+    let db = world.write(".local/state/pix/state.db", &"not a database".repeat(100));
+    ["-wal", "-shm"].iter().for_each(|side| drop(fs::remove_file(format!("{}{side}", db.display()))));
+    assert_eq!(check(&world, "folders")["status"], "error");
+    assert_eq!(fs::read_to_string(db).unwrap(), "not a database".repeat(100));
+
+    let mut bare = world.command(world.binary().to_str().unwrap());
+    let report = Running::start(bare.arg("doctor").env("PATH", "/nowhere"), b"").finish().stdout;
+    assert_has(&report, "npm install -g");
+    assert_has(&report, "Install tmux");
+}
+
+#[test]
+fn an_upgraded_binary_renews_the_bridge_and_a_reload_takes_it_up() {
+    let world = World::new();
+    let manifest = json!({ "binary": "/gone/with/the/old/version/pix", "revision": "older" });
+    world.write(".pi/agent/extensions/pix/manifest.json", &manifest.to_string());
+    world.write(".pi/agent/extensions/pix/retired.ts", "");
+    let pi = world.rpc("worker", &["-e", &extension("meddler")]);
+    assert_eq!(world.json(&["install"])["changed"], false);
+    assert!(!world.names_in(".pi/agent/extensions/pix").contains(&"retired.ts".into()));
+
+    let old_host = world.host_pids();
+    pi.call(json!({ "type": "prompt", "message": "/refresh" }));
+    assert_eq!(world.ask("worker", "hi"), "echo: hi");
+    assert_ne!(world.host_pids(), old_host);
+    assert_eq!((world.traces().len(), pi.notices().len()), (4, 0));
+
+    world.pix(&["uninstall"]).ok();
+    pi.call(json!({ "type": "prompt", "message": "/refresh" }));
+    assert_eq!(world.traces(), [""; 0]);
+}
+
+#[test]
+fn pix_disable_turns_the_bridge_off() {
+    let world = World::new();
+    world.model();
+    let mut pi = world.command("pi");
+    Running::start(pi.args(["-p", "hi"]).env("PIX_DISABLE", "1"), b"").finish().ok();
+    assert!(!world.model().last_body().to_string().contains("send_to_session"));
+    assert_eq!(world.names_in(".local/state/pix"), [""; 0]);
+}

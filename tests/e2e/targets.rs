@@ -1,0 +1,80 @@
+//! Naming sessions, also when names and ids are awkward or shared.
+
+use serde_json::json;
+
+use crate::world::*;
+
+#[test]
+fn namesakes_are_told_apart_and_the_alias_passes_on() {
+    let world = World::new();
+    let (first, second) = (world.rpc("twin", &[]), world.rpc("twin", &[]));
+    let refusal = world.pix(&["send", "twin", "hi"]);
+    for pi in [&first, &second] {
+        refusal.fails(3, &text(&pi.session["short_id"]));
+        assert_eq!(world.session(&text(&pi.session["short_id"]))["id"], pi.session["id"]);
+    }
+    first.quit();
+    assert_eq!(world.ask("TWIN", "hi"), "echo: hi");
+    assert_eq!(
+        world.connect("twin").request(json!({ "type": "hello" }))["data"]["sessionId"],
+        second.session["id"]
+    );
+}
+
+#[test]
+fn a_session_open_twice_is_two_targets_with_their_own_mail() {
+    let world = World::new();
+    let first = world.rpc("worker", &[]);
+    world.occupy("worker", "run");
+    world.send("worker", "for the first", "follow_up");
+    let second = world.resume(&first.session);
+    assert_eq!(world.states(), ["delivered", "queued"]);
+
+    let handle = |pi: &Rpc| format!("{}@{}", text(&first.session["short_id"]), pi.session["pid"]);
+    let refusal = world.pix(&["last", &text(&first.session["id"])]);
+    refusal.fails(3, &handle(&first)).fails(3, &handle(&second));
+    assert_eq!(world.ask(&handle(&second), "for the second"), "echo: for the second");
+    world.model().release("run");
+    world.wait_for_states(&["answered"; 3]);
+
+    first.quit();
+    assert_eq!(world.ask("worker", "hi"), "echo: hi");
+    assert_eq!(
+        world.connect("worker").request(json!({ "type": "status" }))["data"]["session"]["pid"],
+        second.session["pid"]
+    );
+}
+
+#[test]
+fn any_name_works_and_tables_show_no_control_codes() {
+    let world = World::new();
+    let pi = world.rpc("plain", &[]);
+    for name in [
+        "two words",
+        "../a/b",
+        "🚀 ship it",
+        "\u{1b}[31mred\u{7}",
+        "-dash",
+        &"long ".repeat(80).trim().to_owned(),
+    ] {
+        pi.call(json!({ "type": "set_session_name", "name": name }));
+        until("the new name", || world.sessions()[0]["name"] == name);
+        assert_eq!(world.pix(&["send", "--wait", "--", name, "hi"]).ok(), "echo: hi");
+        assert!(!world.pix(&["sessions"]).ok().contains(['\u{1b}', '\u{7}']));
+        assert!(world.names_in(".pi/session-control").len() <= 2);
+    }
+    assert_eq!(world.names_in(".pi"), ["agent", "session-control"]);
+    let table = world.pane(&["pix", "sessions"]).wait_for("completions");
+    assert!(table.lines().all(|line| line.chars().count() <= 100), "{table}");
+}
+
+#[test]
+fn a_home_too_long_for_a_socket_address_works() {
+    let world = World::with_home(&"a very long home ".repeat(9));
+    world.pix(&["install"]).ok();
+    let pi = world.rpc("worker", &[]);
+    assert_eq!(world.ask("worker", "hi"), "echo: hi");
+    assert_eq!(world.traces().len(), 4);
+    pi.quit();
+    assert_eq!(world.traces(), [""; 0]);
+}

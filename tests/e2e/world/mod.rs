@@ -1,0 +1,259 @@
+//! A hermetic world for one test: its own home, environment, scripted model and tmux server.
+
+mod model;
+mod pi;
+mod process;
+mod socket;
+
+use std::cell::OnceCell;
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+pub use self::model::Model;
+pub use self::pi::Rpc;
+pub use self::process::{Outcome, Running, is_alive, signal};
+
+pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+pub const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Waits for a condition, and returns what it yields.
+#[track_caller]
+pub fn eventually<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
+    let started = Instant::now();
+    loop {
+        if let Some(found) = check() {
+            return found;
+        }
+        assert!(started.elapsed() < PATIENCE, "gave up waiting for {what}");
+        std::thread::sleep(Duration::from_millis(15));
+    }
+}
+
+#[track_caller]
+pub fn until(what: &str, mut check: impl FnMut() -> bool) {
+    eventually(what, || check().then_some(()));
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "expected {part:?} in:\n{text}");
+}
+
+pub fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_else(|| panic!("not text: {value}")).to_owned()
+}
+
+pub fn json_lines(path: &Path) -> Vec<Value> {
+    let content = fs::read(path).unwrap_or_default();
+    content.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect()
+}
+
+pub struct World {
+    pub home: PathBuf,
+    model: OnceCell<Model>,
+    root: tempfile::TempDir,
+}
+
+impl World {
+    /// With the bridge installed.
+    pub fn new() -> Self {
+        let world = Self::with_home("home");
+        world.pix(&["install"]).ok();
+        world
+    }
+
+    pub fn with_home(name: &str) -> Self {
+        let root =
+            tempfile::Builder::new().prefix("pix-").tempdir_in(fs::canonicalize("/tmp").unwrap()).unwrap();
+        let home = root.path().join(name);
+        for folder in [&home.join("project"), &root.path().join("bin"), &root.path().join("tmp")] {
+            fs::create_dir_all(folder).unwrap();
+        }
+        let world = Self { home, model: OnceCell::new(), root };
+        symlink(env!("CARGO_BIN_EXE_pix"), world.binary()).unwrap();
+        world
+    }
+
+    /// Where `pix` is on this world's PATH.
+    pub fn binary(&self) -> PathBuf {
+        self.root.path().join("bin/pix")
+    }
+
+    pub fn command(&self, program: &str) -> Command {
+        let (root, inherited) = (self.root.path().display(), std::env::var("PATH").unwrap());
+        // Without the folders of an installed pix, which would stand in for a deleted one.
+        let inherited: Vec<_> =
+            inherited.split(':').filter(|folder| !Path::new(folder).join("pix").exists()).collect();
+        let path = format!("{root}/bin:{ROOT}/node_modules/.bin:{ROOT}/.tools/bin:{}", inherited.join(":"));
+        let mut command = Command::new(program);
+        command.env_clear().current_dir(self.home.join("project")).env("HOME", &self.home).env("PATH", path);
+        command.env("TMPDIR", format!("{root}/tmp")).env("TMUX_TMPDIR", format!("{root}/tmp"));
+        command.env("NODE_COMPILE_CACHE", format!("{}/node", env!("CARGO_TARGET_TMPDIR")));
+        command.envs([
+            ("LANG", "C.UTF-8"),
+            ("TERM", "xterm-256color"),
+            ("PI_OFFLINE", "1"),
+            ("PI_TELEMETRY", "0"),
+        ]);
+        command
+    }
+
+    pub fn model(&self) -> &Model {
+        self.model.get_or_init(|| Model::start(self))
+    }
+
+    pub fn start(&self, args: &[&str]) -> Running {
+        Running::start(self.command("pix").args(args), b"")
+    }
+
+    pub fn pix(&self, args: &[&str]) -> Outcome {
+        self.start(args).finish()
+    }
+
+    pub fn pix_with_input(&self, args: &[&str], input: &[u8]) -> Outcome {
+        Running::start(self.command("pix").args(args), input).finish()
+    }
+
+    #[track_caller]
+    pub fn json(&self, args: &[&str]) -> Value {
+        self.pix(&[&["--json"], args].concat()).json()
+    }
+
+    #[track_caller]
+    pub fn eval(&self, code: &str) -> String {
+        self.pix(&["eval", code]).ok()
+    }
+
+    #[track_caller]
+    pub fn ask(&self, target: &str, text: &str) -> String {
+        self.pix(&["send", target, text, "--wait"]).ok()
+    }
+
+    /// Sends without waiting, and returns the message's id.
+    #[track_caller]
+    pub fn send(&self, target: &str, message: &str, mode: &str) -> String {
+        text(&self.json(&["send", target, message, "--mode", mode])["id"])
+    }
+
+    /// Leaves the session in a run that lasts until the model releases `key`.
+    pub fn occupy(&self, target: &str, key: &str) -> String {
+        let id = self.send(target, &format!("@stall {key}\n@say done {key}"), "steer");
+        self.model().wait_for_stall(key);
+        id
+    }
+
+    pub fn sessions(&self) -> Vec<Value> {
+        self.json(&["sessions", "--live"]).as_array().unwrap().clone()
+    }
+
+    #[track_caller]
+    pub fn session(&self, target: &str) -> Value {
+        self.json(&["eval", &format!("pix.sessions.get([[{target}]])")])
+    }
+
+    #[track_caller]
+    pub fn wait_for_status(&self, target: &str, status: &str) {
+        until(status, || {
+            self.pix(&["eval", &format!("pix.sessions.get([[{target}]]).status")]).stdout.trim() == status
+        });
+    }
+
+    pub fn write(&self, path: &str, content: &str) -> PathBuf {
+        let path = self.home.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, content).unwrap();
+        path
+    }
+
+    pub fn write_executable(&self, path: &Path, content: &str) {
+        let _ = fs::remove_file(path);
+        fs::write(path, content).unwrap();
+        fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
+    }
+
+    pub fn plugin(&self, name: &str, source: &str) -> PathBuf {
+        self.write(&format!(".config/pix/plugins/{name}.lua"), source)
+    }
+
+    pub fn config(&self, content: &str) {
+        self.write(".config/pix/config.toml", content);
+    }
+
+    /// Changes one of Pi's JSON files.
+    pub fn edit_pi_file(&self, name: &str, edit: impl FnOnce(&mut Value)) {
+        self.model();
+        let path = self.home.join(".pi/agent").join(name);
+        let mut value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+        edit(&mut value);
+        fs::write(path, value.to_string()).unwrap();
+    }
+
+    /// The names in a folder below the home.
+    pub fn names_in(&self, folder: &str) -> Vec<String> {
+        let entries = fs::read_dir(self.home.join(folder)).into_iter().flatten().flatten();
+        let mut names: Vec<_> = entries.map(|entry| entry.file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
+    }
+
+    /// Sockets, records and links.
+    pub fn traces(&self) -> Vec<String> {
+        [self.names_in(".local/state/pix/live"), self.names_in(".pi/session-control")].concat()
+    }
+
+    pub fn host_pids(&self) -> Vec<u32> {
+        let names = self.names_in(".local/state/pix/live");
+        names
+            .iter()
+            .filter_map(|name| name.strip_suffix(".json")?.parse().ok())
+            .filter(|pid| is_alive(*pid))
+            .collect()
+    }
+
+    /// The states in state.db, in order of arrival.
+    pub fn states(&self) -> Vec<String> {
+        let db = rusqlite::Connection::open(self.home.join(".local/state/pix/state.db")).unwrap();
+        let mut query = db.prepare("SELECT state FROM messages ORDER BY seq").unwrap();
+        query.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
+    }
+
+    #[track_caller]
+    pub fn wait_for_states(&self, expected: &[&str]) {
+        until(&format!("{expected:?}"), || self.states() == expected);
+    }
+}
+
+impl Drop for World {
+    fn drop(&mut self) {
+        let _ = self.command("tmux").arg("kill-server").output();
+        let started = Instant::now();
+        while !self.host_pids().is_empty() && started.elapsed() < PATIENCE {
+            std::thread::sleep(Duration::from_millis(15));
+        }
+        if std::thread::panicking() {
+            eprintln!(
+                "{}",
+                fs::read_to_string(self.home.join(".local/state/pix/logs/hosts.log")).unwrap_or_default()
+            );
+        } else {
+            assert_eq!(self.host_pids(), [0_u32; 0], "hosts outlived their Pi");
+        }
+    }
+}
+
+/// The user messages in a session's file, on all branches.
+pub fn prompts(session: &Value) -> Vec<String> {
+    let entries = json_lines(Path::new(session["file"].as_str().unwrap()));
+    let users = entries.iter().map(|entry| &entry["message"]).filter(|message| message["role"] == "user");
+    users.map(|message| text(&message["content"][0]["text"])).collect()
+}
+
+/// One of the Pi extensions beside the tests.
+pub fn extension(name: &str) -> String {
+    format!("{ROOT}/tests/e2e/extensions/{name}.ts")
+}

@@ -1,0 +1,181 @@
+//! Real Pi: in a tmux pane as people use it, or in RPC mode where the screen does not matter.
+
+use std::cell::Cell;
+use std::io::Write;
+use std::time::Instant;
+
+use rustix::process::Signal;
+use serde_json::{Value, json};
+
+use super::{Outcome, PATIENCE, Running, World, eventually, is_alive, signal, until};
+
+impl World {
+    /// A named session in RPC mode, once it is idle.
+    pub fn rpc(&self, name: &str, args: &[&str]) -> Rpc {
+        let mut pi = self.rpc_unlisted(&[&["--name", name], args].concat());
+        pi.session = self.idle_session_of(pi.process.child.id());
+        pi
+    }
+
+    /// Resumes a session in RPC mode, and waits until it has dealt with its mail.
+    pub fn resume(&self, session: &Value) -> Rpc {
+        let mut pi = self.rpc_unlisted(&["--session", session["file"].as_str().unwrap()]);
+        pi.session = self.idle_session_of(pi.process.child.id());
+        pi
+    }
+
+    /// Does not wait for pix.
+    pub fn rpc_unlisted(&self, args: &[&str]) -> Rpc {
+        self.model();
+        let process = Running::open(self.command("pi").args(["--mode", "rpc"]).args(args));
+        Rpc { process, session: Value::Null, last_id: Cell::new(0) }
+    }
+
+    pub fn start_pi(&self, args: &[&str]) -> Running {
+        self.model();
+        Running::start(self.command("pi").args(args), b"")
+    }
+
+    /// A named session on a terminal, once it is idle.
+    pub fn tui(&self, name: &str, args: &[&str]) -> Pane<'_> {
+        self.model();
+        let mut pane = self.pane(&[&["pi", "--name", name], args].concat());
+        pane.session = self.idle_session_of(pane.pid);
+        pane
+    }
+
+    /// Any program, in a pane of 100 by 40 that stays when it ends.
+    pub fn pane(&self, argv: &[&str]) -> Pane<'_> {
+        self.write(".tmux.conf", "set -g remain-on-exit on\nset -g extended-keys on\nset -s escape-time 0\n");
+        let new =
+            ["new-session", "-d", "-x", "100", "-y", "40", "-P", "-F", "#{pane_id} #{pane_pid}", "--", "env"];
+        let created = self.tmux(&[&new, argv].concat()).ok();
+        let (id, pid) = created.split_once(' ').unwrap();
+        Pane { world: self, id: id.into(), pid: pid.parse().unwrap(), session: Value::Null }
+    }
+
+    pub fn tmux(&self, args: &[&str]) -> Outcome {
+        Running::start(self.command("tmux").args(args), b"").finish()
+    }
+
+    #[track_caller]
+    pub fn idle_session_of(&self, pid: u32) -> Value {
+        let is_it = |session: &Value| session["pid"] == pid && session["status"] == "idle";
+        eventually("Pi to be listed as idle", || self.sessions().into_iter().find(is_it))
+    }
+}
+
+pub struct Rpc {
+    pub process: Running,
+    /// As it was listed at the start.
+    pub session: Value,
+    last_id: Cell<u32>,
+}
+
+impl Rpc {
+    /// Every line on Pi's stdout must be JSON.
+    pub fn output(&self) -> Vec<Value> {
+        let text = self.process.stdout.text();
+        let whole_lines = &text[..text.rfind('\n').unwrap_or(0)];
+        whole_lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    pub fn write(&self, record: &Value) {
+        writeln!(self.process.child.stdin.as_ref().unwrap(), "{record}").unwrap();
+    }
+
+    #[track_caller]
+    pub fn call(&self, mut command: Value) -> Value {
+        self.last_id.update(|id| id + 1);
+        command["id"] = self.last_id.get().to_string().into();
+        self.write(&command);
+        let is_it = |record: &Value| record["type"] == "response" && record["id"] == command["id"];
+        let mut response = eventually("Pi's response", || self.output().into_iter().find(is_it));
+        assert_eq!(response["success"], true, "{response}");
+        response["data"].take()
+    }
+
+    /// Runs a prompt without pix, and returns the answer.
+    pub fn prompt(&self, message: &str) -> Value {
+        let settled = || self.output().iter().filter(|event| event["type"] == "agent_settled").count();
+        let before = settled();
+        self.call(json!({ "type": "prompt", "message": message }));
+        until("the run to settle", || settled() > before);
+        self.call(json!({ "type": "get_last_assistant_text" }))["text"].take()
+    }
+
+    pub fn notices(&self) -> Vec<String> {
+        let notices = self.output().into_iter().filter(|record| record["method"] == "notify");
+        notices.map(|notice| super::text(&notice["message"])).collect()
+    }
+
+    #[track_caller]
+    pub fn wait_for_notice(&self, part: &str) -> String {
+        eventually(part, || self.notices().into_iter().find(|notice| notice.contains(part)))
+    }
+
+    pub fn quit(self) {
+        self.process.finish().ok();
+    }
+}
+
+pub struct Pane<'a> {
+    world: &'a World,
+    pub id: String,
+    pub pid: u32,
+    /// As it was listed at the start.
+    pub session: Value,
+}
+
+impl Pane<'_> {
+    pub fn screen(&self) -> String {
+        self.world.tmux(&["capture-pane", "-p", "-J", "-S", "-50", "-t", &self.id]).ok()
+    }
+
+    pub fn press(&self, key: &str) {
+        self.world.tmux(&["send-keys", "-t", &self.id, key]).ok();
+    }
+
+    pub fn type_text(&self, text: &str) {
+        self.world.tmux(&["send-keys", "-t", &self.id, "-l", "--", text]).ok();
+    }
+
+    /// Types a line, and Enter once it shows.
+    pub fn enter(&self, line: &str) {
+        let before = self.screen();
+        self.type_text(line);
+        until("the typed line", || self.screen() != before && self.screen().contains(line));
+        self.press("Enter");
+    }
+
+    #[track_caller]
+    pub fn wait_for(&self, part: &str) -> String {
+        let started = Instant::now();
+        loop {
+            let screen = self.screen();
+            if screen.contains(part) {
+                return screen;
+            }
+            assert!(started.elapsed() < PATIENCE, "expected {part:?} on:\n{screen}");
+        }
+    }
+
+    pub fn exit_code(&self) -> i32 {
+        // tmux 3.3 can miss a pane's exit until another child of its own ends.
+        let ask = ["run-shell", "true", ";", "display", "-p", "-t", &self.id, "#{pane_dead_status}"];
+        let status = || self.world.tmux(&ask).ok();
+        eventually("the pane's program to end", || status().parse().ok())
+    }
+}
+
+impl Drop for Pane<'_> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("{}", self.world.tmux(&["capture-pane", "-p", "-t", &self.id]).stdout);
+        }
+        if self.world.tmux(&["display", "-p", "-t", &self.id, "#{pane_dead}"]).stdout.trim() == "0" {
+            signal(self.pid, Signal::KILL);
+            until("the pane's program to end", || !is_alive(self.pid));
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Programs that a test runs.
+
+use std::io::{Read, Write};
+use std::process::{Child, Command, Stdio};
+use std::sync::{Arc, Mutex};
+use std::thread::{self, JoinHandle};
+
+use rustix::process::{Pid, Signal};
+use serde_json::Value;
+
+use super::{assert_has, eventually, until};
+
+pub fn signal(pid: u32, signal: Signal) {
+    let _ = rustix::process::kill_process(Pid::from_raw(pid.cast_signed()).unwrap(), signal);
+}
+
+/// False for a zombie, which a container's init may never collect.
+pub fn is_alive(pid: u32) -> bool {
+    let state = Command::new("ps").args(["-o", "stat=", "-p", &pid.to_string()]).output().unwrap().stdout;
+    state.trim_ascii().first().is_some_and(|letter| *letter != b'Z')
+}
+
+#[derive(Debug)]
+pub struct Outcome {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Outcome {
+    /// Stdout without its last line break.
+    #[track_caller]
+    pub fn ok(&self) -> String {
+        assert_eq!(self.code, Some(0), "{self:#?}");
+        self.stdout.strip_suffix('\n').unwrap_or(&self.stdout).to_owned()
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.ok()).unwrap()
+    }
+
+    #[track_caller]
+    pub fn fails(&self, code: i32, said: &str) -> &Self {
+        assert_eq!(self.code, Some(code), "{self:#?}");
+        assert_has(&self.stderr, said);
+        self
+    }
+}
+
+pub struct Capture {
+    bytes: Arc<Mutex<Vec<u8>>>,
+    reader: Option<JoinHandle<()>>,
+}
+
+impl Capture {
+    fn start(mut stream: impl Read + Send + 'static) -> Self {
+        let bytes = Arc::<Mutex<Vec<u8>>>::default();
+        let sink = bytes.clone();
+        let reader = thread::spawn(move || {
+            let mut buffer = [0; 65536];
+            while let Ok(count @ 1..) = stream.read(&mut buffer) {
+                sink.lock().unwrap().extend(&buffer[..count]);
+            }
+        });
+        Self { bytes, reader: Some(reader) }
+    }
+
+    pub fn text(&self) -> String {
+        String::from_utf8_lossy(&self.bytes.lock().unwrap()).into_owned()
+    }
+
+    #[track_caller]
+    pub fn wait_for(&self, part: &str) {
+        until(part, || self.text().contains(part));
+    }
+
+    fn whole(&mut self) -> String {
+        self.reader.take().unwrap().join().unwrap();
+        self.text()
+    }
+}
+
+/// Killed on drop.
+pub struct Running {
+    pub child: Child,
+    pub stdout: Capture,
+    pub stderr: Capture,
+}
+
+impl Running {
+    /// Its stdin stays open.
+    pub fn open(command: &mut Command) -> Self {
+        let mut child =
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let (stdout, stderr) = (child.stdout.take().unwrap(), child.stderr.take().unwrap());
+        Self { child, stdout: Capture::start(stdout), stderr: Capture::start(stderr) }
+    }
+
+    pub fn start(command: &mut Command, input: &[u8]) -> Self {
+        let mut running = Self::open(command);
+        let _ = running.child.stdin.take().unwrap().write_all(input);
+        running
+    }
+
+    pub fn signal(&self, which: Signal) {
+        signal(self.child.id(), which);
+    }
+
+    #[track_caller]
+    pub fn finish(mut self) -> Outcome {
+        drop(self.child.stdin.take());
+        let code = eventually("the program to end", || self.child.try_wait().unwrap()).code();
+        Outcome { code, stdout: self.stdout.whole(), stderr: self.stderr.whole() }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+        if thread::panicking() {
+            eprintln!("a running program's stderr: {}", self.stderr.text());
+        }
+    }
+}
