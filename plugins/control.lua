@@ -87,3 +87,31 @@ pix.command({
     return pix.ui.table(rows, { { key = "id", title = "" }, { key = "name", title = "" } })
   end,
 })
+
+pix.command({
+  name = "request",
+  description = "Send a request to a session's socket, and print its data. Plugins answer with pix.handle.",
+  params = {
+    TARGET,
+    {
+      name = "record",
+      positional = true,
+      required = true,
+      stdin = true,
+      help = 'JSON such as {"type":"status"}',
+    },
+    { name = "timeout", type = "duration", help = "Give up after this long" },
+  },
+  run = function(args)
+    local ok, record = pcall(pix.json.decode, args.record)
+    if not ok or type(record) ~= "table" or type(record.type) ~= "string" then
+      local why = ok and 'it needs a "type"' or record.message:gsub("^.-`: ", "")
+      pix.error({
+        kind = "usage",
+        message = "bad request: " .. why,
+        hint = [[For example: '{"type":"status"}']],
+      })
+    end
+    return pix.request(args.target, record, { timeout = args.timeout })
+  end,
+})

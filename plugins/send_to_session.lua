@@ -1,5 +1,25 @@
 -- The session-control extension's tool, with its parameters.
 
+local ACTIONS = { "send", "get_message", "get_summary", "clear" }
+local ABOUT = {
+  get_message = "get_message: its last answer",
+  get_summary = "get_summary: its work since its last prompt",
+  clear = "clear: rewind it to empty",
+}
+
+---@type string[]
+local allowed =
+  pix.settings({ { name = "actions", many = true, choices = ACTIONS, default = ACTIONS } }).actions
+if #allowed == 0 then
+  return
+end
+
+local about, default_action = {}, nil
+for _, action in ipairs(allowed) do
+  about[#about + 1] = ABOUT[action]
+  default_action = action == "send" and action or default_action
+end
+
 ---@param text string?
 ---@return string?
 local function trimmed(text)
@@ -72,12 +92,12 @@ function actions.get_message(session)
 end
 
 function actions.get_summary(session)
-  local result = pix.call("summary", { target = session })
+  local result = pix.request(session, { type = "get_summary" })
   return { text = result.summary, model = result.model }
 end
 
 function actions.clear(session)
-  local result = pix.call("clear", { target = session })
+  local result = pix.request(session, { type = "clear" })
   return { text = result.alreadyAtRoot and "It was already clear." or "Cleared.", cleared = true }
 end
 
@@ -90,9 +110,10 @@ pix.command({
     { name = "sessionName", help = "The session's name" },
     {
       name = "action",
-      choices = { "send", "get_message", "get_summary", "clear" },
-      default = "send",
-      help = "get_message: its last answer; get_summary: its work since its last prompt; clear: rewind it to empty",
+      choices = allowed,
+      default = default_action,
+      required = true,
+      help = table.concat(about, "; "),
     },
     { name = "message", help = "The text to send" },
     {

@@ -5,10 +5,17 @@ local STATUS_STYLES =
 
 ---@param session pix.Session
 ---@param current pix.Session?
+---@return boolean
+local function is_current(session, current)
+  return current ~= nil and current.id == session.id and current.pid == session.pid
+end
+
+---@param session pix.Session
+---@param current pix.Session?
 ---@return table<string, pix.Cell>
 local function row(session, current)
   local name = session.name or session.title
-  if current and current.short_id == session.short_id then
+  if is_current(session, current) then
     name = "(this one) " .. (name or "")
   end
   return {
@@ -81,14 +88,13 @@ pix.command({
     -- Whole names and folders, which a table would cut: the model has to repeat them.
     local lines = {}
     for i, session in ipairs(sessions) do
-      local is_current = ctx.session and ctx.session.short_id == session.short_id
       local id = session.short_id:find("@", 1, true) and session.short_id or session.id
       lines[i] = ("- %s%s: %s%s%s"):format(
         id,
         session.name and " (" .. session.name:gsub("%c", "") .. ")" or "",
         session.status,
         session.cwd and ", in " .. session.cwd:gsub("%c", "") or "",
-        is_current and ", this session" or ""
+        is_current(session, ctx.session) and ", this session" or ""
       )
     end
     return #lines > 0 and table.concat(lines, "\n") or "No sessions are running."

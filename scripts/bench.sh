@@ -7,6 +7,7 @@ source "$(dirname "$0")/lib/tools.sh"
 source "$ROOT/scripts/lib/sandbox.sh"
 
 need hyperfine
+need_lua
 open_sandbox
 cd "$SANDBOX"
 inside pix install >/dev/null

@@ -7,6 +7,8 @@ cd "$ROOT"
 
 need_pi
 need tmux
+need zsh
+need fish
 need shellcheck
 need shfmt go-shfmt
 need lua-language-server
@@ -14,7 +16,7 @@ need_luacheck
 
 say "Shell"
 shfmt --diff --indent 2 .ci/run scripts/*.sh scripts/lib/*.sh
-shellcheck .ci/run scripts/*.sh scripts/lib/*.sh
+shellcheck .ci/run scripts/*.sh scripts/lib/*.sh src/cli/completions/pix.bash
 
 say "TypeScript"
 biome ci --error-on-warnings

@@ -11,6 +11,7 @@ mod error;
 mod host;
 mod limits;
 mod live;
+mod log;
 mod lua;
 mod mail;
 mod paths;

@@ -1,4 +1,6 @@
-//! Every limit that users can run into. `docs/messages.md` lists them.
+//! Every limit that users can run into. `docs/messages.md` and `docs/plugins.md` list them.
+
+use std::time::Duration;
 
 use crate::error::{Error, Kind, Result};
 
@@ -11,9 +13,16 @@ pub const FRAME_BYTES: usize = 256 * MIB;
 pub const QUEUED_MESSAGES: usize = 10_000;
 pub const CONNECTIONS: usize = 1_024;
 pub const UNREAD_BYTES: usize = 64 * MIB;
+pub const LUA_BYTES: usize = 512 * MIB;
+pub const LUA_STRETCH: Duration = Duration::from_secs(5);
+pub const OUTPUT_BYTES: usize = 64 * MIB;
+pub const STORED_BYTES: usize = 8 * MIB;
+/// Every listing reads every record.
+pub const FIELD_BYTES: usize = 64 * 1024;
 
 pub fn too_large(what: &str, limit: usize) -> Error {
-    Error::new(Kind::Limit, format!("{what} is larger than the limit of {} MiB", limit / MIB))
+    let size = if limit < MIB { format!("{} KiB", limit / 1024) } else { format!("{} MiB", limit / MIB) };
+    Error::new(Kind::Limit, format!("{what} is larger than the limit of {size}"))
 }
 
 pub fn check_message(bytes: usize) -> Result<()> {

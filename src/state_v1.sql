@@ -19,3 +19,10 @@ CREATE TABLE message_texts (
     seq INTEGER PRIMARY KEY REFERENCES messages ON DELETE CASCADE,
     text TEXT NOT NULL
 ) STRICT;
+
+CREATE TABLE plugin_store (
+    plugin TEXT NOT NULL,
+    key TEXT NOT NULL,
+    value TEXT NOT NULL, -- JSON
+    PRIMARY KEY (plugin, key)
+) STRICT;

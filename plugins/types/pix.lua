@@ -3,6 +3,7 @@
 
 ---@class pix
 ---@field version string pix's version.
+---@field config table<string, any> This plugin's or script's table `[plugins.NAME]` in config.toml.
 ---@field null lightuserdata JSON's null. Unlike nil it is truthy, and can be in a table.
 pix = {}
 
@@ -54,7 +55,7 @@ function pix.error(error) end
 ---@field stdin? boolean In a shell, `-` or nothing reads it from standard input.
 
 ---@class pix.Context
----@field via "cli"|"tool"|"slash"|"call"
+---@field via "cli"|"tool"|"slash"|"call"|"event"|"request"
 ---@field session? pix.Session The calling session.
 ---@field cwd? string
 
@@ -65,6 +66,44 @@ function pix.error(error) end
 ---@field hint? string What to do next.
 ---@field location? string `file:line`
 ---@field data? any What `--json` prints anyway, such as the message that failed.
+
+--# Events and extension points
+
+--- Listens to an event, in every session. Only while a plugin loads.
+--- Pi waits for `tool_call` and `before_agent_start` handlers, for 10 s unless `timeout` says otherwise.
+---@param event pix.Event
+---@param fn fun(event: table<string, any>, ctx: pix.Context): any
+---@param opts? { timeout?: pix.Duration }
+function pix.on(event, fn, opts) end
+
+--- Answers a request type on each session's socket. What it returns is the response's `data`. Only while a plugin loads.
+---@param type string
+---@param fn fun(request: table<string, any>, ctx: pix.Context): any
+function pix.handle(type, fn) end
+
+--- Adds a line to `pix doctor`. It passes with nothing or a text, and fails with `false, why` or an error. Only while a plugin loads.
+---@param name string
+---@param fn fun(): (nil|boolean|string|pix.Verdict), string?
+---@param opts? { timeout?: pix.Duration }
+function pix.check(name, fn, opts) end
+
+--- Puts a value in the session's `fields`, or removes it with nil.
+---@param key string
+---@param value any
+---@return boolean shown False in a shell, which is no session.
+function pix.publish(key, value) end
+
+--- Declares the keys of the plugin's table in config.toml, so that wrong ones are reported. Returns their values.
+---@param params pix.Param[]
+---@return table<string, any>
+function pix.settings(params) end
+
+---@alias pix.Event "session_start"|"session_shutdown"|"input"|"before_agent_start"|"agent_start"|"tool_call"|"tool_result"|"turn_end"|"agent_settled"|"status"|"message"
+
+---@class pix.Verdict
+---@field status "ok"|"warning"|"error"
+---@field message string
+---@field hint? string
 
 --# Sessions
 
@@ -160,6 +199,17 @@ function pix.mail.cancel(id) end
 
 --# Tasks
 
+--- Starts a function beside its caller. It ends if the call is cancelled or fails, or with its plugin.
+---@param fn fun(): any
+---@return pix.Task
+function pix.task(fn) end
+
+--- Calls a function again and again. At the top of a plugin, it ticks in every session and not in the shell.
+---@param seconds pix.Duration
+---@param fn fun()
+---@return pix.Task
+function pix.every(seconds, fn) end
+
 --- Runs functions at once, and returns their results in order. A failure cancels the others.
 ---@param fns (fun(): any)[]
 ---@return any[]
@@ -180,6 +230,117 @@ function pix.timeout(seconds, fn) end
 --- Waits, and lets everything else go on.
 ---@param seconds pix.Duration
 function pix.sleep(seconds) end
+
+---@class pix.Task
+---@field wait fun(self: pix.Task): any Returns the function's results, or raises its error.
+---@field cancel fun(self: pix.Task)
+
+--# Store
+
+pix.store = {}
+
+--- Reads what this plugin stored, in any process and at any time.
+---@param key string
+---@return any
+function pix.store.get(key) end
+
+--- Stores anything that can be JSON. Nil deletes.
+---@param key string
+---@param value any
+function pix.store.set(key, value) end
+
+--- Replaces a value with what `fn` makes of it, atomically. `fn` runs again if another process got there first.
+---@param key string
+---@param fn fun(old: any): any
+---@return any new
+function pix.store.update(key, fn) end
+
+--- Removes a key.
+---@param key string
+function pix.store.delete(key) end
+
+--- The values by key.
+---@param prefix? string Only the keys that start with this.
+---@return table<string, any>
+function pix.store.list(prefix) end
+
+--# System
+
+--- Runs a program, without a shell or a terminal. Only a failure to start it, or a timeout, raises.
+--- A timeout or a cancellation ends it and everything that it started.
+---@param argv (string|number)[]
+---@param opts? { cwd?: string, env?: table<string, string|false>, stdin?: string, timeout?: pix.Duration }
+---@return { ok: boolean, code: integer, stdout: string, stderr: string }
+function pix.exec(argv, opts) end
+
+--- A private temporary folder for the calling session. Shells outside any session share one.
+---@return string
+function pix.scratchpad() end
+
+pix.fs = {}
+
+--- A file's content. Here and below, a path may start with `~`.
+---@param path string
+---@return string
+function pix.fs.read(path) end
+
+--- Writes a file, and makes its folders.
+---@param path string
+---@param content string
+function pix.fs.write(path, content) end
+
+--- Adds to a file, and makes it if need be.
+---@param path string
+---@param content string
+function pix.fs.append(path, content) end
+
+--- Whether anything is there.
+---@param path string
+---@return boolean
+function pix.fs.exists(path) end
+
+--- What is there, if anything.
+---@param path string
+---@return { type: "file"|"folder"|"other", size: integer, modified_at: string }?
+function pix.fs.stat(path) end
+
+--- The names in a folder, sorted.
+---@param path string
+---@return string[]
+function pix.fs.list(path) end
+
+--- Makes a folder and those above it.
+---@param path string
+function pix.fs.mkdir(path) end
+
+--- Removes a file or an empty folder, or with `recursive` a full one.
+---@param path string
+---@param opts? { recursive?: boolean }
+---@return boolean existed
+function pix.fs.remove(path, opts) end
+
+--- Moves a file or a folder.
+---@param path string
+---@param to string
+function pix.fs.rename(path, to) end
+
+pix.log = {}
+
+--- Logs details. A shell shows them only with `PIX_DEBUG=1`.
+---@param ... any
+function pix.log.debug(...) end
+
+--- Logs to `pix plugin dev` from a session, and to stderr from a shell. Tables appear as JSON.
+---@param ... any
+function pix.log.info(...) end
+
+--- Logs a warning.
+---@param ... any
+function pix.log.warn(...) end
+
+--- Logs an error.
+---@param ... any
+function pix.log.error(...) end
 
 --# JSON
 
@@ -209,6 +370,35 @@ pix.ui = {}
 ---@param text string
 ---@param level? "info"|"warning"|"error"
 function pix.ui.notify(text, level) end
+
+--- Sets the plugin's text in Pi's footer, or removes it with nil.
+---@param text? string
+---@return boolean shown False in a shell.
+function pix.ui.status(text) end
+
+--- Shows how far the work is: in place on a terminal, and under the tool call in Pi. Nil removes it.
+---@param text? string
+---@param done? number
+---@param total? number
+function pix.ui.progress(text, done, total) end
+
+--- Asks yes or no. Like the other questions, it raises where nobody can answer.
+---@param title string
+---@param detail? string
+---@return boolean
+function pix.ui.confirm(title, detail) end
+
+--- Asks for one of the items. Escape gives nil.
+---@param title string
+---@param items string[]
+---@return string? item
+---@return integer? position
+function pix.ui.select(title, items) end
+
+--- Asks for a line of text.
+---@param title string
+---@return string?
+function pix.ui.input(title) end
 
 --- Draws rows as a table that fits the terminal, without control characters and empty columns.
 ---@param rows table<string, pix.Cell>[]

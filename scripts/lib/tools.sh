@@ -63,6 +63,12 @@ EOF
   chmod +x "$TOOLS/bin/luacheck"
 }
 
+need_lua() {
+  have lua5.4 && return
+  from_conda 'lua=5.4' lua || die "lua5.4 is missing. Install it, or install micromamba so that it can be fetched."
+  ln -sf "$TOOLS/conda/lua/bin/lua" "$TOOLS/bin/lua5.4"
+}
+
 node_is_new_enough() {
   have node && node -e 'const [a, b] = process.versions.node.split(".").map(Number); process.exit(a * 100 + b >= 2219 ? 0 : 1)'
 }

@@ -33,6 +33,10 @@ pub struct Hello {
     pub state: PiState,
     /// What happened to the messages that earlier hosts handed over.
     pub mail: Vec<MailReport>,
+    /// Pi's `session_start` event.
+    pub start: Value,
+    /// The plugin versions that earlier hosts got stuck on while loading.
+    pub stuck: Vec<String>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -87,6 +91,7 @@ pub struct MailReport {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Progress {
+    Offered,
     Admitted,
     Returned,
     Delivered,
@@ -100,13 +105,4 @@ pub struct TextMessage {
     pub role: String,
     pub content: String,
     pub timestamp: Value,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Level {
-    #[default]
-    Info,
-    Warning,
-    Error,
 }

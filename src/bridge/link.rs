@@ -10,8 +10,9 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 
-use super::frames::{Frame, Level};
+use super::frames::Frame;
 use crate::error::{Context, Error, Kind, Result};
+use crate::log::{self, Level};
 use crate::util::json;
 
 /// How long Pi gets for something that takes it no time.
@@ -50,7 +51,7 @@ impl Link {
             (Some(id), Ok(result)) => self.write(&json!({ "id": id, "result": result })),
             (Some(id), Err(error)) => self.write(&json!({ "id": id, "error": error.explain() })),
             (None, Ok(_)) => {}
-            (None, Err(error)) => tracing::warn!("{error}"),
+            (None, Err(error)) => log::warn(error),
         }
     }
 

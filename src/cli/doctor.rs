@@ -4,36 +4,23 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::{env, io};
 
-use serde_json::json;
-
+use super::Cli;
 use crate::bridge::install::{self, Manifest};
-use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::live::record;
-use crate::lua::shell::Shell;
 use crate::paths::Paths;
-use crate::sessions::Directory;
-use crate::ui::check::{Check, Health};
+use crate::ui::check::Check;
 use crate::util::files;
 use crate::{state, ui};
 
 const TESTED_PI: [u32; 2] = [1, 10];
 
-pub fn run(directory: &Directory, wants_json: bool) -> Result<()> {
-    let paths = &directory.paths;
-    let mut checks = vec![pi(), bridge(paths), tmux(), folders(paths), config(paths), sessions(paths)];
-    checks.extend(Shell::new(directory.clone(), wants_json)?.checks());
-    if wants_json {
-        ui::print_json(&json!(checks));
-    } else {
-        let colour = ui::has_colour(&io::stdout());
-        checks.iter().for_each(|check| ui::print(&check.draw(colour)));
-    }
-    match checks.iter().filter(|check| check.status == Health::Error).count() {
-        0 => Ok(()),
-        1 => Err(Error::failed("1 check failed")),
-        count => Err(Error::failed(format!("{count} checks failed"))),
-    }
+pub fn run(cli: &Cli) -> Result<()> {
+    let (paths, shell) = (cli.paths(), cli.shell()?.quietly());
+    let mut checks = vec![pi(), bridge(paths), tmux(), folders(paths), sessions(paths)];
+    checks.extend(config(paths, shell.config_problems()));
+    checks.extend(shell.checks()?);
+    ui::check::conclude(&checks, cli.wants_json)
 }
 
 fn version_of(program: &str, flag: &str) -> io::Result<String> {
@@ -103,12 +90,12 @@ fn folders(paths: &Paths) -> Check {
     }
 }
 
-fn config(paths: &Paths) -> Check {
+fn config(paths: &Paths, problems: Vec<Error>) -> Vec<Check> {
     let place = paths.abbreviate(&paths.config_file());
-    match Config::load(paths) {
-        Ok(_) if paths.config_file().exists() => Check::ok("config", place),
-        Ok(_) => Check::ok("config", format!("defaults; there is no {place}")),
-        Err(error) => Check::from_error("config", error),
+    match problems.is_empty() {
+        true if paths.config_file().exists() => vec![Check::ok("config", place)],
+        true => vec![Check::ok("config", format!("defaults; there is no {place}"))],
+        false => problems.into_iter().map(|problem| Check::from_error("config", problem)).collect(),
     }
 }
 

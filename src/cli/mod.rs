@@ -1,28 +1,44 @@
 //! The command line: the few commands that Rust keeps, and the way to the plugins' commands.
 
+mod completions;
+mod core;
 mod doctor;
+mod plugin;
+mod plugin_dev;
 mod setup;
 
 use std::env;
 use std::process::ExitCode;
 
-use clap::{Arg, ArgAction, ArgMatches, Command};
+use clap::Command;
 
-use crate::command::RESERVED;
 use crate::command::parser::{self, json_flag};
+use crate::command::{Args, RESERVED, ask};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::lua::shell::Shell;
 use crate::paths::Paths;
 use crate::sessions::{Caller, Directory};
-use crate::{host, plugin, ui};
+use crate::util::children;
+use crate::{host, ui};
+
+/// One run of the program.
+struct Cli {
+    directory: Directory,
+    wants_json: bool,
+}
 
 pub fn main() -> ExitCode {
     let words: Result<Vec<_>, _> = env::args_os().skip(1).map(|word| word.into_string()).collect();
-    let options = words.iter().flatten().take_while(|word| *word != "--");
-    let wants_json = options.into_iter().any(|word| word == "--json");
-    let words = words.map_err(|word| Error::usage(format!("the argument {word:?} is not UTF-8 text")));
-    let Err(error) = words.and_then(|words| dispatch(&words, wants_json)) else { return ExitCode::SUCCESS };
+    let wants_json = words.iter().flatten().take_while(|word| *word != "--").any(|word| word == "--json");
+    let result = words
+        .map_err(|word| Error::usage(format!("the argument {word:?} is not UTF-8 text")))
+        .and_then(|words| {
+            let directory = Directory { paths: Paths::from_env()?, caller: Caller::from_env() };
+            Cli { directory, wants_json }.dispatch(&words)
+        });
+    children::end_all();
+    let Err(error) = result else { return ExitCode::SUCCESS };
     if let Some(data) = error.data.as_ref().filter(|_| wants_json) {
         ui::print_json(data);
     }
@@ -30,85 +46,95 @@ pub fn main() -> ExitCode {
     ExitCode::from(error.exit_code())
 }
 
-fn dispatch(words: &[String], wants_json: bool) -> Result<()> {
-    let directory = Directory { paths: Paths::from_env()?, caller: Caller::from_env() };
-    let paths = &directory.paths;
-    let shell = || Shell::new(directory.clone(), wants_json);
-    let words = &words[words.iter().take_while(|word| *word == "--json").count()..];
-    match words {
-        [help, name] if help == "help" => return dispatch(&[name.clone(), "--help".into()], wants_json),
-        [name, rest @ ..] if !name.starts_with('-') && !RESERVED.contains(&name.as_str()) => {
-            return shell()?.run_command(name, rest);
-        }
-        _ => {}
+impl Cli {
+    fn paths(&self) -> &Paths {
+        &self.directory.paths
     }
-    let mut core = core_commands();
-    if words.first().is_none_or(|first| matches!(first.as_str(), "help" | "--help" | "-h")) {
-        let listed = shell()?
-            .specs()
-            .into_iter()
-            .map(|spec| Command::new(spec.name.clone()).about(spec.summary().to_owned()));
-        ui::print_help(&core.subcommands(listed.map(|command| command.display_order(0))).render_help());
-        return Ok(());
+
+    fn shell(&self) -> Result<Shell> {
+        Shell::new(self.directory.clone(), self.wants_json)
     }
-    let matches = match core.try_get_matches_from_mut(words) {
-        Ok(matches) => matches,
-        Err(error) if error.use_stderr() => return Err(parser::usage_error(&error)),
-        Err(help) => {
-            ui::print_help(&help.render());
-            return Ok(());
+
+    fn dispatch(&self, words: &[String]) -> Result<()> {
+        let Some((name, rest)) = words.split_first() else { return self.overview(&[]) };
+        let args = |words: &[String]| ask::parse(&core::spec(name), &format!("pix {name}"), words);
+        match (name.as_str(), rest) {
+            ("--json", _) => self.dispatch(rest),
+            ("help", [name]) => self.dispatch(&[name.clone(), "--help".into()]),
+            ("help", _) => self.overview(&[]),
+            (flag, _) if flag.starts_with('-') => self.overview(words),
+            ("install", _) => args(rest).and_then(|_| setup::install(self.paths(), self.wants_json)),
+            ("uninstall", _) => args(rest).and_then(|_| setup::uninstall(self.paths(), self.wants_json)),
+            ("doctor", _) => args(rest).and_then(|_| doctor::run(self)),
+            ("plugin", _) => plugin::run(self, &args(rest)?),
+            ("eval", _) => self.shell()?.eval(text(&args(rest)?, "code")),
+            ("run", _) => {
+                // What follows the script is the script's.
+                let own = rest
+                    .iter()
+                    .position(|word| !word.starts_with('-'))
+                    .map_or(rest.len(), |script| script + 1);
+                self.run(&args(&rest[..own])?, &rest[own..])
+            }
+            ("completions", [hidden, words @ ..]) if hidden == "--complete" => {
+                completions::complete(self, words)
+            }
+            ("completions", _) => completions::print_script(text(&args(rest)?, "shell")),
+            ("host", []) => host::run(self.paths().clone()),
+            ("host", [hidden]) if hidden == "--flags-setting" => {
+                ui::print(if Config::load(self.paths())?.session_control.flags == Some(false) {
+                    "off"
+                } else {
+                    "on"
+                });
+                Ok(())
+            }
+            (reserved, _) if RESERVED.contains(&reserved) => {
+                Err(Error::usage(format!("there is no command `{reserved}`"))
+                    .hint("`pix --help` lists the commands."))
+            }
+            _ => self.shell()?.run_command(name, rest),
         }
-    };
-    match matches.subcommand() {
-        Some(("install", _)) => setup::install(paths, wants_json),
-        Some(("uninstall", _)) => setup::uninstall(paths, wants_json),
-        Some(("doctor", _)) => doctor::run(&directory, wants_json),
-        Some(("run", args)) => {
-            let words = texts(args, "script");
-            shell()?.run_script(plugin::find_script(paths, &words[0])?, &words[1..])
+    }
+
+    fn run(&self, args: &Args, words: &[String]) -> Result<()> {
+        let source = crate::plugin::find_script(self.paths(), text(args, "script"))?;
+        match is_set(args, "watch") {
+            true => self.shell()?.watch_script(&source, words),
+            false => self.shell()?.run_script(source, words),
         }
-        Some(("eval", args)) => shell()?.eval(&texts(args, "code")[0]),
-        Some(("host", args)) if args.get_flag("flags-setting") => {
-            ui::print(if Config::load(paths)?.session_control.flags { "on" } else { "off" });
-            Ok(())
+    }
+
+    /// `--help`, `--version`, and the error for any other flag before a command.
+    fn overview(&self, words: &[String]) -> Result<()> {
+        let mut overview = Command::new("pix")
+            .version(crate::VERSION)
+            .about("Find, message and control sessions of the Pi coding agent, and extend them in Lua.")
+            .after_help("A TARGET is a session's name, its id or four or more characters from either end of it, or `.`.")
+            .no_binary_name(true)
+            .disable_help_subcommand(true)
+            .arg(json_flag());
+        match overview.clone().try_get_matches_from(words) {
+            Err(error) if error.use_stderr() => return Err(parser::usage_error(&error)),
+            Err(version) if version.kind() == clap::error::ErrorKind::DisplayVersion => {
+                ui::print(&version.to_string())
+            }
+            _ => {
+                for spec in self.shell()?.specs().into_iter().chain(core::specs()) {
+                    overview =
+                        overview.subcommand(Command::new(spec.name.clone()).about(spec.summary().to_owned()));
+                }
+                ui::print_help(&overview.render_help());
+            }
         }
-        Some(("host", _)) => host::run(paths.clone()),
-        _ => Err(Error::usage("a command is required").hint("`pix --help` lists them.")),
+        Ok(())
     }
 }
 
-fn texts(args: &ArgMatches, name: &str) -> Vec<String> {
-    args.get_many(name).into_iter().flatten().cloned().collect()
+fn text<'a>(args: &'a Args, name: &str) -> &'a str {
+    args.get(name).and_then(|value| value.as_str()).unwrap_or_default()
 }
 
-fn core_commands() -> Command {
-    let script = Arg::new("script")
-        .value_names(["SCRIPT", "ARGS"])
-        .help("A path, else a script in the config folder, else a built-in one; then its arguments")
-        .required(true)
-        .num_args(1..)
-        .trailing_var_arg(true);
-    let code = Arg::new("code").value_name("CODE").help("An expression or statements").required(true);
-    let flags_setting = Arg::new("flags-setting").long("flags-setting").action(ArgAction::SetTrue);
-    Command::new("pix")
-        .bin_name("pix")
-        .version(crate::VERSION)
-        .about("Find, message and control sessions of the Pi coding agent, and extend them in Lua.")
-        .after_help(
-            "A TARGET is a session's name, its id or four or more characters from either end of it, or `.`.",
-        )
-        .no_binary_name(true)
-        .disable_help_subcommand(true)
-        .arg(json_flag().global(true))
-        .subcommands(
-            [
-                Command::new("install").about("Add pix's bridge to Pi"),
-                Command::new("uninstall").about("Remove the bridge from Pi, and keep all data"),
-                Command::new("doctor").about("Check the set-up, and say how to mend it"),
-                Command::new("run").about("Run a Lua script").arg(script),
-                Command::new("eval").about("Run Lua code and print its value").arg(code),
-                Command::new("host").hide(true).arg(flags_setting),
-            ]
-            .map(|command| command.display_order(1)),
-        )
+fn is_set(args: &Args, name: &str) -> bool {
+    args.get(name).is_some_and(|value| *value == true)
 }

@@ -5,6 +5,7 @@ use serde_json::json;
 use crate::bridge::install::{self, Manifest};
 use crate::error::Result;
 use crate::paths::Paths;
+use crate::plugin::scaffold;
 use crate::ui;
 use crate::util::files;
 
@@ -12,6 +13,7 @@ pub fn install(paths: &Paths, wants_json: bool) -> Result<()> {
     files::private_folder(&paths.state)?;
     let (folder, manifest) = (paths.bridge(), Manifest::of_this_binary()?);
     let changed = install::install(&folder, &manifest)?;
+    scaffold::renew_definitions(&paths.config)?;
     let place = paths.abbreviate(&folder);
     if wants_json {
         ui::print_json(&json!({ "bridge": folder, "binary": manifest.binary, "changed": changed }));

@@ -12,23 +12,32 @@ use crate::ui::table::{self, Canvas, Cell, Column};
 use crate::ui::{self, prompt};
 
 /// With `--help`, prints the help and ends the program.
+fn given(spec: &Spec, invocation: &str, words: &[String]) -> Result<Args> {
+    match parser::parse(spec, invocation, words, Style::Shell)? {
+        Parsed::Args(args) => Ok(args),
+        Parsed::Help(help) => {
+            ui::print_help(&help);
+            process::exit(0);
+        }
+    }
+}
+
+fn check(params: &[Param], invocation: &str, args: Args) -> Result<Args> {
+    validate(params, args, parser::name_of).map_err(|error| error.hint(format!("See `{invocation} --help`.")))
+}
+
+/// From the words alone.
+pub fn parse(spec: &Spec, invocation: &str, words: &[String]) -> Result<Args> {
+    check(&spec.params, invocation, given(spec, invocation, words)?)
+}
+
 pub async fn read_args(
     spec: &Spec,
     invocation: &str,
     words: &[String],
     directory: &Directory,
 ) -> Result<Args> {
-    let mut args = match parser::parse(spec, invocation, words, Style::Shell)? {
-        Parsed::Args(args) => args,
-        Parsed::Help(help) => {
-            ui::print_help(&help);
-            process::exit(0);
-        }
-    };
-    let check = |params: &[Param], args: Args| {
-        validate(params, args, parser::name_of)
-            .map_err(|error| error.hint(format!("See `{invocation} --help`.")))
-    };
+    let mut args = given(spec, invocation, words)?;
     // Mistakes come out before anyone is asked anything, or input is awaited.
     let can_be_asked_for =
         |param: &Param| param.stdin || (param.kind == Type::Session && prompt::is_possible());
@@ -36,7 +45,7 @@ pub async fn read_args(
         .params
         .iter()
         .map(|param| Param { required: param.required && !can_be_asked_for(param), ..param.clone() });
-    check(&relaxed.collect::<Vec<_>>(), args.clone())?;
+    check(&relaxed.collect::<Vec<_>>(), invocation, args.clone())?;
 
     for param in &spec.params {
         let value = match args.get(&param.name) {
@@ -50,7 +59,7 @@ pub async fn read_args(
         };
         args.insert(param.name.clone(), value.into());
     }
-    check(&spec.params, args)
+    check(&spec.params, invocation, args)
 }
 
 fn read_stdin() -> Result<String> {

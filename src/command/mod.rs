@@ -1,6 +1,7 @@
 //! A command's declaration, and what follows from it: flags, help, validation and a tool's schema.
 
 pub mod ask;
+pub mod complete;
 pub mod parser;
 mod values;
 pub mod words;

@@ -1,5 +1,7 @@
 //! What can be done about a message after it was sent.
 
+use std::time::Duration;
+
 use serde_json::json;
 
 use super::client::{self, decode};
@@ -9,6 +11,7 @@ use crate::live::{self, Peer, record};
 use crate::mail::store::Store;
 use crate::mail::{Message, MessageId, State};
 use crate::paths::Paths;
+use crate::session::SessionId;
 use crate::sessions::short_id;
 use crate::util::text;
 
@@ -53,5 +56,19 @@ pub async fn cancel(paths: &Paths, id: &MessageId) -> Result<Message> {
             "message {id} is already {state}, and only a queued one can be withdrawn"
         ))
         .data(message)),
+    }
+}
+
+/// Tells a Pi that has the session open, if there is one, of mail that nobody owns.
+pub async fn pass_on(paths: &Paths, session: &SessionId) {
+    for found in
+        record::read_all(&paths.live()).into_iter().filter(|(_, record)| record.session.id == *session)
+    {
+        let _ = client::request(
+            &live::hosted(found),
+            &json!({ "type": "check_mail" }),
+            Duration::from_millis(500),
+        )
+        .await;
     }
 }

@@ -24,6 +24,7 @@ pub const CORE_REQUESTS: &[&str] = &[
     "hello",
     "status",
     "cancel_message",
+    "check_mail",
 ];
 
 /// Fields stay unparsed until asked for, so that junk costs no more memory than its own size.
@@ -55,10 +56,21 @@ impl Request {
         serde_json::from_value(value).map_err(|error| Error::usage(format!("Invalid {name}: {error}")))
     }
 
+    pub fn whole(&self) -> Value {
+        self.fields
+            .keys()
+            .map(|name| (name.as_str(), self.lenient::<Value>(name).unwrap_or_default()))
+            .collect()
+    }
+
     /// None also when it has another type.
     pub fn lenient<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
         json::parse(self.fields.get(name)?.get().as_bytes()).ok()
     }
+}
+
+pub fn unsupported(command: &str) -> Error {
+    Error::failed(format!("Unsupported command: {command}"))
 }
 
 pub fn unparsable(why: impl std::fmt::Display) -> Error {

@@ -10,7 +10,7 @@ use super::client::{self, Client, Failure};
 use super::mailbox::WITHDRAWN;
 use super::protocol::Reply;
 use super::wait::{self, Observer};
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
 use crate::limits;
 use crate::live::{Peer, record};
 use crate::mail::store::Store;
@@ -57,7 +57,12 @@ pub async fn send_and_wait(
     }
     let mut withdrawal =
         Withdrawal { paths, session: peer.session.clone(), id: Some(message.id.clone()), observer };
-    let result = match store(paths, &mut peer, &message.id, &request).await {
+    let label = peer.session.label();
+    let stored = tokio::select! {
+        stored = store(paths, &mut peer, &message.id, &request) => stored,
+        error = observer.times_out(&label) => Err(may_yet_arrive(error, &message.id)),
+    };
+    let result = match stored {
         Ok(stored) => wait::answer(paths, peer, stored, observer).await,
         refused => refused,
     };
@@ -89,8 +94,13 @@ async fn store(paths: &Paths, peer: &mut Peer, id: &MessageId, request: &Value) 
     {
         Ok(receipt) => Ok(receipt.message),
         Err(Failure::Lost) => Store::open(paths)?.get(id)?.ok_or_else(|| client::closed(&peer.session)),
+        Err(Failure::Error(error)) if error.kind == Kind::Timeout => Err(may_yet_arrive(error, id)),
         Err(Failure::Error(error)) => Err(error),
     }
+}
+
+fn may_yet_arrive(timeout: Error, id: &MessageId) -> Error {
+    timeout.hint(format!("Message {id} is not acknowledged, but may yet arrive. `pix mail wait {id}` tells."))
 }
 
 async fn send_to_extension(peer: &Peer, request: &Value) -> Result<Client, Failure> {

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use tokio::sync::watch;
+use tokio::time::Instant;
 
 use super::client::{self, Client, Failure, decode};
 use super::protocol::Standing;
@@ -21,21 +22,20 @@ use crate::util::{duration, text};
 pub struct Observer<'a> {
     pub note: &'a dyn Fn(&str),
     pub timeout: Option<Duration>,
+    pub since: Instant,
     /// For a tool: true while a steering message waits for it to end.
     pub steered: Option<watch::Receiver<bool>>,
 }
 
 impl Observer<'_> {
+    pub async fn times_out(&self, what: &str) -> Error {
+        let Some(timeout) = self.timeout else { return pending().await };
+        tokio::time::sleep_until(self.since + timeout).await;
+        Error::new(Kind::Timeout, format!("timed out after {} waiting for {what}", duration::brief(timeout)))
+    }
+
     /// Resolves when the observer stops waiting for `what`.
     async fn gives_up(&self, what: &str) -> Error {
-        let timed_out = async {
-            let Some(timeout) = self.timeout else { return pending().await };
-            tokio::time::sleep(timeout).await;
-            Error::new(
-                Kind::Timeout,
-                format!("timed out after {} waiting for {what}", duration::brief(timeout)),
-            )
-        };
         let gave_way = async {
             let Some(mut steered) = self.steered.clone() else { return pending().await };
             let _ = steered.wait_for(|steered| *steered).await;
@@ -45,7 +45,7 @@ impl Observer<'_> {
             )
         };
         tokio::select! {
-            error = timed_out => error,
+            error = self.times_out(what) => error,
             error = gave_way => error,
         }
     }

@@ -15,6 +15,7 @@ use super::{Host, requests};
 use crate::control::protocol::{self, Reply, Request, Response};
 use crate::error::{Error, Kind, Result};
 use crate::limits;
+use crate::log;
 use crate::util::lines::{Line, Lines};
 use crate::util::{json, socket};
 
@@ -73,7 +74,7 @@ pub async fn accept(host: Rc<Host>, listener: UnixListener, open: mpsc::Sender<(
                 readers.spawn_local(read(host.clone(), reader, outbox));
             }
             Err(error) => {
-                tracing::warn!("cannot accept a connection: {error}");
+                log::warn(format!("cannot accept a connection: {error}"));
                 tokio::time::sleep(Duration::from_millis(100)).await;
             }
         }
@@ -127,6 +128,6 @@ async fn write(
     };
     tokio::select! {
         () = writing => {}
-        () = backlog.overflowed.notified() => tracing::warn!("dropped a client that left too much unread"),
+        () = backlog.overflowed.notified() => log::warn("dropped a client that left too much unread"),
     }
 }

@@ -3,33 +3,22 @@
 use std::rc::Rc;
 
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::net::unix::pipe;
 
 use super::Host;
 use crate::bridge::frames::{Frame, MailReport, PiState};
 use crate::error::{Context, Result};
 use crate::limits;
+use crate::log;
 use crate::util::json;
 use crate::util::lines::{Line, Lines};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {
-    Died,
-    Quit,
-    /// `/new`, `/resume` or `/fork`. The other session gets a host of its own.
-    Left,
-    Upgrade,
-}
-
-impl Ending {
-    pub fn reason(self) -> &'static str {
-        match self {
-            Self::Died | Self::Upgrade => "Pi died before it answered",
-            Self::Quit => "Pi quit before it answered",
-            Self::Left => "Pi left the session before it answered",
-        }
-    }
+    /// `reason` is for those who wait for an answer, and `event` is Pi's `session_shutdown`.
+    Closed { reason: &'static str, event: Value },
+    /// The session goes on with another host.
+    Restart,
 }
 
 pub struct Frames(Lines<pipe::Receiver>);
@@ -45,9 +34,9 @@ impl Frames {
             match self.0.next().await.ok()?? {
                 Line::Text(line) => match json::parse(&line) {
                     Ok(frame) => return Some(frame),
-                    Err(error) => tracing::warn!("unreadable frame from the bridge: {error}"),
+                    Err(error) => log::warn(format!("unreadable frame from the bridge: {error}")),
                 },
-                Line::TooLong => tracing::warn!("{}", limits::too_large("a frame", limits::FRAME_BYTES)),
+                Line::TooLong => log::warn(limits::too_large("a frame", limits::FRAME_BYTES)),
             }
         }
     }
@@ -61,12 +50,15 @@ pub async fn serve(host: &Rc<Host>, frames: &mut Frames) -> Ending {
         };
         let result = match method.as_str() {
             "shutdown" => {
-                return match frame.params["reason"].as_str() {
-                    Some("new" | "resume" | "fork") => Ending::Left,
-                    Some("upgrade") => Ending::Upgrade,
-                    _ => Ending::Quit,
+                let reason = match frame.params["reason"].as_str() {
+                    Some("upgrade") => return Ending::Restart,
+                    // The other session gets a host of its own.
+                    Some("new" | "resume" | "fork") => "Pi left the session before it answered",
+                    _ => "Pi quit before it answered",
                 };
+                return Ending::Closed { reason, event: frame.params };
             }
+            "ping" => Ok(()),
             "state" => read(frame.params).map(|state| apply_state(host, state)),
             "mail" => read(frame.params).and_then(|report| apply_report(host, &report)),
             "turn_end" => {
@@ -81,7 +73,8 @@ pub async fn serve(host: &Rc<Host>, frames: &mut Frames) -> Ending {
         host.step();
         host.link.reply(frame.id, result.map(|()| Value::Null));
     }
-    Ending::Died
+    let event = json!({ "type": "session_shutdown", "reason": "quit" });
+    Ending::Closed { reason: "Pi died before it answered", event }
 }
 
 fn read<T: DeserializeOwned>(params: Value) -> Result<T> {

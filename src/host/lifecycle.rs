@@ -18,8 +18,10 @@ use super::{Host, connection, stdio};
 use crate::bridge::frames::{self, Hello};
 use crate::bridge::install;
 use crate::bridge::link::Link;
+use crate::control::mailbox;
 use crate::error::{Context, Error, Result};
-use crate::lua::hosted::Plugins;
+use crate::log;
+use crate::lua::hosted::{Plugins, Start, Stretch};
 use crate::paths::Paths;
 use crate::sessions::{Caller, Directory};
 use crate::util::{files, socket};
@@ -43,8 +45,15 @@ async fn serve(paths: Paths) -> Result<()> {
     files::private_folder(&paths.live())?;
     raise_descriptor_limit();
     let caller = Caller { id: hello.state.session.id.clone(), pid: Some(hello.pid) };
-    let plugins = Plugins::start(Directory { paths: paths.clone(), caller: Some(caller) }, link.clone())?;
     let presence = Presence::new(&paths, &hello);
+    log::start(paths.log(), &presence.session().short_id);
+    let start = Start {
+        session: presence.session().clone(),
+        event: hello.start.clone(),
+        stuck_versions: hello.stuck.clone(),
+    };
+    let plugins =
+        Plugins::start(Directory { paths: paths.clone(), caller: Some(caller) }, link.clone(), start)?;
     let listener =
         socket::listen(&presence.socket()).context(|| "cannot make the session's socket".into())?;
     let host = Rc::new(Host {
@@ -60,35 +69,60 @@ async fn serve(paths: Paths) -> Result<()> {
         plugins,
     });
     let short_id = host.presence.borrow_mut().arrive()?;
-    if let Err(error) = stdio::log_to_file(&host.paths) {
-        host.warn(&error.to_string());
-    }
+    stdio::silence_stderr();
     if let Err(error) = host.post.borrow_mut().recover(&hello.mail) {
         host.warn(&format!("this session cannot take messages: {}", error.explain()));
     }
     host.step();
     let (open_connections, mut all_closed) = mpsc::channel::<()>(1);
     let accepting = spawn_local(connection::accept(host.clone(), listener, open_connections));
-    spawn_local({
-        let host = host.clone();
-        async move {
-            host.plugins.loaded().await;
-            host.link.reply(greeting.id, Ok(json!({ "short_id": short_id })));
-        }
-    });
+    spawn_local(follow_plugins(host.clone(), greeting.id, short_id));
 
-    let ending = from_pi::serve(&host, &mut frames).await;
+    let ending = tokio::select! {
+        ending = from_pi::serve(&host, &mut frames) => ending,
+        stretch = host.plugins.stuck() => give_up_on_lua(&host, stretch).await,
+    };
     host.closing.set(true);
-    if ending == Ending::Upgrade {
-        // As if killed: clients wait for the next host, which takes over the mail.
-        return Ok(());
+    // Otherwise as if killed: clients wait for the next host, which takes over the mail.
+    if let Ending::Closed { reason, event } = ending {
+        host.post.borrow_mut().close(reason);
+        host.presence.borrow_mut().leave();
+        host.announce();
+        accepting.abort();
+        let session = host.presence.borrow().session().id.clone();
+        let _ = tokio::join!(
+            tokio::time::timeout(FLUSH_WAIT, all_closed.recv()),
+            host.plugins.shut_down(event),
+            mailbox::pass_on(&host.paths, &session)
+        );
     }
-    host.post.borrow_mut().close(ending.reason());
-    host.presence.borrow_mut().leave();
-    host.announce();
-    accepting.abort();
-    let _ = tokio::time::timeout(FLUSH_WAIT, all_closed.recv()).await;
     Ok(())
+}
+
+async fn follow_plugins(host: Rc<Host>, greeting: Option<u64>, short_id: String) {
+    host.plugins.loaded().await;
+    host.link.reply(greeting, Ok(json!({ "short_id": short_id })));
+    let mut offer = host.plugins.offer.clone();
+    loop {
+        host.presence.borrow_mut().set_fields(offer.borrow_and_update().fields.clone());
+        host.step();
+        if offer.changed().await.is_err() {
+            return;
+        }
+    }
+}
+
+/// A thread cannot be stopped, but a host can, and the bridge starts another.
+async fn give_up_on_lua(host: &Host, stretch: Option<Stretch>) -> Ending {
+    let culprit = stretch.as_ref().map_or("Lua".into(), |stretch| format!("the plugin {}", stretch.plugin));
+    let reason = format!("{culprit} got stuck, so pix's host restarts");
+    log::warn(&reason);
+    host.link.notify(
+        "restarting",
+        json!({ "reason": reason, "stuck": stretch.and_then(|stretch| stretch.loading) }),
+    );
+    tokio::time::sleep(Duration::from_millis(20)).await;
+    Ending::Restart
 }
 
 fn read_hello(params: serde_json::Value) -> Result<Hello> {

@@ -20,8 +20,8 @@ pub use self::lifecycle::run;
 use self::post::Post;
 use self::presence::Presence;
 use self::subscriptions::Subscriptions;
-use crate::bridge::frames::Level;
 use crate::bridge::link::Link;
+use crate::log::{self, Level};
 use crate::lua::hosted::Plugins;
 use crate::mail::queue::{Activity, Step};
 use crate::paths::Paths;
@@ -66,7 +66,7 @@ impl Host {
                 self.link.notify("deliver", json!({ "id": id, "text": text, "when": when }));
             }
             Err(error) => {
-                tracing::warn!("mail is held: {error}");
+                log::warn(format!("mail is held: {error}"));
                 self.stalled.set(true);
                 let host = self.clone();
                 tokio::task::spawn_local(async move {
@@ -84,14 +84,16 @@ impl Host {
         let mut subscriptions = self.subscriptions.borrow_mut();
         for message in self.post.borrow_mut().take_changes() {
             subscriptions.message_changed(&message);
+            self.plugins.message_changed(&message);
         }
         if let Some(standing) = standing {
             subscriptions.status_changed(&standing);
+            self.plugins.session_changed(&standing.session);
         }
     }
 
     fn warn(&self, text: &str) {
-        tracing::warn!("{text}");
+        log::warn(text);
         self.link.say(&format!("pix: {text}"), Level::Warning);
     }
 }

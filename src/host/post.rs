@@ -10,6 +10,7 @@ use crate::control::mailbox;
 use crate::error::{Error, Kind, Result};
 use crate::limits;
 use crate::live::record;
+use crate::log;
 use crate::mail::queue::{Activity, Queue, Step};
 use crate::mail::store::{Store, Unfinished};
 use crate::mail::{Message, MessageId, State, transcript};
@@ -110,7 +111,7 @@ impl Post {
         let mut outcome = Ok(());
         for id in &report.ids {
             let state = match report.state {
-                Progress::Admitted => State::Accepted,
+                Progress::Offered | Progress::Admitted => State::Accepted,
                 Progress::Returned => State::Queued,
                 Progress::Delivered => State::Delivered,
                 Progress::Answered => State::Answered,
@@ -118,6 +119,7 @@ impl Post {
                 Progress::Aborted => State::Aborted,
             };
             match state {
+                _ if report.state == Progress::Offered => self.queue.offered(id),
                 State::Queued => self.queue.returned(id),
                 State::Accepted | State::Delivered => self.queue.admitted(id),
                 _ => self.queue.remove(id),
@@ -140,7 +142,16 @@ impl Post {
         for report in reports {
             self.apply(report)?;
         }
-        let in_pi: HashSet<_> = reports.iter().flat_map(|report| &report.ids).collect();
+        self.take_over(Some(&reports.iter().flat_map(|report| &report.ids).collect()))
+    }
+
+    /// Takes over the mail that has been left for this session since.
+    pub fn check(&mut self) -> Result<()> {
+        self.take_over(None)
+    }
+
+    /// `in_pi` is given once, at the start, when this Pi's own mail is not in the queue yet.
+    fn take_over(&mut self, in_pi: Option<&HashSet<&MessageId>>) -> Result<()> {
         let unfinished = self.store()?.unfinished(&self.session)?;
         let running = if unfinished.is_empty() { Vec::new() } else { record::read_all(&self.paths.live()) };
         let mut delivered = None;
@@ -153,8 +164,10 @@ impl Post {
                 {
                     continue;
                 }
+            } else if in_pi.is_none() {
+                continue;
             }
-            if in_pi.contains(&id) {
+            if in_pi.is_some_and(|in_pi| in_pi.contains(&id)) {
                 self.queue.adopt(seq, id, mode);
             } else if self.requeue(&id, state, &mut delivered, "Pi ended before it answered")? {
                 self.queue.push(seq, id, mode);
@@ -166,7 +179,7 @@ impl Post {
     /// Ends what was delivered, and leaves the rest for the session's next start.
     pub fn close(&mut self, reason: &str) {
         if let Err(error) = self.release(reason) {
-            tracing::warn!("mail is left for the session's next start to sort out: {error}");
+            log::warn(format!("mail is left for the session's next start to sort out: {error}"));
         }
     }
 

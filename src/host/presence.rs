@@ -7,6 +7,7 @@ use crate::control::protocol::Standing;
 use crate::error::Result;
 use crate::live::links;
 use crate::live::record::{self, Publisher, Record};
+use crate::log;
 use crate::paths::Paths;
 use crate::session::{self, Session, Status};
 use crate::sessions::{self, Directory};
@@ -37,6 +38,14 @@ impl Presence {
 
     pub fn socket(&self) -> PathBuf {
         self.publisher.socket()
+    }
+
+    pub fn session(&self) -> &Session {
+        &self.record.session
+    }
+
+    pub fn set_fields(&mut self, fields: serde_json::Map<String, serde_json::Value>) {
+        self.record.session.fields = fields;
     }
 
     pub fn standing(&self) -> &Standing {
@@ -90,7 +99,7 @@ impl Presence {
         }
         if current.session.live {
             if let Err(error) = self.publisher.publish(&self.record) {
-                tracing::warn!("{error}");
+                log::warn(error);
             }
             if current.session.name != self.published.session.name {
                 self.update_links();
@@ -113,7 +122,7 @@ impl Presence {
 
     fn update_links(&self) {
         if let Err(error) = links::update(&self.paths, &self.record.session.id) {
-            tracing::warn!("{error}");
+            log::warn(error);
         }
     }
 }

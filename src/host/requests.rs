@@ -20,13 +20,14 @@ pub fn handle(host: &Rc<Host>, request: Request, outbox: &Outbox) {
     let result = match request.command.as_str() {
         "send" => send(host, &request),
         "cancel_message" => cancel_message(host, &request),
+        "check_mail" => host.post.borrow_mut().check().map(|()| Value::Null),
         "subscribe" => subscribe(host, &request, outbox),
         "status" => Ok(json!(host.presence.borrow().standing())),
         "hello" => Ok(hello(host)),
         _ => {
             let (host, outbox) = (host.clone(), outbox.clone());
             spawn_local(async move {
-                let result = through_pi(&host, &request).await;
+                let result = in_time(&host, &request).await;
                 outbox.respond(&request.command, request.id, result);
             });
             return;
@@ -37,22 +38,24 @@ pub fn handle(host: &Rc<Host>, request: Request, outbox: &Outbox) {
     host.step();
 }
 
-async fn through_pi(host: &Rc<Host>, request: &Request) -> Result<Value> {
+/// The requests that wait for Pi or for a plugin.
+async fn in_time(host: &Rc<Host>, request: &Request) -> Result<Value> {
     match request.command.as_str() {
         "abort" => host.link.ask("abort", ()).await,
         "get_message" => Ok(json!({ "message": host.link.ask::<Value>("last_answer", ()).await? })),
         "get_summary" => summary::summarize(host).await,
         "clear" => clear(host, request.field("summarize")?.unwrap_or(false)).await,
-        other => Err(Error::failed(format!("Unsupported command: {other}"))),
+        _ => host.plugins.handle_request(request).await,
     }
 }
 
 fn hello(host: &Host) -> Value {
+    let offer = host.plugins.offer.borrow();
     json!({
         "protocol": protocol::VERSION,
         "version": crate::VERSION,
         "sessionId": host.presence.borrow().standing().session.id,
-        "capabilities": protocol::CORE_REQUESTS,
+        "capabilities": protocol::CORE_REQUESTS.iter().copied().chain(offer.requests.iter().map(String::as_str)).collect::<Value>(),
     })
 }
 

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::Runtime;
 use super::json::{self, Data};
-use super::loader::Plugin;
+use super::plugin::Plugin;
 use super::scope::{Scope, Via};
 use crate::command::{self, Args, Spec};
 use crate::error::{Error, Result};
@@ -34,7 +34,7 @@ impl Runtime {
     pub fn commands(self: &Rc<Self>) -> BTreeMap<String, Entry> {
         let mut commands = BTreeMap::new();
         for plugin in self.plugins() {
-            for command in plugin.commands.borrow().iter() {
+            for command in &plugin.registered.borrow().commands {
                 commands.insert(
                     command.spec.name.clone(),
                     Entry { plugin: plugin.clone(), command: command.clone() },
@@ -42,6 +42,10 @@ impl Runtime {
             }
         }
         commands
+    }
+
+    pub fn specs(self: &Rc<Self>) -> Vec<Spec> {
+        self.commands().into_values().map(|entry| entry.command.spec.clone()).collect()
     }
 
     pub fn command(self: &Rc<Self>, name: &str) -> Result<Entry> {
@@ -80,8 +84,8 @@ impl Entry {
     }
 }
 
-fn context(scope: &Scope, via: Via) -> Result<Data<serde_json::Value>> {
-    let session = scope.runtime.directory.current()?.map(|peer| peer.session);
+pub fn context(scope: &Scope, via: Via) -> Result<Data<serde_json::Value>> {
+    let session = scope.runtime.current_session()?;
     let cwd = env::current_dir().ok().map(|cwd| cwd.to_string_lossy().into_owned());
     Ok(Data(json!({ "via": via, "session": session, "cwd": cwd })))
 }

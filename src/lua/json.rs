@@ -185,3 +185,64 @@ fn in_order(mut fields: Map<String, Json>, shape: Option<Table>) -> mlua::Result
     ordered.extend(fields);
     Ok(ordered)
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+
+    fn any_json() -> impl Strategy<Value = Json> {
+        let leaf = prop_oneof![
+            Just(Json::Null),
+            any::<bool>().prop_map(Json::from),
+            any::<i64>().prop_map(Json::from),
+            prop_oneof![Just(i64::MIN), Just(i64::MAX)].prop_map(Json::from),
+            any::<f64>().prop_map(Json::from),
+            any::<String>().prop_map(Json::from),
+        ];
+        leaf.prop_recursive(4, 40, 5, |inner| {
+            let key = prop_oneof![any::<String>(), Just("1".to_owned()), Just("__keys".to_owned())];
+            prop_oneof![
+                prop::collection::vec(inner.clone(), 0..5).prop_map(Json::from),
+                prop::collection::vec((key, inner), 0..5).prop_map(Json::from_iter),
+            ]
+        })
+    }
+
+    fn lua() -> Lua {
+        let lua = Lua::new();
+        install(&lua).unwrap();
+        lua
+    }
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn json_survives_a_round_trip_to_the_letter(json in any_json()) {
+            let lua = lua();
+            for nulls in [Nulls::Kept, Nulls::AsNil] {
+                let back = from_lua(&lua, &to_lua(&lua, &json, nulls).unwrap()).unwrap();
+                prop_assert_eq!(back.to_string(), json.to_string());
+            }
+        }
+    }
+
+    #[test]
+    fn what_json_cannot_hold_has_one_result() {
+        let lua = lua();
+        let encode =
+            |code: &str| from_lua(&lua, &lua.load(code).eval().unwrap()).map(|json| json.to_string());
+        assert_eq!(encode(r"{ b = 'a\xffb', a = {} }").unwrap(), "{\"a\":{},\"b\":\"a\u{fffd}b\"}");
+        assert_eq!(
+            encode("{ x = { 1, y = 2 } }").unwrap_err(),
+            "a table with both list items and the key `y` cannot be JSON (at x)"
+        );
+        assert_eq!(encode("{ 1, nil, 3 }").unwrap_err(), "a list with gaps cannot be JSON");
+        assert_eq!(encode("{ f = print }").unwrap_err(), "a function cannot be JSON (at f)");
+        assert!(encode("0/0").unwrap_err().contains("NaN"));
+        assert!(encode("local t = {} t.a, t.b = t, t return t").unwrap_err().contains("contains itself"));
+    }
+}

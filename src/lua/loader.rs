@@ -1,70 +1,152 @@
-//! Loads plugins, each into an environment of its own.
+//! Keeps the loaded plugins in step with their files and config.toml.
 
-use std::cell::RefCell;
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use futures_util::FutureExt;
-use mlua::{Function, Table};
 
 use super::Runtime;
-use super::commands::Command;
+use super::plugin::Plugin;
 use super::scope::{Scope, Via};
-use crate::bridge::frames::Level;
+use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::plugin::{self, Source};
+use crate::plugin::{self, Source, Standing};
 
-pub struct Plugin {
+/// A plugin's file, with what became of it.
+pub struct Slot {
     pub source: Source,
-    pub environment: Table,
-    pub commands: RefCell<Vec<Rc<Command>>>,
+    pub standing: Standing,
+    /// The last version that loaded.
+    pub good: Option<Rc<Plugin>>,
+    /// A later one that did not.
+    pub failed: Option<(Rc<Plugin>, Error)>,
 }
 
-impl Plugin {
-    /// Its globals are its own, and Lua's show through.
-    pub fn new(runtime: &Runtime, source: Source) -> Result<Rc<Self>> {
-        let lua = &runtime.vm.lua;
-        let environment = lua.create_table()?;
-        environment.raw_set("_G", &environment)?;
-        environment.set_metatable(Some(lua.create_table_from([("__index", lua.globals())])?))?;
-        Ok(Rc::new(Self { source, environment, commands: RefCell::default() }))
+impl Slot {
+    fn latest(&self) -> Option<&Rc<Plugin>> {
+        self.failed.as_ref().map(|(plugin, _)| plugin).or(self.good.as_ref())
     }
+}
 
-    pub fn compile(&self, runtime: &Runtime) -> Result<Function> {
-        let label = self.source.file.label(&runtime.directory.paths);
-        runtime.vm.compile(&self.source.file.read()?, &label, &self.environment)
-    }
+#[derive(Default)]
+pub struct Changes {
+    pub retired: Vec<Rc<Plugin>>,
+    pub started: Vec<Rc<Plugin>>,
 }
 
 impl Runtime {
-    /// Loads the plugins on first use, which spares `pix eval` and most scripts the time.
+    /// In the order of precedence, lowest first. They load on first use, which spares most scripts the time.
     pub fn plugins(self: &Rc<Self>) -> Vec<Rc<Plugin>> {
         if !self.has_loaded.get() {
-            self.load_plugins().iter().for_each(|error| self.say(&error.to_string(), Level::Warning));
+            self.refresh(false);
+            self.report_problems();
         }
-        self.plugins.borrow().clone()
+        self.slots.borrow().iter().filter_map(|slot| slot.good.clone()).collect()
     }
 
-    /// Returns the failures.
-    pub fn load_plugins(self: &Rc<Self>) -> Vec<Error> {
+    /// Loads what is new or has changed, or with `force` everything. What fails leaves its last good version in use.
+    pub fn refresh(self: &Rc<Self>, force: bool) -> Changes {
         self.has_loaded.set(true);
-        let mut failures = Vec::new();
-        for source in plugin::discover(&self.directory.paths) {
-            let name = source.name.clone();
-            match self.load(source) {
-                Ok(plugin) => self.plugins.borrow_mut().push(plugin),
-                Err(error) => {
-                    failures.push(Error::failed(format!("the pix plugin {name} did not load: {error}")))
-                }
+        let before = self.plugins();
+        self.read_config();
+        let config = self.config();
+        let mut slots = Vec::<Slot>::new();
+        // Highest first: a plugin only loads if none above it has its name.
+        for (source, mut standing) in plugin::discover(&self.directory.paths).into_iter().rev() {
+            if !config.is_enabled(&source.name) {
+                standing = Standing::Disabled;
+            } else if slots.iter().any(|slot| slot.source.name == source.name && slot.good.is_some()) {
+                standing = Standing::Replaced;
+            }
+            let mut slot = Slot { source, standing, good: None, failed: None };
+            if standing == Standing::Active {
+                self.fill(&mut slot, &config, force);
+            }
+            slots.push(slot);
+        }
+        slots.reverse();
+        self.slots.replace(slots);
+
+        let after = self.plugins();
+        let missing_from = |these: &[Rc<Plugin>], those: &[Rc<Plugin>]| -> Vec<_> {
+            these.iter().filter(|one| !those.iter().any(|other| Rc::ptr_eq(one, other))).cloned().collect()
+        };
+        let changes =
+            Changes { retired: missing_from(&before, &after), started: missing_from(&after, &before) };
+        changes.retired.iter().for_each(|plugin| plugin.retired.cancel());
+        changes
+    }
+
+    /// Everything whose change could change a plugin.
+    pub fn watched_paths(&self) -> Vec<PathBuf> {
+        let mut paths = plugin::places(&self.directory.paths);
+        for plugin in self.slots.borrow().iter().filter_map(Slot::latest) {
+            paths.extend(plugin.inputs.borrow().paths());
+        }
+        paths
+    }
+
+    fn fill(self: &Rc<Self>, slot: &mut Slot, config: &Config, force: bool) {
+        let (name, origin) = (&slot.source.name, slot.source.origin);
+        if let Some(old) =
+            self.slots.borrow().iter().find(|old| old.source.name == *name && old.source.origin == origin)
+        {
+            (slot.good, slot.failed) = (old.good.clone(), old.failed.clone());
+        }
+        let is_current = |plugin: &Rc<Plugin>| {
+            plugin.source == slot.source
+                && plugin.settings == config.settings(name)
+                && !plugin.inputs.borrow().have_changed()
+        };
+        if force || !slot.latest().is_some_and(is_current) {
+            self.load_into(slot);
+        }
+    }
+
+    pub fn load_into(self: &Rc<Self>, slot: &mut Slot) {
+        let Ok(plugin) = Plugin::new(self, slot.source.clone()) else { return };
+        if let Some(old) = &slot.good {
+            plugin.display.borrow_mut().fields = old.display.borrow().fields.clone();
+        }
+        match self.load(&plugin) {
+            Ok(()) => (slot.good, slot.failed) = (Some(plugin), None),
+            Err(error) => {
+                // It may have failed by filling the memory.
+                let _ = (plugin.environment.clear(), plugin.modules.clear(), plugin.registered.take());
+                slot.failed = Some((plugin, error));
             }
         }
-        failures
     }
 
-    fn load(self: &Rc<Self>, source: Source) -> Result<Rc<Plugin>> {
-        let plugin = Plugin::new(self, source)?;
+    fn load(self: &Rc<Self>, plugin: &Rc<Plugin>) -> Result<()> {
         let chunk = plugin.compile(self)?;
-        let loaded = Scope::new(self, &plugin, Via::Load).call(&chunk, ()).now_or_never();
-        loaded.ok_or_else(|| Error::failed("it yielded while loading"))??;
-        Ok(plugin)
+        if plugin.version.get().is_some_and(|version| self.stuck_versions.contains(version)) {
+            return Err(Error::failed(format!(
+                "{} got stuck while loading",
+                plugin.source.file.label(&self.directory.paths)
+            )));
+        }
+        // In a shell too, or one bad plugin would hang every command.
+        let was_armed = self.vm.guard.arm(&self.vm.lua)?;
+        let loaded = Scope::new(self, plugin, Via::Load).call(&chunk, ()).now_or_never();
+        if !was_armed {
+            self.vm.guard.disarm(&self.vm.lua)?;
+        }
+        loaded.ok_or_else(|| Error::failed("it yielded while loading"))?.map(drop)
+    }
+
+    pub fn config(&self) -> Rc<Config> {
+        if self.config.borrow().is_none() {
+            self.read_config();
+        }
+        self.config.borrow().clone().unwrap_or_default()
+    }
+
+    /// A file that cannot be read leaves the last good one in force.
+    pub fn read_config(&self) {
+        let read = Config::load(&self.directory.paths);
+        self.config_error.replace(read.as_ref().err().cloned());
+        let mut config = self.config.borrow_mut();
+        *config = Some(read.map(Rc::new).unwrap_or_else(|_| config.take().unwrap_or_default()));
     }
 }

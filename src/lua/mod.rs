@@ -3,60 +3,99 @@
 mod api;
 mod commands;
 mod errors;
+mod events;
+mod guard;
 pub mod hosted;
 mod json;
 mod loader;
+mod plugin;
+mod problems;
 mod scope;
 pub mod shell;
+mod stdlib;
+mod tasks;
 mod vm;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
-use tokio::sync::watch;
+use rusqlite::Connection;
+use tokio::sync::Notify;
 
-use self::loader::Plugin;
+use self::hosted::Port;
+use self::loader::Slot;
 use self::vm::Vm;
-use crate::bridge::frames::Level;
-use crate::bridge::link::Link;
-use crate::error::Result;
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::log::Level;
+use crate::session::Session;
 use crate::sessions::Directory;
-use crate::ui;
+use crate::{state, ui};
 
 /// Where the code runs, and so where its words go.
 enum Surface {
     Shell,
-    Host { link: Link, steered: watch::Receiver<bool> },
+    Host(Port),
 }
 
 struct Runtime {
     vm: Vm,
     surface: Surface,
     directory: Directory,
-    /// In the order of loading.
-    plugins: RefCell<Vec<Rc<Plugin>>>,
+    config: RefCell<Option<Rc<Config>>>,
+    config_error: RefCell<Option<Error>>,
+    slots: RefCell<Vec<Slot>>,
     has_loaded: Cell<bool>,
+    /// The problems that the user has been told of.
+    reported: RefCell<Vec<String>>,
+    /// Plugins whose loading made earlier hosts restart.
+    stuck_versions: Vec<String>,
+    /// A module was required, so there is more to watch.
+    inputs_grew: Notify,
+    /// Something failed in the background.
+    has_failed: Cell<bool>,
+    state: OnceCell<Connection>,
 }
 
 impl Runtime {
-    fn new(directory: Directory, surface: Surface) -> Result<Rc<Self>> {
-        let vm = Vm::new()?;
+    fn new(directory: Directory, surface: Surface, stuck_versions: Vec<String>) -> Result<Rc<Self>> {
+        let vm = Vm::new(|lua, guard| stdlib::adapt(lua, guard, matches!(surface, Surface::Host(_))))?;
         api::install(&vm)?;
         Ok(Rc::new(Self {
             vm,
             surface,
             directory,
-            plugins: RefCell::default(),
+            config: RefCell::default(),
+            config_error: RefCell::default(),
+            slots: RefCell::default(),
             has_loaded: Cell::new(false),
+            reported: RefCell::default(),
+            stuck_versions,
+            inputs_grew: Notify::new(),
+            has_failed: Cell::new(false),
+            state: OnceCell::new(),
         }))
     }
 
     /// Tells the user, whether or not a call is under way.
     fn say(&self, text: &str, level: Level) {
-        match (&self.surface, level) {
-            (Surface::Host { link, .. }, _) => link.say(text, level),
-            (Surface::Shell, Level::Info) => ui::note(text),
-            (Surface::Shell, _) => ui::warn(text),
+        match &self.surface {
+            Surface::Host(host) => host.link.say(text, level),
+            Surface::Shell => ui::say(text, level),
+        }
+    }
+
+    fn current_session(&self) -> Result<Option<Session>> {
+        match &self.surface {
+            Surface::Host(host) => Ok(Some(host.session.borrow().clone())),
+            Surface::Shell => Ok(self.directory.current()?.map(|peer| peer.session)),
+        }
+    }
+
+    fn state(&self) -> Result<&Connection> {
+        match self.state.get() {
+            Some(db) => Ok(db),
+            None => state::open(&self.directory.paths).map(|db| self.state.get_or_init(|| db)),
         }
     }
 }

@@ -1,9 +1,44 @@
--- Adapts Lua's own library to a world in which calls wait by yielding.
+-- Adapts Lua's own library to a world in which calls wait by yielding, and plugins share a process.
 
----@type lightuserdata, fun(text: string)
-local PENDING, write = ...
+---@class pix.Native
+---@field PENDING lightuserdata What a waiting pix call yields.
+---@field is_host boolean
+---@field is_tripped fun(): boolean
+---@field write fun(text: string)
+---@field exit fun(code: integer)
+---@field modules fun(): table<string, any>
+---@field find_module fun(name: string): function|false|nil, string
+local native = ...
 
-local create, resume, yield = coroutine.create, coroutine.resume, coroutine.yield
+local PENDING, is_tripped, write = native.PENDING, native.is_tripped, native.write
+local create, resume, yield, close = coroutine.create, coroutine.resume, coroutine.yield, coroutine.close
+local pcall, xpcall, stock_require, error = pcall, xpcall, require, error
+
+--- Once the time limit has struck, no catch may swallow its error, or a loop around one would go on.
+---@param ok boolean
+---@return boolean ok, any ...
+local function caught(ok, ...)
+  if not ok and is_tripped() then
+    error((...), 0)
+  end
+  return ok, ...
+end
+
+rawset(_G, "pcall", function(...)
+  return caught(pcall(...))
+end)
+
+rawset(_G, "xpcall", function(fn, handler, ...)
+  -- The time limit cannot reach a handler that it has set off.
+  local function guarded(err)
+    return is_tripped() and err or handler(err)
+  end
+  return caught(xpcall(fn, guarded, ...))
+end)
+
+rawset(coroutine, "close", function(co)
+  return caught(close(co))
+end)
 
 --- A pix call inside a plugin's own coroutine yields to that coroutine's resumer, who must pass it on.
 ---@param co thread
@@ -13,7 +48,7 @@ local function relay(co, ok, ...)
   if ok and ... == PENDING then
     return relay(co, resume(co, yield(PENDING)))
   end
-  return ok, ...
+  return caught(ok, ...)
 end
 
 ---@param ok boolean
@@ -36,8 +71,29 @@ rawset(coroutine, "wrap", function(fn)
   end
 end)
 
+-- Each plugin has modules of its own, which are watched and reloaded with it.
+rawset(_G, "require", function(name)
+  local modules = native.modules()
+  if modules[name] == nil then
+    local chunk, problem = native.find_module(name)
+    if chunk == false then
+      error(problem, 0)
+    elseif chunk then
+      local module = chunk(name)
+      modules[name] = module == nil or module
+    elseif package.loaded[name] or package.preload[name] or package.searchpath(name, package.path) then
+      modules[name] = stock_require(name)
+    else
+      error(("module '%s' not found; tried %s"):format(name, problem), 2)
+    end
+  end
+  return modules[name]
+end)
+
 -- C's stdout neither keeps its place among pix's output nor notices a closed pipe.
-io.stdout:setvbuf("no")
+local stdout, stock_write = io.stdout, io.write
+stdout:setvbuf("no")
+
 rawset(_G, "print", function(...)
   local texts = table.pack(...)
   for i = 1, texts.n do
@@ -45,6 +101,27 @@ rawset(_G, "print", function(...)
   end
   write(table.concat(texts, "\t") .. "\n")
 end)
+
+rawset(io, "write", function(...)
+  if io.output() ~= stdout then
+    return stock_write(...)
+  end
+  write(table.concat({ ... }))
+  return stdout
+end)
+
+rawset(os, "exit", function(code)
+  native.exit(code == false and 1 or math.tointeger(code) or 0)
+  error("os.exit cannot end pix from here; return, or raise an error", 2)
+end)
+
+if native.is_host then
+  -- The stock one would hold up every other plugin.
+  rawset(os, "execute", function(command)
+    local code = pix.exec({ "sh", "-c", command or "true" }).code
+    return code == 0 or nil, "exit", code
+  end)
+end
 
 -- The metatable of the errors that pix raises.
 return {

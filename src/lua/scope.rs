@@ -1,18 +1,24 @@
 //! What the running Lua code is part of: its plugin, how it was called, and what cancels it.
 
+use std::cell::Cell;
+use std::future::poll_fn;
+use std::pin::pin;
 use std::rc::Rc;
 use std::time::Duration;
 
 use mlua::{Function, IntoLuaMulti, MultiValue};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use tokio_util::sync::CancellationToken;
 
-use super::loader::Plugin;
+use super::plugin::Plugin;
 use super::{Runtime, Surface};
-use crate::bridge::frames::Level;
 use crate::control::wait::Observer;
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
+use crate::log::{self, Level};
 use crate::session::Session;
+use crate::util::duration;
+use crate::{limits, ui};
 
 tokio::task_local! {
     static CURRENT: Scope;
@@ -26,6 +32,8 @@ pub enum Via {
     Tool,
     Slash,
     Call,
+    Event,
+    Request,
     Load,
 }
 
@@ -37,38 +45,119 @@ pub struct Scope {
     pub origin: Via,
     /// The bridge's call that notes on progress belong to.
     pub call_id: Option<u64>,
+    /// This call, or one around it, failed or was dropped.
+    pub cancelled: CancellationToken,
+    /// The outermost call is over, one way or another. None between calls.
+    pub ended: Option<CancellationToken>,
+    /// How many questions to a person are open.
+    pub dialogs: Rc<Cell<usize>>,
 }
 
 impl Scope {
     pub fn new(runtime: &Rc<Runtime>, plugin: &Rc<Plugin>, origin: Via) -> Self {
-        Self { runtime: runtime.clone(), plugin: plugin.clone(), origin, call_id: None }
+        Self {
+            runtime: runtime.clone(),
+            plugin: plugin.clone(),
+            origin,
+            call_id: None,
+            cancelled: CancellationToken::new(),
+            ended: None,
+            dialogs: Rc::default(),
+        }
     }
 
     pub fn current() -> Result<Self> {
         CURRENT.try_with(Self::clone).map_err(|_| Error::failed("pix cannot be called from a finalizer"))
     }
 
+    /// Unless the function returns, the tasks that it started are cancelled.
     pub async fn call(&self, function: &Function, args: impl IntoLuaMulti) -> Result<MultiValue> {
-        CURRENT.scope(self.clone(), self.runtime.vm.call(function, args)).await
+        let vm = &self.runtime.vm;
+        let ended = self.ended.clone().unwrap_or_default();
+        let _ending = self.ended.is_none().then(|| ended.clone().drop_guard());
+        let inner = Self { cancelled: self.cancelled.child_token(), ended: Some(ended), ..self.clone() };
+        let mut unfinished = Unfinished(Some(inner.clone()));
+        let loading = self.plugin.version.get().filter(|_| self.origin == Via::Load).map(String::as_str);
+        let mut call = pin!(CURRENT.scope(inner, vm.call(function, args)));
+        let result =
+            poll_fn(|context| vm.guard.stretch(self.plugin.name(), loading, || call.as_mut().poll(context)))
+                .await;
+        let ran_out = result.as_ref().is_err_and(|error| error.message.contains("not enough memory"));
+        vm.guard.check_memory(&vm.lua, ran_out);
+        if result.is_ok() {
+            unfinished.0 = None;
+        }
+        result.map_err(|error| match ran_out {
+            true => {
+                limits::too_large(&format!("the memory that {} needs", self.plugin.name()), limits::LUA_BYTES)
+            }
+            false => error,
+        })
+    }
+
+    /// The time that a person takes to answer does not count.
+    pub async fn call_within(
+        &self,
+        limit: Duration,
+        function: &Function,
+        args: impl IntoLuaMulti,
+    ) -> Result<MultiValue> {
+        let patience = async {
+            let mut steps_left = 20;
+            while steps_left > 0 {
+                tokio::time::sleep(limit / 20).await;
+                steps_left -= u32::from(self.dialogs.get() == 0);
+            }
+        };
+        tokio::select! {
+            result = self.call(function, args) => result,
+            () = patience => Err(Error::new(Kind::Timeout, format!("it did not answer in {}", duration::brief(limit)))),
+        }
+    }
+
+    /// When work left in the background must stop: its plugin was replaced, and its call is over.
+    pub async fn outdated(&self) {
+        self.plugin.retired.cancelled().await;
+        if let Some(ended) = &self.ended {
+            ended.cancelled().await;
+        }
     }
 
     /// Says how the work is going, to whoever waits for it.
     pub fn note(&self, text: &str) {
         match (&self.runtime.surface, self.call_id) {
-            (Surface::Host { link, .. }, Some(id)) => {
-                link.notify("progress", json!({ "id": id, "text": text }))
+            (Surface::Host(host), Some(id)) => {
+                host.link.notify("progress", json!({ "id": id, "text": text }))
             }
-            (Surface::Host { .. }, None) => tracing::info!("{}: {text}", self.plugin.source.name),
-            (Surface::Shell, _) => self.runtime.say(text, Level::Info),
+            _ => self.log(Level::Info, text),
+        }
+    }
+
+    pub fn log(&self, level: Level, text: &str) {
+        match self.runtime.surface {
+            Surface::Host(_) => log::write(level, Some(self.plugin.name()), text),
+            Surface::Shell => ui::say(text, level),
+        }
+    }
+
+    /// For a failure that no caller will see. In Pi, each one is a notice only the first time.
+    pub fn report(&self, what: &str, error: &Error) {
+        let text = format!("{what} failed: {}", error.explain());
+        self.log(Level::Error, &text);
+        self.runtime.has_failed.set(true);
+        if let Surface::Host(host) = &self.runtime.surface
+            && self.plugin.is_news(error.location.as_ref().unwrap_or(&error.message))
+        {
+            host.link.say(&format!("pix plugin {}: {text}", self.plugin.name()), Level::Warning);
         }
     }
 
     pub fn observer<'a>(&self, note: &'a dyn Fn(&str), timeout: Option<Duration>) -> Observer<'a> {
         let steered = match &self.runtime.surface {
-            Surface::Host { steered, .. } if self.origin == Via::Tool => Some(steered.clone()),
+            Surface::Host(host) if self.origin == Via::Tool => Some(host.steered.clone()),
             _ => None,
         };
-        Observer { note, timeout, steered }
+        Observer { note, timeout, since: tokio::time::Instant::now(), steered }
     }
 
     /// A tool or a shell command holds up its session's run, so that run would never end.
@@ -80,5 +169,17 @@ impl Scope {
             );
         }
         Ok(())
+    }
+}
+
+struct Unfinished(Option<Scope>);
+
+impl Drop for Unfinished {
+    fn drop(&mut self) {
+        let Some(scope) = &self.0 else { return };
+        scope.cancelled.cancel();
+        // A call that waits inside the plugin's own coroutine is dropped only with that coroutine.
+        let vm = &scope.runtime.vm;
+        let _ = vm.guard.stretch(scope.plugin.name(), None, || vm.lua.gc_collect());
     }
 }

@@ -1,37 +1,36 @@
 //! The Lua state, and the one way to call into it.
 
+use std::rc::Rc;
+
 use mlua::{Function, IntoLuaMulti, Lua, MultiValue, Table, Value};
 
+use super::guard::Guard;
 use super::{errors, json};
 use crate::error::Result;
-use crate::ui;
+use crate::util::text;
 
 pub struct Vm {
     pub lua: Lua,
+    pub guard: Rc<Guard>,
     xpcall: Function,
     on_error: Function,
 }
 
 impl Vm {
-    pub fn new() -> Result<Self> {
-        let lua = Lua::new();
-        let globals = lua.globals();
-        let xpcall = globals.get("xpcall")?;
-        let prelude = lua.load(include_str!("prelude.lua")).set_name("=pix");
-        let write = lua.create_function(|_, text: mlua::BorrowedBytes| {
-            ui::write(&text);
-            Ok(())
-        })?;
-        let error_type: Table = prelude.call((Lua::poll_pending(), write))?;
-        errors::install(&lua, error_type)?;
+    /// `adapt` changes Lua's library, and returns the metatable for errors.
+    pub fn new(adapt: impl FnOnce(&Lua, Rc<Guard>) -> mlua::Result<Table>) -> Result<Self> {
+        let (lua, guard) = (Lua::new(), Rc::<Guard>::default());
+        let xpcall = lua.globals().get("xpcall")?;
+        errors::install(&lua, adapt(&lua, guard.clone())?)?;
         json::install(&lua)?;
         let on_error = lua.create_function(errors::locate)?;
-        Ok(Self { lua, xpcall, on_error })
+        Ok(Self { lua, guard, xpcall, on_error })
     }
 
     /// Tolerates what editors and shells put first: a byte order mark, and a `#!` line.
     pub fn compile(&self, source: &[u8], label: &str, environment: &Table) -> Result<Function> {
-        let mut source = source.strip_prefix("\u{feff}".as_bytes()).unwrap_or(source);
+        let decoded = text::without_encoding_mark(source);
+        let mut source = &*decoded;
         if source.starts_with(b"#!") {
             source = &source[memchr::memchr(b'\n', source).unwrap_or(source.len())..];
         }

@@ -60,6 +60,10 @@ impl Queue {
         self.in_pi.insert(id, (seq, mode));
     }
 
+    pub fn offered(&mut self, id: &MessageId) {
+        self.offered = Some(id.clone());
+    }
+
     pub fn admitted(&mut self, id: &MessageId) {
         self.offered.take_if(|offered| offered == id);
     }

@@ -1,9 +1,14 @@
 //! Finds the Lua files that pix runs: plugins and scripts, built in or the user's.
 
+pub mod inputs;
+pub mod scaffold;
+pub mod scratchpad;
+pub mod store;
+pub mod trust;
+
 use std::borrow::Cow;
-use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 use include_dir::{Dir, include_dir};
 use serde::Serialize;
@@ -24,6 +29,17 @@ pub const BUILTIN_PREFIX: &str = "builtin:";
 pub enum Origin {
     Builtin,
     User,
+    Project,
+}
+
+/// Whether a plugin is to run, or why not.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    Active,
+    Disabled,
+    Replaced,
+    Untrusted,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -57,14 +73,43 @@ pub struct Source {
     pub file: File,
 }
 
-/// In the order of loading.
-pub fn discover(paths: &Paths) -> Vec<Source> {
-    let builtin = embedded(&PLUGINS).map(|(name, file)| Source { name, origin: Origin::Builtin, file });
-    let user = in_folder(&paths.plugins()).map(|(name, file)| Source { name, origin: Origin::User, file });
-    let by_name: BTreeMap<_, _> = builtin.chain(user).map(|source| (source.name.clone(), source)).collect();
-    let mut sources: Vec<_> = by_name.into_values().collect();
-    sources.sort_by_key(|source| source.origin);
-    sources
+/// In the order of precedence, lowest first.
+pub fn discover(paths: &Paths) -> Vec<(Source, Standing)> {
+    let from = |origin, standing| move |(name, file)| (Source { name, origin, file }, standing);
+    let mut found: Vec<_> = embedded(&PLUGINS).map(from(Origin::Builtin, Standing::Active)).collect();
+    found.extend(in_folder(&paths.plugins()).map(from(Origin::User, Standing::Active)));
+    if let Some(project) = trust::project_of(&env::current_dir().unwrap_or_default()) {
+        let is_trusted = trust::projects(paths).is_ok_and(|trusted| trusted.contains(project));
+        let standing = if is_trusted { Standing::Active } else { Standing::Untrusted };
+        found.extend(in_folder(&trust::plugins_of(project)).map(from(Origin::Project, standing)));
+    }
+    found
+}
+
+/// Where a change can alter what `discover` finds, or how it is configured.
+pub fn places(paths: &Paths) -> Vec<PathBuf> {
+    let cwd = env::current_dir().unwrap_or_default();
+    let projects =
+        trust::projects(paths).unwrap_or_default().into_iter().filter(|project| cwd.starts_with(project));
+    let mut places = vec![paths.config_file(), trust::file(paths)];
+    for folder in projects.map(|project| trust::plugins_of(&project)).chain([paths.plugins()]) {
+        // A folder that has no init.lua yet, and a link that leads nowhere yet.
+        places.extend(files::list(&folder).into_iter().filter(|entry| !entry.is_file()));
+        places.push(folder);
+    }
+    places
+}
+
+/// Where `require` looks: beside the file, in the folder above a `name/init.lua`, then in the config folder.
+pub fn module_files(paths: &Paths, source: &Source, module: &str) -> Vec<File> {
+    let stem = module.replace('.', "/");
+    let names = [format!("{stem}.lua"), format!("{stem}/init.lua")];
+    let File::Disk(file) = &source.file else {
+        return names.iter().filter_map(|name| PLUGINS.get_file(name)).map(File::Embedded).collect();
+    };
+    let own = file.ancestors().skip(1).take(if file.ends_with("init.lua") { 2 } else { 1 });
+    let folders = own.chain([paths.config.as_path()]);
+    folders.flat_map(|folder| names.iter().map(|name| File::Disk(folder.join(name)))).collect()
 }
 
 /// A path, else a script in the config folder, else a built-in one. `.lua` may be left out.
@@ -94,15 +139,18 @@ fn embedded(folder: &'static Dir) -> impl Iterator<Item = (String, File)> {
 
 /// `name.lua` and `name/init.lua`.
 fn in_folder(folder: &Path) -> impl Iterator<Item = (String, File)> + use<> {
-    files::list(folder).into_iter().filter_map(|path| {
-        let (name, file) = match path.is_dir() {
-            true => (path.file_name()?.to_str()?.to_owned(), path.join("init.lua")),
-            false => (lua_name(&path)?, path),
-        };
-        // Editors and sync tools keep their copies under such names.
-        let is_litter = name.starts_with(['.', '#', '~']) || name.ends_with('~');
-        (!is_litter && file.is_file()).then_some((name, File::Disk(file)))
-    })
+    // Editors and sync tools keep their copies under such names.
+    let is_litter = |name: &str| name.starts_with(['.', '#', '~']) || name.ends_with('~');
+    let sources = files::list(folder).into_iter().filter_map(|path| at_path(&path));
+    sources.filter(move |source| !is_litter(&source.name)).map(|source| (source.name, source.file))
+}
+
+pub fn at_path(path: &Path) -> Option<Source> {
+    let (name, file) = match path.is_dir() {
+        true => (path.file_name()?.to_str()?.to_owned(), path.join("init.lua")),
+        false => (lua_name(path)?, path.to_owned()),
+    };
+    file.is_file().then_some(Source { name, origin: Origin::User, file: File::Disk(file) })
 }
 
 fn lua_name(path: &Path) -> Option<String> {

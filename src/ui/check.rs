@@ -1,9 +1,9 @@
-//! One line of `pix doctor`.
+//! The findings of `pix doctor` and `pix plugin check`.
 
 use serde::{Deserialize, Serialize};
 
 use super::Style;
-use crate::error::Error;
+use crate::error::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -42,13 +42,31 @@ impl Check {
         )
     }
 
-    pub fn draw(&self, colour: bool) -> String {
+    fn draw(&self, width: usize, colour: bool) -> String {
         let mark = match self.status {
             Health::Ok => Style::Green.paint("✓", colour),
             Health::Warning => Style::Yellow.paint("!", colour),
             Health::Error => Style::Red.paint("✗", colour),
         };
-        let hint = self.hint.as_ref().map(|hint| format!("\n{:12}{hint}", "")).unwrap_or_default();
-        format!("{mark} {:<9} {}{hint}", self.name, self.message)
+        let text =
+            [Some(&self.message), self.hint.as_ref()].into_iter().flatten().flat_map(|text| text.lines());
+        let indented = text.collect::<Vec<_>>().join(&format!("\n{:1$}", "", width + 4));
+        format!("{mark} {:<width$}  {indented}", self.name).trim_end().to_owned()
+    }
+}
+
+/// Prints them, and fails if any did.
+pub fn conclude(checks: &[Check], wants_json: bool) -> Result<()> {
+    let width = checks.iter().map(|check| check.name.len()).max().unwrap_or(0);
+    match wants_json {
+        true => super::print_json(&serde_json::json!(checks)),
+        false => checks
+            .iter()
+            .for_each(|check| super::print(&check.draw(width, super::has_colour(&std::io::stdout())))),
+    }
+    match checks.iter().filter(|check| check.status == Health::Error).count() {
+        0 => Ok(()),
+        1 => Err(Error::failed("1 check failed")),
+        count => Err(Error::failed(format!("{count} checks failed"))),
     }
 }

@@ -5,6 +5,7 @@ pub mod prompt;
 pub mod table;
 
 use std::io::{self, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::{env, process};
 
 use clap::builder::StyledStr;
@@ -12,6 +13,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::error::Error;
+use crate::log::Level;
+use crate::util::{children, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -54,15 +57,15 @@ pub fn columns() -> Option<usize> {
 
 /// Ends the program when nobody reads its output any more.
 pub fn write(bytes: &[u8]) {
+    progress(None);
     let mut stdout = io::stdout().lock();
-    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
-        Ok(()) => {}
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => process::exit(0),
-        Err(error) => {
-            report(&Error::failed(format!("cannot write the output: {error}")));
-            process::exit(1);
-        }
+    let Err(error) = stdout.write_all(bytes).and_then(|()| stdout.flush()) else { return };
+    children::end_all();
+    if error.kind() == io::ErrorKind::BrokenPipe {
+        process::exit(0);
     }
+    report(&Error::failed(format!("cannot write the output: {error}")));
+    process::exit(1);
 }
 
 /// Prints text that ends in one line break, or nothing.
@@ -81,13 +84,45 @@ pub fn print_help(help: &StyledStr) {
 }
 
 pub fn note(text: &str) {
+    progress(None);
     let _ = writeln!(io::stderr(), "{text}");
 }
 
+pub fn say(text: &str, level: Level) {
+    let marked =
+        |style: Style, mark| note(&format!("{} {text}", style.paint(mark, has_colour(&io::stderr()))));
+    match level {
+        Level::Debug if env::var_os("PIX_DEBUG").is_none() => {}
+        Level::Debug | Level::Info => note(text),
+        Level::Warning => marked(Style::Yellow, "warning:"),
+        Level::Error => marked(Style::Red, "error:"),
+    }
+}
+
 pub fn warn(text: &str) {
-    note(&format!("{} {text}", Style::Yellow.paint("warning:", has_colour(&io::stderr()))));
+    say(text, Level::Warning);
 }
 
 pub fn report(error: &Error) {
-    note(&format!("{} {}", Style::Red.paint("error:", has_colour(&io::stderr())), error.explain()));
+    say(&error.explain(), Level::Error);
+}
+
+/// A line on a terminal that the next output replaces. None removes it.
+pub fn progress(text: Option<&str>) {
+    static IS_SHOWN: AtomicBool = AtomicBool::new(false);
+    let line = text.and_then(|text| {
+        let width = usize::from(rustix::termios::tcgetwinsize(io::stderr()).ok()?.ws_col);
+        Some(text::fit(&text::one_line(text), width.max(2) - 1).into_owned())
+    });
+    if IS_SHOWN.swap(line.is_some(), Ordering::Relaxed) || line.is_some() {
+        let _ = write!(io::stderr(), "\r\x1b[K{}", line.unwrap_or_default());
+    }
+}
+
+/// `text`, and a bar for how much of it is done.
+pub fn with_bar(text: &str, done: f64, total: f64) -> String {
+    const WIDTH: usize = 20;
+    let share = if total > 0.0 { (done / total).clamp(0.0, 1.0) } else { 1.0 };
+    let filled = (share * WIDTH as f64) as usize;
+    format!("{}{} {:3.0}% {text}", "█".repeat(filled), "░".repeat(WIDTH - filled), share * 100.0)
 }

@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 
 use dialoguer::console::Term;
 use dialoguer::theme::{ColorfulTheme, SimpleTheme, Theme};
-use dialoguer::{FuzzySelect, Input};
+use dialoguer::{Confirm, FuzzySelect, Input};
 
 use crate::error::{Error, Result};
 use crate::util::text;
@@ -22,6 +22,12 @@ pub async fn select(title: &str, items: &[String]) -> Result<Option<usize>> {
     .await
 }
 
+pub async fn confirm(title: &str) -> Result<bool> {
+    let answer =
+        ask(title, |theme| Confirm::with_theme(theme).with_prompt(title).default(false).interact_opt()).await;
+    answer.map(|answer| answer == Some(true))
+}
+
 pub async fn input(title: &str) -> Result<String> {
     ask(title, |theme| Input::with_theme(theme).with_prompt(title).allow_empty(true).interact_text()).await
 }
@@ -30,6 +36,7 @@ async fn ask<T>(title: &str, question: impl FnOnce(&dyn Theme) -> dialoguer::Res
     if !is_possible() {
         return Err(Error::failed(format!("cannot ask \"{title}\" without a terminal")));
     }
+    super::progress(None);
     let answer = match super::has_colour(&io::stderr()) {
         true => question(&ColorfulTheme::default()),
         false => question(&SimpleTheme),

@@ -28,6 +28,12 @@ pub struct Canvas {
     pub colour: bool,
 }
 
+impl Canvas {
+    pub fn stdout() -> Self {
+        Self { width: super::columns(), colour: super::has_colour(&std::io::stdout()) }
+    }
+}
+
 /// A column with nothing in it is left out.
 pub fn draw(columns: &[Column], mut rows: Vec<Vec<Cell>>, canvas: Canvas) -> String {
     for cell in rows.iter_mut().flatten() {

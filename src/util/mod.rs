@@ -1,12 +1,15 @@
 //! Helpers that know nothing about sessions.
 
+pub mod children;
 pub mod duration;
 pub mod files;
 pub mod json;
 pub mod lines;
 pub mod signals;
 pub mod socket;
+pub mod tail;
 pub mod text;
+pub mod watch;
 
 use std::hash::{BuildHasher, RandomState};
 

@@ -11,8 +11,22 @@ use tokio::sync::oneshot;
 const TIME_TO_NOTICE: Duration = Duration::from_millis(300);
 const TIME_TO_CLEAN_UP: Duration = Duration::from_secs(2);
 
+/// A signal drops `work`, which lets it clean up, and then ends the program.
+pub fn run_until_signal<T>(work: impl Future<Output = T>) -> io::Result<T> {
+    let executor = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let signal = termination()?;
+    let outcome = executor.block_on(async {
+        tokio::select! {
+            biased;
+            signal = signal => Err(signal),
+            result = work => Ok(result),
+        }
+    });
+    Ok(outcome.unwrap_or_else(|signal| exit(signal)))
+}
+
 /// Resolves to the first signal. The caller then has a moment to clean up and call `exit`.
-pub fn termination() -> io::Result<impl Future<Output = i32>> {
+fn termination() -> io::Result<impl Future<Output = i32>> {
     let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP])?;
     let (announce, announced) = oneshot::channel();
     let (notice, noticed) = mpsc::channel();
@@ -31,7 +45,8 @@ pub fn termination() -> io::Result<impl Future<Output = i32>> {
     })
 }
 
-pub fn exit(signal: i32) -> ! {
+fn exit(signal: i32) -> ! {
+    super::children::end_all();
     // Not `process::exit`, which takes locks that a stuck thread may hold.
     signal_hook::low_level::exit(128 + signal)
 }

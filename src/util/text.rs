@@ -8,6 +8,22 @@ pub fn without_bom(text: &str) -> &str {
     text.strip_prefix('\u{feff}').unwrap_or(text)
 }
 
+/// A file's bytes without a byte order mark, and as UTF-8 if the mark says UTF-16, as some Windows editors save.
+pub fn without_encoding_mark(bytes: &[u8]) -> Cow<'_, [u8]> {
+    let (units, read): (_, fn([u8; 2]) -> u16) = match bytes {
+        [0xEF, 0xBB, 0xBF, rest @ ..] => return rest.into(),
+        [0xFF, 0xFE, rest @ ..] => (rest, u16::from_le_bytes),
+        [0xFE, 0xFF, rest @ ..] => (rest, u16::from_be_bytes),
+        _ => return bytes.into(),
+    };
+    let units: Vec<_> = units.as_chunks().0.iter().copied().map(read).collect();
+    String::from_utf16_lossy(&units).into_bytes().into()
+}
+
+pub fn decode(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(&without_encoding_mark(bytes)).into_owned()
+}
+
 /// Drops escape sequences and control characters, and turns line breaks into spaces.
 pub fn one_line(text: &str) -> String {
     let mut line = String::with_capacity(text.len());

@@ -1,7 +1,5 @@
 //! Every message reaches the transcript once, in order and unchanged, or ends with a reason.
 
-use std::fs;
-
 use serde_json::{Value, json};
 
 use crate::world::*;
@@ -104,16 +102,18 @@ fn messages_sent_during_compaction_wait_for_it() {
 #[test]
 fn messages_and_waiters_outlive_a_reload() {
     let world = World::new();
-    let pi = world.tui("worker", &["-e", &extension("meddler")]);
+    let pi = world.tui("worker", &["-e", &extension("slow")]);
     let hosts = world.host_pids();
-    let hold = world.write("project/hold-reload", "");
+    // That extension comes before the bridge, which has yet to hear of the reload.
+    let hold = world.hold("session_shutdown");
     pi.enter("/reload");
-    until("the reload", || world.home.join("project/reloading").exists());
+    hold.wait_until_held();
+    world.wait_for_status("worker", "working");
     world.send("worker", "a", "steer");
     world.send("worker", "b", "steer");
     let waiter = world.start(&["send", "worker", "@tool list_sessions", "--wait"]);
     world.wait_for_states(&["queued"; 3]);
-    fs::remove_file(hold).unwrap();
+    drop(hold);
     assert_has(&waiter.finish().ok(), "(worker): working");
     assert_eq!(prompts(&pi.session), ["a", "b", "@tool list_sessions"]);
     assert_eq!(world.host_pids(), hosts);
@@ -199,4 +199,19 @@ fn messages_work_through_the_extension_api_alone() {
     world.model().release("run");
     assert_eq!(world.pix(&["mail", "wait", &steer]).ok(), "echo: joined");
     world.pix(&["clear", "worker"]).ok();
+}
+
+#[test]
+fn a_message_right_after_an_abort_gets_a_run_of_its_own() {
+    let world = World::new();
+    let pi = world.rpc("worker", &["-e", &extension("slow")]);
+    world.occupy("worker", "run");
+    let hold = world.hold("agent_end");
+    world.pix(&["abort", "worker"]).ok();
+    hold.wait_until_held();
+    let instead = world.send("worker", "do this instead", "steer");
+    world.wait_for_states(&["delivered", "queued"]);
+    drop(hold);
+    assert_eq!(world.pix(&["mail", "wait", &instead]).ok(), "echo: do this instead");
+    assert_eq!(prompts(&pi.session).len(), 2);
 }

@@ -140,3 +140,32 @@ fn a_state_folder_that_others_may_write_is_refused() {
     pi.wait_for_notice("other users may write to it");
     assert_eq!(pi.prompt("hi"), "echo: hi");
 }
+
+#[test]
+fn order_survives_a_host_that_dies_while_pi_considers_a_message() {
+    let world = World::new();
+    let pi = world.rpc("worker", &["-e", &extension("slow")]);
+    let hold = world.hold("input");
+    world.send("worker", "slow", "steer");
+    world.send("worker", "quick", "steer");
+    hold.wait_until_held();
+    let first = world.host_pids()[0];
+    signal(first, Signal::KILL);
+    until("a new host", || world.host_pids().iter().any(|pid| *pid != first) && world.sessions().len() == 1);
+    world.pix(&["last", "worker"]).fails(1, "not answered");
+    drop(hold);
+    world.wait_for_states(&["answered"; 2]);
+    assert_eq!(prompts(&pi.session), ["slow", "quick"]);
+}
+
+#[test]
+fn a_timeout_also_covers_a_host_that_does_not_acknowledge() {
+    let world = World::new();
+    let _pi = world.rpc("worker", &[]);
+    let host = world.host_pids()[0];
+    signal(host, Signal::STOP);
+    let late = world.pix(&["send", "worker", "hi", "--wait", "--timeout", "0.2"]);
+    signal(host, Signal::CONT);
+    late.fails(124, "may yet arrive");
+    world.wait_for_states(&["answered"]);
+}

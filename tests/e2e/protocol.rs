@@ -151,12 +151,15 @@ fn clear_can_keep_a_summary_and_holds_mail_meanwhile() {
     world.model().wait_for_stall("summary");
     let asking = world.start(&["send", "worker", "and now?", "--wait"]);
     world.wait_for_states(&["answered", "queued"]);
+    pi.type_text("a draft");
+    pi.wait_for("a draft");
     world.model().release("summary");
     assert_eq!(clearing.finish().ok(), "Cleared the session.");
     asking.finish().ok();
     let request = world.model().last_body().to_string();
     assert!(request.contains("the short version") && !request.contains("the long story"));
     assert!(!pi.wait_for("echo: and now?").contains("the long story"));
+    assert_has(&pi.screen(), "a draft");
 }
 
 #[test]

@@ -73,7 +73,7 @@ fn an_upgraded_binary_renews_the_bridge_and_a_reload_takes_it_up() {
 
     world.pix(&["uninstall"]).ok();
     pi.call(json!({ "type": "prompt", "message": "/refresh" }));
-    assert_eq!(world.traces(), [""; 0]);
+    until("the host to go", || world.traces().is_empty());
 }
 
 #[test]

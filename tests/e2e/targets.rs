@@ -34,10 +34,9 @@ fn a_session_open_twice_is_two_targets_with_their_own_mail() {
     let refusal = world.pix(&["last", &text(&first.session["id"])]);
     refusal.fails(3, &handle(&first)).fails(3, &handle(&second));
     assert_eq!(world.ask(&handle(&second), "for the second"), "echo: for the second");
-    world.model().release("run");
-    world.wait_for_states(&["answered"; 3]);
 
-    first.quit();
+    drop(first);
+    world.wait_for_states(&["failed", "answered", "answered"]);
     assert_eq!(world.ask("worker", "hi"), "echo: hi");
     assert_eq!(
         world.connect("worker").request(json!({ "type": "status" }))["data"]["session"]["pid"],
@@ -49,14 +48,9 @@ fn a_session_open_twice_is_two_targets_with_their_own_mail() {
 fn any_name_works_and_tables_show_no_control_codes() {
     let world = World::new();
     let pi = world.rpc("plain", &[]);
-    for name in [
-        "two words",
-        "../a/b",
-        "🚀 ship it",
-        "\u{1b}[31mred\u{7}",
-        "-dash",
-        &"long ".repeat(80).trim().to_owned(),
-    ] {
+    for name in
+        ["two words", "../a/b", "🚀 ship it", "\u{1b}[31mred\u{7}", "-dash", "long ".repeat(80).trim()]
+    {
         pi.call(json!({ "type": "set_session_name", "name": name }));
         until("the new name", || world.sessions()[0]["name"] == name);
         assert_eq!(world.pix(&["send", "--wait", "--", name, "hi"]).ok(), "echo: hi");

@@ -72,11 +72,11 @@ export async function rewind(
   const root = opening && !isConversation(opening) ? opening : entries[0];
   const { model } = ctx;
   const level = pi.getThinkingLevel();
-  const draft = ctx.mode === "tui" ? ctx.ui.getEditorText() : undefined;
   const { cancelled } = await ctx.navigateTree(root.id, { summarize });
   if (cancelled) throw new Error("Clear was cancelled");
   // When the first entry is a prompt, Pi offers it for editing.
-  if (draft?.trim() === "") ctx.ui.setEditorText(draft);
+  const offered = root.type === "message" && root.message.role === "user" && textOf(root.message);
+  if (ctx.mode === "tui" && ctx.ui.getEditorText() === offered) ctx.ui.setEditorText("");
   // A resume goes to the file's last entry and takes the model from that branch.
   pi.appendEntry("pix.clear");
   if (model) manager.appendModelChange(model.provider, model.id);

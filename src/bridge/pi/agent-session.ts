@@ -3,7 +3,7 @@
 
 import { AgentSession, type ExtensionContext } from "@earendil-works/pi-coding-agent";
 
-const NEEDED = ["prompt", "subscribe", "getSteeringMessages", "clearQueue", "dispose"] as const;
+const NEEDED = ["prompt", "subscribe", "getSteeringMessages", "clearQueue", "dispose", "reload"] as const;
 
 /** `ctx.isIdle()` reads the session's `isIdle`, so for the length of that call the getter notes its owner. */
 export function findAgentSession(ctx: ExtensionContext): AgentSession | undefined {
@@ -33,4 +33,19 @@ export function onDispose(session: AgentSession, listener: () => void): void {
     listener();
     dispose();
   };
+}
+
+/** Extensions hear of a shutdown one after another, and those before ours may take their time. */
+export function onShutdownStart({ extensionRunner: runner }: AgentSession, listener: () => void): void {
+  const emit = runner.emit.bind(runner);
+  runner.emit = (event) => {
+    if (event.type === "session_shutdown") listener();
+    return emit(event);
+  };
+}
+
+/** An extension that a reload drops hears nothing of its end. */
+export function onReloadEnd(session: AgentSession, listener: () => void): void {
+  const reload = session.reload.bind(session);
+  session.reload = (...args) => reload(...args).finally(listener);
 }

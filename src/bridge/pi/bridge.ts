@@ -1,25 +1,31 @@
 // One session's connection to its host. It outlives `/reload`; the `pi` and `ctx` that it uses do not.
 
-import type { AgentSession, ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { type Completion, complete, rewind, usableModels } from "./actions.ts";
-import { findAgentSession, onDispose } from "./agent-session.ts";
-import { Commands } from "./commands.ts";
+import type {
+  AgentSession,
+  ExtensionAPI,
+  ExtensionContext,
+  SessionStartEvent,
+} from "@earendil-works/pi-coding-agent";
+import { findAgentSession, onDispose, onReloadEnd, onShutdownStart } from "./agent-session.ts";
+import { Attachment } from "./attachment.ts";
 import { Courier, type RunEvent } from "./courier.ts";
 import { FOLDER } from "./installed.ts";
 import { HostLink, within } from "./link.ts";
-import type { Activity, Declarations, Delivery, Level, MailReport } from "./protocol.ts";
-import { PROTOCOL } from "./protocol.ts";
-import { describeSession, lastAnswer, sinceLastPrompt } from "./transcript.ts";
+import {
+  type Activity,
+  type Declarations,
+  type Delivery,
+  type Level,
+  type MailReport,
+  PROTOCOL,
+} from "./protocol.ts";
+import { describeSession, lastAnswer } from "./transcript.ts";
 
 const HELLO_WAIT_MS = 2_000;
 const BUSY_CHECK_MS = 20;
+/** How long to wait for the end of a reload, where that cannot be observed. */
+const BLIND_RELOAD_WAIT_MS = 60_000;
 const RUN_EVENTS = ["agent_start", "message_start", "message_end", "agent_settled"] as const;
-
-interface Attachment {
-  pi: ExtensionAPI;
-  ctx: ExtensionContext;
-  commands: Commands;
-}
 
 export class Bridge {
   readonly link: HostLink;
@@ -28,21 +34,27 @@ export class Bridge {
   private readonly instance = crypto.randomUUID();
   private readonly session: AgentSession | undefined;
   private readonly courier: Courier;
+  private readonly abandoned: () => void;
   /** Outcomes that no host has stored yet. */
   private readonly unconfirmed = new Set<MailReport>();
   private readonly awaitingAttachment: (() => void)[] = [];
+  private readonly stuckPlugins: string[] = [];
   private attachment: Attachment | undefined;
-  private declarations: Declarations = { tools: [], commands: [] };
+  private start: SessionStartEvent | undefined;
+  private declarations: Declarations = { tools: [], commands: [], events: [] };
   private greeting: Promise<unknown> | undefined;
-  private shortId: string | undefined;
+  private footer = { id: "", status: "" };
   private ready = false;
+  private aborting = false;
   private dialog: string | undefined;
   private wantsTurns = false;
   private lastState = "";
-  private busyCheck: NodeJS.Timeout | undefined;
+  private timer: NodeJS.Timeout | undefined;
 
-  constructor(ctx: ExtensionContext, revision: string | undefined, disposed: () => void) {
+  /** `abandoned` is called when the session is gone, or has reloaded without pix. */
+  constructor(ctx: ExtensionContext, revision: string | undefined, abandoned: () => void) {
     this.revision = revision;
+    this.abandoned = abandoned;
     this.session = findAgentSession(ctx);
     this.courier = new Courier(this.session, ctx, (report) => this.report(report));
     this.link = new HostLink(
@@ -54,7 +66,8 @@ export class Bridge {
       ctx.cwd,
     );
     if (!this.session) return;
-    onDispose(this.session, disposed);
+    onDispose(this.session, abandoned);
+    onReloadEnd(this.session, () => this.attachment ?? abandoned());
     // Unlike extension hooks, these come after every extension's edits and also during a reload.
     this.session.subscribe((event) => {
       if ((RUN_EVENTS as readonly string[]).includes(event.type)) this.observe(event as RunEvent);
@@ -62,37 +75,41 @@ export class Bridge {
     });
   }
 
-  async attach(pi: ExtensionAPI, ctx: ExtensionContext): Promise<void> {
-    const commands = new Commands(pi, this.link, (text, level) => this.say(text, level));
-    this.attachment = { pi, ctx, commands };
+  async attach(pi: ExtensionAPI, ctx: ExtensionContext, start: SessionStartEvent): Promise<void> {
+    clearTimeout(this.timer);
+    this.attachment = new Attachment(pi, ctx, this.link);
     this.listen(pi);
     for (const resume of this.awaitingAttachment.splice(0)) resume();
-    if (!this.greeting) this.link.start();
-    else commands.declare(this.declarations);
-    this.showId();
+    if (this.greeting) {
+      this.attachment.declare(this.declarations, false);
+      this.showFooter();
+      this.greeting = this.link.call("reloaded", null);
+    } else {
+      this.start = start;
+      this.link.start();
+    }
     // The first prompt should see the tools, but Pi must start whatever the host does.
     if (!(await within(HELLO_WAIT_MS, this.greeting ?? Promise.resolve()))) {
       this.say("pix: its host is slow to start. Pi goes on without it meanwhile.", "warning");
     }
   }
 
-  /** Pi has finished starting or reloading, and may be given messages. */
-  open(): void {
-    this.ready = true;
+  /** Whether Pi may be given messages: not while it starts, reloads or ends. */
+  setReady(ready: boolean): void {
+    this.ready = ready;
     this.publish();
   }
 
   detach(): void {
-    this.ready = false;
     this.dialog = undefined;
-    this.publish();
+    this.setReady(false);
+    this.attachment?.dialogs.close();
     this.attachment = undefined;
+    if (!this.session) this.timer = setTimeout(this.abandoned, BLIND_RELOAD_WAIT_MS).unref();
   }
 
   say(text: string, level: Level): void {
-    void this.attached()
-      .then(({ ctx }) => (ctx.hasUI ? ctx.ui.notify(text, level) : console.error(text)))
-      .catch(() => {});
+    void this.attached().then((attachment) => attachment.say(text, level));
   }
 
   private async attached(): Promise<Attachment> {
@@ -119,8 +136,8 @@ export class Bridge {
       if (this.wantsTurns) this.link.notify("turn_end", { message: lastAnswer(ctx), turnIndex });
       publish();
     });
-    if (this.session) return;
-    for (const type of RUN_EVENTS) pi.on(type as "agent_start", (event) => this.observe(event));
+    if (this.session) onShutdownStart(this.session, () => this.setReady(false));
+    else for (const type of RUN_EVENTS) pi.on(type as "agent_start", (event) => this.observe(event));
   }
 
   private greet(): void {
@@ -129,6 +146,9 @@ export class Bridge {
       const state = this.state(ctx);
       this.lastState = JSON.stringify(state);
       const reports = [...this.unconfirmed];
+      // To the plugins of a restarted host, it is as after a reload.
+      const start = this.start ?? { type: "session_start", reason: "reload" };
+      this.start = undefined;
       const welcome = await this.link.call<{ short_id: string }>("hello", {
         protocol: PROTOCOL,
         bridge: { folder: FOLDER, revision: this.revision },
@@ -136,32 +156,47 @@ export class Bridge {
         pid: process.pid,
         mode: ctx.mode,
         state,
+        start,
+        stuck: this.stuckPlugins,
         mail: [...this.courier.standing(), ...reports],
       });
       for (const report of reports) this.unconfirmed.delete(report);
-      this.shortId = welcome.short_id;
-      this.showId();
+      this.footer.id = `pix ${welcome.short_id}`;
+      this.showFooter();
     });
     // The link reports a host that fails.
     this.greeting.catch(() => {});
   }
 
-  private showId(): void {
-    const ctx = this.attachment?.ctx;
-    if (ctx?.mode === "tui" && this.shortId)
-      ctx.ui.setStatus("pix", ctx.ui.theme.fg("dim", `pix ${this.shortId}`));
+  private showFooter(): void {
+    const { id, status } = this.footer;
+    if (id) this.attachment?.showInFooter(status ? `${id} · ${status}` : id);
   }
 
   private observe(event: RunEvent): void {
+    try {
+      if (event.type === "agent_start") {
+        this.attachment?.ctx.signal?.addEventListener("abort", () => this.runIsAborting());
+      } else if (event.type === "agent_settled") {
+        this.aborting = false;
+        this.attachment?.runEnded();
+      }
+    } catch {
+      // The context went stale. Mail must still be accounted for.
+    }
     this.courier.observe(event);
     if (event.type === "agent_start" || event.type === "agent_settled") this.publish();
+  }
+
+  /** A steer handed over now would go down with the run. */
+  private runIsAborting(): void {
+    this.aborting = this.courier.inRun;
   }
 
   private report(report: MailReport): void {
     // First the state, so that whoever hears of an answer finds the session idle.
     this.publish();
-    const final = report.state !== "admitted" && report.state !== "delivered" && report.state !== "returned";
-    if (final) this.unconfirmed.add(report);
+    if (["answered", "failed", "aborted"].includes(report.state)) this.unconfirmed.add(report);
     this.link.call("mail", report).then(
       () => this.unconfirmed.delete(report),
       () => {},
@@ -169,9 +204,8 @@ export class Bridge {
   }
 
   private activity(ctx: ExtensionContext): Activity {
-    if (!this.ready) return "busy";
-    // When the two disagree, Pi is compacting, or is between starting or ending a run and saying so.
-    if (ctx.isIdle() === this.courier.inRun) return "busy";
+    // When Pi and the courier disagree, Pi is compacting, or is between starting or ending a run and saying so.
+    if (!this.ready || this.aborting || ctx.isIdle() === this.courier.inRun) return "busy";
     return this.courier.inRun ? "running" : "idle";
   }
 
@@ -185,16 +219,16 @@ export class Bridge {
   }
 
   private publish(): void {
-    clearInterval(this.busyCheck);
     const ctx = this.attachment?.ctx;
     if (!ctx) return;
+    clearInterval(this.timer);
     try {
       const state = this.state(ctx);
       const text = JSON.stringify(state);
       if (text !== this.lastState) this.link.notify("state", state);
       this.lastState = text;
       // No event marks every end of being busy, a failed branch summary for one.
-      if (state.activity === "busy" && this.ready) this.busyCheck = this.whenNotBusy(ctx);
+      if (state.activity === "busy" && this.ready) this.timer = this.whenNotBusy(ctx);
     } catch {
       // The context went stale without a shutdown event.
     }
@@ -205,7 +239,7 @@ export class Bridge {
       try {
         if (this.activity(ctx) !== "busy") this.publish();
       } catch {
-        clearInterval(this.busyCheck);
+        clearInterval(this.timer);
       }
     }, BUSY_CHECK_MS).unref();
   }
@@ -219,37 +253,27 @@ export class Bridge {
   }
 
   private async serve(method: string, params: unknown, signal: AbortSignal): Promise<unknown> {
-    if (method === "deliver") return this.deliver(params as Delivery);
-    if (method === "want_turns") this.wantsTurns = params as boolean;
-    if (method === "declare") this.declarations = params as Declarations;
-    const { pi, ctx, commands } = this.attachment ?? (await this.attached());
-    signal.throwIfAborted();
     switch (method) {
-      case "ping":
+      case "deliver":
+        return this.deliver(params as Delivery);
       case "want_turns":
+        this.wantsTurns = params as boolean;
         return;
       case "declare":
-        return commands.declare(this.declarations);
-      case "notify":
-        return this.say((params as { text: string }).text, (params as { level: Level }).level);
-      case "abort":
-        return ctx.abort();
-      case "last_answer":
-        return lastAnswer(ctx);
-      case "since_last_prompt":
-        return sinceLastPrompt(ctx);
-      case "usable_models":
-        return usableModels(ctx, params as string[]);
-      case "complete":
-        return complete(pi, ctx, params as Completion, signal);
-      case "clear":
-        return commands
-          .inCommandContext((commandCtx) =>
-            rewind(pi, commandCtx, (params as { summarize: boolean }).summarize),
-          )
-          .finally(() => this.publish());
-      default:
-        throw new Error(`This session's bridge is older than pix and lacks ${method}. Run /reload in it.`);
+        this.declarations = params as Declarations;
+        return this.attachment?.declare(this.declarations, this.courier.inRun);
+      case "status":
+        this.footer.status = params as string;
+        return this.showFooter();
+      case "restarting": {
+        const { reason, stuck } = params as { reason: string; stuck: string | null };
+        if (stuck) this.stuckPlugins.push(stuck);
+        return this.link.expectEnd(reason);
+      }
     }
+    const attachment = this.attachment ?? (await this.attached());
+    signal.throwIfAborted();
+    if (method === "abort") this.runIsAborting();
+    return attachment.serve(method, params, signal);
   }
 }

@@ -41,7 +41,7 @@ export class Courier {
   standing(): MailReport[] {
     return this.parcels.map(({ id, stage }) => ({
       ids: [id],
-      state: stage === "delivered" ? "delivered" : "admitted",
+      state: stage === "offered" || stage === "delivered" ? stage : "admitted",
     }));
   }
 

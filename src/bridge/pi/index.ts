@@ -6,8 +6,6 @@ import { Bridge } from "./bridge.ts";
 import { readManifest } from "./installed.ts";
 import { type CommandResult, describe } from "./protocol.ts";
 
-/** How long a host waits for the bridge to come back from a reload. */
-const RELOAD_WAIT_MS = 10_000;
 /** How long mail gives way to a prompt from Pi's command line. */
 const FIRST_PROMPT_WAIT_MS = 3_000;
 
@@ -16,7 +14,6 @@ type Transcript = ExtensionContext["sessionManager"];
 interface Entry {
   bridge: Bridge;
   sessionId: string;
-  abandon?: NodeJS.Timeout;
 }
 
 // One process can hold several sessions, and only globals survive a reload.
@@ -33,55 +30,57 @@ export default async function pix(pi: ExtensionAPI): Promise<void> {
   const ourFlags = (await flags?.registerFlags(pi).catch(() => [])) ?? [];
   let transcript: Transcript | undefined;
 
-  pi.on("session_start", async ({ reason }, ctx) => {
+  pi.on("session_start", async (start, ctx) => {
     if (transcript) return;
+    const { reason } = start;
     transcript = ctx.sessionManager;
     const bridge = await bridgeFor(ctx, revision);
     const isMain = entries.keys().next().value === transcript;
     exportSessionId();
-    await bridge.attach(pi, ctx);
+    await bridge.attach(pi, ctx, start);
     // This event follows every extension's session_start.
     pi.on("resources_discover", () => {
       exportSessionId();
+      let isOpen = false;
+      const open = () => {
+        if (!isOpen) bridge.setReady(true);
+        isOpen = true;
+      };
       if (reason === "startup" && hasFirstPrompt(ctx)) {
-        setTimeout(() => bridge.open(), FIRST_PROMPT_WAIT_MS).unref();
-        pi.on("agent_start", () => bridge.open());
-      } else if (ctx.hasUI) setImmediate(() => bridge.open());
-      else bridge.open();
+        setTimeout(open, FIRST_PROMPT_WAIT_MS).unref();
+        pi.on("agent_start", open);
+      } else if (ctx.hasUI) setImmediate(open);
+      else open();
     });
     if (reason !== "startup" || !isMain || !flags) return;
     const sending = sendAtStart(bridge, ctx, () => flags.startupSend(pi, ourFlags));
     if (!ctx.hasUI) await sending;
   });
 
-  pi.on("session_shutdown", async ({ reason }) => {
-    const leaving = transcript;
-    const entry = leaving && entries.get(leaving);
-    if (!entry) return;
-    if (reason !== "reload" || !readManifest()) return close(leaving, reason);
-    entry.bridge.detach();
-    entry.abandon = setTimeout(() => void close(leaving, "quit"), RELOAD_WAIT_MS).unref();
+  pi.on("session_shutdown", async (event) => {
+    if (!transcript) return;
+    if (event.reason === "reload") entries.get(transcript)?.bridge.detach();
+    else await close(transcript, event);
   });
 }
 
 async function bridgeFor(ctx: ExtensionContext, revision: string | undefined): Promise<Bridge> {
   const transcript = ctx.sessionManager;
   const kept = entries.get(transcript);
-  clearTimeout(kept?.abandon);
   if (kept && kept.bridge.revision === revision) return kept.bridge;
   // After an upgrade, a reload starts the new bridge and the new host.
-  await close(transcript, "upgrade");
+  await close(transcript, { reason: "upgrade" });
   const bridge: Bridge = new Bridge(ctx, revision, () => {
-    if (entries.get(transcript)?.bridge === bridge) void close(transcript, "quit");
+    if (entries.get(transcript)?.bridge === bridge) void close(transcript, { reason: "quit" });
   });
   entries.set(transcript, { bridge, sessionId: transcript.getSessionId() });
   return bridge;
 }
 
-async function close(transcript: Transcript, reason: string): Promise<void> {
+async function close(transcript: Transcript, why: { reason: string }): Promise<void> {
   const entry = entries.get(transcript);
   entries.delete(transcript);
-  const closing = entry?.bridge.link.close(reason);
+  const closing = entry?.bridge.link.close({ type: "session_shutdown", ...why });
   entry?.bridge.detach();
   await closing;
 }

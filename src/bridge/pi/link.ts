@@ -1,6 +1,7 @@
 // The host process: starts it, exchanges frames with it, and starts it again when it dies.
 
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { existsSync } from "node:fs";
 import type { Socket } from "node:net";
 import { findBinary } from "./installed.ts";
 import { describe, type Frame } from "./protocol.ts";
@@ -9,6 +10,7 @@ const FIRST_RESTART_MS = 50;
 const SLOWEST_RESTART_MS = 30_000;
 const HEALTHY_AFTER_MS = 2_000;
 const EXIT_WAIT_MS = 2_000;
+const HEARTBEAT_MS = 4_000;
 
 export interface LinkOwner {
   /** A new host runs, and knows nothing yet. */
@@ -37,6 +39,7 @@ export class HostLink {
   private lastId = 0;
   private failures = 0;
   private closed = false;
+  private lastWords = "";
 
   constructor(owner: LinkOwner, cwd: string) {
     this.owner = owner;
@@ -49,15 +52,15 @@ export class HostLink {
     let child: ChildProcessWithoutNullStreams;
     try {
       // Detached: Ctrl+Z and Ctrl+C in Pi's terminal must not reach the host.
-      child = spawn(findBinary(), ["host"], { cwd: this.cwd, detached: true });
+      child = spawn(findBinary(), ["host"], { cwd: existsSync(this.cwd) ? this.cwd : "/", detached: true });
     } catch (error) {
       this.lost(describe(error), startedAt);
       return;
     }
     this.child = child;
-    let said = "";
+    this.lastWords = "";
     const ended = (how: string) => {
-      if (this.child === child) this.lost(said.trim().replace(/^error: /, "") || how, startedAt);
+      if (this.child === child) this.lost(this.lastWords.trim().replace(/^error: /, "") || how, startedAt);
     };
     child.on("error", (error) => ended(`its host did not start (${error.message})`));
     child.on("close", (code, signal) => ended(`its host stopped (${signal ?? `exit code ${code}`})`));
@@ -65,7 +68,7 @@ export class HostLink {
     if (!child.stdout) return;
     for (const pipe of [child.stdin, child.stdout, child.stderr]) pipe.on("error", () => {});
     child.stderr.setEncoding("utf8").on("data", (text: string) => {
-      said = (said + text).slice(0, 1_000);
+      this.lastWords = (this.lastWords + text).slice(0, 1_000);
     });
     let partial = "";
     child.stdout.setEncoding("utf8").on("data", (chunk: string) => {
@@ -88,7 +91,7 @@ export class HostLink {
     const id = ++this.lastId;
     const cancel = () => {
       this.notify("cancel", { id });
-      this.pending.get(id)?.reject(new Error("Cancelled"));
+      this.pending.get(id)?.reject(options.signal?.reason);
     };
     const keepAlive = setInterval(() => {}, 2 ** 30);
     return new Promise<T>((resolve, reject) => {
@@ -103,12 +106,33 @@ export class HostLink {
     });
   }
 
+  /** For a call that may take any time, but must not hang Pi on a host that has frozen. */
+  callWhileAlive<T>(method: string, params: unknown, options: CallOptions = {}): Promise<T> {
+    const frozen = new AbortController();
+    let unanswered = 0;
+    // Counted in beats, not by the clock, which also runs while Pi is suspended.
+    const heartbeat = setInterval(() => {
+      if (++unanswered > 2) frozen.abort(new Error("pix's host is not responding."));
+      const heard = () => {
+        unanswered = 0;
+      };
+      this.call("ping", null, { signal: frozen.signal }).then(heard, () => {});
+    }, HEARTBEAT_MS);
+    const signal = AbortSignal.any([frozen.signal, ...(options.signal ? [options.signal] : [])]);
+    return this.call<T>(method, params, { ...options, signal }).finally(() => clearInterval(heartbeat));
+  }
+
+  /** The host is about to end by its own will. */
+  expectEnd(reason: string): void {
+    this.lastWords = reason;
+  }
+
   /** Resolves once the host has cleaned up and gone, or has had its time to. */
-  async close(reason: string): Promise<void> {
+  async close(why: object): Promise<void> {
     this.closed = true;
     const child = this.child;
     if (!child?.stdin) return;
-    this.notify("shutdown", { reason });
+    this.notify("shutdown", why);
     await within(EXIT_WAIT_MS, new Promise((resolve) => child.once("close", resolve)));
     child.stdin.end();
   }

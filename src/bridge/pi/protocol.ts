@@ -26,8 +26,8 @@ export interface Delivery {
 
 export interface MailReport {
   ids: string[];
-  /** `admitted`: Pi took it. `returned`: Pi never had it, and may be offered it again. */
-  state: "admitted" | "returned" | "delivered" | "answered" | "failed" | "aborted";
+  /** `offered`: Pi has yet to say. `admitted`: Pi took it. `returned`: Pi never had it, and may be offered it again. */
+  state: "offered" | "admitted" | "returned" | "delivered" | "answered" | "failed" | "aborted";
   text?: string;
 }
 
@@ -37,9 +37,16 @@ export interface ToolDeclaration {
   parameters: Record<string, unknown>;
 }
 
+export interface SlashDeclaration {
+  name: string;
+  description: string;
+}
+
 export interface Declarations {
   tools: ToolDeclaration[];
-  commands: { name: string; description: string }[];
+  commands: SlashDeclaration[];
+  /** The events of Pi that a plugin listens to. */
+  events: string[];
 }
 
 export interface CommandResult {

@@ -1,13 +1,21 @@
 //! One call from Lua into the API. A wrong argument is an error that names the function and the argument.
 
+use std::cell::RefMut;
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
+
 use mlua::{Function, Lua, MultiValue, Table, Value};
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
 use crate::error::{Error, Result};
 use crate::live::Peer;
+use crate::lua::Surface;
 use crate::lua::json;
-use crate::lua::scope::Scope;
+use crate::lua::plugin::{Display, Registered};
+use crate::lua::scope::{Scope, Via};
+use crate::paths;
 use crate::sessions::Directory;
 
 pub struct Call {
@@ -24,6 +32,51 @@ impl Call {
 
     pub fn directory(&self) -> &Directory {
         &self.scope.runtime.directory
+    }
+
+    pub fn is_loading(&self) -> bool {
+        self.scope.origin == Via::Load
+    }
+
+    pub fn not_while_loading(&self) -> Error {
+        Error::failed(format!("{} cannot be called while a plugin loads", self.name))
+            .hint("Loading only registers. Call it from a command or a handler, such as session_start's.")
+    }
+
+    /// Where a loading plugin's registrations go.
+    pub fn registered(&self) -> Result<RefMut<'_, Registered>> {
+        match self.is_loading() {
+            true => Ok(self.scope.plugin.registered.borrow_mut()),
+            false => Err(Error::failed(format!("{} can only be called while a plugin loads", self.name))
+                .hint("Call it at the top of a file in the plugins folder.")),
+        }
+    }
+
+    /// Changes what the plugin shows in its session. False in a shell, which is none.
+    pub fn show(&self, change: impl FnOnce(&mut Display)) -> Result<bool> {
+        change(&mut self.scope.plugin.display.borrow_mut());
+        if !self.is_loading() {
+            self.scope.runtime.share();
+        }
+        Ok(matches!(self.scope.runtime.surface, Surface::Host(_)))
+    }
+
+    pub fn all(&self) -> &MultiValue {
+        &self.args
+    }
+
+    pub fn bytes(&self, index: usize, name: &str) -> Result<Vec<u8>> {
+        let text =
+            self.raw(index).as_string().ok_or_else(|| self.expected("a string", self.raw(index), name))?;
+        Ok(text.as_bytes().to_vec())
+    }
+
+    pub fn path(&self, index: usize, name: &str) -> Result<PathBuf> {
+        let path = PathBuf::from(OsString::from_vec(self.bytes(index, name)?));
+        match path.as_os_str().is_empty() {
+            true => Err(self.bad(name, "it is empty")),
+            false => Ok(paths::expand(&path, &self.directory().paths.home)),
+        }
     }
 
     pub fn bad(&self, argument: &str, why: impl std::fmt::Display) -> Error {

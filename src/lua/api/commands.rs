@@ -19,9 +19,6 @@ pub fn register(pix: &Area) -> Result<()> {
 }
 
 fn define(call: Call) -> Result<()> {
-    if call.scope.origin != Via::Load {
-        return Err(Error::failed("pix.command can only be called while a plugin loads"));
-    }
     let definition = call.table(0, "definition")?;
     let data = definition.pairs::<Value, Value>().flatten();
     let data = data.filter(|(key, _)| key.as_string().is_none_or(|key| key != "run" && key != "render"));
@@ -30,7 +27,7 @@ fn define(call: Call) -> Result<()> {
     let run = call.as_function(&definition.get("run")?, "definition.run")?;
     let render = definition.get::<Option<Value>>("render")?;
     let render = render.map(|render| call.as_function(&render, "definition.render")).transpose()?;
-    let mut commands = call.scope.plugin.commands.borrow_mut();
+    let commands = &mut call.registered()?.commands;
     if commands.iter().any(|command| command.spec.name == spec.name) {
         return Err(call.bad("definition", format!("this plugin already has a command `{}`", spec.name)));
     }
@@ -39,6 +36,9 @@ fn define(call: Call) -> Result<()> {
 }
 
 fn definitions(call: Call) -> Result<Table> {
+    if call.is_loading() {
+        return Err(call.not_while_loading());
+    }
     let commands = call.scope.runtime.commands().into_iter();
     Ok(call.lua.create_table_from(commands.map(|(name, entry)| (name, entry.command.definition.clone())))?)
 }

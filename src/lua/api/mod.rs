@@ -4,7 +4,11 @@
 mod call;
 mod commands;
 mod data;
+mod files;
+mod register;
 mod sessions;
+mod store;
+mod system;
 mod talk;
 mod tasks;
 mod ui;
@@ -13,22 +17,24 @@ use mlua::{IntoLua, IntoLuaMulti, Lua, MultiValue, Table, Value};
 
 use self::call::Call;
 use super::errors;
-use super::scope::Via;
 use super::vm::Vm;
-use crate::error::{Error, Result};
+use crate::error::Result;
+
+/// These wait only if the function that they are given does, so a loading plugin may call them.
+const NEVER_WAITS: &[&str] = &["pix.store.update"];
 
 pub fn install(vm: &Vm) -> Result<()> {
     let pix = Area { lua: &vm.lua, table: vm.lua.create_table()?, name: "pix" };
-    for register in [
-        commands::register,
-        data::register,
-        sessions::register,
-        talk::register,
-        tasks::register,
-        ui::register,
-    ] {
-        register(&pix)?;
-    }
+    commands::register(&pix)?;
+    data::register(&pix)?;
+    files::register(&pix)?;
+    register::register(&pix)?;
+    sessions::register(&pix)?;
+    store::register(&pix)?;
+    system::register(&pix)?;
+    talk::register(&pix)?;
+    tasks::register(&pix)?;
+    ui::register(&pix)?;
     Ok(vm.lua.globals().raw_set("pix", pix.table)?)
 }
 
@@ -68,7 +74,9 @@ impl Area<'_> {
     {
         let function = self.lua.create_async_function(move |lua, args| async move {
             let result = match Call::new(&lua, name, args) {
-                Ok(call) if call.scope.origin == Via::Load => Err(not_while_loading(name)),
+                Ok(call) if call.is_loading() && !NEVER_WAITS.contains(&name) => {
+                    Err(call.not_while_loading())
+                }
                 Ok(call) => body(call).await,
                 Err(error) => Err(error),
             };
@@ -76,11 +84,6 @@ impl Area<'_> {
         })?;
         self.value(name, errors::raising(self.lua, function)?)
     }
-}
-
-fn not_while_loading(name: &str) -> Error {
-    Error::failed(format!("{name} cannot be called while a plugin loads"))
-        .hint("Loading only registers. Call it from a command or a handler.")
 }
 
 fn finish(lua: &Lua, result: Result<impl IntoLuaMulti>) -> mlua::Result<(bool, MultiValue)> {

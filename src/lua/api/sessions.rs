@@ -1,10 +1,12 @@
 //! `pix.sessions`
 
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::{Area, Call};
 use crate::control::wait;
 use crate::error::Result;
+use crate::limits;
 use crate::lua::json::Data;
 use crate::session::Session;
 use crate::util::duration::Span;
@@ -16,12 +18,11 @@ pub struct WaitOptions {
 }
 
 pub fn register(pix: &Area) -> Result<()> {
+    pix.function("pix.publish", publish)?;
     let area = pix.area("pix.sessions")?;
     area.function("pix.sessions.list", |call| call.directory().list(&call.options(0)?).map(Data))?;
     area.function("pix.sessions.get", |call| Ok(Data(call.peer(0)?.session)))?;
-    area.function("pix.sessions.current", |call| {
-        Ok(Data(call.directory().current()?.map(|peer| peer.session)))
-    })?;
+    area.function("pix.sessions.current", |call| call.scope.runtime.current_session().map(Data))?;
     area.waiting("pix.sessions.wait", wait)
 }
 
@@ -31,4 +32,15 @@ async fn wait(call: Call) -> Result<Data<Session>> {
     call.scope.check_not_waiting_on_itself(&peer.session)?;
     let note = |text: &str| call.scope.note(text);
     wait::settled(&call.directory().paths, peer, &call.scope.observer(&note, timeout)).await.map(Data)
+}
+
+fn publish(call: Call) -> Result<bool> {
+    let (key, value): (String, Value) = (call.get(0, "key")?, call.get(1, "value")?);
+    if value.to_string().len() > limits::FIELD_BYTES {
+        return Err(limits::too_large("a published value", limits::FIELD_BYTES));
+    }
+    call.show(|display| match value {
+        Value::Null => drop(display.fields.shift_remove(&key)),
+        value => drop(display.fields.insert(key, value)),
+    })
 }

@@ -1,18 +1,54 @@
 //! Doing several things at once.
 
+use std::rc::Rc;
+
 use futures_util::future::{select_all, try_join_all};
-use mlua::{Function, MultiValue, Table, Value};
+use mlua::{AnyUserData, Function, MultiValue, Table, UserDataFields, Value};
 
 use super::{Area, Call};
 use crate::error::{Error, Kind, Result};
 use crate::lua::json;
+use crate::lua::tasks::{self, Task};
 use crate::util::duration::{self, Span};
 
 pub fn register(pix: &Area) -> Result<()> {
+    let methods = Area { lua: pix.lua, table: pix.lua.create_table()?, name: "task" };
+    methods.waiting("task:wait", |call| async move { task_of(&call)?.wait().await })?;
+    methods.function("task:cancel", |call| task_of(&call).map(|task| task.cancel()))?;
+    pix.lua.register_userdata_type::<Rc<Task>>(|task| task.add_meta_field("__index", methods.table))?;
+    pix.function("pix.task", task)?;
+    pix.function("pix.every", every)?;
     pix.waiting("pix.sleep", sleep)?;
     pix.waiting("pix.timeout", timeout)?;
     pix.waiting("pix.all", all)?;
     pix.waiting("pix.race", race)
+}
+
+fn task_of(call: &Call) -> Result<Rc<Task>> {
+    let task = call.raw(0).as_userdata().and_then(|handle| handle.borrow::<Rc<Task>>().ok());
+    task.map(|task| Rc::clone(&task))
+        .ok_or_else(|| call.expected("a task (call it with a colon)", call.raw(0), "self"))
+}
+
+fn task(call: Call) -> Result<AnyUserData> {
+    let function = call.function(0, "fn")?;
+    if call.is_loading() {
+        return Err(call.not_while_loading());
+    }
+    Ok(call.lua.create_any_userdata(tasks::spawn(&call.scope, function))?)
+}
+
+fn every(call: Call) -> Result<AnyUserData> {
+    let (Span(period), function) = (call.get(0, "seconds")?, call.function(1, "fn")?);
+    if period.is_zero() {
+        return Err(call.bad("seconds", "it must be more than 0"));
+    }
+    let task = Task::within(&call.scope);
+    match call.is_loading() {
+        true => call.registered()?.timers.push((task.clone(), period, function)),
+        false => tasks::repeat(&call.scope, task.clone(), period, function),
+    }
+    Ok(call.lua.create_any_userdata(task)?)
 }
 
 async fn sleep(call: Call) -> Result<()> {

@@ -1,17 +1,16 @@
 //! `pix.ui`: Pi's interface in a host, the terminal in a shell.
 
-use std::io;
-
 use jiff::Timestamp;
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
 
 use super::{Area, Call};
-use crate::bridge::frames::Level;
 use crate::error::Result;
+use crate::log::Level;
 use crate::lua::Surface;
 use crate::ui::table::{self, Canvas, Cell, Column};
-use crate::ui::{self, Style};
+use crate::ui::{self, Style, prompt};
 use crate::util::duration;
 
 /// Pi does not tell extensions how wide it is.
@@ -20,6 +19,11 @@ const WIDTH_IN_PI: usize = 100;
 pub fn register(pix: &Area) -> Result<()> {
     let area = pix.area("pix.ui")?;
     area.function("pix.ui.notify", notify)?;
+    area.function("pix.ui.status", status)?;
+    area.function("pix.ui.progress", progress)?;
+    area.waiting("pix.ui.confirm", confirm)?;
+    area.waiting("pix.ui.select", select)?;
+    area.waiting("pix.ui.input", input)?;
     area.function("pix.ui.table", draw_table)?;
     area.function("pix.ui.age", age)
 }
@@ -29,6 +33,70 @@ fn notify(call: Call) -> Result<()> {
         .runtime
         .say(&call.get::<String>(0, "text")?, call.get::<Option<Level>>(1, "level")?.unwrap_or_default());
     Ok(())
+}
+
+fn status(call: Call) -> Result<bool> {
+    let text = call.get(0, "text")?;
+    call.show(|display| display.status = text)
+}
+
+fn progress(call: Call) -> Result<()> {
+    let line = match (call.get::<Option<String>>(0, "text")?, call.get(1, "done")?, call.get(2, "total")?) {
+        (Some(text), Some(done), Some(total)) => Some(ui::with_bar(&text, done, total)),
+        (text, ..) => text,
+    };
+    match &call.scope.runtime.surface {
+        Surface::Shell => ui::progress(line.as_deref()),
+        Surface::Host(_) => line.iter().for_each(|line| call.scope.note(line)),
+    }
+    Ok(())
+}
+
+/// Asks in Pi, or else with `in_terminal`.
+async fn ask<T: DeserializeOwned>(
+    call: &Call,
+    dialog: Value,
+    in_terminal: impl Future<Output = Result<T>>,
+) -> Result<T> {
+    struct Open<'a>(&'a std::cell::Cell<usize>);
+    impl Drop for Open<'_> {
+        fn drop(&mut self) {
+            self.0.update(|open| open - 1);
+        }
+    }
+    call.scope.dialogs.update(|open| open + 1);
+    let _open = Open(&call.scope.dialogs);
+    match &call.scope.runtime.surface {
+        Surface::Host(host) => host.link.call("dialog", dialog).await,
+        Surface::Shell => in_terminal.await,
+    }
+}
+
+async fn confirm(call: Call) -> Result<bool> {
+    let (title, detail): (String, Option<String>) = (call.get(0, "title")?, call.get(1, "detail")?);
+    let question = detail.as_ref().map_or(title.clone(), |detail| format!("{title} {detail}"));
+    ask(&call, json!({ "kind": "confirm", "title": title, "detail": detail }), prompt::confirm(&question))
+        .await
+}
+
+async fn select(call: Call) -> Result<(Option<String>, Option<usize>)> {
+    let (title, items): (String, Vec<String>) = (call.get(0, "title")?, call.list(1, "items")?);
+    if items.is_empty() {
+        return Err(call.bad("items", "the list is empty"));
+    }
+    let picked = ask(
+        &call,
+        json!({ "kind": "select", "title": title, "items": items }),
+        prompt::select(&title, &items),
+    )
+    .await?;
+    Ok((picked.and_then(|index| items.get(index).cloned()), picked.map(|index| index + 1)))
+}
+
+async fn input(call: Call) -> Result<Option<String>> {
+    let title: String = call.get(0, "title")?;
+    ask(&call, json!({ "kind": "input", "title": title }), async { prompt::input(&title).await.map(Some) })
+        .await
 }
 
 fn age(call: Call) -> Result<Option<String>> {
@@ -80,8 +148,8 @@ fn draw_table(call: Call) -> Result<String> {
         shrink,
     });
     let canvas = match call.scope.runtime.surface {
-        Surface::Shell => Canvas { width: ui::columns(), colour: ui::has_colour(&io::stdout()) },
-        Surface::Host { .. } => Canvas { width: Some(WIDTH_IN_PI), colour: false },
+        Surface::Shell => Canvas::stdout(),
+        Surface::Host(_) => Canvas { width: Some(WIDTH_IN_PI), colour: false },
     };
     Ok(table::draw(&columns.collect::<Vec<_>>(), cells, canvas))
 }

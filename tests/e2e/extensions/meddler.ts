@@ -1,7 +1,4 @@
-// Does what other extensions do to pix: swallows and rewrites input, asks questions, reloads slowly.
-
-import { existsSync, writeFileSync } from "node:fs";
-import { setTimeout } from "node:timers/promises";
+// Does what other extensions do to pix: swallows and rewrites input, asks questions, and reloads.
 
 export default function (pi) {
   pi.on("input", async ({ text }, ctx) => {
@@ -17,12 +14,6 @@ export default function (pi) {
 
   pi.on("tool_call", async ({ input }, ctx) => {
     if (input.command?.includes("risky")) await ctx.ui.confirm("Run the risky command?", input.command);
-  });
-
-  pi.on("session_start", async ({ reason }) => {
-    if (reason !== "reload" || !existsSync("hold-reload")) return;
-    writeFileSync("reloading", "");
-    while (existsSync("hold-reload")) await setTimeout(10);
   });
 
   pi.registerCommand("refresh", { handler: (_args, ctx) => ctx.reload() });

@@ -236,10 +236,8 @@ impl Drop for World {
             std::thread::sleep(Duration::from_millis(15));
         }
         if std::thread::panicking() {
-            eprintln!(
-                "{}",
-                fs::read_to_string(self.home.join(".local/state/pix/logs/hosts.log")).unwrap_or_default()
-            );
+            let log = json_lines(&self.home.join(".local/state/pix/logs/hosts.log"));
+            log.iter().take(20).for_each(|entry| eprintln!("{entry}"));
         } else {
             assert_eq!(self.host_pids(), [0_u32; 0], "hosts outlived their Pi");
         }
@@ -251,6 +249,48 @@ pub fn prompts(session: &Value) -> Vec<String> {
     let entries = json_lines(Path::new(session["file"].as_str().unwrap()));
     let users = entries.iter().map(|entry| &entry["message"]).filter(|message| message["role"] == "user");
     users.map(|message| text(&message["content"][0]["text"])).collect()
+}
+
+/// Keeps the extension `slow` in its handler for an event, until dropped.
+pub struct Hold(PathBuf, PathBuf);
+
+impl World {
+    pub fn hold(&self, event: &str) -> Hold {
+        Hold(
+            self.write(&format!("project/hold-{event}"), ""),
+            self.home.join(format!("project/held-{event}")),
+        )
+    }
+
+    /// Waits for a process to write its pid into a file in the project.
+    pub fn pid_in(&self, name: &str) -> u32 {
+        eventually(name, || {
+            fs::read_to_string(self.home.join("project").join(name)).ok()?.trim().parse().ok()
+        })
+    }
+
+    /// The data of a request that a plugin handles, or null while there is none.
+    pub fn request(&self, target: &str, kind: &str) -> Value {
+        self.connect(target).request(serde_json::json!({ "type": kind }))["data"].take()
+    }
+
+    #[track_caller]
+    pub fn wait_for_reply(&self, target: &str, kind: &str, expected: impl Into<Value>) {
+        let expected = expected.into();
+        until(&format!("{kind} to answer {expected}"), || self.request(target, kind) == expected);
+    }
+}
+
+impl Hold {
+    pub fn wait_until_held(&self) {
+        until("the extension to be held", || self.1.exists());
+    }
+}
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.0);
+    }
 }
 
 /// One of the Pi extensions beside the tests.

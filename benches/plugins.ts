@@ -1,0 +1,58 @@
+// Hot reload, and Lua's start.
+
+import { once } from "node:events";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { connect } from "node:net";
+import { createInterface } from "node:readline";
+import { setTimeout } from "node:timers/promises";
+import { figure, hyperfine, median, residentMegabytes, target, time } from "./measure.ts";
+import { withSession } from "./pi.ts";
+
+const PLUGIN = ".config/pix/plugins/bench.lua";
+
+function source(version: number): string {
+  return `local state = ("x"):rep(10000) .. ${version}
+    pix.command({ name = "probe", description = "A probe.", tool = true, slash = true, run = function() return state end })
+    pix.on("agent_start", function() end)
+    pix.every(60, function() return state end)
+    pix.handle("version", function() return ${version} end)`;
+}
+
+export async function reload(): Promise<void> {
+  mkdirSync(".config/pix/plugins", { recursive: true });
+  await withSession(async (host) => {
+    const socket = connect(".pi/session-control/bench.alias");
+    const lines = createInterface({ input: socket });
+    const saveAndWait = async (version: number) => {
+      writeFileSync(PLUGIN, source(version));
+      for (;;) {
+        socket.write('{"type":"version"}\n');
+        const [line] = (await once(lines, "line")) as [string];
+        if ((JSON.parse(line) as { data?: number }).data === version) return;
+        await setTimeout(1);
+      }
+    };
+    await saveAndWait(0);
+    const before = residentMegabytes(host);
+    const times: number[] = [];
+    for (let version = 1; version <= 1_000; version++) times.push(await time(() => saveAndWait(version)));
+    socket.destroy();
+    figure("from save to the new code answering, median", median(times), "ms");
+    target("the slowest of 1,000", Math.max(...times), "ms", "at most", 100);
+    target("the host's growth over them", residentMegabytes(host) - before, "MB", "at most", 2);
+  });
+  rmSync(PLUGIN);
+}
+
+export async function lua(): Promise<void> {
+  const bare = hyperfine("lua5.4 -e ''", 500);
+  const lazy = hyperfine("pix eval 'return 1'", 500);
+  figure("lua5.4 -e ''", bare, "ms");
+  figure("pix eval 'return 1'", lazy, "ms");
+  figure(
+    "the same, made to load every built-in plugin",
+    hyperfine("pix eval 'pix.commands() return 1'", 500),
+    "ms",
+  );
+  target("pix eval takes", lazy / bare, "×", "at most", 3);
+}

@@ -1,0 +1,49 @@
+#!/usr/bin/env -S pix run
+-- One session writes and another reviews, until the reviewer approves.
+
+local args = pix.args({
+  { name = "writer", type = "session", positional = true, required = true, help = "Who does the work" },
+  { name = "reviewer", type = "session", positional = true, required = true, help = "Who checks it" },
+  { name = "task", positional = true, required = true, stdin = true, help = "What to do" },
+  { name = "rounds", type = "integer", default = 3, help = "Give up after this many reviews" },
+  { name = "timeout", type = "duration", default = "30m", help = "How long to wait for each step" },
+}, "Have one session do a task and another review it, until the reviewer approves.")
+
+local REVIEW = [[
+Review the work of another session, in %s. Look at the files, and do not change them.
+
+Its task:
+%s
+
+Its report:
+%s
+
+List what must change. If nothing must, end with a line that says only APPROVED.]]
+
+local writer, reviewer = pix.sessions.get(args.writer), pix.sessions.get(args.reviewer)
+if writer.short_id == reviewer.short_id or args.rounds < 1 then
+  pix.error({ kind = "usage", message = "it takes two different sessions and at least one round" })
+end
+
+---@param session pix.Session
+---@param text string
+---@return string
+local function ask(session, text)
+  return pix.send(session, text, { wait = true, timeout = args.timeout, anonymous = true }).answer or ""
+end
+
+local instruction, result = args.task, {}
+for round = 1, args.rounds do
+  pix.log.info(("Round %d: writing"):format(round))
+  local work = ask(writer, instruction)
+  pix.log.info(("Round %d: reviewing"):format(round))
+  local review = ask(reviewer, REVIEW:format(writer.cwd or "its folder", args.task, work))
+  -- The whole last line, so that NOT APPROVED does not pass.
+  local approved = ("\n" .. review):match("\n[%s*_`]*APPROVED[%s*_`.!]*$") ~= nil
+  result = { approved = approved, rounds = round, work = work, review = review }
+  if approved then
+    return result, work
+  end
+  instruction = "A reviewer asks for these changes. Make them, and report what you did.\n\n" .. review
+end
+pix.error({ message = "not approved; the last review:\n" .. result.review, data = result })

@@ -1,0 +1,94 @@
+// The half of a bridge that uses Pi's extension API, and so is made anew at each `/reload`.
+
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { type Completion, complete, rewind, usableModels } from "./actions.ts";
+import { type Dialog, Dialogs } from "./dialogs.ts";
+import { Events } from "./events.ts";
+import type { HostLink } from "./link.ts";
+import type { Declarations, Level, ToolDeclaration } from "./protocol.ts";
+import { Slashes } from "./slashes.ts";
+import { Tools } from "./tools.ts";
+import { lastAnswer, sinceLastPrompt } from "./transcript.ts";
+
+export class Attachment {
+  readonly pi: ExtensionAPI;
+  readonly ctx: ExtensionContext;
+  readonly dialogs: Dialogs;
+  private readonly tools: Tools;
+  private readonly slashes: Slashes;
+  private readonly events: Events;
+  private readonly leftToOthers = new Set<string>();
+  private waitingTools: ToolDeclaration[] | undefined;
+
+  constructor(pi: ExtensionAPI, ctx: ExtensionContext, link: HostLink) {
+    this.pi = pi;
+    this.ctx = ctx;
+    this.dialogs = new Dialogs(ctx);
+    this.tools = new Tools(pi, link);
+    this.slashes = new Slashes(pi, ctx, link, (text, level) => this.say(text, level));
+    this.events = new Events(pi, link);
+  }
+
+  say(text: string, level: Level): void {
+    try {
+      if (this.ctx.hasUI) this.ctx.ui.notify(text, level);
+      else console.error(text);
+    } catch {
+      // The session has been left or reloaded meanwhile.
+    }
+  }
+
+  showInFooter(text: string): void {
+    if (this.ctx.mode === "tui") this.ctx.ui.setStatus("pix", this.ctx.ui.theme.fg("dim", text));
+  }
+
+  /** A run keeps the tools that it started with. */
+  declare({ tools, commands, events }: Declarations, inRun: boolean): void {
+    this.events.declare(events);
+    this.waitingTools = inRun ? tools : undefined;
+    this.mention([...(inRun ? [] : this.tools.declare(tools)), ...this.slashes.declare(commands)]);
+  }
+
+  runEnded(): void {
+    if (this.waitingTools) this.mention(this.tools.declare(this.waitingTools));
+    this.waitingTools = undefined;
+  }
+
+  serve(method: string, params: unknown, signal: AbortSignal): unknown {
+    const { pi, ctx } = this;
+    switch (method) {
+      case "ping":
+        return;
+      case "notify":
+        return this.say((params as { text: string }).text, (params as { level: Level }).level);
+      case "dialog":
+        return this.dialogs.ask(params as Dialog, signal);
+      case "abort":
+        return ctx.abort();
+      case "last_answer":
+        return lastAnswer(ctx);
+      case "since_last_prompt":
+        return sinceLastPrompt(ctx);
+      case "usable_models":
+        return usableModels(ctx, params as string[]);
+      case "complete":
+        return complete(pi, ctx, params as Completion, signal);
+      case "clear":
+        return this.slashes.inCommandContext((inCommand) =>
+          rewind(pi, inCommand, (params as { summarize: boolean }).summarize),
+        );
+      default:
+        throw new Error(`This session's bridge is older than pix and lacks ${method}. Run /reload in it.`);
+    }
+  }
+
+  private mention(taken: string[]): void {
+    const news = taken.filter((name) => !this.leftToOthers.has(name));
+    if (news.length === 0) return;
+    for (const name of news) this.leftToOthers.add(name);
+    this.say(
+      `pix leaves ${news.join(", ")} to Pi or another extension. Reach pix's with /pix COMMAND.`,
+      "info",
+    );
+  }
+}

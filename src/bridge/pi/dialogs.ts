@@ -1,0 +1,42 @@
+// A plugin's questions to the person at this Pi.
+
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+
+export interface Dialog {
+  kind: "confirm" | "select" | "input";
+  title: string;
+  detail?: string | null;
+  items?: string[];
+}
+
+/** Lasts as long as one `ctx`. */
+export class Dialogs {
+  private readonly ctx: ExtensionContext;
+  private readonly closing = new AbortController();
+  private last: Promise<unknown> = Promise.resolve();
+
+  constructor(ctx: ExtensionContext) {
+    this.ctx = ctx;
+  }
+
+  /** One at a time, as Pi has room for only one. */
+  ask(dialog: Dialog, cancelled: AbortSignal): Promise<unknown> {
+    const answer = this.last.then(() => this.show(dialog, AbortSignal.any([cancelled, this.closing.signal])));
+    this.last = answer.catch(() => {});
+    return answer;
+  }
+
+  close(): void {
+    this.closing.abort();
+  }
+
+  private async show({ kind, title, detail, items = [] }: Dialog, signal: AbortSignal): Promise<unknown> {
+    signal.throwIfAborted();
+    const { ui, hasUI } = this.ctx;
+    if (!hasUI) throw new Error(`cannot ask "${title}", because nobody is at this Pi`);
+    if (kind === "confirm") return ui.confirm(title, detail ?? "", { signal });
+    if (kind === "input") return ui.input(title, undefined, { signal });
+    const picked = await ui.select(title, items, { signal });
+    return picked === undefined ? undefined : items.indexOf(picked);
+  }
+}

@@ -1,0 +1,52 @@
+// Passes Pi's events to the plugins that listen to them, and their answers back.
+
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { HostLink } from "./link.ts";
+import { describe } from "./protocol.ts";
+
+type Handler = (event: { type: string; context?: unknown }, ctx: ExtensionContext) => unknown;
+
+/** Lasts as long as one `pi` object. */
+export class Events {
+  private readonly pi: ExtensionAPI;
+  private readonly link: HostLink;
+  private readonly listening = new Map<string, () => void>();
+
+  constructor(pi: ExtensionAPI, link: HostLink) {
+    this.pi = pi;
+    this.link = link;
+  }
+
+  /** What was declared stays in force while the host is down, so that a guard fails closed. */
+  declare(names: string[]): void {
+    for (const [name, stop] of this.listening) {
+      if (names.includes(name)) continue;
+      stop();
+      this.listening.delete(name);
+    }
+    const on = this.pi.on as (name: string, handler: Handler) => () => void;
+    for (const name of names.filter((name) => !this.listening.has(name))) {
+      this.listening.set(name, on(name, this.pass));
+    }
+  }
+
+  // A turn's `context` is the whole conversation.
+  private readonly pass: Handler = async ({ context: _, ...event }, { signal }) => {
+    if (event.type === "tool_call") {
+      const verdict = this.link.callWhileAlive("event", event, { signal });
+      return (await verdict.catch((error) => unchecked(describe(error)))) ?? undefined;
+    }
+    if (event.type !== "before_agent_start") return this.link.notify("event", event);
+    const answer = await this.link.callWhileAlive<{ context: string }>("event", event).catch(() => undefined);
+    return answer?.context
+      ? { message: { customType: "pix", content: answer.context, display: false } }
+      : undefined;
+  };
+}
+
+function unchecked(why: string): { block: true; reason: string } {
+  return {
+    block: true,
+    reason: `Blocked, because the pix plugin that guards tool calls could not be asked. ${why}`,
+  };
+}

@@ -1,0 +1,127 @@
+// Offers the plugins' commands after a slash.
+
+import type {
+  ExtensionAPI,
+  ExtensionCommandContext,
+  ExtensionContext,
+} from "@earendil-works/pi-coding-agent";
+import type { AutocompleteItem, AutocompleteProvider } from "@earendil-works/pi-tui";
+import type { HostLink } from "./link.ts";
+import { type CommandResult, describe, type Level, type SlashDeclaration } from "./protocol.ts";
+
+// Pi handles these itself, and its API does not list them.
+const PI_COMMANDS =
+  "bug changelog clone compact copy debug export fork hotkeys import login logout model name new quit reload resume scoped-models session settings share thinking tree trust";
+const PIX_DESCRIPTION = "Run a pix command: /pix COMMAND [ARGS]";
+const COMPLETION_WAIT_MS = 500;
+const ERRAND_WAIT_MS = 5_000;
+
+type Say = (text: string, level: Level) => void;
+
+interface Completions {
+  keep: string;
+  items: { value: string; description: string }[];
+}
+
+/** Lasts as long as one `pi` object. */
+export class Slashes {
+  private readonly pi: ExtensionAPI;
+  private readonly ctx: ExtensionContext;
+  private readonly link: HostLink;
+  private readonly say: Say;
+  /** Descriptions by name. Pi cannot forget a command, so one that is withdrawn stays here as undefined. */
+  private readonly declared = new Map<string, string | undefined>();
+  private readonly errands = new Map<string, (ctx: ExtensionCommandContext) => Promise<void>>();
+
+  constructor(pi: ExtensionAPI, ctx: ExtensionContext, link: HostLink, say: Say) {
+    this.pi = pi;
+    this.ctx = ctx;
+    this.link = link;
+    this.say = say;
+    pi.registerCommand("pix", {
+      description: PIX_DESCRIPTION,
+      handler: (line, commandCtx) => this.errands.get(line)?.(commandCtx) ?? this.run(line),
+      getArgumentCompletions: (typed) => this.complete("", typed),
+    });
+    if (ctx.mode === "tui") ctx.ui.addAutocompleteProvider((provider) => this.withoutWithdrawn(provider));
+  }
+
+  /** Returns the names that others have. */
+  declare(commands: SlashDeclaration[]): string[] {
+    const known = [...PI_COMMANDS.split(" "), ...this.pi.getCommands().map((command) => command.name)];
+    const taken = commands
+      .map(({ name }) => name)
+      .filter((name) => known.includes(name) && !this.declared.has(name));
+    for (const name of this.declared.keys()) {
+      if (!commands.some((command) => command.name === name)) this.declared.set(name, undefined);
+    }
+    const news = commands.filter(
+      ({ name, description }) => !taken.includes(name) && this.declared.get(name) !== description,
+    );
+    for (const { name, description } of news) {
+      this.declared.set(name, description);
+      this.pi.registerCommand(name, {
+        description,
+        handler: (line) => this.run(`${name} ${line}`),
+        getArgumentCompletions: (typed) => this.complete(`${name} `, typed),
+      });
+    }
+    // Adding a provider is what makes Pi read the commands again.
+    if (news.length > 0 && this.ctx.mode === "tui")
+      this.ctx.ui.addAutocompleteProvider((provider) => provider);
+    return taken.map((name) => `/${name}`);
+  }
+
+  /** Some of Pi's API exists only in a command's context, which `/pix` can provide. */
+  inCommandContext<T>(work: (ctx: ExtensionCommandContext) => Promise<T>): Promise<T> {
+    // Sent under a name that is not ours, the text would go to the model.
+    const ours = this.pi
+      .getCommands()
+      .find(({ name, description }) => /^pix(:\d+)?$/.test(name) && description === PIX_DESCRIPTION);
+    if (!ours) return Promise.reject(new Error("Pi has not registered /pix"));
+    const key = `--errand ${crypto.randomUUID()}`;
+    return new Promise<T>((resolve, reject) => {
+      const timer = setTimeout(reject, ERRAND_WAIT_MS, new Error("Pi did not run /pix"));
+      this.errands.set(key, (ctx) => {
+        clearTimeout(timer);
+        return work(ctx).then(resolve, reject);
+      });
+      this.pi.sendUserMessage(`/${ours.name} ${key}`, { expandPromptTemplates: true });
+    }).finally(() => this.errands.delete(key));
+  }
+
+  private async run(line: string): Promise<void> {
+    const running = (async () => {
+      try {
+        const onProgress = (text: string) => this.say(text, "info");
+        const result = await this.link.callWhileAlive<CommandResult>("slash", { line }, { onProgress });
+        if (result.text) this.say(result.text, result.failed ? "error" : "info");
+      } catch (error) {
+        this.say(describe(error), "error");
+      }
+    })();
+    // The terminal reads no further prompt until a command has returned.
+    if (this.ctx.mode !== "tui") await running;
+  }
+
+  private async complete(head: string, typed: string): Promise<AutocompleteItem[] | null> {
+    const signal = AbortSignal.timeout(COMPLETION_WAIT_MS);
+    const found = await this.link
+      .call<Completions>("complete", { line: head + typed }, { signal })
+      .catch(() => null);
+    if (!found?.items.length) return null;
+    const kept = found.keep.slice(head.length);
+    return found.items.map(({ value, description }) => ({ value: kept + value, label: value, description }));
+  }
+
+  private withoutWithdrawn(provider: AutocompleteProvider): AutocompleteProvider {
+    const isWithdrawn = (name: string) => this.declared.has(name) && this.declared.get(name) === undefined;
+    const getSuggestions: AutocompleteProvider["getSuggestions"] = async (...args) => {
+      const found = await provider.getSuggestions(...args);
+      if (!found?.prefix.startsWith("/")) return found;
+      const items = found.items.filter((item) => !isWithdrawn(item.value));
+      return items.length > 0 ? { ...found, items } : null;
+    };
+    return Object.create(provider, { getSuggestions: { value: getSuggestions } });
+  }
+}

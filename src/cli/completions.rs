@@ -1,0 +1,33 @@
+//! Shell completion. The scripts ask pix each time, so new plugins and sessions need no new script.
+
+use super::{Cli, core};
+use crate::command::complete::{self, Candidate};
+use crate::error::Result;
+use crate::{plugin, ui};
+
+pub fn print_script(shell: &str) -> Result<()> {
+    ui::print(match shell {
+        "bash" => include_str!("completions/pix.bash"),
+        "zsh" => include_str!("completions/pix.zsh"),
+        _ => include_str!("completions/pix.fish"),
+    });
+    Ok(())
+}
+
+/// Prints a line for each candidate: its value, a tab and its description.
+pub fn complete(cli: &Cli, words: &[String]) -> Result<()> {
+    let shell = cli.shell()?.quietly();
+    let mut candidates = complete::complete(&[shell.specs(), core::specs()].concat(), words, &cli.directory);
+    let plain: Vec<_> = words.iter().map(String::as_str).filter(|word| !word.starts_with('-')).collect();
+    let names = match plain[..] {
+        ["run", _] => plugin::script_names(cli.paths()),
+        ["plugin", "check" | "dev", _] => shell.listings().into_iter().map(|listing| listing.name).collect(),
+        _ => Vec::new(),
+    };
+    let fitting = names.into_iter().filter(|name| words.last().is_some_and(|typed| name.starts_with(typed)));
+    candidates.extend(fitting.map(|name| Candidate::new(name, "")));
+    ui::print(
+        &candidates.iter().map(|one| format!("{}\t{}\n", one.value, one.description)).collect::<String>(),
+    );
+    Ok(())
+}

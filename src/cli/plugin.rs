@@ -1,0 +1,130 @@
+//! `pix plugin list`, `new`, `check` and `trust`.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use super::{Cli, is_set, plugin_dev, text};
+use crate::command::{Args, Spec};
+use crate::error::{Context, Error, Result};
+use crate::plugin::{self, Origin, scaffold, trust};
+use crate::ui::check::Check;
+use crate::ui::table::{self, Canvas, Cell, Column};
+use crate::ui::{self, Style};
+use crate::util::text::did_you_mean;
+
+pub fn run(cli: &Cli, args: &Args) -> Result<()> {
+    let name = Some(text(args, "name")).filter(|name| !name.is_empty());
+    match text(args, "action") {
+        "list" => list(cli),
+        "new" => new(cli, name.ok_or_else(|| Error::usage("NAME is required"))?, is_set(args, "project")),
+        "check" => check(cli, name),
+        "dev" => plugin_dev::follow(cli, name),
+        _ => set_trust(cli, name, !is_set(args, "revoke")),
+    }
+}
+
+fn list(cli: &Cli) -> Result<()> {
+    let shell = cli.shell()?.quietly();
+    let listings = shell.listings();
+    shell.config_problems().iter().for_each(|problem| ui::warn(&problem.explain()));
+    if cli.wants_json {
+        ui::print_json(&json!(listings));
+        return Ok(());
+    }
+    let columns = [("NAME", false), ("STATUS", false), ("SOURCE", true), ("COMMANDS", true)];
+    let columns = columns.map(|(title, shrink)| Column { title: title.into(), shrink, right: false });
+    let rows = listings.iter().map(|listing| {
+        let style = match listing.status.as_str() {
+            "active" => Style::Green,
+            "failed" => Style::Red,
+            _ => Style::Yellow,
+        };
+        let source = if listing.origin == Origin::Builtin { "builtin" } else { &listing.source };
+        let cell = |text: &str, style| Cell { text: text.into(), style };
+        vec![
+            cell(&listing.name, None),
+            cell(&listing.status, Some(style)),
+            cell(source, None),
+            cell(&listing.commands.join(" "), None),
+        ]
+    });
+    ui::print(&table::draw(&columns, rows.collect(), Canvas::stdout()));
+    for (listing, error) in listings.iter().filter_map(|listing| Some((listing, listing.error.as_ref()?))) {
+        ui::print(&format!("\n{}: {error}", listing.name));
+    }
+    Ok(())
+}
+
+fn current_dir() -> Result<PathBuf> {
+    env::current_dir().context(|| "cannot find the current folder".into())
+}
+
+fn new(cli: &Cli, name: &str, in_project: bool) -> Result<()> {
+    let name = name.trim_end_matches(".lua");
+    Spec { name: name.into(), ..Spec::default() }.check().map_err(Error::usage)?;
+    let shell = cli.shell()?.quietly();
+    let cwd = current_dir()?;
+    let root = if in_project {
+        trust::project_of(&cwd).unwrap_or(&cwd).join(".pix")
+    } else {
+        cli.paths().config.clone()
+    };
+    let file = scaffold::create(&root, name)?;
+    if cli.wants_json {
+        ui::print_json(&json!({ "name": name, "file": file }));
+    } else {
+        ui::print(&cli.paths().abbreviate(&file));
+        let first = if in_project { "Run `pix plugin trust`, then try" } else { "Try" };
+        ui::note(&format!("{first} `pix {name}`, or /{name} in any running Pi."));
+    }
+    if let Some(other) = shell
+        .listings()
+        .iter()
+        .find(|other| other.name == name || other.commands.iter().any(|one| one == name))
+    {
+        ui::warn(&format!("it replaces `{name}` of {}", other.source));
+    }
+    Ok(())
+}
+
+fn check(cli: &Cli, only: Option<&str>) -> Result<()> {
+    let shell = cli.shell()?.quietly();
+    let mut listings = shell.listings();
+    if let Some(typed) = only {
+        let hint = did_you_mean(typed, listings.iter().map(|listing| listing.name.as_str()));
+        listings.retain(|listing| listing.name == typed);
+        if listings.is_empty() {
+            let unknown = || Error { hint, ..Error::usage(format!("there is no plugin or file `{typed}`")) };
+            listings.push(shell.try_plugin(plugin::at_path(Path::new(typed)).ok_or_else(unknown)?));
+        }
+    }
+    let mut checks: Vec<_> =
+        shell.config_problems().into_iter().map(|problem| Check::from_error("config", problem)).collect();
+    checks.extend(listings.into_iter().map(|listing| match listing.error {
+        Some(error) => Check { hint: None, ..Check::error(&listing.name, error, "") },
+        None if listing.status == "untrusted" => {
+            Check::warning(&listing.name, "not loaded", "Run `pix plugin trust` first.")
+        }
+        None if listing.status != "active" => Check::ok(&listing.name, listing.status),
+        None => Check::ok(&listing.name, listing.commands.join(" ")),
+    }));
+    ui::check::conclude(&checks, cli.wants_json)
+}
+
+fn set_trust(cli: &Cli, folder: Option<&str>, is_trusted: bool) -> Result<()> {
+    let start = match folder {
+        Some(folder) => Path::new(folder).canonicalize().context(|| format!("cannot find {folder}"))?,
+        None => current_dir()?,
+    };
+    let project = trust::project_of(&start).unwrap_or(&start);
+    trust::set(cli.paths(), project, is_trusted)?;
+    let place = cli.paths().abbreviate(&trust::plugins_of(project));
+    match (cli.wants_json, is_trusted) {
+        (true, _) => ui::print_json(&json!({ "project": project, "trusted": is_trusted })),
+        (_, true) => ui::print(&format!("The plugins in {place} now run, with all later changes to them.")),
+        (_, false) => ui::print(&format!("The plugins in {place} no longer run.")),
+    }
+    Ok(())
+}

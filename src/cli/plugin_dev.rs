@@ -1,0 +1,60 @@
+//! `pix plugin dev`: follows the hosts' log.
+
+use std::io;
+
+use jiff::tz::TimeZone;
+
+use super::Cli;
+use crate::error::{Context, Result};
+use crate::log::{Entry, Level};
+use crate::ui::{self, Style};
+use crate::util::tail::Tail;
+use crate::util::watch::Watcher;
+use crate::util::{signals, text};
+
+pub fn follow(cli: &Cli, only: Option<&str>) -> Result<()> {
+    let path = cli.paths().log();
+    let mut tail = Tail::from_end(&path);
+    let mut watcher = Watcher::new();
+    let count = cli.directory.live()?.len();
+    ui::note(&format!("Following plugins in running sessions ({count} now). Ctrl+C stops."));
+    let following = async {
+        loop {
+            watcher.watch([path.clone()]);
+            watcher.changed().await;
+            let entries =
+                tail.new_lines().into_iter().filter_map(|line| serde_json::from_slice::<Entry>(&line).ok());
+            // A failure to load has no plugin of its own, and names it in the text.
+            let is_wanted = |entry: &Entry, name| {
+                entry.plugin.as_ref().map_or(entry.message.contains(name), |own| own == name)
+            };
+            entries
+                .filter(|entry| only.is_none_or(|name| is_wanted(entry, name)))
+                .for_each(|entry| print(cli, &entry));
+        }
+    };
+    signals::run_until_signal(following).context(|| "cannot start".into())?
+}
+
+fn print(cli: &Cli, entry: &Entry) {
+    if cli.wants_json {
+        return ui::print(&serde_json::json!(entry).to_string());
+    }
+    let colour = ui::has_colour(&io::stdout());
+    let time = entry.at.to_zoned_datetime(TimeZone::system()).strftime("%H:%M:%S").to_string();
+    let session =
+        cli.directory.resolve(&entry.session).map_or(entry.session.clone(), |peer| peer.session.label());
+    let message = entry.message.lines().map(text::one_line).collect::<Vec<_>>().join("\n    ");
+    let message = match entry.level {
+        Level::Debug => Style::Dim.paint(&message, colour),
+        Level::Info => message,
+        Level::Warning => Style::Yellow.paint(&format!("warning: {message}"), colour),
+        Level::Error => Style::Red.paint(&format!("error: {message}"), colour),
+    };
+    let plugin = Style::Bold.paint(entry.plugin.as_deref().unwrap_or("pix"), colour);
+    ui::print(&format!(
+        "{} {} {plugin}: {message}",
+        Style::Dim.paint(&time, colour),
+        Style::Cyan.paint(&session, colour)
+    ));
+}

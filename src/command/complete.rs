@@ -1,0 +1,126 @@
+//! Completes a command line from the commands' declarations, for shells and for Pi.
+
+use serde::Serialize;
+
+use super::{Param, Spec, Type};
+use crate::sessions::Directory;
+use crate::util::text;
+
+#[derive(Debug, PartialEq, Serialize)]
+pub struct Candidate {
+    pub value: String,
+    pub description: String,
+}
+
+impl Candidate {
+    pub fn new(value: impl Into<String>, description: &str) -> Self {
+        Self { value: value.into(), description: text::one_line(description) }
+    }
+}
+
+/// `words` starts with the command's name, and ends with the word being typed, which may be empty.
+pub fn complete(specs: &[Spec], words: &[String], directory: &Directory) -> Vec<Candidate> {
+    candidates(specs, words, || {
+        let sessions = directory.live().unwrap_or_default().into_iter().map(|peer| peer.session);
+        let named = sessions.flat_map(|session| {
+            let name = session.name.clone().filter(|name| text::one_line(name) == *name);
+            let about = session.cwd.as_ref().map(|cwd| directory.paths.abbreviate(cwd)).unwrap_or_default();
+            [name, Some(session.short_id)]
+                .into_iter()
+                .flatten()
+                .map(move |value| Candidate::new(value, &about))
+        });
+        named.collect()
+    })
+}
+
+fn candidates(specs: &[Spec], words: &[String], sessions: impl Fn() -> Vec<Candidate>) -> Vec<Candidate> {
+    let Some((typed, before)) = words.split_last() else { return Vec::new() };
+    let values = |param: &Param| match param.kind {
+        Type::Session => sessions(),
+        _ => param.choice_texts().into_iter().map(|choice| Candidate::new(choice, "")).collect(),
+    };
+    let mut all = match before.split_first() {
+        None => specs.iter().map(|spec| Candidate::new(&spec.name, spec.summary())).collect(),
+        Some((name, args)) => {
+            match specs.iter().find(|spec| spec.name == *name).map(|spec| (spec, expected(spec, args))) {
+                None => Vec::new(),
+                Some((_, Some(flag))) if !flag.positional => values(flag),
+                Some((spec, _)) if typed.starts_with('-') => match typed.split_once('=') {
+                    None => flags(spec),
+                    Some((flag, _)) => {
+                        let joined =
+                            |one: Candidate| Candidate { value: format!("{flag}={}", one.value), ..one };
+                        flag_with_value(spec, flag).map(values).into_iter().flatten().map(joined).collect()
+                    }
+                },
+                Some((_, positional)) => positional.map(values).unwrap_or_default(),
+            }
+        }
+    };
+    all.retain(|candidate| candidate.value.starts_with(typed));
+    all
+}
+
+/// The parameter that the next word would be a value of.
+fn expected<'a>(spec: &'a Spec, args: &[String]) -> Option<&'a Param> {
+    let mut positionals = spec.params.iter().filter(|param| param.positional).peekable();
+    let mut flag = None;
+    for word in args {
+        if flag.take().is_some() {
+            continue;
+        }
+        if word.starts_with("--") {
+            flag = flag_with_value(spec, word);
+        } else {
+            positionals.next_if(|param| !param.many);
+        }
+    }
+    flag.or(positionals.next())
+}
+
+fn flag_with_value<'a>(spec: &'a Spec, word: &str) -> Option<&'a Param> {
+    let mut params = spec.params.iter().filter(|param| !param.positional && param.kind != Type::Boolean);
+    params.find(|param| word.strip_prefix("--") == Some(&param.flag()))
+}
+
+fn flags(spec: &Spec) -> Vec<Candidate> {
+    let own = spec.params.iter().filter(|param| !param.positional).map(|param| {
+        let negation = if param.default == Some(true.into()) { "no-" } else { "" };
+        Candidate::new(format!("--{negation}{}", param.flag()), &param.help)
+    });
+    own.chain([Candidate::new("--json", "Print the result as JSON"), Candidate::new("--help", "Print help")])
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::super::spec;
+    use super::*;
+
+    fn after(line: &str) -> String {
+        let specs = [spec(json!([
+            { "name": "target", "type": "session", "positional": true },
+            { "name": "text", "positional": true },
+            { "name": "mode", "choices": ["steer", "now"] },
+            { "name": "wait", "type": "boolean" },
+        ]))];
+        let words: Vec<_> = line.split(' ').map(str::to_owned).collect();
+        let found = candidates(&specs, &words, || vec![Candidate::new("api", ""), Candidate::new("web", "")]);
+        found.into_iter().map(|candidate| candidate.value).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn completes_what_the_position_calls_for() {
+        assert_eq!(after("t"), "try");
+        assert_eq!(after("try "), "api web");
+        assert_eq!(after("try --wait --mode now w"), "web");
+        assert_eq!(after("try api "), "");
+        assert_eq!(after("try api --"), "--mode --wait --json --help");
+        assert_eq!(after("try api --mode "), "steer now");
+        assert_eq!(after("try --mode=n"), "--mode=now");
+        assert_eq!(after("other "), "");
+    }
+}

@@ -1,0 +1,108 @@
+//! `pix.fs` and `pix.scratchpad`
+
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::{env, fs, io};
+
+use jiff::Timestamp;
+use mlua::{LuaString, Table};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Area, Call};
+use crate::error::{Context, Result};
+use crate::lua::json::{self, Data};
+use crate::plugin::scratchpad;
+
+pub fn register(pix: &Area) -> Result<()> {
+    pix.function("pix.scratchpad", |call| {
+        let session = call.directory().caller.as_ref().map(|caller| &caller.id);
+        scratchpad::make(&env::temp_dir(), session).map(|folder| folder.to_string_lossy().into_owned())
+    })?;
+    let area = pix.area("pix.fs")?;
+    area.function("pix.fs.read", read)?;
+    area.function("pix.fs.write", |call| write(&call, false))?;
+    area.function("pix.fs.append", |call| write(&call, true))?;
+    area.function("pix.fs.exists", |call| Ok(call.path(0, "path")?.exists()))?;
+    area.function("pix.fs.stat", stat)?;
+    area.function("pix.fs.list", list)?;
+    area.function("pix.fs.mkdir", |call| on_path(&call, "make", |path| fs::create_dir_all(path)))?;
+    area.function("pix.fs.remove", remove)?;
+    area.function("pix.fs.rename", |call| {
+        let to = call.path(1, "to")?;
+        on_path(&call, "rename", |path| fs::rename(path, to))
+    })
+}
+
+fn on_path<T>(call: &Call, verb: &str, action: impl FnOnce(&Path) -> io::Result<T>) -> Result<T> {
+    let path = call.path(0, "path")?;
+    action(&path).context(|| format!("cannot {verb} {}", path.display()))
+}
+
+fn read(call: Call) -> Result<LuaString> {
+    use std::io::Read;
+    let mut bytes = Vec::new();
+    // Bounded, as it may be a device that never ends.
+    let most = crate::limits::LUA_BYTES;
+    if on_path(&call, "read", |path| fs::File::open(path)?.take(most as u64).read_to_end(&mut bytes))? == most
+    {
+        return Err(crate::limits::too_large("the file", most));
+    }
+    Ok(call.lua.create_string(bytes)?)
+}
+
+fn write(call: &Call, appends: bool) -> Result<()> {
+    let content = call.bytes(1, "content")?;
+    on_path(call, "write", |path| {
+        fs::create_dir_all(path.parent().unwrap_or(path))?;
+        fs::File::options()
+            .create(true)
+            .write(true)
+            .append(appends)
+            .truncate(!appends)
+            .open(path)?
+            .write_all(&content)
+    })
+}
+
+fn stat(call: Call) -> Result<Data<Option<Value>>> {
+    let describe = |file: fs::Metadata| {
+        let kind = if file.is_dir() {
+            "folder"
+        } else if file.is_file() {
+            "file"
+        } else {
+            "other"
+        };
+        let modified = file.modified().ok().and_then(|time| Timestamp::try_from(time).ok());
+        json!({ "type": kind, "size": file.len(), "modified_at": modified })
+    };
+    Ok(Data(call.path(0, "path")?.metadata().ok().map(describe)))
+}
+
+fn list(call: Call) -> Result<Table> {
+    let read =
+        |path: &Path| fs::read_dir(path)?.map(|entry| Ok(entry?.file_name())).collect::<io::Result<Vec<_>>>();
+    let mut names = on_path(&call, "list", read)?;
+    names.sort();
+    let table =
+        call.lua.create_sequence_from(names.iter().map(|name| mlua::BString::from(name.as_bytes())))?;
+    json::mark_as_array(&call.lua, &table)?;
+    Ok(table)
+}
+
+fn remove(call: Call) -> Result<bool> {
+    #[derive(Default, Deserialize)]
+    #[serde(default, deny_unknown_fields)]
+    struct Options {
+        recursive: bool,
+    }
+    let Options { recursive } = call.options(1)?;
+    on_path(&call, "remove", |path| match path.symlink_metadata() {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
+        Ok(folder) if folder.is_dir() && recursive => fs::remove_dir_all(path).map(|()| true),
+        Ok(folder) if folder.is_dir() => fs::remove_dir(path).map(|()| true),
+        _ => fs::remove_file(path).map(|()| true),
+    })
+}

@@ -1,0 +1,56 @@
+//! `pix.store`
+
+use mlua::{Table, Value};
+use serde_json::Value as Json;
+
+use super::{Area, Call};
+use crate::error::Result;
+use crate::lua::json::{self, Nulls};
+use crate::plugin::store::Store;
+
+pub fn register(pix: &Area) -> Result<()> {
+    let area = pix.area("pix.store")?;
+    area.function("pix.store.get", |call| to_lua(&call, store(&call)?.get(&key(&call)?)?.value()?))?;
+    area.function("pix.store.set", |call| {
+        store(&call)?.set(&key(&call)?, from_lua(&call, call.raw(1), "value")?.as_ref())
+    })?;
+    area.function("pix.store.delete", |call| store(&call)?.set(&key(&call)?, None))?;
+    area.function("pix.store.list", list)?;
+    area.waiting("pix.store.update", update)
+}
+
+fn store(call: &Call) -> Result<Store<'_>> {
+    Ok(Store { db: call.scope.runtime.state()?, plugin: call.scope.plugin.name() })
+}
+
+fn key(call: &Call) -> Result<String> {
+    call.get(0, "key")
+}
+
+fn to_lua(call: &Call, value: Option<Json>) -> Result<Value> {
+    Ok(value.map(|value| json::to_lua(&call.lua, &value, Nulls::Kept)).transpose()?.unwrap_or_default())
+}
+
+fn from_lua(call: &Call, value: &Value, name: &str) -> Result<Option<Json>> {
+    (!value.is_nil()).then(|| call.convert(value, name)).transpose()
+}
+
+fn list(call: Call) -> Result<Table> {
+    let table = call.lua.create_table()?;
+    for (key, value) in store(&call)?.list(&call.get::<Option<String>>(0, "prefix")?.unwrap_or_default())? {
+        table.raw_set(key, to_lua(&call, Some(value))?)?;
+    }
+    Ok(table)
+}
+
+async fn update(call: Call) -> Result<Value> {
+    let (store, key, function) = (store(&call)?, key(&call)?, call.function(1, "fn")?);
+    loop {
+        let seen = store.get(&key)?;
+        let new =
+            call.scope.call(&function, to_lua(&call, seen.value()?)?).await?.pop_front().unwrap_or_default();
+        if store.replace(&key, &seen, from_lua(&call, &new, "fn's result")?.as_ref())? {
+            return Ok(new);
+        }
+    }
+}

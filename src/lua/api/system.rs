@@ -1,0 +1,102 @@
+//! Programs, the log and settings.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use mlua::{Table, Value};
+use serde::Deserialize;
+use serde_json::Value as Json;
+
+use super::{Area, Call};
+use crate::command::{self, Args, Param};
+use crate::error::{Error, Kind, Result};
+use crate::log::Level;
+use crate::lua::commands::{as_json, as_text};
+use crate::lua::json::Data;
+use crate::lua::scope::Scope;
+use crate::paths;
+use crate::util::children::{self, Launch};
+use crate::util::duration::{self, Span};
+
+pub fn register(pix: &Area) -> Result<()> {
+    pix.waiting("pix.exec", exec)?;
+    pix.function("pix.settings", settings)?;
+    // `pix.config` differs from one plugin to the next.
+    let config = pix.lua.create_function(|_, (_, key): (Value, Value)| {
+        let scope = Scope::current().ok().filter(|_| key.as_string().is_some_and(|key| key == "config"));
+        Ok(Data(scope.map(|scope| scope.plugin.settings.clone())))
+    })?;
+    pix.table.set_metatable(Some(pix.lua.create_table_from([("__index", config)])?))?;
+    let area = pix.area("pix.log")?;
+    area.function("pix.log.debug", |call| log(&call, Level::Debug))?;
+    area.function("pix.log.info", |call| log(&call, Level::Info))?;
+    area.function("pix.log.warn", |call| log(&call, Level::Warning))?;
+    area.function("pix.log.error", |call| log(&call, Level::Error))
+}
+
+fn log(call: &Call, level: Level) -> Result<()> {
+    let show = |value: &Value| match value {
+        Value::Nil => Ok("nil".into()),
+        Value::Table(table)
+            if table.metatable().is_none_or(|meta| !meta.contains_key("__tostring").unwrap_or(false)) =>
+        {
+            as_json(&call.lua, value).map_or_else(|_| Ok(value.to_string()?), |json| Ok(json.to_string()))
+        }
+        _ => as_text(&call.lua, value),
+    };
+    call.scope.log(level, &call.all().iter().map(show).collect::<Result<Vec<_>>>()?.join(" "));
+    Ok(())
+}
+
+fn settings(call: Call) -> Result<Data<Args>> {
+    let params: Vec<Param> = call.list(0, "params")?;
+    command::check_params(&params).map_err(|why| call.bad("params", why))?;
+    let plugin = &call.scope.plugin;
+    let names: Vec<_> = params.iter().map(|param| param.name.clone()).collect();
+    let mut given = plugin.settings.clone();
+    given.retain(|key, _| names.contains(key));
+    plugin.registered.borrow_mut().settings = Some(names);
+    let checked =
+        command::validate(&params, given, |param| format!("plugins.{}.{}", plugin.name(), param.name));
+    checked
+        .map(Data)
+        .map_err(|error| call.scope.runtime.config().problem_at(&["plugins", plugin.name()], error.message))
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct ExecOptions {
+    cwd: Option<PathBuf>,
+    env: BTreeMap<String, Json>,
+    stdin: Option<String>,
+    timeout: Option<Span>,
+}
+
+async fn exec(call: Call) -> Result<Table> {
+    let word = |value: Json, name: &str| match value {
+        Json::Number(number) => Ok(number.to_string()),
+        other => call.decode::<String>(other, name),
+    };
+    let argv: Vec<_> =
+        call.list(0, "argv")?.into_iter().map(|value| word(value, "argv")).collect::<Result<_>>()?;
+    let program = argv.first().cloned().ok_or_else(|| call.bad("argv", "the list is empty"))?;
+    let ExecOptions { cwd, env, stdin, timeout } = call.options(1)?;
+    let variable = |(name, value)| {
+        Ok((name, (value != Json::Bool(false)).then(|| word(value, "opts.env")).transpose()?))
+    };
+    let env = env.into_iter().map(variable).collect::<Result<_>>()?;
+    let cwd = cwd.map(|cwd| paths::expand(&cwd, &call.directory().paths.home));
+    let running = children::run(Launch { argv, cwd, env, stdin });
+    let output = match timeout {
+        None => running.await?,
+        Some(Span(limit)) => tokio::time::timeout(limit, running).await.map_err(|_| {
+            Error::new(Kind::Timeout, format!("{program} timed out after {}", duration::brief(limit)))
+        })??,
+    };
+    let result = call.lua.create_table()?;
+    result.raw_set("ok", output.code == 0)?;
+    result.raw_set("code", output.code)?;
+    result.raw_set("stdout", call.lua.create_string(output.stdout)?)?;
+    result.raw_set("stderr", call.lua.create_string(output.stderr)?)?;
+    Ok(result)
+}

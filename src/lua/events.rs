@@ -1,0 +1,135 @@
+//! Runs the handlers of events and socket requests.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use mlua::MultiValue;
+use serde_json::{Value, json};
+
+use super::Runtime;
+use super::commands::{as_json, context};
+use super::json::{self, Data, Nulls};
+use super::plugin::{Handler, Plugin};
+use super::scope::{Scope, Via};
+use crate::error::{Error, Result};
+use crate::log::Level;
+
+/// The bridge passes these on while something listens.
+pub const FROM_PI: &[&str] =
+    &["input", "before_agent_start", "agent_start", "tool_call", "tool_result", "turn_end", "agent_settled"];
+/// The host raises these.
+pub const FROM_HOST: &[&str] = &["session_start", "session_shutdown", "status", "message"];
+
+/// For the handlers that Pi waits for.
+const ANSWER_TIME: Duration = Duration::from_secs(10);
+
+struct Listener {
+    scope: Scope,
+    handler: Handler,
+}
+
+impl Listener {
+    async fn call(&self, event: &Value, default_limit: Option<Duration>) -> Result<MultiValue> {
+        let args = (Data(event), context(&self.scope, Via::Event)?);
+        match self.handler.timeout.or(default_limit) {
+            Some(limit) => self.scope.call_within(limit, &self.handler.function, args).await,
+            None => self.scope.call(&self.handler.function, args).await,
+        }
+    }
+
+    async fn ask(&self, event: &Value) -> Result<Value> {
+        let answer = self.call(event, Some(ANSWER_TIME)).await?.pop_front().unwrap_or_default();
+        as_json(&self.scope.runtime.vm.lua, &answer)
+    }
+
+    fn report(&self, error: &Error) {
+        self.scope.report(&format!("its {} handler", self.handler.name), error);
+    }
+}
+
+impl Runtime {
+    fn listeners(self: &Rc<Self>, plugins: &[Rc<Plugin>], event: &str) -> Vec<Listener> {
+        let of = |plugin: &Rc<Plugin>| {
+            let registered = plugin.registered.borrow();
+            let handlers = registered.events.iter().filter(|handler| handler.name == event).cloned();
+            handlers
+                .map(|handler| Listener { scope: Scope::new(self, plugin, Via::Event), handler })
+                .collect::<Vec<_>>()
+        };
+        plugins.iter().flat_map(of).collect()
+    }
+
+    /// The handlers start in order, and none waits for another.
+    pub async fn announce(self: &Rc<Self>, plugins: &[Rc<Plugin>], name: &str, event: &Value) {
+        let listeners = self.listeners(plugins, name);
+        let calls = listeners
+            .iter()
+            .map(async |listener| listener.call(event, None).await.map_err(|error| listener.report(&error)));
+        futures_util::future::join_all(calls).await;
+    }
+
+    /// Returns what Pi should do about it.
+    pub async fn handle_event(self: &Rc<Self>, event: &Value) -> Value {
+        match event["type"].as_str().unwrap_or_default() {
+            "tool_call" => self.screen_tool_call(event).await,
+            "before_agent_start" => self.gather_context(event).await,
+            name => {
+                self.announce(&self.plugins(), name, event).await;
+                Value::Null
+            }
+        }
+    }
+
+    /// A guard that fails has not said yes.
+    async fn screen_tool_call(self: &Rc<Self>, event: &Value) -> Value {
+        for listener in self.listeners(&self.plugins(), "tool_call") {
+            let name = listener.scope.plugin.name();
+            let reason = match listener.ask(event).await {
+                Ok(verdict) if matches!(verdict["block"], Value::Null | Value::Bool(false)) => continue,
+                Ok(verdict) => verdict["reason"]
+                    .as_str()
+                    .map_or_else(|| format!("Blocked by the pix plugin {name}."), Into::into),
+                Err(error) => {
+                    listener.report(&error);
+                    format!("Blocked, because the pix plugin {name} failed to check this call: {error}")
+                }
+            };
+            return json!({ "block": true, "reason": reason });
+        }
+        Value::Null
+    }
+
+    async fn gather_context(self: &Rc<Self>, event: &Value) -> Value {
+        let mut texts = Vec::new();
+        for listener in self.listeners(&self.plugins(), "before_agent_start") {
+            match listener.ask(event).await {
+                Ok(Value::Null | Value::Bool(false)) => {}
+                Ok(answer) => match answer.as_str().or(answer["context"].as_str()) {
+                    Some(text) => texts.push(text.to_owned()),
+                    None => {
+                        listener.report(&Error::failed("it returned neither text nor { context = text }"))
+                    }
+                },
+                Err(error) => listener.report(&error),
+            }
+        }
+        json!({ "context": texts.join("\n\n") })
+    }
+
+    pub async fn handle_request(self: &Rc<Self>, request: &Value) -> Result<Value> {
+        let name = request["type"].as_str().unwrap_or_default();
+        let find = |plugin: Rc<Plugin>| {
+            let handler =
+                plugin.registered.borrow().requests.iter().find(|handler| handler.name == name).cloned();
+            handler.map(|handler| (plugin, handler))
+        };
+        let found = self.plugins().into_iter().rev().find_map(find);
+        let (plugin, handler) = found.ok_or_else(|| crate::control::protocol::unsupported(name))?;
+        let scope = Scope::new(self, &plugin, Via::Request);
+        let args = (json::to_lua(&self.vm.lua, request, Nulls::AsNil)?, context(&scope, Via::Request)?);
+        let answer = scope.call(&handler.function, args).await;
+        let answer =
+            answer.and_then(|mut results| as_json(&self.vm.lua, &results.pop_front().unwrap_or_default()));
+        answer.inspect_err(|error| scope.log(Level::Error, &format!("the request {name} failed: {error}")))
+    }
+}

@@ -1,0 +1,108 @@
+//! Stops Lua that runs too long without yielding, or takes too much memory.
+
+use std::cell::Cell;
+use std::rc::Rc;
+use std::time::Instant;
+
+use mlua::{HookTriggers, Lua, VmState};
+use tokio::sync::{Notify, watch};
+
+use crate::error::Result;
+use crate::limits;
+
+const INSTRUCTIONS_BETWEEN_CHECKS: u32 = 2_000;
+
+/// Lua running without a yield, as a watchdog on another thread sees it.
+#[derive(Clone, Debug)]
+pub struct Stretch {
+    pub since: Instant,
+    pub plugin: String,
+    /// Names the file and its content, if it is being loaded.
+    pub loading: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Guard {
+    pub stretch: watch::Sender<Option<Stretch>>,
+    /// Lua's memory is full and stays so, and only dropping the plugins' state can free it.
+    pub memory_full: Notify,
+    since: Cell<Option<Instant>>,
+    is_tripped: Cell<bool>,
+    is_armed: Cell<bool>,
+    is_recovering: Cell<bool>,
+}
+
+impl Guard {
+    /// Returns whether it was armed before.
+    pub fn arm(self: &Rc<Self>, lua: &Lua) -> Result<bool> {
+        if self.is_armed.replace(true) {
+            return Ok(true);
+        }
+        let guard = self.clone();
+        lua.set_memory_limit(limits::LUA_BYTES)?;
+        lua.set_global_hook(
+            HookTriggers::new().every_nth_instruction(INSTRUCTIONS_BETWEEN_CHECKS),
+            move |_, _| {
+                if guard.since.get().is_none_or(|since| since.elapsed() < limits::LUA_STRETCH) {
+                    return Ok(VmState::Continue);
+                }
+                guard.is_tripped.set(true);
+                Err(mlua::Error::runtime(format!(
+                    "stopped after {} s without yielding",
+                    limits::LUA_STRETCH.as_secs()
+                )))
+            },
+        )?;
+        Ok(false)
+    }
+
+    pub fn disarm(&self, lua: &Lua) -> Result<()> {
+        self.is_armed.set(false);
+        lua.remove_global_hook();
+        Ok(lua.set_memory_limit(0).map(drop)?)
+    }
+
+    /// New plugins need room before the old ones can go.
+    pub async fn with_more_memory(&self, lua: &Lua, work: impl Future<Output = ()>) {
+        self.is_recovering.set(true);
+        let _ = lua.set_memory_limit(2 * limits::LUA_BYTES);
+        work.await;
+        let _ = lua.set_memory_limit(limits::LUA_BYTES);
+        self.is_recovering.set(false);
+    }
+
+    /// While true, `pcall` and its relatives pass the error on.
+    pub fn is_tripped(&self) -> bool {
+        self.is_tripped.get()
+    }
+
+    /// Times `run` as one stretch, unless it is part of one already.
+    pub fn stretch<T>(&self, plugin: &str, loading: Option<&str>, run: impl FnOnce() -> T) -> T {
+        if self.since.get().is_some() || !self.is_armed.get() {
+            return run();
+        }
+        let since = Instant::now();
+        self.since.set(Some(since));
+        self.stretch.send_replace(Some(Stretch {
+            since,
+            plugin: plugin.into(),
+            loading: loading.map(Into::into),
+        }));
+        let result = run();
+        self.stretch.send_replace(None);
+        self.since.set(None);
+        self.is_tripped.set(false);
+        result
+    }
+
+    /// After a call, which may have filled the memory and may even have caught the error.
+    pub fn check_memory(&self, lua: &Lua, ran_out: bool) {
+        let is_over = |share: usize| lua.used_memory() > limits::LUA_BYTES / 100 * share;
+        if self.is_armed.get() && !self.is_recovering.get() && (ran_out || is_over(98)) {
+            let _ = lua.gc_collect();
+            if is_over(if ran_out { 25 } else { 98 }) {
+                self.memory_full.notify_one();
+            }
+        }
+    }
+}

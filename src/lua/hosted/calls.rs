@@ -1,0 +1,100 @@
+//! Answers the bridge's calls on the plugins: tools, slash commands, completion and Pi's events.
+
+use std::rc::Rc;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::reload;
+use crate::command::complete::{self, Candidate};
+use crate::command::parser::{self, Parsed, Style};
+use crate::command::{self, Args, words};
+use crate::error::{Context, Error, Result};
+use crate::log::Level;
+use crate::lua::Runtime;
+use crate::lua::commands::Entry;
+use crate::lua::scope::{Scope, Via};
+use crate::util::text;
+
+pub async fn answer(runtime: &Rc<Runtime>, method: &str, id: Option<u64>, params: Value) -> Result<Value> {
+    let line = params["line"].as_str().unwrap_or_default();
+    let outcome = match method {
+        "command" => run_named(runtime, id, params).await,
+        "slash" => run_slash(runtime, id, line).await,
+        "complete" => return Ok(complete_slash(runtime, line)),
+        "event" => return Ok(runtime.handle_event(&params).await),
+        "reloaded" => {
+            reload::reload(runtime, true, reload::reload_event());
+            return Ok(Value::Null);
+        }
+        other => return Err(Error::failed(format!("this pix is older than its bridge and lacks {other}"))),
+    };
+    Ok(json!({ "failed": outcome.is_err(), "text": outcome.unwrap_or_else(|error| error.explain()) }))
+}
+
+/// `keep` is the part of the line that stays before each item's `value`.
+fn complete_slash(runtime: &Rc<Runtime>, line: &str) -> Value {
+    let (keep, typed) = line.split_at(line.rfind(' ').map_or(0, |space| space + 1));
+    let words = [words::split(keep), vec![typed.trim_start_matches('"').to_owned()]].concat();
+    let mut items = complete::complete(&runtime.specs(), &words, &runtime.directory);
+    // Enter accepts a suggestion, so offering a finished word would keep the command from running.
+    if items.iter().any(|item| item.value == typed) {
+        items.clear();
+    }
+    let quoted = |item: Candidate| {
+        if item.value.contains(' ') {
+            Candidate { value: format!("\"{}\"", item.value), ..item }
+        } else {
+            item
+        }
+    };
+    json!({ "keep": keep, "items": items.into_iter().filter(|item| item.value != "--json").map(quoted).collect::<Vec<_>>() })
+}
+
+async fn run_named(runtime: &Rc<Runtime>, call_id: Option<u64>, params: Value) -> Result<String> {
+    #[derive(Deserialize)]
+    struct Named {
+        name: String,
+        args: Args,
+        via: Via,
+    }
+    let Named { name, args, via } = serde_json::from_value(params).context(|| "unreadable call".into())?;
+    let entry = runtime.command(&name)?;
+    run(runtime, &entry, entry.validate(args)?, via, call_id).await
+}
+
+async fn run_slash(runtime: &Rc<Runtime>, call_id: Option<u64>, line: &str) -> Result<String> {
+    let words = words::split(line);
+    let Some((name, words)) =
+        words.split_first().filter(|(name, _)| !matches!(name.as_str(), "help" | "--help"))
+    else {
+        let commands = runtime.commands();
+        let lines =
+            commands.iter().map(|(name, entry)| format!("/pix {name:<18} {}", entry.command.spec.summary()));
+        return Ok(lines.collect::<Vec<_>>().join("\n"));
+    };
+    if command::RESERVED.contains(&name.as_str()) {
+        return Err(Error::usage(format!("`pix {}` runs in a shell", text::one_line(name))));
+    }
+    let entry = runtime.command(name)?;
+    let spec = &entry.command.spec;
+    match parser::parse(spec, &format!("/pix {name}"), words, Style::Slash)? {
+        Parsed::Help(help) => Ok(help.to_string()),
+        Parsed::Args(args) => {
+            run(runtime, &entry, command::validate(&spec.params, args, parser::name_of)?, Via::Slash, call_id)
+                .await
+        }
+    }
+}
+
+async fn run(
+    runtime: &Rc<Runtime>,
+    entry: &Entry,
+    args: Args,
+    via: Via,
+    call_id: Option<u64>,
+) -> Result<String> {
+    let scope = Scope { call_id, ..Scope::new(runtime, &entry.plugin, via) };
+    let text = async { entry.render(&scope, entry.run(&scope, args, via).await?).await }.await;
+    text.inspect_err(|error| scope.log(Level::Error, &format!("{} failed: {error}", entry.command.spec.name)))
+}

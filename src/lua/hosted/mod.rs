@@ -1,0 +1,206 @@
+//! The plugins of a host. They run on a thread of their own, so that the socket answers while Lua is busy.
+
+mod calls;
+mod reload;
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::thread;
+use std::time::Duration;
+
+use serde_json::{Map, Value, json};
+use tokio::sync::{mpsc, oneshot, watch};
+use tokio::task::{AbortHandle, LocalSet, spawn_local};
+
+pub use super::guard::Stretch;
+use super::{Runtime, Surface};
+use crate::bridge::link::Link;
+use crate::control::protocol;
+use crate::error::{Context, Result};
+use crate::mail::Message;
+use crate::session::Session;
+use crate::sessions::Directory;
+use crate::{limits, log};
+
+/// As much as a main thread has, since Lua's limit on C calls assumes it.
+const STACK_BYTES: usize = 8 * 1024 * 1024;
+/// Beyond Lua's own time limit, which only works between its instructions.
+const STUCK_AFTER: Duration = limits::LUA_STRETCH.saturating_add(Duration::from_secs(3));
+const SHUTDOWN_TIME: Duration = Duration::from_secs(1);
+
+enum Job {
+    /// The Lua thread replies to the bridge by itself.
+    Frame {
+        method: String,
+        id: Option<u64>,
+        params: Value,
+    },
+    Event(&'static str, Value),
+    Request(Value, oneshot::Sender<Result<Value>>),
+    Shutdown(Value, oneshot::Sender<()>),
+}
+
+/// What the plugins add to their session.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Offer {
+    pub has_loaded: bool,
+    pub requests: Vec<String>,
+    pub events: Vec<String>,
+    pub fields: Map<String, Value>,
+}
+
+/// The Lua thread's side of the host.
+pub(super) struct Port {
+    pub link: Link,
+    pub steered: watch::Receiver<bool>,
+    pub session: watch::Receiver<Session>,
+    offer: watch::Sender<Offer>,
+    /// What the bridge was last told, by method.
+    told: RefCell<HashMap<&'static str, Value>>,
+}
+
+/// The host's handle on the Lua thread.
+pub struct Plugins {
+    jobs: mpsc::UnboundedSender<Job>,
+    steered: watch::Sender<bool>,
+    session: watch::Sender<Session>,
+    pub offer: watch::Receiver<Offer>,
+    stretch: RefCell<Option<oneshot::Receiver<watch::Receiver<Option<Stretch>>>>>,
+}
+
+pub struct Start {
+    pub session: Session,
+    /// Pi's `session_start` event.
+    pub event: Value,
+    pub stuck_versions: Vec<String>,
+}
+
+impl Plugins {
+    pub fn start(directory: Directory, link: Link, start: Start) -> Result<Self> {
+        let (jobs, incoming) = mpsc::unbounded_channel();
+        let (steered, session) = (watch::Sender::new(false), watch::Sender::new(start.session));
+        let (offering, offer) = watch::channel(Offer::default());
+        let (share_stretch, stretch) = oneshot::channel();
+        let port = Port {
+            link,
+            steered: steered.subscribe(),
+            session: session.subscribe(),
+            offer: offering,
+            told: RefCell::default(),
+        };
+        let run = move || -> Result<()> {
+            let runtime = Runtime::new(directory, Surface::Host(port), start.stuck_versions)?;
+            let _ = share_stretch.send(runtime.vm.guard.stretch.subscribe());
+            runtime.vm.guard.arm(&runtime.vm.lua)?;
+            let executor = tokio::runtime::Builder::new_current_thread().enable_all().build();
+            LocalSet::new().block_on(
+                &executor.context(|| "cannot start Lua".into())?,
+                serve(runtime, incoming, start.event),
+            );
+            Ok(())
+        };
+        let thread = thread::Builder::new().name("lua".into()).stack_size(STACK_BYTES);
+        thread.spawn(|| run().map_err(log::warn)).context(|| "cannot start Lua".into())?;
+        Ok(Self { jobs, steered, session, offer, stretch: RefCell::new(Some(stretch)) })
+    }
+
+    /// Resolves once the bridge has been told of the tools and commands.
+    pub async fn loaded(&self) {
+        let _ = self.offer.clone().wait_for(|offer| offer.has_loaded).await;
+    }
+
+    /// Resolves when Lua is stuck where nothing can stop it, as in a pattern match. None if its thread has died.
+    pub async fn stuck(&self) -> Option<Stretch> {
+        let mut stretches = self.stretch.take()?.await.ok()?;
+        loop {
+            let current = stretches.borrow_and_update().clone();
+            let deadline = async {
+                let Some(stretch) = &current else { return std::future::pending().await };
+                tokio::time::sleep_until((stretch.since + STUCK_AFTER).into()).await;
+            };
+            tokio::select! {
+                biased;
+                changed = stretches.changed() => changed.ok()?,
+                () = deadline => return current,
+            }
+        }
+    }
+
+    pub fn set_steered(&self, is_steered: bool) {
+        self.steered.send_replace(is_steered);
+    }
+
+    pub fn session_changed(&self, session: &Session) {
+        let before = self.session.send_replace(session.clone());
+        if (before.status, &before.detail) != (session.status, &session.detail) {
+            self.announce("status", || json!(session));
+        }
+    }
+
+    pub fn message_changed(&self, message: &Message) {
+        self.announce("message", || json!(message));
+    }
+
+    pub fn handle_frame(&self, method: String, id: Option<u64>, params: Value) {
+        let _ = self.jobs.send(Job::Frame { method, id, params });
+    }
+
+    pub async fn handle_request(&self, request: &protocol::Request) -> Result<Value> {
+        self.loaded().await;
+        if !self.offer.borrow().requests.contains(&request.command) {
+            return Err(protocol::unsupported(&request.command));
+        }
+        let (reply, answer) = oneshot::channel();
+        let _ = self.jobs.send(Job::Request(request.whole(), reply));
+        answer.await.context(|| "the plugins have stopped".into())?
+    }
+
+    /// Gives the `session_shutdown` handlers a moment.
+    pub async fn shut_down(&self, event: Value) {
+        if self.offer.borrow().events.iter().any(|event| event == "session_shutdown") {
+            let (done, finished) = oneshot::channel();
+            let _ = self.jobs.send(Job::Shutdown(event, done));
+            let _ = tokio::time::timeout(SHUTDOWN_TIME, finished).await;
+        }
+    }
+
+    fn announce(&self, name: &'static str, event: impl FnOnce() -> Value) {
+        if self.offer.borrow().events.iter().any(|wanted| wanted == name) {
+            let _ = self.jobs.send(Job::Event(name, event()));
+        }
+    }
+}
+
+async fn serve(runtime: Rc<Runtime>, mut jobs: mpsc::UnboundedReceiver<Job>, start_event: Value) {
+    reload::reload(&runtime, false, start_event);
+    spawn_local(reload::follow_files(runtime.clone()));
+    let mut running = HashMap::<u64, AbortHandle>::new();
+    while let Some(job) = jobs.recv().await {
+        running.retain(|_, call| !call.is_finished());
+        match job {
+            Job::Frame { method, params, .. } if method == "cancel" => {
+                params["id"].as_u64().and_then(|id| running.remove(&id)).inspect(|call| call.abort());
+            }
+            Job::Frame { id: Some(id), .. } => {
+                drop(running.insert(id, spawn_local(run(runtime.clone(), job)).abort_handle()))
+            }
+            job => drop(spawn_local(run(runtime.clone(), job))),
+        }
+    }
+}
+
+async fn run(runtime: Rc<Runtime>, job: Job) {
+    let Surface::Host(port) = &runtime.surface else { return };
+    match job {
+        Job::Frame { method, id, params } => {
+            port.link.reply(id, calls::answer(&runtime, &method, id, params).await)
+        }
+        Job::Event(name, event) => runtime.announce(&runtime.plugins(), name, &event).await,
+        Job::Request(request, reply) => drop(reply.send(runtime.handle_request(&request).await)),
+        Job::Shutdown(event, done) => {
+            runtime.announce(&runtime.plugins(), "session_shutdown", &event).await;
+            let _ = done.send(());
+        }
+    }
+}

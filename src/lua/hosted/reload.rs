@@ -1,0 +1,113 @@
+//! Hot reload in a host, and telling the host and Pi what the plugins then offer.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use serde_json::{Value, json};
+use tokio::task::spawn_local;
+
+use super::{Offer, Port};
+use crate::log::{self, Level};
+use crate::lua::loader::Changes;
+use crate::lua::scope::{Scope, Via};
+use crate::lua::{Runtime, Surface, events, tasks};
+use crate::plugin::{Origin, trust};
+use crate::util::watch::Watcher;
+use crate::util::{files, text};
+
+pub fn reload_event() -> Value {
+    json!({ "type": "session_start", "reason": "reload" })
+}
+
+pub async fn follow_files(runtime: Rc<Runtime>) {
+    let _ = files::make_folder(&trust::file(&runtime.directory.paths).with_file_name(""));
+    let mut watcher = Watcher::new();
+    loop {
+        watcher.watch(runtime.watched_paths());
+        tokio::select! {
+            () = watcher.changed() => reload(&runtime, false, reload_event()),
+            () = runtime.inputs_grew.notified() => reload(&runtime, false, reload_event()),
+            () = runtime.vm.guard.memory_full.notified() => {
+                runtime.say("pix: a plugin has filled Lua's memory, so all plugins start afresh.", Level::Warning);
+                let afresh = async {
+                    reload(&runtime, true, reload_event());
+                    tokio::task::yield_now().await;
+                };
+                runtime.vm.guard.with_more_memory(&runtime.vm.lua, afresh).await;
+            }
+        }
+    }
+}
+
+/// As with Pi's own `/reload`, the old versions get `session_shutdown` and the new ones `session_start`.
+pub fn reload(runtime: &Rc<Runtime>, force: bool, start_event: Value) {
+    let Changes { retired, started } = runtime.refresh(force);
+    runtime.report_problems();
+    runtime.share();
+    for plugin in &started {
+        let had_earlier = retired.iter().any(|old| old.name() == plugin.name());
+        if plugin.source.origin != Origin::Builtin {
+            log::write(Level::Info, Some(plugin.name()), if had_earlier { "reloaded" } else { "loaded" });
+        }
+        for (task, period, function) in std::mem::take(&mut plugin.registered.borrow_mut().timers) {
+            tasks::repeat(&Scope::new(runtime, plugin, Via::Event), task, period, function);
+        }
+    }
+    for gone in retired.iter().filter(|old| !started.iter().any(|new| new.name() == old.name())) {
+        log::write(Level::Info, Some(gone.name()), "unloaded");
+    }
+    let runtime = runtime.clone();
+    spawn_local(async move {
+        let shutdown_event = json!({ "type": "session_shutdown", "reason": "reload" });
+        let shutdown = async {
+            runtime.announce(&retired, "session_shutdown", &shutdown_event).await;
+            if !retired.is_empty() {
+                drop(retired);
+                let _ = runtime.vm.guard.stretch("a finalizer", None, || runtime.vm.lua.gc_collect());
+            }
+        };
+        tokio::join!(biased; shutdown, runtime.announce(&started, "session_start", &start_event));
+    });
+}
+
+impl Runtime {
+    /// Passes on whatever has changed in the plugins' tools, commands, handlers, fields and statuses.
+    pub(in crate::lua) fn share(self: &Rc<Self>) {
+        let Surface::Host(port) = &self.surface else { return };
+        let mut offer = Offer { has_loaded: true, ..Offer::default() };
+        let (mut statuses, mut listened) = (Vec::new(), BTreeSet::new());
+        for plugin in self.plugins() {
+            let (registered, display) = (plugin.registered.borrow(), plugin.display.borrow());
+            offer.requests.extend(registered.requests.iter().map(|handler| handler.name.clone()));
+            listened.extend(registered.events.iter().map(|handler| handler.name.clone()));
+            offer.fields.extend(display.fields.clone());
+            statuses.extend(display.status.as_deref().map(text::one_line));
+        }
+        offer.events = listened.into_iter().collect();
+        port.tell("declare", self.declarations(&offer.events));
+        port.tell("status", statuses.join(" · ").into());
+        port.offer.send_if_modified(|current| std::mem::replace(current, offer.clone()) != offer);
+    }
+
+    fn declarations(self: &Rc<Self>, listened: &[String]) -> Value {
+        let (commands, config) = (self.commands(), self.config());
+        let specs = || commands.values().map(|entry| &entry.command.spec);
+        let tools = specs().filter(|spec| spec.tool && !config.tools.disabled.contains(&spec.name));
+        let tools = tools.map(
+            |spec| json!({ "name": spec.name, "description": spec.description, "parameters": spec.schema() }),
+        );
+        let slashes = specs()
+            .filter(|spec| spec.slash)
+            .map(|spec| json!({ "name": spec.name, "description": spec.summary() }));
+        let from_pi = listened.iter().filter(|name| events::FROM_PI.contains(&name.as_str()));
+        json!({ "tools": tools.collect::<Value>(), "commands": slashes.collect::<Value>(), "events": from_pi.cloned().collect::<Value>() })
+    }
+}
+
+impl Port {
+    fn tell(&self, method: &'static str, params: Value) {
+        if self.told.borrow_mut().insert(method, params.clone()).as_ref() != Some(&params) {
+            self.link.notify(method, params);
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! What is wrong with the plugins and config.toml, and saying so once.
+
+use std::rc::Rc;
+
+use super::loader::Slot;
+use super::{Runtime, Surface};
+use crate::config::Config;
+use crate::error::Error;
+use crate::log::{self, Level};
+use crate::plugin::{self, Origin, Standing};
+use crate::util::text;
+
+impl Runtime {
+    pub fn load_failures(&self) -> Vec<Error> {
+        let describe = |slot: &Slot| {
+            let (_, error) = slot.failed.as_ref()?;
+            let kept = if slot.good.is_some() { ", and keeps its last good version" } else { "" };
+            let message = format!("the plugin {} did not load{kept}: {error}", slot.source.name);
+            Some(Error { hint: error.hint.clone(), ..Error::failed(message) })
+        };
+        self.slots.borrow().iter().filter_map(describe).collect()
+    }
+
+    pub fn config_problems(self: &Rc<Self>) -> Vec<Error> {
+        if let Some(error) = self.config_error.borrow().clone() {
+            return vec![error];
+        }
+        let config = self.config();
+        let mut problems = config.unknown_keys();
+        problems.extend(self.unknown_tools(&config));
+        for name in config.plugins.keys() {
+            problems.extend(self.unknown_settings(&config, name));
+        }
+        problems
+    }
+
+    /// Each problem is said when it appears, and not again while it lasts.
+    pub fn report_problems(self: &Rc<Self>) {
+        let mut problems: Vec<_> =
+            self.config_problems().iter().chain(&self.load_failures()).map(Error::explain).collect();
+        let is_host = matches!(self.surface, Surface::Host(_));
+        if is_host && self.slots.borrow().iter().any(|slot| slot.standing == Standing::Untrusted) {
+            problems
+                .push("this project's plugins do not run until you allow it with `pix plugin trust`.".into());
+        }
+        self.report(problems);
+    }
+
+    /// For a script that may never load the plugins, but reads its own settings.
+    pub fn report_config_error(&self) {
+        self.report(self.config_error.borrow().iter().map(Error::explain).collect());
+    }
+
+    fn report(&self, problems: Vec<String>) {
+        let is_host = matches!(self.surface, Surface::Host(_));
+        let known = self.reported.replace(problems.clone());
+        for problem in problems.iter().filter(|problem| !known.contains(problem)) {
+            log::write(Level::Error, None, problem);
+            self.say(&if is_host { format!("pix: {problem}") } else { problem.clone() }, Level::Warning);
+        }
+    }
+
+    fn unknown_tools(self: &Rc<Self>, config: &Config) -> Vec<Error> {
+        let commands = if config.tools.disabled.is_empty() { Default::default() } else { self.commands() };
+        let tools: Vec<_> = commands
+            .iter()
+            .filter(|(_, entry)| entry.command.spec.tool)
+            .map(|(name, _)| name.as_str())
+            .collect();
+        // A name that resembles none may belong to a plugin that is off, or to another project.
+        let misspelt =
+            config.tools.disabled.iter().filter(|name| !tools.contains(&name.as_str())).filter_map(|name| {
+                let hint = text::did_you_mean(name, tools.iter().copied())?;
+                Some(
+                    config
+                        .problem_at(&["tools", "disabled"], format!("there is no tool `{name}`"))
+                        .hint(hint),
+                )
+            });
+        misspelt.collect()
+    }
+
+    fn unknown_settings(&self, config: &Config, name: &str) -> Vec<Error> {
+        let (slots, table) = (self.slots.borrow(), ["plugins", name]);
+        if !slots.iter().any(|slot| slot.source.name == name) {
+            let is_script = plugin::find_script(&self.directory.paths, &format!("{name}.lua")).is_ok();
+            let hint = text::did_you_mean(name, slots.iter().map(|slot| slot.source.name.as_str()))
+                .filter(|_| !is_script);
+            let problem = |hint| config.problem_at(&table, format!("there is no plugin `{name}`")).hint(hint);
+            return hint.map(problem).into_iter().collect();
+        }
+        let plugin = slots.iter().filter(|slot| slot.source.name == name).find_map(|slot| slot.good.as_ref());
+        let is_builtin = plugin.is_some_and(|plugin| plugin.source.origin == Origin::Builtin);
+        let declared = plugin
+            .and_then(|plugin| plugin.registered.borrow().settings.clone())
+            .or(is_builtin.then(Vec::new));
+        let mut known: Vec<_> = match &declared {
+            Some(declared) => declared.iter().map(String::as_str).collect(),
+            None => {
+                config.keys_in(&table).filter(|key| strsim::damerau_levenshtein(key, "enabled") > 1).collect()
+            }
+        };
+        known.push("enabled");
+        config.unknown_in(&table, &known)
+    }
+}

@@ -1,0 +1,95 @@
+//! Lua run from the command line: a plugin's command, a script, or a line of code.
+
+mod inspect;
+mod script;
+
+use std::rc::Rc;
+
+use mlua::{MultiValue, Value};
+use tokio::task::LocalSet;
+
+use super::commands::{as_json, as_text};
+use super::plugin::Plugin;
+use super::scope::{Scope, Via};
+use super::{Runtime, Surface};
+use crate::command::{Spec, ask};
+use crate::error::{Context, Error, Result};
+use crate::plugin::{File, Origin, Source};
+use crate::sessions::Directory;
+use crate::ui;
+use crate::util::signals;
+
+pub struct Shell {
+    runtime: Rc<Runtime>,
+    wants_json: bool,
+}
+
+impl Shell {
+    pub fn new(directory: Directory, wants_json: bool) -> Result<Self> {
+        Ok(Self { runtime: Runtime::new(directory, Surface::Shell, Vec::new())?, wants_json })
+    }
+
+    /// Loads the plugins without a word about their problems.
+    pub fn quietly(self) -> Self {
+        self.runtime.refresh(false);
+        self
+    }
+
+    pub fn specs(&self) -> Vec<Spec> {
+        self.runtime.specs()
+    }
+
+    pub fn run_command(&self, name: &str, words: &[String]) -> Result<()> {
+        let entry = self.runtime.command(name)?;
+        self.block_on(async {
+            let invocation = format!("pix {name}");
+            let args =
+                ask::read_args(&entry.command.spec, &invocation, words, &self.runtime.directory).await?;
+            let scope = Scope::new(&self.runtime, &entry.plugin, Via::Cli);
+            let value = entry.run(&scope, args, Via::Cli).await?;
+            match self.wants_json {
+                true => ui::print_json(&as_json(&self.runtime.vm.lua, &value)?),
+                false => ui::print(&entry.render(&scope, value).await?),
+            }
+            Ok(())
+        })
+    }
+
+    /// Like Lua's own prompt, takes an expression or statements.
+    pub fn eval(&self, code: &str) -> Result<()> {
+        let source = Source { name: "eval".into(), origin: Origin::User, file: File::Disk("eval".into()) };
+        let script = Plugin::new(&self.runtime, source)?;
+        let compile = |code: &str| self.runtime.vm.compile(code.as_bytes(), "eval", &script.environment);
+        let chunk = compile(&format!("return {code}")).or_else(|_| compile(code))?;
+        self.block_on(async {
+            self.print(Scope::new(&self.runtime, &script, Via::Cli).call(&chunk, ()).await?)
+        })
+    }
+
+    fn print(&self, values: MultiValue) -> Result<()> {
+        let lua = &self.runtime.vm.lua;
+        if self.wants_json {
+            ui::print_json(&as_json(lua, values.front().unwrap_or(&Value::Nil))?);
+        } else {
+            let texts: Result<Vec<_>> = values.iter().map(|value| as_text(lua, value)).collect();
+            ui::print(texts?.join("\t").trim_end_matches('\t'));
+        }
+        Ok(())
+    }
+
+    /// Runs `work`, then the tasks and timers that it left.
+    fn block_on(&self, work: impl Future<Output = Result<()>>) -> Result<()> {
+        let everything = async {
+            let tasks = LocalSet::new();
+            tasks.run_until(work).await?;
+            tasks.await;
+            ui::progress(None);
+            if self.runtime.has_failed.get() {
+                Err(Error::failed("work in the background failed"))
+            } else {
+                Ok(())
+            }
+        };
+        signals::run_until_signal(everything).context(|| "cannot start".into())?
+    }
+}

@@ -1,0 +1,86 @@
+//! `pix run`, once or again at each change.
+
+use std::pin::pin;
+use std::rc::Rc;
+
+use futures_util::FutureExt;
+use futures_util::future::{Fuse, FusedFuture};
+use mlua::{Function, Variadic};
+
+use super::Shell;
+use crate::error::Result;
+use crate::lua::plugin::Plugin;
+use crate::lua::scope::{Scope, Via};
+use crate::plugin::Source;
+use crate::ui;
+use crate::util::watch::Watcher;
+
+impl Shell {
+    pub fn run_script(&self, source: Source, words: &[String]) -> Result<()> {
+        let script = Plugin::new(&self.runtime, source)?;
+        let chunk = script.compile(&self.runtime)?;
+        self.block_on(self.execute(script, chunk, words))
+    }
+
+    /// A change to the script restarts it, if it compiles. A change to a plugin reaches it while it runs,
+    /// or runs it again if it has ended.
+    pub fn watch_script(&self, source: &Source, words: &[String]) -> Result<()> {
+        self.block_on(async {
+            let mut watcher = Watcher::new();
+            let mut run = pin!(Fuse::terminated());
+            let mut running: Option<Rc<Plugin>> = None;
+            loop {
+                let script = Plugin::new(&self.runtime, source.clone())?;
+                match script.compile(&self.runtime) {
+                    Err(error) => ui::report(&error),
+                    Ok(chunk) => {
+                        running.replace(script.clone()).inspect(|old| old.retired.cancel());
+                        run.set(self.execute(script.clone(), chunk, words).fuse());
+                    }
+                }
+                loop {
+                    watcher.watch([self.runtime.watched_paths(), script.inputs.borrow().paths()].concat());
+                    tokio::select! {
+                        result = &mut run, if !run.is_terminated() => {
+                            result.unwrap_or_else(|error| ui::report(&error));
+                        }
+                        () = self.runtime.inputs_grew.notified() => {}
+                        () = watcher.changed() => if self.calls_for_a_rerun(&script, run.is_terminated()) {
+                            break;
+                        }
+                    }
+                }
+                ui::note(&format!("Running {} again.", source.file.label(&self.runtime.directory.paths)));
+            }
+        })
+    }
+
+    fn calls_for_a_rerun(&self, script: &Plugin, has_ended: bool) -> bool {
+        let uses_plugins = self.runtime.has_loaded.get();
+        let mut plugins_changed = false;
+        if uses_plugins {
+            let changes = self.runtime.refresh(false);
+            self.runtime.report_problems();
+            plugins_changed = !(changes.retired.is_empty() && changes.started.is_empty());
+        } else {
+            self.runtime.read_config();
+        }
+        script.inputs.borrow().have_changed()
+            || script.settings != self.runtime.config().settings(script.name())
+            || (plugins_changed && has_ended)
+    }
+
+    /// A script may return a value for `--json`, and after it the text for people.
+    async fn execute(&self, script: Rc<Plugin>, chunk: Function, words: &[String]) -> Result<()> {
+        if !self.runtime.has_loaded.get() {
+            self.runtime.report_config_error();
+        }
+        let arg = self.runtime.vm.lua.create_sequence_from(words.iter().map(String::as_str))?;
+        arg.raw_set(0, script.source.file.label(&self.runtime.directory.paths))?;
+        script.environment.raw_set("arg", arg)?;
+        let words: Variadic<_> = words.iter().map(String::as_str).collect();
+        let mut results = Scope::new(&self.runtime, &script, Via::Cli).call(&chunk, words).await?;
+        let shown = if self.wants_json { results.pop_front() } else { results.drain(..).take(2).next_back() };
+        self.print(shown.into_iter().collect())
+    }
+}

@@ -1,0 +1,62 @@
+//! Rust's part in adapting Lua's own library. `prelude.lua` has the rest.
+
+use std::process;
+use std::rc::Rc;
+
+use mlua::{BorrowedBytes, Function, Lua, Table, Value};
+
+use super::Surface;
+use super::guard::Guard;
+use super::scope::{Scope, Via};
+use crate::log::Level;
+use crate::ui;
+use crate::util::children;
+
+/// Returns the metatable for errors.
+pub fn adapt(lua: &Lua, guard: Rc<Guard>, is_host: bool) -> mlua::Result<Table> {
+    let native = lua.create_table()?;
+    native.raw_set("PENDING", Lua::poll_pending())?;
+    native.raw_set("is_host", is_host)?;
+    native.raw_set("is_tripped", lua.create_function(move |_, ()| Ok(guard.is_tripped()))?)?;
+    native.raw_set("write", lua.create_function(|_, text: BorrowedBytes| write(&text))?)?;
+    native.raw_set("exit", lua.create_function(|_, code: i32| exit(code))?)?;
+    native.raw_set("modules", lua.create_function(|_, ()| Ok(scope()?.plugin.modules.clone()))?)?;
+    native.raw_set("find_module", lua.create_function(|_, name: String| find_module(&name))?)?;
+    lua.load(include_str!("prelude.lua")).set_name("=pix").call(native)
+}
+
+fn scope() -> mlua::Result<Scope> {
+    Scope::current().map_err(mlua::Error::runtime)
+}
+
+fn write(text: &[u8]) -> mlua::Result<()> {
+    let scope = scope()?;
+    match (&scope.runtime.surface, scope.origin) {
+        // What a plugin prints as it loads is no part of a command's result.
+        (Surface::Host(_), _) | (_, Via::Load) => {
+            scope.log(Level::Info, String::from_utf8_lossy(text).trim_end())
+        }
+        (Surface::Shell, _) => ui::write(text),
+    }
+    Ok(())
+}
+
+/// Returns only where Lua may not end the program.
+fn exit(code: i32) -> mlua::Result<()> {
+    let scope = scope()?;
+    if matches!(scope.runtime.surface, Surface::Shell) && scope.origin != Via::Load {
+        children::end_all();
+        process::exit(code);
+    }
+    Ok(())
+}
+
+/// The module's chunk; else false and why it does not compile; else nil and where it was looked for.
+fn find_module(name: &str) -> mlua::Result<(Value, String)> {
+    let scope = scope()?;
+    let as_value = |chunk: Function| (Value::Function(chunk), String::new());
+    Ok(match scope.plugin.find_module(&scope.runtime, name) {
+        Ok(found) => found.map_or_else(|tried| (Value::Nil, tried), as_value),
+        Err(error) => (Value::Boolean(false), error.to_string()),
+    })
+}

@@ -1,0 +1,83 @@
+//! Lua that runs beside its caller: tasks and timers.
+
+use std::cell::{Cell, OnceCell};
+use std::rc::Rc;
+use std::time::Duration;
+
+use mlua::{Function, MultiValue};
+use tokio::task::spawn_local;
+use tokio::time::{Instant, MissedTickBehavior};
+use tokio_util::sync::CancellationToken;
+
+use super::scope::Scope;
+use crate::error::{Error, Result};
+
+#[derive(Default)]
+pub struct Task {
+    cancelled: CancellationToken,
+    finished: CancellationToken,
+    outcome: OnceCell<Result<MultiValue>>,
+    is_awaited: Cell<bool>,
+}
+
+impl Task {
+    pub fn cancel(&self) {
+        self.cancelled.cancel();
+    }
+
+    pub async fn wait(&self) -> Result<MultiValue> {
+        self.is_awaited.set(true);
+        self.finished.cancelled().await;
+        self.outcome.get().cloned().unwrap_or_else(|| Err(Error::failed("the task was cancelled")))
+    }
+
+    pub fn within(scope: &Scope) -> Rc<Self> {
+        Rc::new(Self { cancelled: scope.cancelled.child_token(), ..Self::default() })
+    }
+}
+
+pub fn spawn(scope: &Scope, function: Function) -> Rc<Task> {
+    let task = Task::within(scope);
+    let (scope, handle) = (Scope { cancelled: task.cancelled.clone(), ..scope.clone() }, task.clone());
+    spawn_local(async move {
+        tokio::select! {
+            biased;
+            () = task.cancelled.cancelled() => {}
+            () = scope.outdated() => {}
+            outcome = scope.call(&function, ()) => drop(task.outcome.set(outcome)),
+        }
+        task.finished.cancel();
+        let (Some(Err(error)), Some(ended)) = (task.outcome.get(), &scope.ended) else { return };
+        // Until its starter is done, that may still come to wait for it.
+        ended.cancelled().await;
+        if !task.is_awaited.get() {
+            scope.report("a task", error);
+        }
+    });
+    handle
+}
+
+/// Ticks never overlap, and one that fails does not stop the rest.
+pub fn repeat(scope: &Scope, task: Rc<Task>, period: Duration, function: Function) {
+    let scope = Scope { cancelled: task.cancelled.clone(), ..scope.clone() };
+    spawn_local(async move {
+        let mut ticks = tokio::time::interval_at(Instant::now() + period, period);
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let ticking = async {
+            loop {
+                tokio::select! {
+                    biased;
+                    () = scope.outdated() => break,
+                    _ = ticks.tick() => {}
+                }
+                if let Err(error) = (Scope { ended: None, ..scope.clone() }).call(&function, ()).await {
+                    scope.report("a timer", &error);
+                }
+                tokio::task::yield_now().await;
+            }
+        };
+        task.cancelled.run_until_cancelled(ticking).await;
+        let _ = task.outcome.set(Ok(MultiValue::new()));
+        task.finished.cancel();
+    });
+}

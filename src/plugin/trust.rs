@@ -1,0 +1,51 @@
+//! Which projects' plugins may run. Trust is given to a folder, and covers later edits in it.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use crate::error::{Context, Result};
+use crate::paths::Paths;
+use crate::util::{files, json};
+
+/// In a folder of its own, so that watching it wakes no host for the database beside it.
+pub fn file(paths: &Paths) -> PathBuf {
+    paths.state.join("trust/projects.json")
+}
+
+pub fn plugins_of(project: &Path) -> PathBuf {
+    project.join(".pix/plugins")
+}
+
+/// The nearest folder, from `cwd` upwards, that has plugins.
+pub fn project_of(cwd: &Path) -> Option<&Path> {
+    cwd.ancestors().find(|folder| plugins_of(folder).is_dir())
+}
+
+pub fn projects(paths: &Paths) -> Result<BTreeSet<PathBuf>> {
+    files::check_private(&paths.state)?;
+    let file = file(paths);
+    match fs::read(&file) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(BTreeSet::new()),
+        read => read
+            .and_then(|bytes| Ok(serde_json::from_slice(&bytes)?))
+            .context(|| format!("cannot read {}", file.display())),
+    }
+}
+
+pub fn set(paths: &Paths, project: &Path, is_trusted: bool) -> Result<()> {
+    let file = file(paths);
+    let folder = file.with_file_name("");
+    files::make_folder(&folder)?;
+    let _turn = files::lock_folder(&folder)?;
+    let mut projects = projects(paths)?;
+    if is_trusted {
+        projects.insert(project.to_owned());
+    } else {
+        projects.remove(project);
+    }
+    files::replace(
+        &file,
+        &json::line(&serde_json::to_value(projects).context(|| "cannot store that path".into())?),
+    )
+}
