@@ -6,9 +6,15 @@ local TARGET = { name = "target", type = "session", positional = true, required 
 pix.command({
   name = "last",
   description = "Print a session's last answer.",
-  params = { TARGET },
+  params = { require("lib.filters").ANY_SESSION },
   run = function(args)
-    local message = pix.request(args.target, { type = "get_message" }).message
+    local session = pix.sessions.get(args.target)
+    local message = session.live and pix.request(session, { type = "get_message" }).message
+    for _, said in ipairs(session.live and {} or pix.sessions.messages(session)) do
+      if said.role == "assistant" and said.text ~= "" then
+        message = { role = said.role, content = said.text, timestamp = said.timestamp }
+      end
+    end
     return message or pix.error({ message = "the session has not answered anything yet", data = pix.null })
   end,
   render = function(message)

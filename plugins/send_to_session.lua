@@ -84,7 +84,9 @@ function actions.send(session, args)
 end
 
 function actions.get_message(session)
-  local message = pix.request(session, { type = "get_message" }).message
+  local message = session.live and pix.request(session, { type = "get_message" }).message
+    or not session.live and pix.call("last", { target = session })
+    or nil
   return {
     text = message and message.content or "That session has not answered anything yet.",
     message = message,

@@ -1,5 +1,7 @@
 -- Lists sessions.
 
+local filters = require("lib.filters")
+
 local STATUS_STYLES =
   { working = "cyan", needs_you = "yellow", idle = "green", unknown = "dim", closed = "dim" }
 
@@ -34,7 +36,8 @@ end
 ---@return string?
 local function render(sessions, ctx)
   if #sessions == 0 then
-    local nothing = "No sessions found. Pi shows up here once it has loaded the bridge; see `pix doctor`."
+    local nothing =
+      "No sessions found. A running Pi shows up once it has loaded the bridge; see `pix doctor`."
     if ctx.via ~= "cli" then
       return nothing
     end
@@ -58,18 +61,16 @@ end
 
 pix.command({
   name = "sessions",
-  description = "List sessions.",
-  params = {
+  description = "List the running sessions, then the 20 most recent closed ones.",
+  params = filters.and_those({
     { name = "live", type = "boolean", help = "Only running ones" },
-    { name = "cwd", help = "Only those in this folder or below it" },
-    { name = "since", type = "duration", help = "Only those active within this time" },
-    { name = "limit", type = "integer", help = "At most this many" },
-  },
+    { name = "all", type = "boolean", help = "All closed ones" },
+  }),
   run = function(args)
-    if args.limit and args.limit < 0 then
-      pix.error({ kind = "usage", message = "--limit cannot be negative" })
+    if args.live and args.all then
+      pix.error({ kind = "usage", message = "--live and --all do not go together" })
     end
-    return pix.sessions.list(args)
+    return pix.sessions.list(filters.checked(args))
   end,
   render = render,
 })

@@ -6,8 +6,9 @@ source "$(dirname "$0")/lib/tools.sh"
 # shellcheck source=scripts/lib/sandbox.sh
 source "$ROOT/scripts/lib/sandbox.sh"
 
-need hyperfine
+need_hyperfine
 need_lua
+need rg ripgrep
 open_sandbox
 cd "$SANDBOX"
 inside pix install >/dev/null

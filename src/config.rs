@@ -12,8 +12,13 @@ use crate::paths::Paths;
 use crate::util::text;
 
 /// Each table with its keys. Plugins declare their own.
-const KEYS: &[(&str, &[&str])] =
-    &[("summary", &["model"]), ("session_control", &["flags"]), ("tools", &["disabled"]), ("plugins", &[])];
+const KEYS: &[(&str, &[&str])] = &[
+    ("summary", &["model"]),
+    ("session_control", &["flags"]),
+    ("tools", &["disabled"]),
+    ("index", &["folders"]),
+    ("plugins", &[]),
+];
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
@@ -21,6 +26,7 @@ pub struct Config {
     pub summary: Summary,
     pub session_control: SessionControl,
     pub tools: Tools,
+    pub index: Index,
     pub plugins: BTreeMap<String, PluginConfig>,
     #[serde(skip)]
     label: String,
@@ -47,6 +53,13 @@ pub struct SessionControl {
 #[serde(default, expecting = "a table")]
 pub struct Tools {
     pub disabled: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, expecting = "a table")]
+pub struct Index {
+    /// More places with session files.
+    pub folders: Vec<std::path::PathBuf>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

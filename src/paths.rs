@@ -10,6 +10,7 @@ pub struct Paths {
     pub home: PathBuf,
     pub config: PathBuf,
     pub state: PathBuf,
+    pub cache: PathBuf,
     pub pi_agent: PathBuf,
 }
 
@@ -29,6 +30,7 @@ impl Paths {
         Ok(Self {
             config: folder("config", "XDG_CONFIG_HOME", ".config"),
             state: folder("state", "XDG_STATE_HOME", ".local/state"),
+            cache: folder("cache", "XDG_CACHE_HOME", ".cache"),
             pi_agent: path_variable("PI_CODING_AGENT_DIR", &home).unwrap_or_else(|| home.join(".pi/agent")),
             home,
         })
@@ -79,7 +81,16 @@ impl Paths {
 
 pub fn expand(path: &Path, home: &Path) -> PathBuf {
     let path = path.strip_prefix("~").map_or_else(|_| path.to_owned(), |rest| home.join(rest));
-    path::absolute(&path).unwrap_or(path)
+    let mut plain = PathBuf::new();
+    for part in path::absolute(&path).unwrap_or(path).components() {
+        // After a link, `..` leads somewhere else than its text says.
+        if part != path::Component::ParentDir || plain.is_symlink() || plain.ends_with("..") {
+            plain.push(part);
+        } else {
+            plain.pop();
+        }
+    }
+    plain
 }
 
 fn path_variable(name: &str, home: &Path) -> Option<PathBuf> {

@@ -1,7 +1,8 @@
 //! A session, as JSON and Lua show it.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::ops::AddAssign;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -49,6 +50,15 @@ pub struct Tokens {
     pub cache_write: u64,
 }
 
+impl AddAssign for Tokens {
+    fn add_assign(&mut self, other: Self) {
+        self.input = self.input.saturating_add(other.input);
+        self.output = self.output.saturating_add(other.output);
+        self.cache_read = self.cache_read.saturating_add(other.cache_read);
+        self.cache_write = self.cache_write.saturating_add(other.cache_write);
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Session {
@@ -93,4 +103,9 @@ impl Session {
 pub fn title_of(prompt: &str) -> Option<String> {
     let line = prompt.trim_start().lines().next()?;
     Some(line.chars().take(TITLE_CHARACTERS).collect::<String>().trim_end().to_owned())
+}
+
+/// Pi names a session's file `<time>_<id>.jsonl`.
+pub fn id_in_name(file: &Path) -> Option<SessionId> {
+    Some(SessionId(file.file_stem()?.to_str()?.split_once('_')?.1.to_owned()))
 }

@@ -45,19 +45,22 @@ function pix.error(error) end
 
 ---@class pix.Param
 ---@field name string Its flag is this in kebab-case.
----@field type? "string"|"integer"|"number"|"boolean"|"duration"|"session" `string` unless given. A duration arrives in seconds.
+---@field type? "string"|"integer"|"number"|"boolean"|"duration"|"time"|"session" `string` unless given. A duration arrives in seconds, and a time as RFC 3339.
 ---@field help? string
 ---@field positional? boolean
 ---@field required? boolean On a terminal, a missing session is asked for.
 ---@field default? any
 ---@field choices? any[]
 ---@field many? boolean It can be repeated, and arrives as a list.
+---@field closed? boolean The picker and completion offer closed sessions too.
 ---@field stdin? boolean In a shell, `-` or nothing reads it from standard input.
 
 ---@class pix.Context
 ---@field via "cli"|"tool"|"slash"|"call"|"event"|"request"
 ---@field session? pix.Session The calling session.
 ---@field cwd? string
+---@field json boolean A shell command was given `--json`.
+---@field terminal boolean A shell command prints to a terminal.
 
 --- What every failure raises. It prints and concatenates as text.
 ---@class pix.Error
@@ -109,12 +112,12 @@ function pix.settings(params) end
 
 pix.sessions = {}
 
---- Lists sessions, the most recently active first.
----@param opts? { live?: boolean, cwd?: string, since?: pix.Duration, limit?: integer }
+--- Lists the running sessions, then closed ones by their last activity: 20 of those unless `all` or `limit` is given.
+---@param opts? pix.Filter
 ---@return pix.Session[]
 function pix.sessions.list(opts) end
 
---- The one session that a target names.
+--- The one session that a target names. Running ones are tried first.
 ---@param target pix.Target
 ---@return pix.Session
 function pix.sessions.get(target) end
@@ -128,6 +131,83 @@ function pix.sessions.current() end
 ---@param opts? { timeout?: pix.Duration }
 ---@return pix.Session
 function pix.sessions.wait(target, opts) end
+
+--- Searches all history, as `pix search` does. The best hits come first, 20 unless `all` or `limit` is given.
+---@param query string
+---@param opts? pix.Filter
+---@return pix.Hit[]
+function pix.sessions.search(query, opts) end
+
+--- A session's active branch. `tools` adds tools' arguments and output, which `last` does not count.
+---@param target pix.Target
+---@param opts? { last?: integer, tools?: boolean }
+---@return pix.Said[]
+function pix.sessions.messages(target, opts) end
+
+--- An iterator over the same, and then over each new message as it is written. It never ends.
+---@param target pix.Target
+---@param opts? { last?: integer, tools?: boolean }
+---@return fun(): pix.Said
+function pix.sessions.follow(target, opts) end
+
+--- Sums cost and tokens, as `pix stats` does.
+---@param opts? pix.Filter
+---@return { by: string, total: pix.Sum, rows: pix.Sum[] }
+function pix.sessions.stats(opts) end
+
+--- Brings the index up to date, or builds it anew, and describes it. The other functions catch up by themselves.
+---@param opts? { rebuild?: boolean }
+---@return { sessions: integer, rebuilt: boolean, files_read: integer, bytes_read: integer, problems: string[], folders: string[], file: string }
+function pix.sessions.index(opts) end
+
+---@class pix.Filter
+---@field cwd? string Sessions in this folder or below it.
+---@field project? string Sessions whose folder has this name.
+---@field session? string One session.
+---@field since? pix.Duration How long ago, a local date, or RFC 3339.
+---@field before? pix.Duration Likewise.
+---@field limit? integer For `list` and `search`.
+---@field all? boolean For `list` and `search`.
+---@field live? boolean For `list`. It then does without the index.
+---@field roles? pix.Role[] For `search`.
+---@field tools? boolean For `search`: tool output too.
+---@field by? "day"|"model"|"project"|"session" For `stats`.
+
+--- `custom` is what extensions inject, and `tool` the paths and commands of tool calls.
+---@alias pix.Role "user"|"assistant"|"custom"|"summary"|"name"|"tool"|"tool_output"
+
+---@class pix.Hit
+---@field session string Its id; `short_id`, `name`, `title` and `cwd` are the session's too.
+---@field short_id string
+---@field name? string
+---@field title? string
+---@field cwd? string
+---@field entry? string The entry's id in the session's file.
+---@field role pix.Role
+---@field at? string
+---@field snippet string
+---@field highlights integer[][] The matches in the snippet, as pairs of byte offsets from 0, the end excluded.
+
+---@class pix.Said
+---@field id? string
+---@field role pix.Role
+---@field at? string
+---@field timestamp? integer Pi's own, in Unix milliseconds.
+---@field text string
+---@field images integer
+---@field model? string
+---@field calls { name: string, subject: string, arguments?: table }[]
+---@field tool? string Whose output it is.
+---@field error? string
+
+---@class pix.Sum
+---@field key? string A row's date, model, folder or session id.
+---@field label? string The same for people.
+---@field cost number
+---@field tokens pix.Tokens
+---@field cache_hit_rate? number Cache reads as a share of all input.
+
+---@alias pix.Tokens { input: integer, output: integer, cache_read: integer, cache_write: integer }
 
 --- A name, an id, four or more characters from either end of an id, `.`, or a session.
 ---@alias pix.Target string|pix.Session
@@ -149,9 +229,11 @@ function pix.sessions.wait(target, opts) end
 ---@field title? string The first prompt's first line.
 ---@field messages integer
 ---@field cost number In dollars.
----@field tokens { input: integer, output: integer, cache_read: integer, cache_write: integer }
+---@field tokens pix.Tokens
 ---@field started_at? string RFC 3339.
 ---@field updated_at? string RFC 3339.
+---@field parent? string The id of the session that it came from.
+---@field terminal? { tmux_pane?: string, tmux_socket?: string }
 ---@field fields table<string, any> What plugins publish.
 
 --# Talk
@@ -272,6 +354,11 @@ function pix.store.list(prefix) end
 ---@param opts? { cwd?: string, env?: table<string, string|false>, stdin?: string, timeout?: pix.Duration }
 ---@return { ok: boolean, code: integer, stdout: string, stderr: string }
 function pix.exec(argv, opts) end
+
+--- Replaces pix with a program, which gets the terminal. Only in a shell.
+---@param argv string[]
+---@param opts? { cwd?: string }
+function pix.become(argv, opts) end
 
 --- A private temporary folder for the calling session. Shells outside any session share one.
 ---@return string
@@ -406,6 +493,23 @@ function pix.ui.input(title) end
 ---@return string
 function pix.ui.table(rows, columns) end
 
+--- Text without escape codes, in a style if the output has colour.
+---@param text string
+---@param style? pix.Style
+---@return string
+function pix.ui.style(text, style) end
+
+--- Text on one line, cut to a width.
+---@param text string
+---@param columns integer
+---@return string
+function pix.ui.fit(text, columns) end
+
+--- A time in the local zone, such as `2026-01-31 14:05`.
+---@param time? string RFC 3339.
+---@return string?
+function pix.ui.time(time) end
+
 --- How long ago a time was, such as `5m`.
 ---@param time? string RFC 3339.
 ---@return string?
@@ -417,4 +521,6 @@ function pix.ui.age(time) end
 ---@field right? boolean Align it to the right.
 ---@field shrink? boolean It may be cut or dropped to fit.
 
----@alias pix.Cell string|number|boolean|{ text?: string, style?: "bold"|"dim"|"red"|"green"|"yellow"|"cyan" }
+---@alias pix.Cell string|number|boolean|{ text?: string, style?: pix.Style }
+
+---@alias pix.Style "bold"|"dim"|"red"|"green"|"yellow"|"cyan"

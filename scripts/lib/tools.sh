@@ -63,6 +63,13 @@ EOF
   chmod +x "$TOOLS/bin/luacheck"
 }
 
+# From 1.20 on it reports memory too.
+need_hyperfine() {
+  hyperfine --version 2>/dev/null | grep -qE ' (1\.[2-9][0-9]|[2-9])' && return
+  from_conda 'hyperfine>=1.20' hyperfine || die "hyperfine 1.20 or newer is missing."
+  hash -r
+}
+
 need_lua() {
   have lua5.4 && return
   from_conda 'lua=5.4' lua || die "lua5.4 is missing. Install it, or install micromamba so that it can be fetched."

@@ -35,8 +35,23 @@ pub struct Hello {
     pub mail: Vec<MailReport>,
     /// Pi's `session_start` event.
     pub start: Value,
-    /// The plugin versions that earlier hosts got stuck on while loading.
-    pub stuck: Vec<String>,
+    pub handover: Handover,
+}
+
+/// What earlier hosts of this Pi knew about the plugins.
+#[derive(Clone, Debug, Default, Deserialize)]
+pub struct Handover {
+    pub stuck: Vec<Stuck>,
+    /// The plugins with a `tool_call` handler.
+    pub guards: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Stuck {
+    pub plugin: String,
+    /// Names its file and that file's content.
+    pub version: Option<String>,
+    pub was_loading: bool,
 }
 
 #[derive(Debug, Deserialize)]
@@ -71,6 +86,8 @@ pub struct PiSession {
     pub cwd: PathBuf,
     pub model: Option<String>,
     pub file: Option<PathBuf>,
+    /// The file that it was forked from.
+    pub parent: Option<PathBuf>,
     pub title: Option<String>,
     pub messages: u64,
     pub cost: f64,

@@ -1,7 +1,7 @@
 //! Shell completion. The scripts ask pix each time, so new plugins and sessions need no new script.
 
 use super::{Cli, core};
-use crate::command::complete::{self, Candidate};
+use crate::command::complete::Candidate;
 use crate::error::Result;
 use crate::{plugin, ui};
 
@@ -17,7 +17,7 @@ pub fn print_script(shell: &str) -> Result<()> {
 /// Prints a line for each candidate: its value, a tab and its description.
 pub fn complete(cli: &Cli, words: &[String]) -> Result<()> {
     let shell = cli.shell()?.quietly();
-    let mut candidates = complete::complete(&[shell.specs(), core::specs()].concat(), words, &cli.directory);
+    let mut candidates = shell.complete(core::specs(), words)?;
     let plain: Vec<_> = words.iter().map(String::as_str).filter(|word| !word.starts_with('-')).collect();
     let names = match plain[..] {
         ["run", _] => plugin::script_names(cli.paths()),

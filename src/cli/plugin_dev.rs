@@ -42,8 +42,12 @@ fn print(cli: &Cli, entry: &Entry) {
     }
     let colour = ui::has_colour(&io::stdout());
     let time = entry.at.to_zoned_datetime(TimeZone::system()).strftime("%H:%M:%S").to_string();
-    let session =
-        cli.directory.resolve(&entry.session).map_or(entry.session.clone(), |peer| peer.session.label());
+    let session = cli
+        .directory
+        .find(&entry.session)
+        .ok()
+        .flatten()
+        .map_or(entry.session.clone(), |peer| peer.session.label());
     let message = entry.message.lines().map(text::one_line).collect::<Vec<_>>().join("\n    ");
     let message = match entry.level {
         Level::Debug => Style::Dim.paint(&message, colour),

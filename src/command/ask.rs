@@ -7,9 +7,12 @@ use super::parser::{self, Parsed, Style};
 use super::{Args, Param, Spec, Type, validate};
 use crate::error::{Context, Error, Result};
 use crate::limits;
-use crate::sessions::Directory;
+use crate::sessions::history::{Filter, History};
 use crate::ui::table::{self, Canvas, Cell, Column};
 use crate::ui::{self, prompt};
+use crate::util::text;
+
+const MOST_TO_PICK_FROM: usize = 500;
 
 /// With `--help`, prints the help and ends the program.
 fn given(spec: &Spec, invocation: &str, words: &[String]) -> Result<Args> {
@@ -31,12 +34,7 @@ pub fn parse(spec: &Spec, invocation: &str, words: &[String]) -> Result<Args> {
     check(&spec.params, invocation, given(spec, invocation, words)?)
 }
 
-pub async fn read_args(
-    spec: &Spec,
-    invocation: &str,
-    words: &[String],
-    directory: &Directory,
-) -> Result<Args> {
+pub async fn read_args(spec: &Spec, invocation: &str, words: &[String], history: &History) -> Result<Args> {
     let mut args = given(spec, invocation, words)?;
     // Mistakes come out before anyone is asked anything, or input is awaited.
     let can_be_asked_for =
@@ -50,7 +48,9 @@ pub async fn read_args(
     for param in &spec.params {
         let value = match args.get(&param.name) {
             Some(dash) if param.stdin && dash == "-" => read_stdin()?,
-            None if param.is_needed() && param.kind == Type::Session => pick_session(directory).await?,
+            None if param.is_needed() && param.kind == Type::Session => {
+                pick_session(history, param.closed).await?
+            }
             None if param.stdin && !io::stdin().is_terminal() => read_stdin()?,
             None if param.stdin && param.is_needed() => {
                 prompt::input(&heck::AsTitleCase(&param.name).to_string()).await?
@@ -76,14 +76,22 @@ fn read_stdin() -> Result<String> {
     })
 }
 
-async fn pick_session(directory: &Directory) -> Result<String> {
-    let mut sessions: Vec<_> = directory.live()?.into_iter().map(|peer| peer.session).collect();
+async fn pick_session(history: &History, closed_too: bool) -> Result<String> {
+    let directory = &history.directory;
+    let mut sessions = history
+        .list(Filter { live: !closed_too, limit: Some(MOST_TO_PICK_FROM), ..Filter::default() })
+        .await?;
     if sessions.is_empty() {
         return Err(Error::target("no session is running").hint(directory.how_to_get_one()));
     }
     let rows = sessions.iter().map(|session| {
         let folder = session.cwd.as_ref().map(|cwd| directory.paths.abbreviate(cwd));
-        let texts = [Some(session.short_id.clone()), session.name.clone(), folder, session.title.clone()];
+        let texts = [
+            Some(session.short_id.clone()),
+            session.name.as_ref().map(|name| text::fit(name, 30).into()),
+            folder,
+            session.title.clone(),
+        ];
         texts.map(|text| Cell { text: text.unwrap_or_default(), style: None }).to_vec()
     });
     let drawn = table::draw(&<[Column; 4]>::default(), rows.collect(), Canvas::default());

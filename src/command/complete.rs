@@ -3,8 +3,10 @@
 use serde::Serialize;
 
 use super::{Param, Spec, Type};
-use crate::sessions::Directory;
+use crate::sessions::history::{Filter, History};
 use crate::util::text;
+
+const MOST_SESSIONS: usize = 50;
 
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Candidate {
@@ -19,12 +21,13 @@ impl Candidate {
 }
 
 /// `words` starts with the command's name, and ends with the word being typed, which may be empty.
-pub fn complete(specs: &[Spec], words: &[String], directory: &Directory) -> Vec<Candidate> {
-    candidates(specs, words, || {
-        let sessions = directory.live().unwrap_or_default().into_iter().map(|peer| peer.session);
-        let named = sessions.flat_map(|session| {
+pub async fn complete(specs: &[Spec], words: &[String], history: &History) -> Vec<Candidate> {
+    candidates(specs, words, async |closed_too| {
+        let filter = Filter { live: !closed_too, limit: Some(MOST_SESSIONS), ..Filter::default() };
+        let named = history.list(filter).await.unwrap_or_default().into_iter().flat_map(|session| {
             let name = session.name.clone().filter(|name| text::one_line(name) == *name);
-            let about = session.cwd.as_ref().map(|cwd| directory.paths.abbreviate(cwd)).unwrap_or_default();
+            let about =
+                session.cwd.as_ref().map(|cwd| history.directory.paths.abbreviate(cwd)).unwrap_or_default();
             [name, Some(session.short_id)]
                 .into_iter()
                 .flatten()
@@ -32,31 +35,39 @@ pub fn complete(specs: &[Spec], words: &[String], directory: &Directory) -> Vec<
         });
         named.collect()
     })
+    .await
 }
 
-fn candidates(specs: &[Spec], words: &[String], sessions: impl Fn() -> Vec<Candidate>) -> Vec<Candidate> {
+async fn candidates(
+    specs: &[Spec],
+    words: &[String],
+    sessions: impl AsyncFn(bool) -> Vec<Candidate>,
+) -> Vec<Candidate> {
     let Some((typed, before)) = words.split_last() else { return Vec::new() };
-    let values = |param: &Param| match param.kind {
-        Type::Session => sessions(),
-        _ => param.choice_texts().into_iter().map(|choice| Candidate::new(choice, "")).collect(),
+    let values = async |param: Option<&Param>| match param {
+        Some(param) if param.kind == Type::Session => sessions(param.closed).await,
+        _ => param
+            .iter()
+            .flat_map(|param| param.choice_texts())
+            .map(|choice| Candidate::new(choice, ""))
+            .collect(),
     };
-    let mut all = match before.split_first() {
-        None => specs.iter().map(|spec| Candidate::new(&spec.name, spec.summary())).collect(),
-        Some((name, args)) => {
-            match specs.iter().find(|spec| spec.name == *name).map(|spec| (spec, expected(spec, args))) {
-                None => Vec::new(),
-                Some((_, Some(flag))) if !flag.positional => values(flag),
-                Some((spec, _)) if typed.starts_with('-') => match typed.split_once('=') {
-                    None => flags(spec),
-                    Some((flag, _)) => {
-                        let joined =
-                            |one: Candidate| Candidate { value: format!("{flag}={}", one.value), ..one };
-                        flag_with_value(spec, flag).map(values).into_iter().flatten().map(joined).collect()
-                    }
-                },
-                Some((_, positional)) => positional.map(values).unwrap_or_default(),
+    let spec = before.first().and_then(|name| specs.iter().find(|spec| spec.name == *name));
+    let mut all = match spec.map(|spec| (spec, expected(spec, &before[1..]))) {
+        None if before.is_empty() => {
+            specs.iter().map(|spec| Candidate::new(&spec.name, spec.summary())).collect()
+        }
+        None => Vec::new(),
+        Some((spec, param)) if typed.starts_with('-') && param.is_none_or(|param| param.positional) => {
+            match typed.split_once('=') {
+                None => flags(spec),
+                Some((flag, _)) => {
+                    let joined = |one: Candidate| Candidate { value: format!("{flag}={}", one.value), ..one };
+                    values(flag_with_value(spec, flag)).await.into_iter().map(joined).collect()
+                }
             }
         }
+        Some((_, param)) => values(param).await,
     };
     all.retain(|candidate| candidate.value.starts_with(typed));
     all
@@ -95,6 +106,7 @@ fn flags(spec: &Spec) -> Vec<Candidate> {
 
 #[cfg(test)]
 mod tests {
+    use futures_util::FutureExt;
     use serde_json::json;
 
     use super::super::spec;
@@ -108,7 +120,10 @@ mod tests {
             { "name": "wait", "type": "boolean" },
         ]))];
         let words: Vec<_> = line.split(' ').map(str::to_owned).collect();
-        let found = candidates(&specs, &words, || vec![Candidate::new("api", ""), Candidate::new("web", "")]);
+        let found =
+            candidates(&specs, &words, async |_| vec![Candidate::new("api", ""), Candidate::new("web", "")])
+                .now_or_never()
+                .unwrap();
         found.into_iter().map(|candidate| candidate.value).collect::<Vec<_>>().join(" ")
     }
 

@@ -44,6 +44,8 @@ pub struct Param {
     pub many: bool,
     /// In a shell, `-` or nothing reads the value from standard input.
     pub stdin: bool,
+    /// The picker and completion offer closed sessions too.
+    pub closed: bool,
     pub default: Option<Value>,
     #[serde(deserialize_with = "crate::util::json::list")]
     pub choices: Vec<Value>,
@@ -58,6 +60,7 @@ pub enum Type {
     Number,
     Boolean,
     Duration,
+    Time,
     Session,
 }
 
@@ -142,7 +145,7 @@ impl Param {
 
     fn schema(&self) -> Value {
         let mut schema = json!({ "type": match self.kind {
-            Type::String | Type::Session => "string",
+            Type::String | Type::Time | Type::Session => "string",
             Type::Integer => "integer",
             Type::Number | Type::Duration => "number",
             Type::Boolean => "boolean",
@@ -155,6 +158,7 @@ impl Param {
         }
         let unit = match self.kind {
             Type::Duration => " (seconds)",
+            Type::Time => " (such as 7d or 2026-01-31)",
             Type::Session => " (a session's name or id)",
             _ => "",
         };

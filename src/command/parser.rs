@@ -96,9 +96,11 @@ pub fn usage_error(error: &clap::Error) -> Error {
     Error { hint, ..Error::usage(what.trim().trim_start_matches("error: ")) }
 }
 
-/// Text such as `- fix this` starts like a flag, but no flag has a space in its name.
+/// Text such as `- fix this` or `->next` starts like a flag, and cannot be one.
 fn is_prose(word: &str) -> bool {
-    word.starts_with('-') && word.split('=').next().is_some_and(|name| name.contains(char::is_whitespace))
+    let name = word.split('=').next().unwrap_or_default();
+    word.starts_with('-')
+        && !name.chars().all(|character| character.is_ascii_alphanumeric() || character == '-')
 }
 
 fn takes_the_rest(spec: &Spec, param: &Param, style: Style) -> bool {

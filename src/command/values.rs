@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{Args, Param, Type};
 use crate::error::{Error, Result};
-use crate::util::{duration, text};
+use crate::util::{duration, moment, text};
 
 /// Returns the arguments with their declared types and the defaults filled in.
 pub fn validate(params: &[Param], mut given: Args, name_of: impl Fn(&Param) -> String) -> Result<Args> {
@@ -59,6 +59,7 @@ fn coerce_one(param: &Param, value: Value) -> Result<Value, String> {
             exact.or_else(|| whole(number?)).ok_or_else(|| expected("a whole number"))?.into()
         }
         (Type::Number, _) => tidy(number.ok_or_else(|| expected("a number"))?),
+        (Type::Time, other) => moment::parse(other)?.to_string().into(),
         (Type::Duration, other) => tidy(duration::seconds(other)?),
     };
     if param.choices.is_empty() || param.choices.contains(&coerced) {

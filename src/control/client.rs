@@ -136,10 +136,18 @@ pub fn decode<T: DeserializeOwned>(data: Value) -> Result<T> {
     serde_json::from_value(data).context(|| "unexpected reply from the session".into())
 }
 
-/// One request, never repeated: it may not be harmless to.
+/// One request, never repeated: it may not be harmless to. Dropping the future cancels it.
 pub async fn request(peer: &Peer, request: &Value, limit: Duration) -> Result<Value> {
-    let exchange = async { Client::connect(peer).await?.request_within(request, limit).await };
-    exchange.await.map_err(|failure| failure.about(&peer.session))
+    let mut client = Client::connect(peer).await.map_err(|failure| failure.about(&peer.session))?;
+    let mut request = request.clone();
+    request["cancelOnClose"] = true.into();
+    client.request_within(&request, limit).await.map_err(|failure| match failure {
+        Failure::Lost => Error::failed(format!(
+            "{} closed, or its host restarted, before it answered",
+            peer.session.label()
+        )),
+        Failure::Error(error) => error,
+    })
 }
 
 /// Runs `attempt` again on a new connection each time that the host is lost and Pi starts another.

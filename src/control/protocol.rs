@@ -59,6 +59,7 @@ impl Request {
     pub fn whole(&self) -> Value {
         self.fields
             .keys()
+            .filter(|name| *name != "cancelOnClose")
             .map(|name| (name.as_str(), self.lenient::<Value>(name).unwrap_or_default()))
             .collect()
     }

@@ -10,6 +10,7 @@ use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::{Notify, mpsc};
 use tokio::task::{JoinSet, spawn_local};
+use tokio_util::sync::CancellationToken;
 
 use super::{Host, requests};
 use crate::control::protocol::{self, Reply, Request, Response};
@@ -23,6 +24,7 @@ use crate::util::{json, socket};
 struct Backlog {
     bytes: Cell<usize>,
     overflowed: Notify,
+    hung_up: CancellationToken,
 }
 
 /// The connection stays open for writing while one of these exists.
@@ -46,6 +48,11 @@ impl Outbox {
         let line = json::line(reply);
         self.backlog.bytes.update(|bytes| bytes + line.len());
         let _ = self.lines.send(line);
+    }
+
+    /// The client sends no more. It may still be listening.
+    pub fn hung_up(&self) -> &CancellationToken {
+        &self.backlog.hung_up
     }
 
     pub fn respond(&self, command: &str, id: Option<String>, result: Result<Value>) {
@@ -109,6 +116,7 @@ async fn read(host: Rc<Host>, reader: OwnedReadHalf, outbox: Outbox) {
         }
         tokio::task::consume_budget().await;
     }
+    outbox.hung_up().cancel();
     host.subscriptions.borrow_mut().remove_all_of(&outbox);
 }
 

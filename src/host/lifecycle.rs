@@ -50,7 +50,7 @@ async fn serve(paths: Paths) -> Result<()> {
     let start = Start {
         session: presence.session().clone(),
         event: hello.start.clone(),
-        stuck_versions: hello.stuck.clone(),
+        handover: hello.handover.clone(),
     };
     let plugins =
         Plugins::start(Directory { paths: paths.clone(), caller: Some(caller) }, link.clone(), start)?;
@@ -114,13 +114,12 @@ async fn follow_plugins(host: Rc<Host>, greeting: Option<u64>, short_id: String)
 
 /// A thread cannot be stopped, but a host can, and the bridge starts another.
 async fn give_up_on_lua(host: &Host, stretch: Option<Stretch>) -> Ending {
-    let culprit = stretch.as_ref().map_or("Lua".into(), |stretch| format!("the plugin {}", stretch.plugin));
+    let culprit =
+        stretch.as_ref().map_or("Lua".into(), |stretch| format!("the plugin {}", stretch.culprit.plugin));
     let reason = format!("{culprit} got stuck, so pix's host restarts");
     log::warn(&reason);
-    host.link.notify(
-        "restarting",
-        json!({ "reason": reason, "stuck": stretch.and_then(|stretch| stretch.loading) }),
-    );
+    host.link
+        .notify("restarting", json!({ "reason": reason, "stuck": stretch.map(|stretch| stretch.culprit) }));
     tokio::time::sleep(Duration::from_millis(20)).await;
     Ending::Restart
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use crate::bridge::frames::{Hello, PiState};
 use crate::control::protocol::Standing;
 use crate::error::Result;
+use crate::history::folders;
 use crate::live::links;
 use crate::live::record::{self, Publisher, Record};
 use crate::log;
@@ -24,7 +25,14 @@ impl Presence {
     pub fn new(paths: &Paths, hello: &Hello) -> Self {
         let id = hello.state.session.id.clone();
         let short_id = sessions::short_id(id.as_str()).to_owned();
-        let session = Session { id, short_id, pid: Some(hello.pid), live: true, ..Session::default() };
+        let session = Session {
+            id,
+            short_id,
+            pid: Some(hello.pid),
+            live: true,
+            terminal: terminal(),
+            ..Session::default()
+        };
         let mut presence = Self {
             paths: paths.clone(),
             publisher: Publisher::new(&paths.live()),
@@ -61,6 +69,7 @@ impl Presence {
             let _ = links::update(&self.paths, &dead.session.id);
         }
         self.update_links();
+        own.file.iter().try_for_each(|file| folders::remember(&self.paths, file)).unwrap_or_else(log::warn);
         let peers = Directory { paths: self.paths.clone(), caller: None }.live()?;
         let listed = peers.iter().map(|peer| &peer.session).find(|session| session.is_same_pi(own));
         Ok(listed.unwrap_or(own).short_id.clone())
@@ -80,6 +89,7 @@ impl Presence {
         session.model = pi.model.clone();
         session.file = pi.file.clone();
         session.title = pi.title.as_deref().and_then(session::title_of);
+        session.parent = pi.parent.as_deref().and_then(session::id_in_name);
         session.messages = pi.messages;
         session.cost = pi.cost;
         session.tokens = pi.tokens;
@@ -125,4 +135,11 @@ impl Presence {
             log::warn(error);
         }
     }
+}
+
+/// Where Pi is on screen, as far as its environment tells.
+fn terminal() -> Option<serde_json::Map<String, serde_json::Value>> {
+    let (server, pane) = (std::env::var("TMUX").ok()?, std::env::var("TMUX_PANE").ok()?);
+    let socket = server.rsplitn(3, ',').last()?;
+    Some([("tmux_pane".into(), pane.into()), ("tmux_socket".into(), socket.into())].into_iter().collect())
 }

@@ -27,7 +27,14 @@ pub fn handle(host: &Rc<Host>, request: Request, outbox: &Outbox) {
         _ => {
             let (host, outbox) = (host.clone(), outbox.clone());
             spawn_local(async move {
-                let result = in_time(&host, &request).await;
+                // Half a `clear` would be worse than all of it.
+                let is_cancellable =
+                    request.lenient("cancelOnClose") == Some(true) && request.command != "clear";
+                let result = tokio::select! {
+                    biased;
+                    result = in_time(&host, &request) => result,
+                    () = outbox.hung_up().cancelled(), if is_cancellable => return,
+                };
                 outbox.respond(&request.command, request.id, result);
             });
             return;

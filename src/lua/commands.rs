@@ -2,15 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::env;
+use std::io::{self, IsTerminal};
 use std::rc::Rc;
 
 use mlua::{Function, Lua, Table, Value};
 use serde_json::json;
 
-use super::Runtime;
 use super::json::{self, Data};
 use super::plugin::Plugin;
 use super::scope::{Scope, Via};
+use super::{Runtime, Surface};
 use crate::command::{self, Args, Spec};
 use crate::error::{Error, Result};
 use crate::util::text;
@@ -80,14 +81,28 @@ impl Entry {
             Some(render) => scope.call(render, (value, context(scope, scope.origin)?)).await?.pop_front(),
             None => Some(value),
         };
-        as_text(&scope.runtime.vm.lua, &rendered.unwrap_or_default())
+        as_text(&scope.runtime.vm.lua, &rendered.unwrap_or_default()).map_err(|error| self.blame(error))
+    }
+
+    /// Places an error about the command's result at its `run`.
+    pub fn blame(&self, error: Error) -> Error {
+        let info = self.command.run.info();
+        let place =
+            |file: String| format!("{}:{}", file.trim_start_matches('@'), info.line_defined.unwrap_or(1));
+        Error { location: info.source.map(place), ..error }
     }
 }
 
 pub fn context(scope: &Scope, via: Via) -> Result<Data<serde_json::Value>> {
     let session = scope.runtime.current_session()?;
+    let (wants_json, is_terminal) = match scope.runtime.surface {
+        Surface::Shell { wants_json } if via == Via::Cli => (wants_json, io::stdout().is_terminal()),
+        _ => (false, false),
+    };
     let cwd = env::current_dir().ok().map(|cwd| cwd.to_string_lossy().into_owned());
-    Ok(Data(json!({ "via": via, "session": session, "cwd": cwd })))
+    Ok(Data(
+        json!({ "via": via, "session": session, "cwd": cwd, "json": wants_json, "terminal": is_terminal }),
+    ))
 }
 
 pub fn as_json(lua: &Lua, value: &Value) -> Result<serde_json::Value> {

@@ -62,9 +62,14 @@ impl Runtime {
     /// The handlers start in order, and none waits for another.
     pub async fn announce(self: &Rc<Self>, plugins: &[Rc<Plugin>], name: &str, event: &Value) {
         let listeners = self.listeners(plugins, name);
-        let calls = listeners
-            .iter()
-            .map(async |listener| listener.call(event, None).await.map_err(|error| listener.report(&error)));
+        let calls = listeners.iter().map(async |listener| {
+            tokio::select! {
+                biased;
+                outcome = listener.call(event, None) => outcome.map(drop).unwrap_or_else(|error| listener.report(&error)),
+                // The next version's handler starts the same work.
+                () = listener.scope.plugin.retired.cancelled(), if name == "session_start" => {}
+            }
+        });
         futures_util::future::join_all(calls).await;
     }
 
@@ -80,11 +85,25 @@ impl Runtime {
         }
     }
 
+    /// The plugins that guarded tool calls under an earlier host, whose last good version went with it.
+    pub fn broken_guards(&self) -> Vec<String> {
+        let slots = self.slots.borrow();
+        let broken = slots
+            .iter()
+            .filter(|slot| slot.good.is_none() && slot.failed.is_some())
+            .map(|slot| &slot.source.name);
+        broken.filter(|name| self.handover.guards.contains(name)).cloned().collect()
+    }
+
     /// A guard that fails has not said yes.
     async fn screen_tool_call(self: &Rc<Self>, event: &Value) -> Value {
+        if let Some(name) = self.broken_guards().first() {
+            return json!({ "block": true, "reason": format!("Blocked, because the pix plugin {name} checks tool calls and does not load.") });
+        }
         for listener in self.listeners(&self.plugins(), "tool_call") {
             let name = listener.scope.plugin.name();
             let reason = match listener.ask(event).await {
+                Ok(Value::String(reason)) => reason,
                 Ok(verdict) if matches!(verdict["block"], Value::Null | Value::Bool(false)) => continue,
                 Ok(verdict) => verdict["reason"]
                     .as_str()

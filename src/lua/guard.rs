@@ -7,6 +7,7 @@ use std::time::Instant;
 use mlua::{HookTriggers, Lua, VmState};
 use tokio::sync::{Notify, watch};
 
+use crate::bridge::frames::Stuck;
 use crate::error::Result;
 use crate::limits;
 
@@ -16,9 +17,7 @@ const INSTRUCTIONS_BETWEEN_CHECKS: u32 = 2_000;
 #[derive(Clone, Debug)]
 pub struct Stretch {
     pub since: Instant,
-    pub plugin: String,
-    /// Names the file and its content, if it is being loaded.
-    pub loading: Option<String>,
+    pub culprit: Stuck,
 }
 
 #[derive(Default)]
@@ -77,17 +76,13 @@ impl Guard {
     }
 
     /// Times `run` as one stretch, unless it is part of one already.
-    pub fn stretch<T>(&self, plugin: &str, loading: Option<&str>, run: impl FnOnce() -> T) -> T {
+    pub fn stretch<T>(&self, culprit: impl FnOnce() -> Stuck, run: impl FnOnce() -> T) -> T {
         if self.since.get().is_some() || !self.is_armed.get() {
             return run();
         }
         let since = Instant::now();
         self.since.set(Some(since));
-        self.stretch.send_replace(Some(Stretch {
-            since,
-            plugin: plugin.into(),
-            loading: loading.map(Into::into),
-        }));
+        self.stretch.send_replace(Some(Stretch { since, culprit: culprit() }));
         let result = run();
         self.stretch.send_replace(None);
         self.since.set(None);

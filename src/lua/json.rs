@@ -8,7 +8,7 @@ use serde_json::{Map, Value as Json};
 
 use crate::limits;
 
-/// In an object's metatable: its keys in order, and whether a missing one stands for null.
+/// In an object's metatable: its keys in order, and those that were null and read as nil.
 const KEYS: &str = "__keys";
 const NULLABLE: &str = "__nullable";
 
@@ -55,7 +55,7 @@ struct Builder<'a> {
     lua: &'a Lua,
     nulls: Nulls,
     /// Objects with the same keys share a metatable.
-    shapes: HashMap<Vec<&'a str>, Table>,
+    shapes: HashMap<Vec<(&'a str, bool)>, Table>,
 }
 
 impl<'a> Builder<'a> {
@@ -89,13 +89,19 @@ impl<'a> Builder<'a> {
     }
 
     fn shape(&mut self, fields: &'a Map<String, Json>) -> mlua::Result<Table> {
-        let keys: Vec<_> = fields.keys().map(String::as_str).collect();
+        let keys: Vec<_> = fields
+            .iter()
+            .map(|(key, value)| (key.as_str(), value.is_null() && self.nulls == Nulls::AsNil))
+            .collect();
         if let Some(shape) = self.shapes.get(&keys) {
             return Ok(shape.clone());
         }
         let shape = self.lua.create_table()?;
-        shape.raw_set(KEYS, self.lua.create_sequence_from(keys.iter().copied())?)?;
-        shape.raw_set(NULLABLE, self.nulls == Nulls::AsNil)?;
+        shape.raw_set(KEYS, self.lua.create_sequence_from(keys.iter().map(|(key, _)| *key))?)?;
+        shape.raw_set(
+            NULLABLE,
+            self.lua.create_table_from(keys.iter().copied().filter(|(_, was_null)| *was_null))?,
+        )?;
         self.shapes.insert(keys, shape.clone());
         Ok(shape)
     }
@@ -174,9 +180,10 @@ fn read_table(table: &Table, array_type: Option<&Table>, depth: usize) -> Result
 fn in_order(mut fields: Map<String, Json>, shape: Option<Table>) -> mlua::Result<Map<String, Json>> {
     let mut ordered = Map::with_capacity(fields.len());
     if let Some(shape) = shape {
-        let is_nullable = shape.raw_get::<bool>(NULLABLE)?;
+        let nullable = shape.raw_get::<Option<Table>>(NULLABLE)?;
+        let was_null = |key: &str| nullable.as_ref().is_some_and(|keys| keys.raw_get(key).unwrap_or(false));
         for key in shape.raw_get::<Option<Vec<String>>>(KEYS)?.unwrap_or_default() {
-            if let Some(value) = fields.swap_remove(&key).or(is_nullable.then_some(Json::Null)) {
+            if let Some(value) = fields.swap_remove(&key).or_else(|| was_null(&key).then_some(Json::Null)) {
                 ordered.insert(key, value);
             }
         }

@@ -8,6 +8,7 @@ use futures_util::FutureExt;
 use super::Runtime;
 use super::plugin::Plugin;
 use super::scope::{Scope, Via};
+use crate::bridge::frames::Stuck;
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::plugin::{self, Source, Standing};
@@ -120,11 +121,18 @@ impl Runtime {
 
     fn load(self: &Rc<Self>, plugin: &Rc<Plugin>) -> Result<()> {
         let chunk = plugin.compile(self)?;
-        if plugin.version.get().is_some_and(|version| self.stuck_versions.contains(version)) {
-            return Err(Error::failed(format!(
-                "{} got stuck while loading",
-                plugin.source.file.label(&self.directory.paths)
-            )));
+        let stuck: Vec<_> = self
+            .handover
+            .stuck
+            .iter()
+            .filter(|stuck| stuck.version.as_ref() == plugin.version.get())
+            .collect();
+        if let [Stuck { was_loading: true, .. }] | [_, _, ..] = stuck[..] {
+            let (file, when) = (
+                plugin.source.file.label(&self.directory.paths),
+                if stuck.len() == 1 { "while loading" } else { "twice" },
+            );
+            return Err(Error::failed(format!("{file} got stuck {when}")));
         }
         // In a shell too, or one bad plugin would hang every command.
         let was_armed = self.vm.guard.arm(&self.vm.lua)?;

@@ -25,16 +25,18 @@ use tokio::sync::Notify;
 use self::hosted::Port;
 use self::loader::Slot;
 use self::vm::Vm;
+use crate::bridge::frames::Handover;
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::log::Level;
 use crate::session::Session;
 use crate::sessions::Directory;
+use crate::sessions::history::History;
 use crate::{state, ui};
 
 /// Where the code runs, and so where its words go.
 enum Surface {
-    Shell,
+    Shell { wants_json: bool },
     Host(Port),
 }
 
@@ -48,8 +50,7 @@ struct Runtime {
     has_loaded: Cell<bool>,
     /// The problems that the user has been told of.
     reported: RefCell<Vec<String>>,
-    /// Plugins whose loading made earlier hosts restart.
-    stuck_versions: Vec<String>,
+    handover: Handover,
     /// A module was required, so there is more to watch.
     inputs_grew: Notify,
     /// Something failed in the background.
@@ -58,7 +59,7 @@ struct Runtime {
 }
 
 impl Runtime {
-    fn new(directory: Directory, surface: Surface, stuck_versions: Vec<String>) -> Result<Rc<Self>> {
+    fn new(directory: Directory, surface: Surface, handover: Handover) -> Result<Rc<Self>> {
         let vm = Vm::new(|lua, guard| stdlib::adapt(lua, guard, matches!(surface, Surface::Host(_))))?;
         api::install(&vm)?;
         Ok(Rc::new(Self {
@@ -70,7 +71,7 @@ impl Runtime {
             slots: RefCell::default(),
             has_loaded: Cell::new(false),
             reported: RefCell::default(),
-            stuck_versions,
+            handover,
             inputs_grew: Notify::new(),
             has_failed: Cell::new(false),
             state: OnceCell::new(),
@@ -81,14 +82,23 @@ impl Runtime {
     fn say(&self, text: &str, level: Level) {
         match &self.surface {
             Surface::Host(host) => host.link.say(text, level),
-            Surface::Shell => ui::say(text, level),
+            Surface::Shell { .. } => ui::say(text, level),
         }
     }
 
     fn current_session(&self) -> Result<Option<Session>> {
         match &self.surface {
             Surface::Host(host) => Ok(Some(host.session.borrow().clone())),
-            Surface::Shell => Ok(self.directory.current()?.map(|peer| peer.session)),
+            Surface::Shell { .. } => Ok(self.directory.current()?.map(|peer| peer.session)),
+        }
+    }
+
+    fn history(&self) -> History {
+        let is_shell = matches!(self.surface, Surface::Shell { .. });
+        History {
+            directory: self.directory.clone(),
+            extra_folders: self.config().index.folders.clone(),
+            is_shell,
         }
     }
 

@@ -71,6 +71,11 @@ rawset(coroutine, "wrap", function(fn)
   end
 end)
 
+-- By default they include the current folder, which may be anyone's.
+for _, name in ipairs({ "path", "cpath" }) do
+  rawset(package, name, ((";" .. package[name]):gsub(";[^/;][^;]*", ""):sub(2)))
+end
+
 -- Each plugin has modules of its own, which are watched and reloaded with it.
 rawset(_G, "require", function(name)
   local modules = native.modules()
@@ -106,7 +111,13 @@ rawset(io, "write", function(...)
   if io.output() ~= stdout then
     return stock_write(...)
   end
-  write(table.concat({ ... }))
+  local texts = table.pack(...)
+  for i = 1, texts.n do
+    if type(texts[i]) ~= "string" and type(texts[i]) ~= "number" then
+      error(("bad argument #%d to 'write' (string expected, got %s)"):format(i, type(texts[i])), 2)
+    end
+  end
+  write(table.concat(texts))
   return stdout
 end)
 

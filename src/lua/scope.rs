@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::plugin::Plugin;
 use super::{Runtime, Surface};
+use crate::bridge::frames::Stuck;
 use crate::control::wait::Observer;
 use crate::error::{Error, Kind, Result};
 use crate::log::{self, Level};
@@ -77,11 +78,9 @@ impl Scope {
         let _ending = self.ended.is_none().then(|| ended.clone().drop_guard());
         let inner = Self { cancelled: self.cancelled.child_token(), ended: Some(ended), ..self.clone() };
         let mut unfinished = Unfinished(Some(inner.clone()));
-        let loading = self.plugin.version.get().filter(|_| self.origin == Via::Load).map(String::as_str);
         let mut call = pin!(CURRENT.scope(inner, vm.call(function, args)));
         let result =
-            poll_fn(|context| vm.guard.stretch(self.plugin.name(), loading, || call.as_mut().poll(context)))
-                .await;
+            poll_fn(|context| vm.guard.stretch(|| self.as_culprit(), || call.as_mut().poll(context))).await;
         let ran_out = result.as_ref().is_err_and(|error| error.message.contains("not enough memory"));
         vm.guard.check_memory(&vm.lua, ran_out);
         if result.is_ok() {
@@ -93,6 +92,14 @@ impl Scope {
             }
             false => error,
         })
+    }
+
+    pub fn as_culprit(&self) -> Stuck {
+        Stuck {
+            plugin: self.plugin.name().into(),
+            version: self.plugin.version.get().cloned(),
+            was_loading: self.origin == Via::Load,
+        }
     }
 
     /// The time that a person takes to answer does not count.
@@ -136,7 +143,7 @@ impl Scope {
     pub fn log(&self, level: Level, text: &str) {
         match self.runtime.surface {
             Surface::Host(_) => log::write(level, Some(self.plugin.name()), text),
-            Surface::Shell => ui::say(text, level),
+            Surface::Shell { .. } => ui::say(text, level),
         }
     }
 
@@ -180,6 +187,6 @@ impl Drop for Unfinished {
         scope.cancelled.cancel();
         // A call that waits inside the plugin's own coroutine is dropped only with that coroutine.
         let vm = &scope.runtime.vm;
-        let _ = vm.guard.stretch(scope.plugin.name(), None, || vm.lua.gc_collect());
+        let _ = vm.guard.stretch(|| scope.as_culprit(), || vm.lua.gc_collect());
     }
 }

@@ -36,7 +36,7 @@ fn write(text: &[u8]) -> mlua::Result<()> {
         (Surface::Host(_), _) | (_, Via::Load) => {
             scope.log(Level::Info, String::from_utf8_lossy(text).trim_end())
         }
-        (Surface::Shell, _) => ui::write(text),
+        (Surface::Shell { .. }, _) => ui::write(text),
     }
     Ok(())
 }
@@ -44,7 +44,7 @@ fn write(text: &[u8]) -> mlua::Result<()> {
 /// Returns only where Lua may not end the program.
 fn exit(code: i32) -> mlua::Result<()> {
     let scope = scope()?;
-    if matches!(scope.runtime.surface, Surface::Shell) && scope.origin != Via::Load {
+    if matches!(scope.runtime.surface, Surface::Shell { .. }) && scope.origin != Via::Load {
         children::end_all();
         process::exit(code);
     }

@@ -32,7 +32,7 @@ impl Vm {
         let decoded = text::without_encoding_mark(source);
         let mut source = &*decoded;
         if source.starts_with(b"#!") {
-            source = &source[memchr::memchr(b'\n', source).unwrap_or(source.len())..];
+            source = &source[memchr::memchr2(b'\n', b'\r', source).unwrap_or(source.len())..];
         }
         let chunk =
             self.lua.load(source).set_name(format!("@{label}")).set_mode(mlua::chunk::ChunkMode::Text);

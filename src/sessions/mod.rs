@@ -1,18 +1,15 @@
 //! Listing sessions, and turning what a user typed into one of them.
 
+pub mod history;
 mod target;
 
 use std::env;
-use std::path::PathBuf;
-
-use serde::Deserialize;
 
 pub use self::target::short_id;
 use crate::error::{Error, Result};
 use crate::live::{self, Peer};
-use crate::paths::{self, Paths};
+use crate::paths::Paths;
 use crate::session::{Session, SessionId};
-use crate::util::duration::Span;
 
 /// The session on whose behalf pix runs.
 #[derive(Clone, Debug)]
@@ -30,15 +27,6 @@ impl Caller {
     pub fn is(&self, session: &Session) -> bool {
         self.id == session.id && (self.pid.is_none() || session.pid.is_none() || self.pid == session.pid)
     }
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Filter {
-    pub live: bool,
-    pub cwd: Option<PathBuf>,
-    pub since: Option<Span>,
-    pub limit: Option<usize>,
 }
 
 #[derive(Clone, Debug)]
@@ -59,22 +47,6 @@ impl Directory {
         Ok(peers)
     }
 
-    pub fn list(&self, filter: &Filter) -> Result<Vec<Session>> {
-        let folder = filter.cwd.as_ref().map(|cwd| {
-            let cwd = paths::expand(cwd, &self.paths.home);
-            cwd.canonicalize().unwrap_or(cwd)
-        });
-        let after = filter.since.and_then(|since| jiff::Timestamp::now().checked_sub(since.0).ok());
-        let matches = |session: &Session| {
-            folder
-                .as_ref()
-                .is_none_or(|folder| session.cwd.as_ref().is_some_and(|cwd| cwd.starts_with(folder)))
-                && after.is_none_or(|after| session.updated_at >= Some(after))
-        };
-        let sessions = self.live()?.into_iter().map(|peer| peer.session);
-        Ok(sessions.filter(matches).take(filter.limit.unwrap_or(usize::MAX)).collect())
-    }
-
     pub fn current(&self) -> Result<Option<Peer>> {
         let Some(caller) = &self.caller else { return Ok(None) };
         Ok(self.live()?.into_iter().find(|peer| caller.is(&peer.session)))
@@ -87,20 +59,18 @@ impl Directory {
         Ok(self.current()?.map(|peer| peer.session).or_else(unlisted))
     }
 
-    pub fn resolve(&self, target: &str) -> Result<Peer> {
+    /// Among the running sessions.
+    pub fn find(&self, target: &str) -> Result<Option<Peer>> {
         if target == "." {
-            return self.current()?.ok_or_else(|| {
+            return self.current()?.map(Some).ok_or_else(|| {
                 Error::target("`.` is the calling session, and this is not running inside one that pix knows")
                     .hint("Name the session instead. `pix sessions` lists them.")
             });
         }
         let mut peers = self.live()?;
-        let sessions: Vec<_> = peers.iter().map(|peer| &peer.session).collect();
-        let found = target::find(target, &sessions, &self.paths)?;
-        let advice =
-            || if sessions.is_empty() { self.how_to_get_one() } else { "`pix sessions` lists them." };
-        let index = found.ok_or_else(|| target::unknown(target, &sessions, advice()))?;
-        Ok(peers.swap_remove(index))
+        let found =
+            target::find(target, &peers.iter().map(|peer| &peer.session).collect::<Vec<_>>(), &self.paths)?;
+        Ok(found.map(|index| peers.swap_remove(index)))
     }
 
     pub fn how_to_get_one(&self) -> &'static str {

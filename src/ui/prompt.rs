@@ -17,7 +17,12 @@ pub async fn select(title: &str, items: &[String]) -> Result<Option<usize>> {
     let width = usize::from(Term::stderr().size().1).saturating_sub(3);
     let items = items.iter().map(|item| text::fit(&text::one_line(item), width).into_owned());
     ask(title, |theme| {
-        FuzzySelect::with_theme(theme).with_prompt(title).items(items).default(0).interact_opt()
+        FuzzySelect::with_theme(theme)
+            .with_prompt(title)
+            .items(items)
+            .default(0)
+            .max_length(15)
+            .interact_opt()
     })
     .await
 }

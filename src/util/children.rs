@@ -29,7 +29,7 @@ pub struct Launch {
     pub cwd: Option<PathBuf>,
     /// None removes a variable.
     pub env: BTreeMap<String, Option<String>>,
-    pub stdin: Option<String>,
+    pub stdin: Option<Vec<u8>>,
 }
 
 pub struct Output {
@@ -61,7 +61,7 @@ pub async fn run(launch: Launch) -> Result<Output> {
     let mut output = Output { code: 0, stdout: Vec::new(), stderr: Vec::new() };
     let feed = async {
         if let (Some(mut pipe), Some(text)) = (stdin, &launch.stdin) {
-            let _ = pipe.write_all(text.as_bytes()).await;
+            let _ = pipe.write_all(text).await;
         }
         Ok(())
     };

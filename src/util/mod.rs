@@ -5,6 +5,7 @@ pub mod duration;
 pub mod files;
 pub mod json;
 pub mod lines;
+pub mod moment;
 pub mod signals;
 pub mod socket;
 pub mod tail;

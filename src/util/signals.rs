@@ -22,6 +22,8 @@ pub fn run_until_signal<T>(work: impl Future<Output = T>) -> io::Result<T> {
             result = work => Ok(result),
         }
     });
+    // Dropping it would wait for blocking work that nobody wants any more.
+    executor.shutdown_background();
     Ok(outcome.unwrap_or_else(|signal| exit(signal)))
 }
 

@@ -24,8 +24,13 @@ pub fn decode(bytes: &[u8]) -> String {
     String::from_utf8_lossy(&without_encoding_mark(bytes)).into_owned()
 }
 
-/// Drops escape sequences and control characters, and turns line breaks into spaces.
+/// `printable`, with spaces for line breaks and tabs.
 pub fn one_line(text: &str) -> String {
+    printable(text).replace(['\n', '\t'], " ")
+}
+
+/// Drops escape sequences and control characters, but for line breaks and tabs.
+pub fn printable(text: &str) -> String {
     let mut line = String::with_capacity(text.len());
     let mut characters = text.chars().peekable();
     while let Some(character) = characters.next() {
@@ -33,7 +38,8 @@ pub fn one_line(text: &str) -> String {
             '\x1b' if characters.next_if_eq(&'[').is_some() => {
                 characters.find(|end| !(' '..='?').contains(end));
             }
-            '\n' | '\t' | '\u{2028}' | '\u{2029}' => line.push(' '),
+            '\n' | '\t' => line.push(character),
+            '\u{2028}' | '\u{2029}' => line.push('\n'),
             // These reverse the direction of whatever follows on the line.
             '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {}
             control if control.is_control() => {}

@@ -83,10 +83,17 @@ fn a_guard_blocks_a_call_also_when_it_fails_hangs_or_cannot_be_asked() {
     assert_has(&run("fail"), "guard.lua:4: the guard broke");
     assert_has(&run("hang"), "did not answer in 1s");
 
-    let host = world.host_pids()[0];
+    // The last good version goes with its host.
+    world.plugin("guard", "not lua");
+    pi.wait_for_notice("last good version");
+    let first = world.host_pids()[0];
+    signal(first, Signal::KILL);
+    let host = eventually("a new host", || world.host_pids().into_iter().find(|pid| *pid != first));
+    assert_has(&run("printf ran"), "checks tool calls and does not load");
+
     fs::remove_file(world.binary()).unwrap();
     signal(host, Signal::KILL);
-    pi.wait_for_notice("host stopped");
+    until("the host to die", || !is_alive(host));
     assert_has(&text(&pi.prompt(BASH)), "could not be asked");
 }
 
@@ -171,5 +178,25 @@ fn cancelling_a_tool_ends_its_tasks_and_their_processes() {
     let pids = ["one", "two"].map(|name| world.pid_in(name));
     pi.process.stdout.wait_for("50% halfway");
     world.pix(&["abort", "worker"]).ok();
+    until("both to end", || !pids.into_iter().any(is_alive));
+}
+
+#[test]
+fn escape_cancels_a_slash_command_and_ctrl_c_a_request() {
+    let world = World::new();
+    world.plugin(
+        "busy",
+        "local function busy(file) return function() pix.exec({ 'sh', '-c', 'echo $$ > $0; exec sleep 600', file }) end end
+        pix.command({ name = 'busy', slash = true, run = busy('slash') })
+        pix.handle('busy', busy('request'))",
+    );
+    let pi = world.tui("worker", &[]);
+    pi.enter("/busy");
+    let request = world.start(&["request", "worker", r#"{"type":"busy"}"#]);
+    let pids = ["slash", "request"].map(|name| world.pid_in(name));
+    pi.wait_for("/busy runs (esc cancels)");
+    pi.press("Escape");
+    request.signal(Signal::INT);
+    pi.wait_for("Cancelled /busy.");
     until("both to end", || !pids.into_iter().any(is_alive));
 }

@@ -131,6 +131,7 @@ fn calls_finish_on_the_old_code_and_nothing_is_doubled() {
             "local function note(what) pix.fs.append('notes', what .. {n} .. ' ') end
             pix.every(0.01, function() note('timer') end)
             pix.on('session_start', function() pix.task(function() while true do note('task') pix.sleep(0.01) end end) end)
+            pix.on('session_start', function() while true do note('loop') pix.sleep(0.01) end end)
             pix.on('agent_start', function() pix.fs.append('runs', '{n}') end)
             pix.handle('v', function() return {n} end)
             pix.handle('slow', function()
@@ -231,6 +232,8 @@ fn a_projects_plugins_run_only_while_it_is_trusted() {
         world.pix(args).ok();
     }
     assert_has(&world.pix(&["plugin", "list"]).ok(), "untrusted");
+    world.write("project/optional.lua", "pix.fs.write('~/ran', '')");
+    assert_eq!(world.eval("(pcall(require, 'optional'))"), "false");
     assert!(!world.home.join("ran").exists());
     world.pix(&["plugin", "trust"]).ok();
     world.wait_for_reply("worker", "v", 1);

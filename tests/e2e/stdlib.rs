@@ -48,7 +48,7 @@ fn exec_takes_words_input_a_folder_and_an_environment() {
         { stdin = 'in ', cwd = '~', env = { A = 'a', LANG = false } })"#;
     let expected = json!({ "ok": false, "code": 3, "stdout": format!("in {}\n", world.home.display()), "stderr": "$(x) * a unset\n" });
     assert_eq!(world.json(&["eval", code]), expected);
-    assert_eq!(world.eval("#pix.exec({ 'cat' }, { stdin = ('x'):rep(1e6) }).stdout"), "1000000");
+    assert_eq!(world.eval("#pix.exec({ 'cat' }, { stdin = ('\\255'):rep(1e6) }).stdout"), "1000000");
     world.pix(&["eval", "pix.exec({ 'no-such-program' })"]).fails(1, "eval:1: cannot run no-such-program");
     world.pix(&["eval", "pix.exec({ 'yes' })"]).fails(1, "64 MiB");
     world.pix(&["eval", "pix.exec({ 'sleep', 600 }, { timeout = 0.05 })"]).fails(124, "sleep timed out");
@@ -104,6 +104,7 @@ fn a_wrong_argument_names_the_line_the_function_and_the_argument() {
         ("pix.store.set('k', { 1, x = 2 })", "pix.store.set: bad argument `value`: a table with both"),
         ("pix.args({ { name = 'a', type = 'text' } })", "pix.args: bad argument `params[1].type`"),
         ("pix.on('agent_start', print)", "pix.on can only be called while a plugin loads"),
+        ("io.write(true) and 1", "bad argument #1 to 'write'"),
         ("error({ code = 7 })", "{\"code\":7}"),
         ("require('absent').x", "module 'absent' not found; tried"),
     ] {

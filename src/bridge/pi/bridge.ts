@@ -38,10 +38,10 @@ export class Bridge {
   /** Outcomes that no host has stored yet. */
   private readonly unconfirmed = new Set<MailReport>();
   private readonly awaitingAttachment: (() => void)[] = [];
-  private readonly stuckPlugins: string[] = [];
+  private readonly stuckPlugins: unknown[] = [];
   private attachment: Attachment | undefined;
   private start: SessionStartEvent | undefined;
-  private declarations: Declarations = { tools: [], commands: [], events: [] };
+  private declarations: Declarations = { tools: [], commands: [], events: [], guards: [] };
   private greeting: Promise<unknown> | undefined;
   private footer = { id: "", status: "" };
   private ready = false;
@@ -157,7 +157,7 @@ export class Bridge {
         mode: ctx.mode,
         state,
         start,
-        stuck: this.stuckPlugins,
+        handover: { stuck: this.stuckPlugins, guards: this.declarations.guards },
         mail: [...this.courier.standing(), ...reports],
       });
       for (const report of reports) this.unconfirmed.delete(report);
@@ -266,7 +266,7 @@ export class Bridge {
         this.footer.status = params as string;
         return this.showFooter();
       case "restarting": {
-        const { reason, stuck } = params as { reason: string; stuck: string | null };
+        const { reason, stuck } = params as { reason: string; stuck: unknown };
         if (stuck) this.stuckPlugins.push(stuck);
         return this.link.expectEnd(reason);
       }

@@ -47,6 +47,8 @@ export interface Declarations {
   commands: SlashDeclaration[];
   /** The events of Pi that a plugin listens to. */
   events: string[];
+  /** The plugins that check tool calls, for the next host to know. */
+  guards: string[];
 }
 
 export interface CommandResult {

@@ -5,7 +5,7 @@ import type {
   ExtensionCommandContext,
   ExtensionContext,
 } from "@earendil-works/pi-coding-agent";
-import type { AutocompleteItem, AutocompleteProvider } from "@earendil-works/pi-tui";
+import { type AutocompleteItem, type AutocompleteProvider, matchesKey } from "@earendil-works/pi-tui";
 import type { HostLink } from "./link.ts";
 import { type CommandResult, describe, type Level, type SlashDeclaration } from "./protocol.ts";
 
@@ -14,6 +14,7 @@ const PI_COMMANDS =
   "bug changelog clone compact copy debug export fork hotkeys import login logout model name new quit reload resume scoped-models session settings share thinking tree trust";
 const PIX_DESCRIPTION = "Run a pix command: /pix COMMAND [ARGS]";
 const COMPLETION_WAIT_MS = 500;
+const SLOW_MS = 300;
 const ERRAND_WAIT_MS = 5_000;
 
 type Say = (text: string, level: Level) => void;
@@ -32,6 +33,7 @@ export class Slashes {
   /** Descriptions by name. Pi cannot forget a command, so one that is withdrawn stays here as undefined. */
   private readonly declared = new Map<string, string | undefined>();
   private readonly errands = new Map<string, (ctx: ExtensionCommandContext) => Promise<void>>();
+  private hasDialog = false;
 
   constructor(pi: ExtensionAPI, ctx: ExtensionContext, link: HostLink, say: Say) {
     this.pi = pi;
@@ -43,6 +45,11 @@ export class Slashes {
       handler: (line, commandCtx) => this.errands.get(line)?.(commandCtx) ?? this.run(line),
       getArgumentCompletions: (typed) => this.complete("", typed),
     });
+    for (const event of ["ui_prompt_start", "ui_prompt_end"] as const) {
+      pi.on(event as "ui_prompt_start", () => {
+        this.hasDialog = event === "ui_prompt_start";
+      });
+    }
     if (ctx.mode === "tui") ctx.ui.addAutocompleteProvider((provider) => this.withoutWithdrawn(provider));
   }
 
@@ -91,17 +98,41 @@ export class Slashes {
   }
 
   private async run(line: string): Promise<void> {
-    const running = (async () => {
-      try {
-        const onProgress = (text: string) => this.say(text, "info");
-        const result = await this.link.callWhileAlive<CommandResult>("slash", { line }, { onProgress });
-        if (result.text) this.say(result.text, result.failed ? "error" : "info");
-      } catch (error) {
-        this.say(describe(error), "error");
-      }
-    })();
+    const cancel = new AbortController();
+    const stopOffering = this.ctx.mode === "tui" ? this.offerEscape(line, cancel) : undefined;
+    const options = { signal: cancel.signal, onProgress: (text: string) => this.say(text, "info") };
+    const running = this.link
+      .callWhileAlive<CommandResult>("slash", { line }, options)
+      .then(({ text, failed }) => text && this.say(text, failed ? "error" : "info"))
+      .catch((error) => this.say(describe(error), cancel.signal.aborted ? "info" : "error"))
+      .finally(stopOffering);
     // The terminal reads no further prompt until a command has returned.
     if (this.ctx.mode !== "tui") await running;
+  }
+
+  /** Shows that a slow command runs, and lets Escape cancel it when that key has nothing else to do. */
+  private offerEscape(line: string, cancel: AbortController): () => void {
+    const { ui } = this.ctx;
+    const [name] = line.trim().split(/\s/);
+    const key = `pix ${crypto.randomUUID()}`;
+    const timer = setTimeout(
+      () => ui.setStatus(key, ui.theme.fg("muted", `/${name} runs (esc cancels)`)),
+      SLOW_MS,
+    );
+    const stopListening = ui.onTerminalInput((data) => {
+      if (!matchesKey(data, "escape") || !this.isEscapeFree()) return undefined;
+      cancel.abort(new Error(`Cancelled /${name}.`));
+      return { consume: true };
+    });
+    return () => {
+      clearTimeout(timer);
+      stopListening();
+      ui.setStatus(key, undefined);
+    };
+  }
+
+  private isEscapeFree(): boolean {
+    return !this.hasDialog && this.ctx.isIdle() && this.ctx.ui.getEditorText() === "";
   }
 
   private async complete(head: string, typed: string): Promise<AutocompleteItem[] | null> {

@@ -66,6 +66,7 @@ export function describeSession(ctx: ExtensionContext): Record<string, unknown> 
     cwd: ctx.cwd,
     model: ctx.model && `${ctx.model.provider}/${ctx.model.id}`,
     file: manager.getSessionFile(),
+    parent: manager.getHeader()?.parentSession,
     title,
     messages,
     cost,

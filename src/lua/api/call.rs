@@ -17,6 +17,7 @@ use crate::lua::plugin::{Display, Registered};
 use crate::lua::scope::{Scope, Via};
 use crate::paths;
 use crate::sessions::Directory;
+use crate::sessions::history::History;
 
 pub struct Call {
     pub lua: Lua,
@@ -143,8 +144,12 @@ impl Call {
         text.ok_or_else(|| self.expected("a session, or its name or id", self.raw(index), "target"))
     }
 
-    pub fn peer(&self, index: usize) -> Result<Peer> {
-        self.directory().resolve(&self.target(index)?)
+    pub async fn peer(&self, index: usize) -> Result<Peer> {
+        self.history().resolve_live(&self.target(index)?).await
+    }
+
+    pub fn history(&self) -> History {
+        self.scope.runtime.history()
     }
 
     pub fn expected(&self, what: &str, got: &Value, name: &str) -> Error {

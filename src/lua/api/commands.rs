@@ -62,5 +62,5 @@ async fn script_args(call: Call) -> Result<Data<Args>> {
     };
     command::check_params(&spec.params).map_err(|why| call.bad("params", why))?;
     let invocation = format!("pix run {}.lua", spec.name);
-    ask::read_args(&spec, &invocation, &words, call.directory()).await.map(Data)
+    ask::read_args(&spec, &invocation, &words, &call.history()).await.map(Data)
 }

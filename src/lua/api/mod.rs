@@ -5,6 +5,7 @@ mod call;
 mod commands;
 mod data;
 mod files;
+mod history;
 mod register;
 mod sessions;
 mod store;

@@ -20,15 +20,20 @@ pub struct WaitOptions {
 pub fn register(pix: &Area) -> Result<()> {
     pix.function("pix.publish", publish)?;
     let area = pix.area("pix.sessions")?;
-    area.function("pix.sessions.list", |call| call.directory().list(&call.options(0)?).map(Data))?;
-    area.function("pix.sessions.get", |call| Ok(Data(call.peer(0)?.session)))?;
+    area.waiting("pix.sessions.list", |call| async move {
+        call.history().list(call.options(0)?).await.map(Data)
+    })?;
+    area.waiting("pix.sessions.get", |call| async move {
+        call.history().resolve(&call.target(0)?).await.map(Data)
+    })?;
+    super::history::register(&area)?;
     area.function("pix.sessions.current", |call| call.scope.runtime.current_session().map(Data))?;
     area.waiting("pix.sessions.wait", wait)
 }
 
 async fn wait(call: Call) -> Result<Data<Session>> {
     let timeout = call.options::<WaitOptions>(1)?.timeout.map(|span| span.0);
-    let peer = call.peer(0)?;
+    let peer = call.peer(0).await?;
     call.scope.check_not_waiting_on_itself(&peer.session)?;
     let note = |text: &str| call.scope.note(text);
     wait::settled(&call.directory().paths, peer, &call.scope.observer(&note, timeout)).await.map(Data)

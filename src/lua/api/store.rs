@@ -8,6 +8,8 @@ use crate::error::Result;
 use crate::lua::json::{self, Nulls};
 use crate::plugin::store::Store;
 
+const MOST_ATTEMPTS: usize = 1_000;
+
 pub fn register(pix: &Area) -> Result<()> {
     let area = pix.area("pix.store")?;
     area.function("pix.store.get", |call| to_lua(&call, store(&call)?.get(&key(&call)?)?.value()?))?;
@@ -45,7 +47,7 @@ fn list(call: Call) -> Result<Table> {
 
 async fn update(call: Call) -> Result<Value> {
     let (store, key, function) = (store(&call)?, key(&call)?, call.function(1, "fn")?);
-    loop {
+    for _ in 0..MOST_ATTEMPTS {
         let seen = store.get(&key)?;
         let new =
             call.scope.call(&function, to_lua(&call, seen.value()?)?).await?.pop_front().unwrap_or_default();
@@ -53,4 +55,8 @@ async fn update(call: Call) -> Result<Value> {
             return Ok(new);
         }
     }
+    Err(call.bad(
+        "fn",
+        format!("`{key}` changed during each of {MOST_ATTEMPTS} attempts; does it set the key itself?"),
+    ))
 }

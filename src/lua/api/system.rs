@@ -1,6 +1,7 @@
 //! Programs, the log and settings.
 
 use std::collections::BTreeMap;
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 
 use mlua::{Table, Value};
@@ -11,6 +12,7 @@ use super::{Area, Call};
 use crate::command::{self, Args, Param};
 use crate::error::{Error, Kind, Result};
 use crate::log::Level;
+use crate::lua::Surface;
 use crate::lua::commands::{as_json, as_text};
 use crate::lua::json::Data;
 use crate::lua::scope::Scope;
@@ -20,6 +22,7 @@ use crate::util::duration::{self, Span};
 
 pub fn register(pix: &Area) -> Result<()> {
     pix.waiting("pix.exec", exec)?;
+    pix.function("pix.become", become_program)?;
     pix.function("pix.settings", settings)?;
     // `pix.config` differs from one plugin to the next.
     let config = pix.lua.create_function(|_, (_, key): (Value, Value)| {
@@ -68,7 +71,9 @@ fn settings(call: Call) -> Result<Data<Args>> {
 struct ExecOptions {
     cwd: Option<PathBuf>,
     env: BTreeMap<String, Json>,
-    stdin: Option<String>,
+    /// Read apart, as it need not be text.
+    #[serde(rename = "stdin")]
+    _stdin: Option<String>,
     timeout: Option<Span>,
 }
 
@@ -80,7 +85,14 @@ async fn exec(call: Call) -> Result<Table> {
     let argv: Vec<_> =
         call.list(0, "argv")?.into_iter().map(|value| word(value, "argv")).collect::<Result<_>>()?;
     let program = argv.first().cloned().ok_or_else(|| call.bad("argv", "the list is empty"))?;
-    let ExecOptions { cwd, env, stdin, timeout } = call.options(1)?;
+    let ExecOptions { cwd, env, timeout, .. } = call.options(1)?;
+    let stdin = call
+        .raw(1)
+        .as_table()
+        .map(|options| options.get::<Option<mlua::BString>>("stdin"))
+        .transpose()?
+        .flatten()
+        .map(Vec::from);
     let variable = |(name, value)| {
         Ok((name, (value != Json::Bool(false)).then(|| word(value, "opts.env")).transpose()?))
     };
@@ -99,4 +111,23 @@ async fn exec(call: Call) -> Result<Table> {
     result.raw_set("stdout", call.lua.create_string(output.stdout)?)?;
     result.raw_set("stderr", call.lua.create_string(output.stderr)?)?;
     Ok(result)
+}
+
+fn become_program(call: Call) -> Result<()> {
+    #[derive(Default, Deserialize)]
+    #[serde(default, deny_unknown_fields)]
+    struct Options {
+        cwd: Option<PathBuf>,
+    }
+    let (argv, Options { cwd }) = (call.list::<String>(0, "argv")?, call.options(1)?);
+    let (program, args) = argv.split_first().ok_or_else(|| call.bad("argv", "the list is empty"))?;
+    if matches!(call.scope.runtime.surface, Surface::Host(_)) || call.is_loading() {
+        return Err(Error::failed(format!("only a shell command can hand its terminal to {program}")));
+    }
+    children::end_all();
+    let mut command = std::process::Command::new(program);
+    if let Some(cwd) = &cwd {
+        command.current_dir(cwd).env("PWD", cwd);
+    }
+    Err(Error::failed(format!("cannot run {program}: {}", command.args(args).exec())))
 }

@@ -36,7 +36,7 @@ struct SendOptions {
 async fn send(call: Call) -> Result<Data<Message>> {
     let (text, options) = (call.get(1, "text")?, call.options::<SendOptions>(2)?);
     let directory = call.directory();
-    let mut peer = call.peer(0)?;
+    let mut peer = call.peer(0).await?;
     let mode = options.mode.unwrap_or(if options.wait { Mode::FollowUp } else { Mode::Steer });
     let draft = Draft { text, mode, from: if options.anonymous { None } else { directory.sender()? } };
     if !options.wait {
@@ -54,7 +54,7 @@ async fn request(call: Call) -> Result<Data<Value>> {
         return Err(call.bad("record", "it needs a `type`"));
     }
     let timeout = call.options::<WaitOptions>(2)?.timeout.map_or(REQUEST_TIMEOUT, |span| span.0);
-    client::request(&call.peer(0)?, &record.into(), timeout).await.map(Data)
+    client::request(&call.peer(0).await?, &record.into(), timeout).await.map(Data)
 }
 
 async fn collect(call: Call) -> Result<Data<Message>> {

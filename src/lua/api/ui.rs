@@ -1,6 +1,7 @@
 //! `pix.ui`: Pi's interface in a host, the terminal in a shell.
 
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
@@ -11,7 +12,7 @@ use crate::log::Level;
 use crate::lua::Surface;
 use crate::ui::table::{self, Canvas, Cell, Column};
 use crate::ui::{self, Style, prompt};
-use crate::util::duration;
+use crate::util::{duration, text};
 
 /// Pi does not tell extensions how wide it is.
 const WIDTH_IN_PI: usize = 100;
@@ -25,6 +26,11 @@ pub fn register(pix: &Area) -> Result<()> {
     area.waiting("pix.ui.select", select)?;
     area.waiting("pix.ui.input", input)?;
     area.function("pix.ui.table", draw_table)?;
+    area.function("pix.ui.style", style)?;
+    area.function("pix.ui.fit", |call| {
+        Ok(text::fit(&text::one_line(&call.get::<String>(0, "text")?), call.get(1, "columns")?).into_owned())
+    })?;
+    area.function("pix.ui.time", time)?;
     area.function("pix.ui.age", age)
 }
 
@@ -46,7 +52,7 @@ fn progress(call: Call) -> Result<()> {
         (text, ..) => text,
     };
     match &call.scope.runtime.surface {
-        Surface::Shell => ui::progress(line.as_deref()),
+        Surface::Shell { .. } => ui::progress(line.as_deref()),
         Surface::Host(_) => line.iter().for_each(|line| call.scope.note(line)),
     }
     Ok(())
@@ -68,7 +74,7 @@ async fn ask<T: DeserializeOwned>(
     let _open = Open(&call.scope.dialogs);
     match &call.scope.runtime.surface {
         Surface::Host(host) => host.link.call("dialog", dialog).await,
-        Surface::Shell => in_terminal.await,
+        Surface::Shell { .. } => in_terminal.await,
     }
 }
 
@@ -97,6 +103,25 @@ async fn input(call: Call) -> Result<Option<String>> {
     let title: String = call.get(0, "title")?;
     ask(&call, json!({ "kind": "input", "title": title }), async { prompt::input(&title).await.map(Some) })
         .await
+}
+
+fn canvas(call: &Call) -> Canvas {
+    match call.scope.runtime.surface {
+        Surface::Shell { .. } => Canvas::stdout(),
+        Surface::Host(_) => Canvas { width: Some(WIDTH_IN_PI), colour: false },
+    }
+}
+
+fn style(call: Call) -> Result<String> {
+    let text = text::printable(&call.get::<String>(0, "text")?);
+    Ok(call
+        .get::<Option<Style>>(1, "style")?
+        .map_or(text.clone(), |style| style.paint(&text, canvas(&call).colour)))
+}
+
+fn time(call: Call) -> Result<Option<String>> {
+    let local = |time: Timestamp| TimeZone::system().to_datetime(time).strftime("%Y-%m-%d %H:%M").to_string();
+    Ok(call.get::<Option<_>>(0, "time")?.map(local))
 }
 
 fn age(call: Call) -> Result<Option<String>> {
@@ -147,9 +172,5 @@ fn draw_table(call: Call) -> Result<String> {
         right,
         shrink,
     });
-    let canvas = match call.scope.runtime.surface {
-        Surface::Shell => Canvas::stdout(),
-        Surface::Host(_) => Canvas { width: Some(WIDTH_IN_PI), colour: false },
-    };
-    Ok(table::draw(&columns.collect::<Vec<_>>(), cells, canvas))
+    Ok(table::draw(&columns.collect::<Vec<_>>(), cells, canvas(&call)))
 }

@@ -21,7 +21,7 @@ pub async fn answer(runtime: &Rc<Runtime>, method: &str, id: Option<u64>, params
     let outcome = match method {
         "command" => run_named(runtime, id, params).await,
         "slash" => run_slash(runtime, id, line).await,
-        "complete" => return Ok(complete_slash(runtime, line)),
+        "complete" => return Ok(complete_slash(runtime, line).await),
         "event" => return Ok(runtime.handle_event(&params).await),
         "reloaded" => {
             reload::reload(runtime, true, reload::reload_event());
@@ -33,10 +33,10 @@ pub async fn answer(runtime: &Rc<Runtime>, method: &str, id: Option<u64>, params
 }
 
 /// `keep` is the part of the line that stays before each item's `value`.
-fn complete_slash(runtime: &Rc<Runtime>, line: &str) -> Value {
+async fn complete_slash(runtime: &Rc<Runtime>, line: &str) -> Value {
     let (keep, typed) = line.split_at(line.rfind(' ').map_or(0, |space| space + 1));
     let words = [words::split(keep), vec![typed.trim_start_matches('"').to_owned()]].concat();
-    let mut items = complete::complete(&runtime.specs(), &words, &runtime.directory);
+    let mut items = complete::complete(&runtime.specs(), &words, &runtime.history()).await;
     // Enter accepts a suggestion, so offering a finished word would keep the command from running.
     if items.iter().any(|item| item.value == typed) {
         items.clear();

@@ -15,6 +15,7 @@ use tokio::task::{AbortHandle, LocalSet, spawn_local};
 
 pub use super::guard::Stretch;
 use super::{Runtime, Surface};
+use crate::bridge::frames::Handover;
 use crate::bridge::link::Link;
 use crate::control::protocol;
 use crate::error::{Context, Result};
@@ -73,7 +74,7 @@ pub struct Start {
     pub session: Session,
     /// Pi's `session_start` event.
     pub event: Value,
-    pub stuck_versions: Vec<String>,
+    pub handover: Handover,
 }
 
 impl Plugins {
@@ -90,7 +91,7 @@ impl Plugins {
             told: RefCell::default(),
         };
         let run = move || -> Result<()> {
-            let runtime = Runtime::new(directory, Surface::Host(port), start.stuck_versions)?;
+            let runtime = Runtime::new(directory, Surface::Host(port), start.handover)?;
             let _ = share_stretch.send(runtime.vm.guard.stretch.subscribe());
             runtime.vm.guard.arm(&runtime.vm.lua)?;
             let executor = tokio::runtime::Builder::new_current_thread().enable_all().build();
@@ -197,7 +198,10 @@ async fn run(runtime: Rc<Runtime>, job: Job) {
             port.link.reply(id, calls::answer(&runtime, &method, id, params).await)
         }
         Job::Event(name, event) => runtime.announce(&runtime.plugins(), name, &event).await,
-        Job::Request(request, reply) => drop(reply.send(runtime.handle_request(&request).await)),
+        Job::Request(request, mut reply) => tokio::select! {
+            answer = runtime.handle_request(&request) => drop(reply.send(answer)),
+            () = reply.closed() => {}
+        },
         Job::Shutdown(event, done) => {
             runtime.announce(&runtime.plugins(), "session_shutdown", &event).await;
             let _ = done.send(());

@@ -61,9 +61,11 @@ pub fn reload(runtime: &Rc<Runtime>, force: bool, start_event: Value) {
         let shutdown_event = json!({ "type": "session_shutdown", "reason": "reload" });
         let shutdown = async {
             runtime.announce(&retired, "session_shutdown", &shutdown_event).await;
-            if !retired.is_empty() {
+            if let Some(last) =
+                retired.last().map(|plugin| Scope::new(&runtime, plugin, Via::Event).as_culprit())
+            {
                 drop(retired);
-                let _ = runtime.vm.guard.stretch("a finalizer", None, || runtime.vm.lua.gc_collect());
+                let _ = runtime.vm.guard.stretch(|| last, || runtime.vm.lua.gc_collect());
             }
         };
         tokio::join!(biased; shutdown, runtime.announce(&started, "session_start", &start_event));
@@ -76,20 +78,29 @@ impl Runtime {
         let Surface::Host(port) = &self.surface else { return };
         let mut offer = Offer { has_loaded: true, ..Offer::default() };
         let (mut statuses, mut listened) = (Vec::new(), BTreeSet::new());
+        let mut guards = self.broken_guards();
         for plugin in self.plugins() {
             let (registered, display) = (plugin.registered.borrow(), plugin.display.borrow());
             offer.requests.extend(registered.requests.iter().map(|handler| handler.name.clone()));
             listened.extend(registered.events.iter().map(|handler| handler.name.clone()));
+            guards.extend(
+                registered
+                    .events
+                    .iter()
+                    .any(|handler| handler.name == "tool_call")
+                    .then(|| plugin.name().to_owned()),
+            );
             offer.fields.extend(display.fields.clone());
             statuses.extend(display.status.as_deref().map(text::one_line));
         }
+        listened.extend(guards.first().map(|_| "tool_call".to_owned()));
         offer.events = listened.into_iter().collect();
-        port.tell("declare", self.declarations(&offer.events));
+        port.tell("declare", self.declarations(&offer.events, &guards));
         port.tell("status", statuses.join(" · ").into());
         port.offer.send_if_modified(|current| std::mem::replace(current, offer.clone()) != offer);
     }
 
-    fn declarations(self: &Rc<Self>, listened: &[String]) -> Value {
+    fn declarations(self: &Rc<Self>, listened: &[String], guards: &[String]) -> Value {
         let (commands, config) = (self.commands(), self.config());
         let specs = || commands.values().map(|entry| &entry.command.spec);
         let tools = specs().filter(|spec| spec.tool && !config.tools.disabled.contains(&spec.name));
@@ -100,7 +111,7 @@ impl Runtime {
             .filter(|spec| spec.slash)
             .map(|spec| json!({ "name": spec.name, "description": spec.summary() }));
         let from_pi = listened.iter().filter(|name| events::FROM_PI.contains(&name.as_str()));
-        json!({ "tools": tools.collect::<Value>(), "commands": slashes.collect::<Value>(), "events": from_pi.cloned().collect::<Value>() })
+        json!({ "guards": guards, "tools": tools.collect::<Value>(), "commands": slashes.collect::<Value>(), "events": from_pi.cloned().collect::<Value>() })
     }
 }
 

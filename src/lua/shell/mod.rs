@@ -12,10 +12,12 @@ use super::commands::{as_json, as_text};
 use super::plugin::Plugin;
 use super::scope::{Scope, Via};
 use super::{Runtime, Surface};
+use crate::command::complete::{self, Candidate};
 use crate::command::{Spec, ask};
 use crate::error::{Context, Error, Result};
 use crate::plugin::{File, Origin, Source};
 use crate::sessions::Directory;
+use crate::sessions::history::History;
 use crate::ui;
 use crate::util::signals;
 
@@ -26,7 +28,10 @@ pub struct Shell {
 
 impl Shell {
     pub fn new(directory: Directory, wants_json: bool) -> Result<Self> {
-        Ok(Self { runtime: Runtime::new(directory, Surface::Shell, Vec::new())?, wants_json })
+        Ok(Self {
+            runtime: Runtime::new(directory, Surface::Shell { wants_json }, Default::default())?,
+            wants_json,
+        })
     }
 
     /// Loads the plugins without a word about their problems.
@@ -39,16 +44,26 @@ impl Shell {
         self.runtime.specs()
     }
 
+    /// Among the plugins' commands and `more`.
+    pub fn complete(&self, more: Vec<Spec>, words: &[String]) -> Result<Vec<Candidate>> {
+        let (specs, history) =
+            ([self.specs(), more].concat(), History { is_shell: false, ..self.runtime.history() });
+        signals::run_until_signal(complete::complete(&specs, words, &history))
+            .context(|| "cannot start".into())
+    }
+
     pub fn run_command(&self, name: &str, words: &[String]) -> Result<()> {
         let entry = self.runtime.command(name)?;
         self.block_on(async {
             let invocation = format!("pix {name}");
             let args =
-                ask::read_args(&entry.command.spec, &invocation, words, &self.runtime.directory).await?;
+                ask::read_args(&entry.command.spec, &invocation, words, &self.runtime.history()).await?;
             let scope = Scope::new(&self.runtime, &entry.plugin, Via::Cli);
             let value = entry.run(&scope, args, Via::Cli).await?;
             match self.wants_json {
-                true => ui::print_json(&as_json(&self.runtime.vm.lua, &value)?),
+                true => ui::print_json(
+                    &as_json(&self.runtime.vm.lua, &value).map_err(|error| entry.blame(error))?,
+                ),
                 false => ui::print(&entry.render(&scope, value).await?),
             }
             Ok(())
@@ -57,7 +72,11 @@ impl Shell {
 
     /// Like Lua's own prompt, takes an expression or statements.
     pub fn eval(&self, code: &str) -> Result<()> {
-        let source = Source { name: "eval".into(), origin: Origin::User, file: File::Disk("eval".into()) };
+        let source = Source {
+            name: "eval".into(),
+            origin: Origin::User,
+            file: File::Disk(self.runtime.directory.paths.scripts().join("eval")),
+        };
         let script = Plugin::new(&self.runtime, source)?;
         let compile = |code: &str| self.runtime.vm.compile(code.as_bytes(), "eval", &script.environment);
         let chunk = compile(&format!("return {code}")).or_else(|_| compile(code))?;

@@ -1,5 +1,6 @@
 //! A hermetic world for one test: its own home, environment, scripted model and tmux server.
 
+mod history;
 mod model;
 mod pi;
 mod process;
@@ -14,6 +15,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
+pub use self::history::{assistant, user};
 pub use self::model::Model;
 pub use self::pi::Rpc;
 pub use self::process::{Outcome, Running, is_alive, signal};

@@ -1,0 +1,99 @@
+-- Full-text search over all sessions, and the index under it.
+
+local filters = require("lib.filters")
+
+local ROLES = { "user", "assistant", "custom", "summary", "name", "tool", "tool_output" }
+local MOST_HITS_FOR_A_MODEL = 25
+
+---@param hit pix.Hit
+---@return string
+local function highlighted(hit)
+  local pieces, at = {}, 1
+  for _, range in ipairs(hit.highlights) do
+    pieces[#pieces + 1] = hit.snippet:sub(at, range[1])
+      .. pix.ui.style(hit.snippet:sub(range[1] + 1, range[2]), "yellow")
+    at = range[2] + 1
+  end
+  return table.concat(pieces) .. hit.snippet:sub(at)
+end
+
+---@param hits pix.Hit[]
+---@return string
+local function render(hits)
+  local blocks = {}
+  for i, hit in ipairs(hits) do
+    local facts = { hit.role, pix.ui.fit(hit.cwd and hit.cwd:match("[^/]*$") or "", 20), pix.ui.time(hit.at) }
+    blocks[i] = ("%s  %s  %s\n  %s"):format(
+      pix.ui.style(pix.ui.fit(hit.short_id, 80), "cyan"),
+      pix.ui.style(pix.ui.fit(hit.name or hit.title or "", 36), "bold"),
+      pix.ui.style(table.concat(facts, " · "), "dim"),
+      highlighted(hit)
+    )
+  end
+  return #hits > 0 and table.concat(blocks, "\n") or "Nothing found."
+end
+
+pix.command({
+  name = "search",
+  description = 'Search all sessions. Every word must match; "a phrase" matches in order, and a final * any ending.',
+  params = filters.and_those({
+    { name = "query", positional = true, required = true, many = true, help = "The words" },
+    { name = "tools", type = "boolean", help = "Also search tool output, which reads the files" },
+    { name = "role", choices = ROLES, many = true, help = "Only this kind of text" },
+    filters.ONE_SESSION,
+  }),
+  run = function(args, ctx)
+    local query = table.concat(args.query, " ")
+    args.query, args.role, args.roles = nil, nil, args.role
+    local hits = pix.sessions.search(query, filters.checked(args))
+    if #hits == 0 and ctx.via == "cli" then
+      local hint = not args.tools and "--tools also searches tool output." or nil
+      pix.error({ message = "nothing found", hint = hint, data = hits })
+    end
+    return hits
+  end,
+  render = render,
+})
+
+pix.command({
+  name = "search_sessions",
+  description = "Search the text of all Pi sessions, past and running. "
+    .. 'Every word must match in one message; "quote" phrases, and end a prefix with *.',
+  params = {
+    { name = "query", positional = true, required = true },
+    { name = "project", help = "A folder's name" },
+    { name = "session", type = "session", closed = true },
+    { name = "since", type = "time" },
+    { name = "tools", type = "boolean", help = "Also search tool output" },
+    { name = "limit", type = "integer", default = 10, help = "At most " .. MOST_HITS_FOR_A_MODEL },
+  },
+  tool = true,
+  run = function(args)
+    local query = args.query
+    args.query, args.limit = nil, math.max(1, math.min(args.limit, MOST_HITS_FOR_A_MODEL))
+    return pix.sessions.search(query, args)
+  end,
+  render = render,
+})
+
+pix.command({
+  name = "index",
+  description = "Bring the session index up to date, and report on it. Other commands catch up by themselves.",
+  params = { { name = "rebuild", type = "boolean", help = "Build it anew from the session files" } },
+  run = function(args)
+    return pix.sessions.index({ rebuild = args.rebuild })
+  end,
+  render = function(index)
+    local lines = {
+      ("%d sessions in %s. Read %.1f MB from %d files."):format(
+        index.sessions,
+        index.file,
+        index.bytes_read / 1e6,
+        index.files_read
+      ),
+      "Folders: " .. table.concat(index.folders, ", "),
+      table.unpack(index.problems, 1, math.min(#index.problems, 200)),
+    }
+    return pix.ui.style(table.concat(lines, "\n"))
+  end,
+})

@@ -1,0 +1,196 @@
+//! `index.db` and its rows.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Result, params};
+
+use super::Listed;
+use super::ingest::{Part, Position};
+use crate::session::{Session, SessionId, Status, Tokens};
+use crate::util::files;
+
+/// Raise it with any change to the schema, or to what is made of a file. An index with another is built anew.
+const FORMAT: u32 = 1;
+
+pub type FileId = i64;
+
+fn connect(path: &Path) -> Result<Connection> {
+    let db = Connection::open_with_flags(
+        path,
+        OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX,
+    )?;
+    db.busy_timeout(Duration::from_secs(30))?;
+    db.set_prepared_statement_cache_capacity(32);
+    Ok(db)
+}
+
+/// None if there is no index of this format.
+pub fn open(path: &Path) -> Result<Option<Connection>> {
+    let Ok(db) = connect(path) else { return Ok(None) };
+    let format: u32 = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    Ok((format == FORMAT).then_some(db))
+}
+
+pub fn create(path: &Path) -> Result<Connection> {
+    for suffix in ["", "-journal", "-wal", "-shm"] {
+        let _ = fs::remove_file(format!("{}{suffix}", path.display()));
+    }
+    let _ = files::private_file().append(true).open(path);
+    let db = connect(path)?;
+    db.execute_batch(&format!(
+        "BEGIN; {} PRAGMA user_version = {FORMAT}; COMMIT",
+        include_str!("schema.sql")
+    ))?;
+    Ok(db)
+}
+
+/// Whether starting over could help. It does not with a full disk.
+pub fn is_damage(error: &rusqlite::Error) -> bool {
+    !matches!(
+        error.sqlite_error_code(),
+        Some(ErrorCode::DiskFull | ErrorCode::DatabaseBusy | ErrorCode::OutOfMemory)
+    )
+}
+
+/// Id, key and stamp.
+pub fn files(db: &Connection) -> Result<Vec<(FileId, i64, Option<i64>)>> {
+    db.prepare("SELECT id, key, stamp FROM files")?.query_map([], |row| row.try_into())?.collect()
+}
+
+pub fn position(db: &Connection, file: FileId) -> Result<Option<Position>> {
+    let mut query = db.prepare_cached("SELECT position FROM positions WHERE file = ?1")?;
+    Ok(query
+        .query_row([file], |row| row.get::<_, String>(0))
+        .optional()?
+        .and_then(|json| serde_json::from_str(&json).ok()))
+}
+
+pub fn forget(db: &Connection, file: FileId) -> Result<()> {
+    let own_texts =
+        "SELECT texts.id FROM runs JOIN texts ON texts.id BETWEEN first AND last WHERE runs.file = ?1";
+    db.prepare_cached(&format!("DELETE FROM words WHERE rowid IN ({own_texts})"))?.execute([file])?;
+    db.prepare_cached(&format!("DELETE FROM texts WHERE id IN ({own_texts})"))?.execute([file])?;
+    for table in ["runs", "charges", "problems", "sessions", "positions"] {
+        db.prepare_cached(&format!("DELETE FROM {table} WHERE file = ?1"))?.execute([file])?;
+    }
+    db.prepare_cached("DELETE FROM files WHERE id = ?1")?.execute([file]).map(drop)
+}
+
+pub fn store(db: &Connection, part: &Part) -> Result<()> {
+    let known = db
+        .prepare_cached("SELECT id FROM files WHERE key = ?1")?
+        .query_row([part.key], |row| row.get(0))
+        .optional()?;
+    if let Some(file) = known.filter(|_| part.starts_over) {
+        forget(db, file)?;
+    }
+    let file = match known.filter(|_| !part.starts_over) {
+        Some(file) => db
+            .prepare_cached("UPDATE files SET stamp = ?2 WHERE id = ?1")?
+            .execute(params![file, part.stamp])
+            .map(|_| file)?,
+        None => db
+            .prepare_cached("INSERT INTO files (key, stamp) VALUES (?1, ?2)")?
+            .insert(params![part.key, part.stamp])?,
+    };
+    let position = serde_json::to_string(&part.position).unwrap_or_default();
+    db.prepare_cached("REPLACE INTO positions VALUES (?1, ?2)")?.execute(params![file, position])?;
+    store_session(db, file, part)?;
+
+    let mut add_text =
+        db.prepare_cached("INSERT INTO texts (file, offset, role, at) VALUES (?1, ?2, ?3, ?4)")?;
+    let mut add_words = db.prepare_cached("INSERT INTO words (rowid, text) VALUES (?1, ?2)")?;
+    let mut run = None;
+    for text in &part.texts {
+        let id = add_text.insert(params![file, text.offset.cast_signed(), text.role as u8, text.at])?;
+        add_words.execute(params![id, text.words])?;
+        run = Some((run.map_or(id, |(first, _)| first), id));
+    }
+    if let Some((first, last)) = run {
+        db.prepare_cached("INSERT INTO runs VALUES (?1, ?2, ?3)")?.execute([file, first, last])?;
+    }
+    for (model, packed) in &part.charges {
+        db.prepare_cached("INSERT INTO charges VALUES (?1, ?2, ?3)")?
+            .execute(params![file, model, packed])?;
+    }
+    for problem in &part.problems {
+        db.prepare_cached("INSERT INTO problems (file, text) VALUES (?1, ?2)")?
+            .execute(params![file, problem])?;
+    }
+    Ok(())
+}
+
+fn store_session(db: &Connection, file: FileId, part: &Part) -> Result<()> {
+    let Some(facts) = &part.position.facts else { return Ok(()) };
+    let Tokens { input, output, cache_read, cache_write } = facts.tokens;
+    let [messages, input, output, cache_read, cache_write] =
+        [facts.messages, input, output, cache_read, cache_write].map(u64::cast_signed);
+    let mut replace =
+        db.prepare_cached("REPLACE INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+    replace
+        .execute(params![
+            file,
+            part.path.to_string_lossy(),
+            facts.id,
+            facts.name,
+            facts.cwd,
+            facts.model,
+            facts.title,
+            facts.parent,
+            messages,
+            facts.cost,
+            input,
+            output,
+            cache_read,
+            cache_write,
+            facts.started_at,
+            facts.updated_at.or(facts.started_at),
+        ])
+        .map(drop)
+}
+
+/// Each with its parent's file.
+pub fn sessions(db: &Connection) -> Result<Vec<(Listed, Option<PathBuf>)>> {
+    let mut query = db.prepare("SELECT * FROM sessions")?;
+    let rows = query.query_map([], |row| {
+        let path = |column| row.get::<_, Option<String>>(column).map(|path| path.map(PathBuf::from));
+        let count = |column| row.get(column).map(i64::cast_unsigned);
+        let time = |column| row.get::<_, Option<i64>>(column).map(|ms| Timestamp::from_millisecond(ms?).ok());
+        let session = Session {
+            file: path(1)?,
+            id: SessionId(row.get(2)?),
+            name: row.get(3)?,
+            cwd: path(4)?,
+            model: row.get(5)?,
+            title: row.get(6)?,
+            messages: count(8)?,
+            cost: row.get(9)?,
+            tokens: Tokens {
+                input: count(10)?,
+                output: count(11)?,
+                cache_read: count(12)?,
+                cache_write: count(13)?,
+            },
+            started_at: time(14)?,
+            updated_at: time(15)?,
+            status: Status::Closed,
+            ..Session::default()
+        };
+        let parent = path(7)?;
+        Ok((Listed { file: row.get(0)?, is_fork: parent.is_some(), session }, parent))
+    })?;
+    rows.collect()
+}
+
+pub fn problems(db: &Connection, only_new: bool) -> Result<Vec<String>> {
+    let mut query = db.prepare("SELECT text FROM problems WHERE NOT (?1 AND told) ORDER BY text")?;
+    let problems: Vec<String> = query.query_map([only_new], |row| row.get(0))?.collect::<Result<_>>()?;
+    if !problems.is_empty() {
+        // At worst they are told twice.
+        let _ = db.execute("UPDATE problems SET told = 1 WHERE NOT told", []);
+    }
+    Ok(problems)
+}

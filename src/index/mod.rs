@@ -1,0 +1,136 @@
+//! The session index: a cache in SQLite of what Pi's files hold, brought up to date by whoever opens it.
+
+mod db;
+mod ingest;
+mod query;
+mod scan;
+pub mod search;
+pub mod stats;
+mod tokens;
+mod update;
+mod walk;
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use rusqlite::Connection;
+use serde::Serialize;
+
+use self::db::FileId;
+use crate::error::{Context, Error, Result};
+use crate::session::{self, Session};
+use crate::util::files;
+
+/// Where to look for sessions, and where to keep the index.
+#[derive(Clone, Debug)]
+pub struct Sources {
+    pub cache: PathBuf,
+    pub roots: Vec<PathBuf>,
+    pub files: Vec<PathBuf>,
+}
+
+/// Told of bytes done and bytes in all, and of nothing more at the end.
+pub type Progress<'a> = &'a dyn Fn(Option<(u64, u64)>);
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Report {
+    /// Whether the index was made from nothing.
+    pub rebuilt: bool,
+    pub files_read: usize,
+    pub bytes_read: u64,
+}
+
+/// While one exists, nobody writes to the index.
+pub struct Index {
+    db: Connection,
+    _lock: File,
+    pub report: Report,
+}
+
+/// One session's file.
+#[derive(Clone, Debug)]
+pub struct Listed {
+    pub file: FileId,
+    pub is_fork: bool,
+    pub session: Session,
+}
+
+/// Runs `read` on a current index. One that is damaged, or has another format, is built anew.
+pub fn with<T>(
+    sources: &Sources,
+    rebuild: bool,
+    progress: Progress,
+    read: impl Fn(&Index) -> rusqlite::Result<T>,
+) -> Result<T> {
+    files::make_folder(&sources.cache)?;
+    let (path, lock_path) = (sources.cache.join("index.db"), sources.cache.join("index.lock"));
+    let take = |lock: fn(&File) -> std::io::Result<()>| {
+        let opened = files::private_file().truncate(false).open(&lock_path);
+        opened
+            .and_then(|file| lock(&file).map(|()| file))
+            .context(|| format!("cannot lock {}", lock_path.display()))
+    };
+    if !rebuild {
+        let (found, _lock) = (walk::find(sources), take(File::lock_shared)?);
+        let current =
+            db::open(&path).ok().flatten().filter(|db| update::is_current(db, &found).unwrap_or(false));
+        if let Some(Ok(value)) = current.map(|db| read(&Index { db, _lock, report: Report::default() })) {
+            return Ok(value);
+        }
+    }
+    // Whoever had the lock before may have done the work, so look again.
+    let lock = take(File::lock)?;
+    let attempt = |from_nothing: bool| {
+        let existing = if from_nothing { None } else { db::open(&path)? };
+        let rebuilt = existing.is_none();
+        let db = existing.map_or_else(|| db::create(&path), Ok)?;
+        let report = Report { rebuilt, ..update::catch_up(&db, walk::find(sources), progress)? };
+        let _lock =
+            lock.try_clone().map_err(|cause| rusqlite::Error::ToSqlConversionFailure(cause.into()))?;
+        read(&Index { db, _lock, report })
+    };
+    let result =
+        attempt(rebuild).or_else(|error| if db::is_damage(&error) { attempt(true) } else { Err(error) });
+    progress(None);
+    result.map_err(|cause| {
+        Error::failed(format!("cannot use the index {}: {cause}", path.display()))
+            .hint("Check the disk. The file is a cache, and can be deleted.")
+    })
+}
+
+impl Index {
+    /// The most recently active first. Of files with the same id, as copies have, only the newest.
+    pub fn sessions(&self) -> rusqlite::Result<Vec<Listed>> {
+        let mut rows = db::sessions(&self.db)?;
+        rows.sort_by(|(a, _), (b, _)| {
+            (b.session.updated_at, &b.session.file).cmp(&(a.session.updated_at, &a.session.file))
+        });
+        let mut parents = Vec::new();
+        if rows.iter().any(|(_, parent)| parent.is_some()) {
+            let ids: HashMap<&Path, _> = rows
+                .iter()
+                .filter_map(|(row, _)| Some((row.session.file.as_deref()?, &row.session.id)))
+                .collect();
+            let id_of = |file: &PathBuf| {
+                ids.get(file.as_path()).copied().cloned().or_else(|| session::id_in_name(file))
+            };
+            parents = rows.iter().map(|(_, parent)| parent.as_ref().and_then(id_of)).collect();
+        }
+        let mut seen = std::collections::HashSet::with_capacity(rows.len());
+        let mut parents = parents.into_iter();
+        let listed = rows.into_iter().map(|(row, _)| Listed {
+            session: Session { parent: parents.next().flatten(), ..row.session },
+            ..row
+        });
+        Ok(listed.filter(|row| seen.insert(row.session.id.clone())).collect())
+    }
+
+    /// What is wrong with the files, or only what has not been asked for before.
+    pub fn problems(&self, only_new: bool) -> rusqlite::Result<Vec<String>> {
+        db::problems(&self.db, only_new)
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,68 @@
+//! Searches tool output, which is most of a history and is not indexed, by reading the files on all cores.
+
+use std::fs::File;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+
+use memchr::memmem::{self, Finder};
+
+use super::Listed;
+use super::query::Query;
+use super::search::{Hit, Hits, Search};
+use crate::history::entry::{Entry, Role, with_entry};
+use crate::history::reader::Reader;
+use crate::session::Session;
+
+/// In the order of `among`, and in each session the latest first.
+pub fn tool_output(search: &Search, query: &Query, among: &[Listed]) -> Vec<Hit> {
+    let (next, found) = (AtomicUsize::new(0), AtomicUsize::new(0));
+    let work = || {
+        let mut done = Vec::new();
+        while found.load(Ordering::Relaxed) < search.limit {
+            let index = next.fetch_add(1, Ordering::Relaxed);
+            let Some(listed) = among.get(index) else { break };
+            let hits = in_file(search, query, &listed.session).unwrap_or_default();
+            // A fork's may turn out to be copies.
+            found.fetch_add(if listed.is_fork { 0 } else { hits.len() }, Ordering::Relaxed);
+            done.push((index, hits));
+        }
+        done
+    };
+    let mut done: Vec<_> = thread::scope(|scope| {
+        let workers: Vec<_> =
+            (0..thread::available_parallelism().map_or(1, usize::from)).map(|_| scope.spawn(work)).collect();
+        workers.into_iter().flat_map(|worker| worker.join().unwrap_or_default()).collect()
+    });
+    done.sort_by_key(|(index, _)| *index);
+    let mut hits = Hits::default();
+    for (index, of_file) in done {
+        of_file.into_iter().rev().for_each(|hit| hits.add(hit, among[index].is_fork));
+    }
+    hits.list.truncate(search.limit);
+    hits.list
+}
+
+fn in_file(search: &Search, query: &Query, session: &Session) -> Option<Vec<Hit>> {
+    let file = File::open(session.file.as_ref()?).ok()?;
+    let (word, mut lowercase) = (Finder::new(query.longest_word()), Vec::new());
+    let (mut reader, mut hits) = (Reader::new(&file, 0), Vec::new());
+    let matching = |entry: &Entry| {
+        (entry.role() == Some(Role::ToolOutput) && search.period.contains(&entry.time().unwrap_or(0)))
+            .then_some(())?;
+        Some(Hit::new(session, entry, Role::ToolOutput, query.snippet(&entry.content().texts.join(" "))?))
+    };
+    while let Ok(Some(line)) = reader.next_line() {
+        let bytes = line.bytes.unwrap_or_default();
+        // Outside ASCII, other spellings fold to the same word.
+        let may_match = !bytes.is_ascii() || memmem::find(bytes, b"\\u").is_some() || {
+            lowercase.clear();
+            lowercase.extend(bytes.iter().map(u8::to_ascii_lowercase));
+            word.find(&lowercase).is_some()
+        };
+        if may_match {
+            hits.extend(with_entry(bytes, matching).flatten());
+        }
+    }
+    hits.drain(..hits.len().saturating_sub(search.limit));
+    Some(hits)
+}

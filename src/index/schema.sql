@@ -1,0 +1,64 @@
+-- Narrow, since every command reads all of it to find what has changed.
+CREATE TABLE files (
+    id INTEGER PRIMARY KEY,
+    key INTEGER NOT NULL UNIQUE, -- a hash of the path
+    stamp INTEGER -- a hash of inode, size and times; null while the file needs another look
+) STRICT;
+
+-- How far a file has been read.
+CREATE TABLE positions (
+    file INTEGER PRIMARY KEY,
+    position TEXT NOT NULL -- JSON
+) STRICT;
+
+CREATE TABLE sessions (
+    file INTEGER PRIMARY KEY,
+    path TEXT NOT NULL,
+    id TEXT NOT NULL,
+    name TEXT,
+    cwd TEXT,
+    model TEXT,
+    title TEXT,
+    parent TEXT, -- a path
+    messages INTEGER NOT NULL,
+    cost REAL NOT NULL,
+    input INTEGER NOT NULL,
+    output INTEGER NOT NULL,
+    cache_read INTEGER NOT NULL,
+    cache_write INTEGER NOT NULL,
+    started_at INTEGER,
+    updated_at INTEGER
+) STRICT;
+
+-- The words alone. A snippet is read from the session's file, at the offset that `texts` has under the same rowid.
+CREATE VIRTUAL TABLE words USING fts5(text, content = '', contentless_delete = 1, tokenize = 'ascii');
+INSERT INTO words (words, rank) VALUES ('hashsize', 16777216);
+
+CREATE TABLE texts (
+    id INTEGER PRIMARY KEY,
+    file INTEGER NOT NULL,
+    offset INTEGER NOT NULL,
+    role INTEGER NOT NULL,
+    at INTEGER
+) STRICT;
+
+-- The runs of `texts` that belong to a file, which is cheaper to keep than an index on every row.
+CREATE TABLE runs (
+    file INTEGER NOT NULL,
+    first INTEGER NOT NULL,
+    last INTEGER NOT NULL,
+    PRIMARY KEY (file, first)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE charges (
+    file INTEGER NOT NULL,
+    model TEXT NOT NULL,
+    packed BLOB NOT NULL -- see stats.rs
+) STRICT;
+CREATE INDEX charges_by_file ON charges (file);
+
+CREATE TABLE problems (
+    file INTEGER NOT NULL,
+    text TEXT NOT NULL,
+    told INTEGER NOT NULL DEFAULT 0
+) STRICT;

@@ -1,0 +1,145 @@
+//! Whatever happens to the files, catching up gives what a rebuild gives.
+
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+use serde_json::{Value, json};
+
+use super::search::Search;
+use super::stats::By;
+use super::*;
+
+#[derive(Clone, Debug)]
+enum Change {
+    Create {
+        is_fork: bool,
+    },
+    Append(u8),
+    /// Only so many bytes of the next entry; the rest follows with `Finish`.
+    AppendPart(usize),
+    Finish,
+    Truncate(usize),
+    /// In place, to the same size.
+    Swap,
+    SwapAndAppend,
+    Move(usize),
+    Delete,
+}
+
+fn change() -> impl Strategy<Value = (usize, Change, bool)> {
+    let change = prop_oneof![
+        2 => any::<bool>().prop_map(|is_fork| Change::Create { is_fork }),
+        4 => (0..4_u8).prop_map(Change::Append),
+        2 => (1..400_usize).prop_map(Change::AppendPart),
+        2 => Just(Change::Finish),
+        1 => (0..900_usize).prop_map(Change::Truncate),
+        1 => Just(Change::Swap),
+        1 => Just(Change::SwapAndAppend),
+        1 => (0..3_usize).prop_map(Change::Move),
+        1 => Just(Change::Delete),
+    ];
+    (0..3_usize, change, prop::bool::weighted(0.7))
+}
+
+fn entry(kind: u8, n: usize) -> String {
+    let usage = json!({ "input": n, "cost": { "total": n as f64 / 4.0 } });
+    let message =
+        |role| json!({ "role": role, "content": format!("word apple {n}"), "usage": usage, "timestamp": n });
+    let entry = match kind {
+        0 => json!({ "type": "message", "message": message("user") }),
+        1 => json!({ "type": "message", "message": message("assistant") }),
+        2 => json!({ "type": "session_info", "name": format!("word apple {n}") }),
+        _ => json!({ "type": "compaction", "summary": "word apple", "usage": usage, "timestamp": n }),
+    };
+    format!("{entry}\n")
+}
+
+fn apply(path: &Path, change: &Change, n: usize, unfinished: &mut String) {
+    let append = |text: &str| {
+        fs::File::options().append(true).open(path).and_then(|mut file| file.write_all(text.as_bytes()))
+    };
+    let swap = || {
+        fs::write(path, fs::read_to_string(path)?.replace("apple", "other").replacen("other", "lemon", n % 3))
+    };
+    // A change to a file that is not there is no change.
+    let _ = match change {
+        Change::Create { is_fork } => {
+            let header = json!({ "type": "session", "id": format!("s{n}"), "timestamp": n, "parentSession": is_fork.then_some("0.jsonl") });
+            fs::write(path, format!("{header}\n{}", entry(1, 1)))
+        }
+        Change::Append(kind) => append(&entry(*kind, n)),
+        Change::AppendPart(length) => {
+            let mut whole = entry(1, n);
+            *unfinished = whole.split_off((*length).min(whole.len() - 1));
+            append(&whole)
+        }
+        Change::Finish => append(&std::mem::take(unfinished)),
+        Change::Truncate(length) => {
+            fs::read(path).and_then(|bytes| fs::write(path, &bytes[..(*length).min(bytes.len())]))
+        }
+        Change::Swap => swap(),
+        Change::SwapAndAppend => swap().and_then(|()| append(&entry(0, n))),
+        Change::Move(to) => fs::rename(path, path.with_file_name(format!("{to}.jsonl"))),
+        Change::Delete => fs::remove_file(path),
+    };
+}
+
+fn contents(sources: &Sources, rebuild: bool) -> Value {
+    let read = |index: &Index| {
+        let all = index.sessions()?;
+        let search = |word: &str| -> rusqlite::Result<_> {
+            let search = Search {
+                query: word.into(),
+                roles: Vec::new(),
+                period: i64::MIN..i64::MAX,
+                tool_output: false,
+                limit: 999,
+            };
+            // Ranks drift a little with deletions, so they are left out.
+            let mut hits: Vec<_> =
+                index.search(&search, &all)?.iter().map(|hit| json!(hit).to_string()).collect();
+            hits.sort();
+            Ok(hits)
+        };
+        let count = |rows: &str| {
+            index.db.query_row(&format!("SELECT count(*) FROM {rows}"), [], |row| row.get::<_, i64>(0))
+        };
+        Ok(json!({
+            "sessions": all.iter().map(|listed| &listed.session).collect::<Vec<_>>(),
+            "hits": [search("word")?, search("apple")?, search("lemon")?],
+            "stats": index.stats(By::Session, &all, |_| true, &(i64::MIN..i64::MAX))?,
+            "problems": index.problems(false)?,
+            "rows": [count("files")?, count("positions")?, count("texts")?, count("words('word')")?, count("words('apple')")?],
+        }))
+    };
+    with(sources, rebuild, &|_| {}, |index| {
+        assert!(rebuild || !index.report.rebuilt, "an error made it start over");
+        read(index)
+    })
+    .unwrap()
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 40, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn any_changes_give_the_same_index_as_a_rebuild(changes in prop::collection::vec(change(), 1..30)) {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().join("sessions");
+        fs::create_dir(&root).unwrap();
+        let sources = |cache: &str| Sources { cache: folder.path().join(cache), roots: vec![root.clone()], files: Vec::new() };
+        let mut unfinished = [const { String::new() }; 3];
+        let start = [(0, Change::Create { is_fork: false }, false), (1, Change::Create { is_fork: true }, true)];
+        contents(&sources("kept"), true);
+        for (n, (file, change, then_look)) in start.iter().chain(&changes).enumerate() {
+            apply(&root.join(format!("{file}.jsonl")), change, n + 2, &mut unfinished[*file]);
+            if *then_look {
+                contents(&sources("kept"), false);
+            }
+        }
+        prop_assert_eq!(contents(&sources("kept"), false), contents(&sources("fresh"), true));
+    }
+}

@@ -1,0 +1,79 @@
+//! Brings the index up to date: all cores read files, and one thread writes.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError, mpsc};
+use std::thread;
+
+use rusqlite::{Connection, Result};
+
+use super::db::{self, FileId};
+use super::walk::Found;
+use super::{Progress, Report, ingest};
+
+/// What an interruption can cost.
+const COMMIT_BYTES: u64 = 64 * 1024 * 1024;
+/// Less is read before anyone would see a bar.
+const SILENT_BYTES: u64 = 8 * 1024 * 1024;
+
+fn known(db: &Connection) -> Result<HashMap<i64, (FileId, Option<i64>)>> {
+    Ok(db::files(db)?.into_iter().map(|(id, key, stamp)| (key, (id, stamp))).collect())
+}
+
+pub fn is_current(db: &Connection, found: &[Found]) -> Result<bool> {
+    let known = known(db)?;
+    let is_unchanged =
+        |file: &Found| known.get(&file.key).is_some_and(|(_, stamp)| *stamp == Some(file.stamp));
+    Ok(known.len() == found.len() && found.iter().all(is_unchanged))
+}
+
+pub fn catch_up(db: &Connection, found: Vec<Found>, progress: Progress) -> Result<Report> {
+    let mut gone = known(db)?;
+    let (mut jobs, mut total) = (Vec::new(), 0);
+    for file in found {
+        let position = match gone.remove(&file.key) {
+            Some((_, stamp)) if stamp == Some(file.stamp) => continue,
+            Some((id, _)) => db::position(db, id)?,
+            None => None,
+        };
+        total += file.size.saturating_sub(position.as_ref().map_or(0, |position| position.offset));
+        jobs.push((file, position));
+    }
+    let mut report = Report { files_read: jobs.len(), ..Report::default() };
+    db.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -8000; BEGIN IMMEDIATE")?;
+    gone.into_values().try_for_each(|(id, _)| db::forget(db, id))?;
+
+    let workers = thread::available_parallelism().map_or(1, usize::from).min(jobs.len());
+    let jobs = Mutex::new(jobs.into_iter());
+    let next_job = || jobs.lock().unwrap_or_else(PoisonError::into_inner).next();
+    thread::scope(|scope| {
+        let (sender, parts) = mpsc::sync_channel(64);
+        for _ in 0..workers {
+            let sender = sender.clone();
+            scope.spawn(move || {
+                let mut is_wanted = true;
+                while let Some((file, position)) = next_job().filter(|_| is_wanted) {
+                    ingest::ingest(&file, position, &mut |part| {
+                        is_wanted = sender.send(part).is_ok();
+                        is_wanted
+                    });
+                }
+            });
+        }
+        drop(sender);
+        let (mut committed, mut shown) = (0, 0);
+        for part in parts {
+            db::store(db, &part)?;
+            report.bytes_read += part.bytes_read;
+            if report.bytes_read - committed > COMMIT_BYTES {
+                db.execute_batch("COMMIT; BEGIN IMMEDIATE")?;
+                committed = report.bytes_read;
+            }
+            if total > SILENT_BYTES && report.bytes_read - shown > total / 100 {
+                progress(Some((report.bytes_read, total)));
+                shown = report.bytes_read;
+            }
+        }
+        db.execute_batch("COMMIT")
+    })?;
+    Ok(report)
+}

@@ -1,0 +1,62 @@
+//! The part of `pix.sessions` that reads history.
+
+use std::rc::Rc;
+
+use mlua::{Function, MultiValue};
+use serde::Deserialize;
+use tokio::sync::Mutex;
+
+use super::{Area, Call};
+use crate::error::{Error, Result};
+use crate::history::transcript::{Item, Transcript};
+use crate::lua::errors;
+use crate::lua::json::Data;
+
+pub fn register(sessions: &Area) -> Result<()> {
+    sessions.waiting("pix.sessions.search", |call| async move {
+        call.history().search(call.get(0, "query")?, call.options(1)?).await.map(Data)
+    })?;
+    sessions.waiting("pix.sessions.stats", |call| async move {
+        call.history().stats(call.options(0)?).await.map(Data)
+    })?;
+    sessions.waiting("pix.sessions.index", index)?;
+    sessions.waiting("pix.sessions.messages", |call| async move { Ok(Data(open(&call).await?.1)) })?;
+    sessions.waiting("pix.sessions.follow", follow)
+}
+
+async fn index(call: Call) -> Result<Data<impl serde::Serialize>> {
+    #[derive(Default, Deserialize)]
+    #[serde(default, deny_unknown_fields)]
+    struct Options {
+        rebuild: bool,
+    }
+    call.history().state(call.options::<Options>(0)?.rebuild).await.map(Data)
+}
+
+/// The transcript, read as far as it goes, and its active branch.
+async fn open(call: &Call) -> Result<(Transcript, Vec<Item>)> {
+    #[derive(Default, Deserialize)]
+    #[serde(default, deny_unknown_fields)]
+    struct Options {
+        last: Option<usize>,
+        tools: bool,
+    }
+    let Options { last, tools } = call.options(1)?;
+    let session = call.history().resolve(&call.target(0)?).await?;
+    let file = call.history().file_of(&session).await?;
+    let mut transcript = Transcript::new(file, tools);
+    let reading = tokio::task::spawn_blocking(move || {
+        transcript.active_branch(last).map(|branch| (transcript, branch))
+    });
+    reading.await.map_err(|cause| Error::failed(cause.to_string()))?
+}
+
+async fn follow(call: Call) -> Result<Function> {
+    let (transcript, branch) = open(&call).await?;
+    let follower = Rc::new(Mutex::new(transcript.follow(branch)));
+    let next = call.lua.create_async_function(move |lua, _: MultiValue| {
+        let follower = follower.clone();
+        async move { super::finish(&lua, follower.lock().await.next().await.map(Data)) }
+    })?;
+    Ok(errors::raising(&call.lua, next)?)
+}

@@ -1,0 +1,32 @@
+//! A point in time as users write it: how long ago, a local date, or RFC 3339.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use serde::{Deserialize, Deserializer, de};
+use serde_json::Value;
+
+use super::duration;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Moment(pub Timestamp);
+
+pub fn parse(value: &Value) -> Result<Timestamp, String> {
+    let ago = duration::seconds(value)
+        .ok()
+        .and_then(|seconds| Timestamp::now().checked_sub(Duration::from_secs_f64(seconds)).ok());
+    let text = value.as_str().unwrap_or_default().trim();
+    ago.or_else(|| text.parse().ok())
+        .or_else(|| TimeZone::system().to_timestamp(text.parse::<DateTime>().ok()?).ok())
+        .ok_or_else(|| {
+            format!("expected a time ago such as 2h or 7d, or a date such as 2026-01-31, got {value}")
+        })
+}
+
+impl<'de> Deserialize<'de> for Moment {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        parse(&Value::deserialize(deserializer)?).map(Self).map_err(de::Error::custom)
+    }
+}
