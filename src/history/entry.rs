@@ -1,8 +1,10 @@
 //! One line of a session file. Fields stay unparsed until asked for, and one of an unexpected type counts as absent.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
 use jiff::Timestamp;
+use memchr::memmem::Finder;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -180,6 +182,20 @@ pub fn with_entry<T>(line: &[u8], read: impl FnOnce(&Entry) -> T) -> Option<T> {
         timestamp: odd.timestamp,
         ..Entry::default()
     }))
+}
+
+/// `with_entry` for those who do not need tool output, which is most of a file.
+pub fn with_outline<T>(line: &[u8], mut read: impl FnMut(&Entry) -> T) -> Option<T> {
+    static TOOL_RESULT: LazyLock<Finder> = LazyLock::new(|| Finder::new(br#"{"role":"toolResult""#));
+    if TOOL_RESULT.find(&line[..line.len().min(200)]).is_some() {
+        let outline = json::without_long_strings(line, 256);
+        if let Some(done) =
+            with_entry(&outline, |entry| entry.message.role.is("toolResult").then(|| read(entry))).flatten()
+        {
+            return Some(done);
+        }
+    }
+    with_entry(line, read)
 }
 
 impl<'a> Entry<'a> {

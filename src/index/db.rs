@@ -1,15 +1,13 @@
 //! `index.db` and its rows.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
-use jiff::Timestamp;
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Result, params};
 
-use super::Listed;
 use super::ingest::{Part, Position};
-use crate::session::{Session, SessionId, Status, Tokens};
+use crate::session::Tokens;
 use crate::util::files;
 
 /// Raise it with any change to the schema, or to what is made of a file. An index with another is built anew.
@@ -128,9 +126,13 @@ fn store_session(db: &Connection, file: FileId, part: &Part) -> Result<()> {
     let Tokens { input, output, cache_read, cache_write } = facts.tokens;
     let [messages, input, output, cache_read, cache_write] =
         [facts.messages, input, output, cache_read, cache_write].map(u64::cast_signed);
-    let mut replace =
-        db.prepare_cached("REPLACE INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
-    replace
+    let id_end = facts.id.get(facts.id.len().saturating_sub(8)..).unwrap_or_default();
+    // Not REPLACE: that opens a savepoint, at which FTS5 writes out all that it has gathered.
+    db.prepare_cached("DELETE FROM sessions WHERE file = ?1")?.execute([file])?;
+    let mut insert = db.prepare_cached(
+        "INSERT OR FAIL INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    )?;
+    insert
         .execute(params![
             file,
             part.path.to_string_lossy(),
@@ -147,48 +149,16 @@ fn store_session(db: &Connection, file: FileId, part: &Part) -> Result<()> {
             cache_read,
             cache_write,
             facts.started_at,
-            facts.updated_at.or(facts.started_at),
+            facts.updated_at.or(facts.started_at).unwrap_or(i64::MIN),
+            id_end,
         ])
         .map(drop)
-}
-
-/// Each with its parent's file.
-pub fn sessions(db: &Connection) -> Result<Vec<(Listed, Option<PathBuf>)>> {
-    let mut query = db.prepare("SELECT * FROM sessions")?;
-    let rows = query.query_map([], |row| {
-        let path = |column| row.get::<_, Option<String>>(column).map(|path| path.map(PathBuf::from));
-        let count = |column| row.get(column).map(i64::cast_unsigned);
-        let time = |column| row.get::<_, Option<i64>>(column).map(|ms| Timestamp::from_millisecond(ms?).ok());
-        let session = Session {
-            file: path(1)?,
-            id: SessionId(row.get(2)?),
-            name: row.get(3)?,
-            cwd: path(4)?,
-            model: row.get(5)?,
-            title: row.get(6)?,
-            messages: count(8)?,
-            cost: row.get(9)?,
-            tokens: Tokens {
-                input: count(10)?,
-                output: count(11)?,
-                cache_read: count(12)?,
-                cache_write: count(13)?,
-            },
-            started_at: time(14)?,
-            updated_at: time(15)?,
-            status: Status::Closed,
-            ..Session::default()
-        };
-        let parent = path(7)?;
-        Ok((Listed { file: row.get(0)?, is_fork: parent.is_some(), session }, parent))
-    })?;
-    rows.collect()
 }
 
 pub fn problems(db: &Connection, only_new: bool) -> Result<Vec<String>> {
     let mut query = db.prepare("SELECT text FROM problems WHERE NOT (?1 AND told) ORDER BY text")?;
     let problems: Vec<String> = query.query_map([only_new], |row| row.get(0))?.collect::<Result<_>>()?;
-    if !problems.is_empty() {
+    if only_new && !problems.is_empty() {
         // At worst they are told twice.
         let _ = db.execute("UPDATE problems SET told = 1 WHERE NOT told", []);
     }

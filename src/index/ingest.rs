@@ -12,7 +12,7 @@ use xxhash_rust::xxh3::Xxh3;
 use super::stats::Charge;
 use super::tokens;
 use super::walk::{self, Found};
-use crate::history::entry::{Entry, Role, with_entry};
+use crate::history::entry::{Entry, Role, with_outline};
 use crate::history::reader::Reader;
 use crate::limits;
 use crate::session::{self, Tokens};
@@ -114,7 +114,10 @@ fn read(
     while let Some(line) = reader.next_line()? {
         let is_blank = line.bytes.is_some_and(<[u8]>::is_empty);
         let is_entry = !is_blank
-            && line.bytes.and_then(|bytes| with_entry(bytes, |entry| part.add(entry, line.offset))).is_some();
+            && line
+                .bytes
+                .and_then(|bytes| with_outline(bytes, |entry| part.add(entry, line.offset)))
+                .is_some();
         if !is_entry && !line.is_terminated {
             break;
         }

@@ -5,21 +5,20 @@ mod ingest;
 mod query;
 mod scan;
 pub mod search;
+mod sessions;
 pub mod stats;
 mod tokens;
 mod update;
 mod walk;
 
-use std::collections::HashMap;
 use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use rusqlite::Connection;
 use serde::Serialize;
 
-use self::db::FileId;
+pub use self::sessions::Listed;
 use crate::error::{Context, Error, Result};
-use crate::session::{self, Session};
 use crate::util::files;
 
 /// Where to look for sessions, and where to keep the index.
@@ -46,14 +45,6 @@ pub struct Index {
     db: Connection,
     _lock: File,
     pub report: Report,
-}
-
-/// One session's file.
-#[derive(Clone, Debug)]
-pub struct Listed {
-    pub file: FileId,
-    pub is_fork: bool,
-    pub session: Session,
 }
 
 /// Runs `read` on a current index. One that is damaged, or has another format, is built anew.
@@ -100,30 +91,10 @@ pub fn with<T>(
 }
 
 impl Index {
-    /// The most recently active first. Of files with the same id, as copies have, only the newest.
-    pub fn sessions(&self) -> rusqlite::Result<Vec<Listed>> {
-        let mut rows = db::sessions(&self.db)?;
-        rows.sort_by(|(a, _), (b, _)| {
-            (b.session.updated_at, &b.session.file).cmp(&(a.session.updated_at, &a.session.file))
-        });
-        let mut parents = Vec::new();
-        if rows.iter().any(|(_, parent)| parent.is_some()) {
-            let ids: HashMap<&Path, _> = rows
-                .iter()
-                .filter_map(|(row, _)| Some((row.session.file.as_deref()?, &row.session.id)))
-                .collect();
-            let id_of = |file: &PathBuf| {
-                ids.get(file.as_path()).copied().cloned().or_else(|| session::id_in_name(file))
-            };
-            parents = rows.iter().map(|(_, parent)| parent.as_ref().and_then(id_of)).collect();
-        }
-        let mut seen = std::collections::HashSet::with_capacity(rows.len());
-        let mut parents = parents.into_iter();
-        let listed = rows.into_iter().map(|(row, _)| Listed {
-            session: Session { parent: parents.next().flatten(), ..row.session },
-            ..row
-        });
-        Ok(listed.filter(|row| seen.insert(row.session.id.clone())).collect())
+    /// Spares each query in `read` from taking SQLite's locks anew.
+    pub fn in_one_go<T>(&self, read: impl FnOnce() -> rusqlite::Result<T>) -> rusqlite::Result<T> {
+        let _reading = self.db.unchecked_transaction()?;
+        read()
     }
 
     /// What is wrong with the files, or only what has not been asked for before.

@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
 
 use memchr::memmem::{self, Finder};
 
@@ -12,31 +11,21 @@ use super::search::{Hit, Hits, Search};
 use crate::history::entry::{Entry, Role, with_entry};
 use crate::history::reader::Reader;
 use crate::session::Session;
+use crate::util::parallel;
 
 /// In the order of `among`, and in each session the latest first.
 pub fn tool_output(search: &Search, query: &Query, among: &[Listed]) -> Vec<Hit> {
-    let (next, found) = (AtomicUsize::new(0), AtomicUsize::new(0));
-    let work = || {
-        let mut done = Vec::new();
-        while found.load(Ordering::Relaxed) < search.limit {
-            let index = next.fetch_add(1, Ordering::Relaxed);
-            let Some(listed) = among.get(index) else { break };
-            let hits = in_file(search, query, &listed.session).unwrap_or_default();
-            // A fork's may turn out to be copies.
-            found.fetch_add(if listed.is_fork { 0 } else { hits.len() }, Ordering::Relaxed);
-            done.push((index, hits));
-        }
-        done
-    };
-    let mut done: Vec<_> = thread::scope(|scope| {
-        let workers: Vec<_> =
-            (0..thread::available_parallelism().map_or(1, usize::from)).map(|_| scope.spawn(work)).collect();
-        workers.into_iter().flat_map(|worker| worker.join().unwrap_or_default()).collect()
+    let found = AtomicUsize::new(0);
+    let done = parallel::map(among, 1, |listed| {
+        (found.load(Ordering::Relaxed) < search.limit).then_some(())?;
+        let hits = in_file(search, query, &listed.session).unwrap_or_default();
+        // A fork's may turn out to be copies.
+        found.fetch_add(if listed.is_fork { 0 } else { hits.len() }, Ordering::Relaxed);
+        Some((hits, listed.is_fork))
     });
-    done.sort_by_key(|(index, _)| *index);
     let mut hits = Hits::default();
-    for (index, of_file) in done {
-        of_file.into_iter().rev().for_each(|hit| hits.add(hit, among[index].is_fork));
+    for (of_file, is_fork) in done {
+        of_file.into_iter().rev().for_each(|hit| hits.add(hit, is_fork));
     }
     hits.list.truncate(search.limit);
     hits.list

@@ -1,4 +1,7 @@
--- Narrow, since every command reads all of it to find what has changed.
+-- One row: the digest of all files' keys and stamps, which tells at a glance that nothing has changed.
+CREATE TABLE whole (digest INTEGER) STRICT;
+INSERT INTO whole VALUES (NULL);
+
 CREATE TABLE files (
     id INTEGER PRIMARY KEY,
     key INTEGER NOT NULL UNIQUE, -- a hash of the path
@@ -27,12 +30,20 @@ CREATE TABLE sessions (
     cache_read INTEGER NOT NULL,
     cache_write INTEGER NOT NULL,
     started_at INTEGER,
-    updated_at INTEGER
+    updated_at INTEGER NOT NULL,
+    id_end TEXT NOT NULL -- its last 8 characters
 ) STRICT;
+CREATE INDEX sessions_by_time ON sessions (updated_at);
+CREATE INDEX sessions_by_id ON sessions (id);
+CREATE INDEX sessions_by_end ON sessions (id_end);
+CREATE INDEX sessions_by_name ON sessions (name) WHERE name IS NOT NULL;
+CREATE INDEX sessions_by_path ON sessions (path);
 
 -- The words alone. A snippet is read from the session's file, at the offset that `texts` has under the same rowid.
 CREATE VIRTUAL TABLE words USING fts5(text, content = '', contentless_delete = 1, tokenize = 'ascii');
 INSERT INTO words (words, rank) VALUES ('hashsize', 16777216);
+INSERT INTO words (words, rank) VALUES ('crisismerge', 500);
+INSERT INTO words (words, rank) VALUES ('pgsz', 16000);
 
 CREATE TABLE texts (
     id INTEGER PRIMARY KEY,

@@ -1,9 +1,10 @@
 //! Ranked full-text search.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet, hash_map};
 use std::fs::File;
 use std::ops::Range;
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use jiff::Timestamp;
 use rusqlite::params;
@@ -76,11 +77,11 @@ impl Hits {
 
 impl Index {
     /// The best first; then tool output, which has no rank, from the latest sessions.
-    pub fn search(&self, search: &Search, among: &[Listed]) -> rusqlite::Result<Vec<Hit>> {
+    pub fn search(&self, search: &Search, wanted: impl Fn(&Session) -> bool) -> rusqlite::Result<Vec<Hit>> {
         let Some(query) = Query::parse(&search.query) else { return Ok(Vec::new()) };
-        let mut hits = self.ranked(search, &query, among)?;
+        let mut hits = self.ranked(search, &query, &wanted)?;
         if search.roles.contains(&Role::ToolOutput) || (search.tool_output && search.roles.is_empty()) {
-            let scanned = scan::tool_output(search, &query, among);
+            let scanned = scan::tool_output(search, &query, &self.sessions(wanted, usize::MAX)?);
             hits.truncate(search.limit - scanned.len().min(search.limit / 2));
             hits.extend(scanned);
         }
@@ -88,8 +89,13 @@ impl Index {
         Ok(hits)
     }
 
-    fn ranked(&self, search: &Search, query: &Query, among: &[Listed]) -> rusqlite::Result<Vec<Hit>> {
-        let by_file: HashMap<_, _> = among.iter().map(|listed| (listed.file, listed)).collect();
+    fn ranked(
+        &self,
+        search: &Search,
+        query: &Query,
+        wanted: impl Fn(&Session) -> bool,
+    ) -> rusqlite::Result<Vec<Hit>> {
+        let mut by_file = HashMap::new();
         let roles: HashSet<_> =
             if search.roles.is_empty() { Role::ALL.to_vec() } else { search.roles.clone() }
                 .into_iter()
@@ -102,12 +108,19 @@ impl Index {
         let mut rows = statement.query(params![query.to_fts(), search.period.start, search.period.end])?;
         while let Some(row) = rows.next()? {
             let role = Role::ALL.get(usize::from(row.get::<_, u8>(2)?)).filter(|role| roles.contains(role));
-            if let (Some(listed), Some(role)) = (by_file.get(&row.get(0)?), role) {
+            let listed = match by_file.entry(row.get(0)?) {
+                hash_map::Entry::Occupied(known) => known.into_mut(),
+                hash_map::Entry::Vacant(new) => {
+                    let listed = self.session(*new.key())?.filter(|listed| wanted(&listed.session));
+                    new.insert(listed.map(Rc::new))
+                }
+            };
+            if let (Some(listed), Some(role)) = (listed, role) {
                 let offset = row.get::<_, i64>(1)?.cast_unsigned();
                 candidates.push((
                     row.get::<_, f64>(4)?,
                     row.get::<_, Option<i64>>(3)?,
-                    *listed,
+                    listed.clone(),
                     offset,
                     *role,
                 ));
@@ -116,7 +129,7 @@ impl Index {
         // Among equals the newest, and an original before its fork.
         let tie = |listed: &Listed| (listed.is_fork, listed.session.started_at);
         candidates.sort_unstable_by(|a, b| {
-            (a.0.total_cmp(&b.0).then(b.1.cmp(&a.1)).then_with(|| tie(a.2).cmp(&tie(b.2))))
+            (a.0.total_cmp(&b.0).then(b.1.cmp(&a.1)).then_with(|| tie(&a.2).cmp(&tie(&b.2))))
                 .then_with(|| (&a.2.session.id, a.3, a.4 as u8).cmp(&(&b.2.session.id, b.3, b.4 as u8)))
         });
         let mut hits = Hits::default();

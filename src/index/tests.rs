@@ -89,7 +89,7 @@ fn apply(path: &Path, change: &Change, n: usize, unfinished: &mut String) {
 
 fn contents(sources: &Sources, rebuild: bool) -> Value {
     let read = |index: &Index| {
-        let all = index.sessions()?;
+        let all = index.all_sessions()?;
         let search = |word: &str| -> rusqlite::Result<_> {
             let search = Search {
                 query: word.into(),
@@ -100,7 +100,7 @@ fn contents(sources: &Sources, rebuild: bool) -> Value {
             };
             // Ranks drift a little with deletions, so they are left out.
             let mut hits: Vec<_> =
-                index.search(&search, &all)?.iter().map(|hit| json!(hit).to_string()).collect();
+                index.search(&search, |_| true)?.iter().map(|hit| json!(hit).to_string()).collect();
             hits.sort();
             Ok(hits)
         };

@@ -26,6 +26,18 @@ pub fn each(text: &str, mut found: impl FnMut(&str, Range<usize>)) {
         }
     };
     while let Some(&byte) = bytes.get(at) {
+        // Most words are plain and lower case already.
+        if word.is_empty() && byte.is_ascii_lowercase() {
+            let length = bytes[at..].iter().take_while(|byte| byte.is_ascii_lowercase()).count();
+            word.push_str(&text[at..at + length.min(LONGEST_WORD)]);
+            (start, stands_alone) = (at, false);
+            at += length;
+            if bytes.get(at) == Some(&b' ') {
+                end_word(&mut word, start..at);
+                at += 1;
+            }
+            continue;
+        }
         let character =
             if byte.is_ascii() { char::from(byte) } else { text[at..].chars().next().unwrap_or_default() };
         let is_mark = !byte.is_ascii() && (is_combining_mark(character) || matches!(character, 'ﾞ' | 'ﾟ'));

@@ -1,4 +1,4 @@
-//! Brings the index up to date: all cores read files, and one thread writes.
+//! Brings the index up to date: one core writes, and the others read files.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError, mpsc};
@@ -6,28 +6,23 @@ use std::thread;
 
 use rusqlite::{Connection, Result};
 
-use super::db::{self, FileId};
-use super::walk::Found;
-use super::{Progress, Report, ingest};
+use super::walk::{self, Found};
+use super::{Progress, Report, db, ingest};
+use crate::util::parallel;
 
 /// What an interruption can cost.
 const COMMIT_BYTES: u64 = 64 * 1024 * 1024;
 /// Less is read before anyone would see a bar.
 const SILENT_BYTES: u64 = 8 * 1024 * 1024;
 
-fn known(db: &Connection) -> Result<HashMap<i64, (FileId, Option<i64>)>> {
-    Ok(db::files(db)?.into_iter().map(|(id, key, stamp)| (key, (id, stamp))).collect())
-}
-
 pub fn is_current(db: &Connection, found: &[Found]) -> Result<bool> {
-    let known = known(db)?;
-    let is_unchanged =
-        |file: &Found| known.get(&file.key).is_some_and(|(_, stamp)| *stamp == Some(file.stamp));
-    Ok(known.len() == found.len() && found.iter().all(is_unchanged))
+    let stored: Option<i64> = db.query_row("SELECT digest FROM whole", [], |row| row.get(0))?;
+    Ok(stored == Some(walk::digest(found.iter().map(|file| (file.key, file.stamp)))))
 }
 
 pub fn catch_up(db: &Connection, found: Vec<Found>, progress: Progress) -> Result<Report> {
-    let mut gone = known(db)?;
+    let mut gone: HashMap<_, _> =
+        db::files(db)?.into_iter().map(|(id, key, stamp)| (key, (id, stamp))).collect();
     let (mut jobs, mut total) = (Vec::new(), 0);
     for file in found {
         let position = match gone.remove(&file.key) {
@@ -39,10 +34,15 @@ pub fn catch_up(db: &Connection, found: Vec<Found>, progress: Progress) -> Resul
         jobs.push((file, position));
     }
     let mut report = Report { files_read: jobs.len(), ..Report::default() };
-    db.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -8000; BEGIN IMMEDIATE")?;
+    db.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -8000; BEGIN IMMEDIATE; UPDATE whole SET digest = NULL")?;
+    // Merging as it goes would make a large build slower than linear. Later updates do it bit by bit.
+    db.execute(
+        "INSERT INTO words (words, rank) VALUES ('automerge', ?1)",
+        [if total > COMMIT_BYTES { 0 } else { 4 }],
+    )?;
     gone.into_values().try_for_each(|(id, _)| db::forget(db, id))?;
 
-    let workers = thread::available_parallelism().map_or(1, usize::from).min(jobs.len());
+    let workers = (parallel::cores() - 1).max(1).min(jobs.len());
     let jobs = Mutex::new(jobs.into_iter());
     let next_job = || jobs.lock().unwrap_or_else(PoisonError::into_inner).next();
     thread::scope(|scope| {
@@ -73,6 +73,9 @@ pub fn catch_up(db: &Connection, found: Vec<Found>, progress: Progress) -> Resul
                 shown = report.bytes_read;
             }
         }
+        let stamps: Option<Vec<_>> =
+            db::files(db)?.into_iter().map(|(_, key, stamp)| Some((key, stamp?))).collect();
+        db.execute("UPDATE whole SET digest = ?1", [stamps.map(|stamps| walk::digest(stamps.into_iter()))])?;
         db.execute_batch("COMMIT")
     })?;
     Ok(report)

@@ -33,6 +33,19 @@ pub struct Entry {
 impl Runtime {
     /// A later plugin's command replaces an earlier one's.
     pub fn commands(self: &Rc<Self>) -> BTreeMap<String, Entry> {
+        if self.only_for.take().is_some() {
+            self.refresh(false);
+        }
+        self.loaded_commands()
+    }
+
+    /// For a shell, which runs one command.
+    pub fn first_command(self: &Rc<Self>, name: &str) -> Result<Entry> {
+        self.only_for.replace(Some(name.to_owned()));
+        self.loaded_commands().remove(name).map_or_else(|| self.command(name), Ok)
+    }
+
+    fn loaded_commands(self: &Rc<Self>) -> BTreeMap<String, Entry> {
         let mut commands = BTreeMap::new();
         for plugin in self.plugins() {
             for command in &plugin.registered.borrow().commands {

@@ -11,7 +11,7 @@ use super::scope::{Scope, Via};
 use crate::bridge::frames::Stuck;
 use crate::config::Config;
 use crate::error::{Error, Result};
-use crate::plugin::{self, Source, Standing};
+use crate::plugin::{self, File, Source, Standing};
 
 /// A plugin's file, with what became of it.
 pub struct Slot {
@@ -60,7 +60,7 @@ impl Runtime {
                 standing = Standing::Replaced;
             }
             let mut slot = Slot { source, standing, good: None, failed: None };
-            if standing == Standing::Active {
+            if standing == Standing::Active && !self.can_skip(&slot.source, &config) {
                 self.fill(&mut slot, &config, force);
             }
             slots.push(slot);
@@ -85,6 +85,16 @@ impl Runtime {
             paths.extend(plugin.inputs.borrow().paths());
         }
         paths
+    }
+
+    /// Compiling them all would be a third of what a quick command takes. Their settings are still checked.
+    fn can_skip(&self, source: &Source, config: &Config) -> bool {
+        let (Some(command), File::Embedded(file)) = (&*self.only_for.borrow(), &source.file) else {
+            return false;
+        };
+        let definition = format!("name = \"{command}\"");
+        !config.plugins.contains_key(&source.name)
+            && memchr::memmem::find(file.contents(), definition.as_bytes()).is_none()
     }
 
     fn fill(self: &Rc<Self>, slot: &mut Slot, config: &Config, force: bool) {

@@ -48,6 +48,8 @@ struct Runtime {
     config_error: RefCell<Option<Error>>,
     slots: RefCell<Vec<Slot>>,
     has_loaded: Cell<bool>,
+    /// While set, the built-in plugins that cannot have this command are left unloaded.
+    only_for: RefCell<Option<String>>,
     /// The problems that the user has been told of.
     reported: RefCell<Vec<String>>,
     handover: Handover,
@@ -70,6 +72,7 @@ impl Runtime {
             config_error: RefCell::default(),
             slots: RefCell::default(),
             has_loaded: Cell::new(false),
+            only_for: RefCell::default(),
             reported: RefCell::default(),
             handover,
             inputs_grew: Notify::new(),

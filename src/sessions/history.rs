@@ -1,4 +1,4 @@
-//! Questions about all sessions, past ones too. They may wait for the index, so they run off the caller's thread.
+//! Questions about all sessions, past ones too. They may wait for the index.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -14,7 +14,7 @@ use crate::index::search::{Hit, Search};
 use crate::index::stats::{By, Stats};
 use crate::index::{self, Index, Listed, Report, Sources};
 use crate::live::Peer;
-use crate::session::Session;
+use crate::session::{Session, SessionId};
 use crate::util::moment::Moment;
 use crate::util::{json, text};
 use crate::{paths, ui};
@@ -60,16 +60,32 @@ pub struct IndexState {
     pub file: PathBuf,
 }
 
-/// Every session once: those that are running, and the files of all.
-struct Everything {
-    live: Vec<Session>,
-    files: Vec<Listed>,
+/// The index, and the sessions that are running.
+struct Everything<'a> {
+    index: &'a Index,
+    live: &'a [Session],
 }
 
-impl Everything {
-    fn closed(&self) -> impl Iterator<Item = &Session> {
-        let live: HashSet<_> = self.live.iter().map(|session| &session.id).collect();
-        self.files.iter().map(|listed| &listed.session).filter(move |session| !live.contains(&session.id))
+impl Everything<'_> {
+    fn closed(&self, wanted: impl Fn(&Session) -> bool, limit: usize) -> rusqlite::Result<Vec<Session>> {
+        let running: HashSet<_> = self.live.iter().map(|session| &session.id).collect();
+        let files =
+            self.index.sessions(|session| !running.contains(&session.id) && wanted(session), limit)?;
+        files
+            .into_iter()
+            .map(|Listed { session, .. }| Ok(Session { short_id: self.short_id(&session.id)?, ..session }))
+            .collect()
+    }
+
+    /// Running sessions are tried first, so a closed one's must avoid theirs, and not the other way round.
+    fn short_id(&self, id: &SessionId) -> rusqlite::Result<String> {
+        if let Some(running) = self.live.iter().find(|session| session.id == *id) {
+            return Ok(running.short_id.clone());
+        }
+        let short = target::short_id(id.as_str());
+        let is_shared = self.live.iter().any(|session| target::may_name(short, session))
+            || self.index.is_shared(short, id)?;
+        Ok(if is_shared { id.as_str() } else { short }.to_owned())
     }
 }
 
@@ -94,9 +110,9 @@ impl History {
                 .collect());
         }
         let recent = if filter.all || filter.limit.is_some() { usize::MAX } else { RECENT };
-        self.ask(false, move |_, all| {
-            let closed = all.closed().filter(&matches).take(recent);
-            Ok(all.live.iter().filter(&matches).chain(closed).take(limit).cloned().collect())
+        self.ask(false, move |all| {
+            let closed = all.closed(|session| matches(&session), recent.min(limit))?;
+            Ok(all.live.iter().filter(&matches).cloned().chain(closed).take(limit).collect())
         })
         .await
     }
@@ -121,8 +137,8 @@ impl History {
     /// The session-control extension does not tell, so the index may have to.
     pub async fn file_of(&self, session: &Session) -> Result<PathBuf> {
         let id = session.id.clone();
-        let indexed = self.ask(false, move |_, all| {
-            Ok(all.files.into_iter().find(|one| one.session.id == id).and_then(|one| one.session.file))
+        let indexed = self.ask(false, move |all| {
+            Ok(all.index.sessions(|one| one.id == id, 1)?.pop().and_then(|one| one.session.file))
         });
         let file = if session.file.is_some() { session.file.clone() } else { indexed.await? };
         file.ok_or_else(|| {
@@ -132,15 +148,22 @@ impl History {
 
     async fn resolve_closed(&self, target: &str) -> Result<Session> {
         let (target, directory) = (target.to_owned(), self.directory.clone());
-        self.ask(false, move |_, all| {
-            let closed: Vec<_> = all.closed().collect();
-            let advice = if all.live.is_empty() && closed.is_empty() {
+        self.ask(false, move |all| {
+            let closed = all
+                .closed(|session| session.name.is_some() || target::may_name(&target, session), usize::MAX)?;
+            let closed: Vec<_> = closed.iter().collect();
+            let advice = if all.live.is_empty() && all.closed(|_| true, 1)?.is_empty() {
                 directory.how_to_get_one()
             } else {
                 "`pix sessions` lists them."
             };
-            let unknown =
-                || target::unknown(&target, &all.live.iter().chain(all.closed()).collect::<Vec<_>>(), advice);
+            let unknown = || {
+                target::unknown(
+                    &target,
+                    &all.live.iter().chain(closed.iter().copied()).collect::<Vec<_>>(),
+                    advice,
+                )
+            };
             Ok(target::find(&target, &closed, &directory.paths)
                 .and_then(|found| Ok(closed[found.ok_or_else(unknown)?].clone())))
         })
@@ -152,9 +175,9 @@ impl History {
         let limit = filter.limit.unwrap_or(if filter.all { usize::MAX } else { HITS });
         let search =
             Search { query, period: filter.period(), roles: filter.roles, tool_output: filter.tools, limit };
-        self.ask(false, move |index, mut all| {
-            all.files.retain(|listed| is_wanted(&listed.session));
-            index.search(&search, &all.files)
+        self.ask(false, move |all| {
+            let hits = all.index.search(&search, &is_wanted)?.into_iter();
+            hits.map(|hit| Ok(Hit { short_id: all.short_id(&hit.session)?, ..hit })).collect()
         })
         .await
     }
@@ -162,7 +185,13 @@ impl History {
     pub async fn stats(&self, filter: Filter) -> Result<Stats> {
         let (is_wanted, period) = (self.selector(&filter).await?, filter.period());
         let mut stats = self
-            .ask(false, move |index, all| index.stats(filter.by, &all.files, &is_wanted, &period))
+            .ask(false, move |all| {
+                let mut files = all.index.all_sessions()?;
+                for Listed { session, .. } in files.iter_mut().filter(|_| filter.by == By::Session) {
+                    session.short_id = all.short_id(&session.id)?;
+                }
+                all.index.stats(filter.by, &files, &is_wanted, &period)
+            })
             .await?;
         for row in stats.rows.iter_mut().filter(|_| filter.by == By::Project) {
             row.label = self.directory.paths.abbreviate(row.key.as_ref());
@@ -172,10 +201,10 @@ impl History {
 
     pub async fn state(&self, rebuild: bool) -> Result<IndexState> {
         let Sources { cache, roots, .. } = self.sources(&[]);
-        self.ask(rebuild, move |index, all| {
+        self.ask(rebuild, move |Everything { index, .. }| {
             let (report, problems) = (index.report.clone(), index.problems(false)?);
             Ok(IndexState {
-                sessions: all.files.len(),
+                sessions: index.all_sessions()?.len(),
                 report,
                 problems,
                 folders: roots.clone(),
@@ -216,7 +245,7 @@ impl History {
     async fn ask<T: Send + 'static>(
         &self,
         rebuild: bool,
-        question: impl Fn(&Index, Everything) -> rusqlite::Result<T> + Send + 'static,
+        question: impl Fn(Everything) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T> {
         let live: Vec<_> = self.directory.live()?.into_iter().map(|peer| peer.session).collect();
         let (sources, is_shell) = (self.sources(&live), self.is_shell);
@@ -229,28 +258,17 @@ impl History {
         let work = move || {
             let (answer, problems) = index::with(&sources, rebuild, &progress, |index| {
                 let problems = if is_shell { index.problems(true)? } else { Vec::new() };
-                Ok((question(index, everything(live.clone(), index.sessions()?))?, problems))
+                Ok((index.in_one_go(|| question(Everything { index, live: &live }))?, problems))
             })?;
             problems.iter().for_each(|problem| ui::warn(&text::one_line(problem)));
             Ok(answer)
         };
+        // A shell has nobody else to serve, and is spared a thread.
+        if is_shell {
+            return work();
+        }
         tokio::task::spawn_blocking(work).await.context(|| "reading the history failed".into())?
     }
-}
-
-fn everything(live: Vec<Session>, mut files: Vec<Listed>) -> Everything {
-    let running: HashSet<_> = live.iter().map(|session| &session.id).collect();
-    let (open, mut closed): (Vec<_>, Vec<_>) =
-        files.iter_mut().map(|listed| &mut listed.session).partition(|session| running.contains(&session.id));
-    // Running sessions are tried first, so a closed one's short id must avoid theirs, and not the other way round.
-    let short_ids =
-        target::short_ids(&closed.iter().map(|session| &**session).chain(&live).collect::<Vec<_>>());
-    closed.iter_mut().zip(short_ids).for_each(|(session, short_id)| session.short_id = short_id);
-    for session in open {
-        session.short_id =
-            live.iter().find(|one| one.id == session.id).map(|one| one.short_id.clone()).unwrap_or_default();
-    }
-    Everything { live, files }
 }
 
 impl Filter {

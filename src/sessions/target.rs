@@ -44,6 +44,10 @@ fn matches(target: &str, sessions: &[&Session]) -> Vec<usize> {
     matches(rest, sessions).into_iter().filter(|at| sessions[*at].pid == Some(pid)).collect()
 }
 
+pub fn may_name(target: &str, session: &Session) -> bool {
+    !matches(target, &[session]).is_empty()
+}
+
 fn is_part(part: &str, id: &str) -> bool {
     part.len() >= SHORTEST_PART && (id.starts_with(part) || id.ends_with(part))
 }

@@ -75,13 +75,45 @@ fn nests_too_deeply(bytes: &[u8]) -> bool {
 
 /// The position after the quote that closes a string whose text starts at `at`.
 fn end_of_string(bytes: &[u8], mut at: usize) -> usize {
-    while let Some(offset) = bytes.get(at..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
-        if bytes[at + offset] == b'"' {
-            return at + offset + 1;
+    const CHUNK: usize = 32;
+    let start = at;
+    while at < bytes.len() {
+        // Without branches, so that it is vectorised. Code in JSON has an escape every few bytes.
+        if let Some(window) =
+            bytes.get(at.wrapping_sub(2)..).and_then(|rest| rest.first_chunk::<{ CHUNK + 2 }>())
+        {
+            let may_close =
+                |i: usize| (window[i + 2] == b'"') & ((window[i + 1] != b'\\') | (window[i] == b'\\'));
+            if !(0..CHUNK).fold(false, |any, i| any | may_close(i)) {
+                at += CHUNK;
+                continue;
+            }
         }
-        at += offset + 2;
+        let is_escaped = |quote: usize| {
+            bytes[start..quote].iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 1
+        };
+        if let Some(quote) = (at..bytes.len().min(at + CHUNK)).find(|i| bytes[*i] == b'"' && !is_escaped(*i))
+        {
+            return quote + 1;
+        }
+        at += CHUNK;
     }
     bytes.len()
+}
+
+/// The same JSON with each string over `longest` bytes emptied, which is far quicker than parsing them.
+pub fn without_long_strings(bytes: &[u8], longest: usize) -> Vec<u8> {
+    let (mut kept, mut from, mut at) = (Vec::with_capacity(512), 0, 0);
+    while let Some(offset) = bytes[at..].iter().position(|byte| *byte == b'"') {
+        let start = at + offset + 1;
+        at = end_of_string(bytes, start);
+        if at - start > longest {
+            kept.extend(&bytes[from..start]);
+            from = at - 1;
+        }
+    }
+    kept.extend(&bytes[from..]);
+    kept
 }
 
 pub fn without_lone_surrogates(bytes: &[u8]) -> Cow<'_, [u8]> {
@@ -115,6 +147,18 @@ mod tests {
     fn lone_surrogates_become_replacement_characters() {
         let text: String = parse(br#""\ud83d \ud83d\ude00 \ude00 \\ud83d""#).unwrap();
         assert_eq!(text, "\u{fffd} 😀 \u{fffd} \\ud83d");
+    }
+
+    #[test]
+    fn long_strings_are_emptied_whatever_escapes_end_them() {
+        for (padding, ending) in
+            (40..80).flat_map(|padding| ["", "\\", "\"", "\\\"", "\\\\"].map(|ending| (padding, ending)))
+        {
+            let json =
+                serde_json::json!(["a\"", "\"x".repeat(padding) + &"y".repeat(padding % 2) + ending, "b"])
+                    .to_string();
+            assert_eq!(without_long_strings(json.as_bytes(), 30), br#"["a\"","","b"]"#);
+        }
     }
 
     #[test]

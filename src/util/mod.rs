@@ -6,6 +6,7 @@ pub mod files;
 pub mod json;
 pub mod lines;
 pub mod moment;
+pub mod parallel;
 pub mod signals;
 pub mod socket;
 pub mod tail;

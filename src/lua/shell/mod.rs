@@ -53,7 +53,7 @@ impl Shell {
     }
 
     pub fn run_command(&self, name: &str, words: &[String]) -> Result<()> {
-        let entry = self.runtime.command(name)?;
+        let entry = self.runtime.first_command(name)?;
         self.block_on(async {
             let invocation = format!("pix {name}");
             let args =
