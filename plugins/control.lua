@@ -9,7 +9,8 @@ pix.command({
   params = { require("lib.filters").ANY_SESSION },
   run = function(args)
     local session = pix.sessions.get(args.target)
-    local message = session.live and pix.request(session, { type = "get_message" }).message
+    ---@type table?
+    local message = session.live and pix.request(session, { type = "get_message" }).message or nil
     for _, said in ipairs(session.live and {} or pix.sessions.messages(session)) do
       if said.role == "assistant" and said.text ~= "" then
         message = { role = said.role, content = said.text, timestamp = said.timestamp }

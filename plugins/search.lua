@@ -47,7 +47,9 @@ pix.command({
     args.query, args.role, args.roles = nil, nil, args.role
     local hits = pix.sessions.search(query, filters.checked(args))
     if #hits == 0 and ctx.via == "cli" then
-      local hint = not args.tools and "--tools also searches tool output." or nil
+      local hint = not query:find("[%w\128-\255]") and "Only words are searched, and the query has none."
+        or not args.tools and "--tools also searches tool output."
+        or nil
       pix.error({ message = "nothing found", hint = hint, data = hits })
     end
     return hits

@@ -36,8 +36,7 @@ end
 ---@return string?
 local function render(sessions, ctx)
   if #sessions == 0 then
-    local nothing =
-      "No sessions found. A running Pi shows up once it has loaded the bridge; see `pix doctor`."
+    local nothing = "No session matches. If a running one is missing, see `pix doctor`."
     if ctx.via ~= "cli" then
       return nothing
     end

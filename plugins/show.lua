@@ -2,6 +2,7 @@
 
 local filters = require("lib.filters")
 
+---@type table<string, [string, pix.Style]>
 local HEADINGS = {
   user = { "User", "green" },
   assistant = { "Assistant", "cyan" },
@@ -17,7 +18,7 @@ local function fenced(text)
   while text:find(fence, 1, true) do
     fence = fence .. "`"
   end
-  return ("%s\n%s\n%s"):format(fence, text:gsub("\n+$", ""), fence)
+  return ("%s\n%s\n%s"):format(fence, pix.ui.style(text):gsub("\n+$", ""), fence)
 end
 
 ---@class pix.show.Format
@@ -31,8 +32,22 @@ local MARKDOWN = {
   heading = function(title, _, about)
     return "## " .. title .. (about ~= "" and " · " .. about or "")
   end,
-  text = tostring,
+  text = function(text)
+    -- A reply that was cut off inside a code block would swallow all that follows.
+    local open = nil
+    for fence, rest in ("\n" .. text):gmatch("\n ? ? ?(```+)([^\n]*)") do
+      if not open and not rest:find("`") then
+        open = fence
+      elseif open and #fence >= #open and not rest:find("%S") then
+        open = nil
+      end
+    end
+    return pix.ui.style(text) .. (open and "\n" .. open or "")
+  end,
   call = function(name, subject)
+    if subject:find("\n") then
+      return ("- **%s**\n%s"):format(name, fenced(subject))
+    end
     return ("- **%s** %s"):format(
       name,
       subject:find("`") and "`` " .. subject .. " ``" or "`" .. subject .. "`"
@@ -48,7 +63,10 @@ local TERMINAL = {
   end,
   text = pix.ui.style,
   call = function(name, subject)
-    return "  " .. pix.ui.style("→ " .. name, "bold") .. " " .. pix.ui.style(subject, "dim")
+    return "  "
+      .. pix.ui.style("→ " .. name, "bold")
+      .. " "
+      .. pix.ui.style((subject:gsub("\n", "\n    ")), "dim")
   end,
   output = function(text)
     return pix.ui.style("    " .. text:gsub("\n+$", ""):gsub("\n", "\n    "), "dim")
@@ -66,7 +84,7 @@ local function writer(ctx)
     end
     local blocks, calls = {}, {}
     if said.role ~= "assistant" or previous ~= "assistant" then
-      local title, style = table.unpack(HEADINGS[said.role])
+      local title, style = HEADINGS[said.role][1], HEADINGS[said.role][2]
       local about = { pix.ui.time(said.at) }
       about[#about + 1] = said.model
       blocks[1] = format.heading(title, style, table.concat(about, " · "))
@@ -77,8 +95,9 @@ local function writer(ctx)
         and ("[%d image%s]"):format(said.images, said.images > 1 and "s" or "")
       or nil
     for i, call in ipairs(said.calls) do
-      calls[i] =
-        format.call(pix.ui.fit(call.name, 64), pix.ui.fit(call.subject, call.arguments and 2000 or 80))
+      local subject = call.arguments and pix.ui.style(call.subject)
+        or pix.ui.fit((call.subject:gsub("\n", " ⏎ ")), 80)
+      calls[i] = format.call(pix.ui.fit(call.name, 64), subject)
     end
     blocks[#blocks + 1] = #calls > 0 and table.concat(calls, "\n") or nil
     blocks[#blocks + 1] = said.error and pix.ui.style("Error: " .. said.error, "red") or nil

@@ -2,7 +2,8 @@
 
 local filters = require("lib.filters")
 
-local BAR_WIDTH = 16
+local BAR_WIDTH = 10
+local LABEL_WIDTH = 28
 local EIGHTHS = { [0] = "", "▏", "▎", "▍", "▌", "▋", "▊", "▉" }
 
 ---@param count integer
@@ -21,6 +22,18 @@ end
 local function bar(share)
   local eighths = math.floor(math.max(share, 0) * BAR_WIDTH * 8 + 0.5)
   return ("█"):rep(eighths // 8) .. EIGHTHS[eighths % 8]
+end
+
+--- Models and folders differ at their ends.
+---@param label string
+---@param by string
+---@return string
+local function shortened(label, by)
+  local rest = label
+  while by ~= "session" and #rest >= LABEL_WIDTH and rest:find("/.", 2) do
+    rest = rest:match("/.+", 2)
+  end
+  return pix.ui.fit((rest == label and "" or "…") .. rest, LABEL_WIDTH)
 end
 
 ---@param sum pix.Sum
@@ -65,14 +78,15 @@ pix.command({
     end
     for i, sum in ipairs(stats.rows) do
       rows[i] = row(sum)
+      rows[i].label = ctx.terminal and shortened(sum.label or "", stats.by) or sum.label
       rows[i].bar = ctx.terminal and highest > 0 and { text = bar(sum.cost / highest), style = "cyan" } or nil
     end
     rows[#rows + 1] = row(stats.total, "bold")
     return pix.ui.table(rows, {
-      { key = "label", title = stats.by:upper(), shrink = true },
+      { key = "label", title = stats.by:upper() },
       { key = "cost", right = true },
       { key = "bar", title = "" },
-      { key = "input", right = true },
+      { key = "input", right = true, shrink = true },
       { key = "output", right = true },
       { key = "read", title = "CACHED", right = true },
       { key = "written", right = true, shrink = true },

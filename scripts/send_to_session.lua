@@ -3,4 +3,4 @@
 
 local send = pix.commands().send
 local message = pix.call("send", pix.args(send.params or {}, send.description))
-return message, send.render and send.render(message, { via = "cli" })
+return message, send.render and send.render(message, { via = "cli", json = false, terminal = false })

@@ -110,6 +110,7 @@ struct Block<'a> {
 struct Arguments<'a> {
     command: Field<'a>,
     cmd: Field<'a>,
+    pattern: Field<'a>,
     path: Field<'a>,
     file_path: Field<'a>,
     paths: Field<'a>,
@@ -148,10 +149,11 @@ pub struct Call<'a> {
 }
 
 impl Call<'_> {
-    /// Its commands and paths.
+    /// Its commands, patterns and paths.
     pub fn subject(&self) -> String {
-        let Arguments { command, cmd, path, file_path, paths } = self.arguments.parse().unwrap_or_default();
-        let fields = [command, cmd, path, file_path]
+        let Arguments { command, cmd, pattern, path, file_path, paths } =
+            self.arguments.parse().unwrap_or_default();
+        let fields = [command, cmd, pattern, path, file_path]
             .into_iter()
             .chain(paths.parse::<Vec<Field>>().unwrap_or_default());
         fields.filter_map(Field::text).collect::<Vec<_>>().join(" ")

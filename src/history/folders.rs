@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::{env, fs};
 
 use serde_json::Value;
@@ -17,18 +17,27 @@ pub fn roots(paths: &Paths, extra: &[PathBuf]) -> Vec<PathBuf> {
         let settings: Value = json::parse(&text::without_encoding_mark(&fs::read(file).ok()?)).ok()?;
         settings["sessionDir"].as_str().map(PathBuf::from)
     };
-    let overrides = [
-        env::var_os("PI_CODING_AGENT_SESSION_DIR").map(PathBuf::from),
-        setting(paths.pi_agent.join("settings.json")),
-        setting(".pi/settings.json".into()),
-    ];
-    let overrides = overrides.into_iter().flatten().filter(|folder| !folder.as_os_str().is_empty());
-    let overrides = overrides.map(|folder| paths::expand(&folder, &paths.home));
+    let expand = |folder: PathBuf| {
+        Some(paths::expand(&folder, &paths.home)).filter(|_| !folder.as_os_str().is_empty())
+    };
+    let settings = [paths.pi_agent.join("settings.json"), ".pi/settings.json".into()].map(setting);
+    for relative in settings.iter().flatten().filter(|folder| is_below_here(folder) && folder.is_dir()) {
+        // Or its sessions would exist only for commands that are run in this folder.
+        let _ = files::make_folder(&paths.state)
+            .and_then(|()| remember(paths, &paths::expand(relative, &paths.home)));
+    }
+    let variable = env::var_os("PI_CODING_AGENT_SESSION_DIR").map(PathBuf::from);
+    let overrides = settings.into_iter().chain([variable]).flatten().filter_map(expand);
     // Relative to config.toml, so that they do not depend on where pix is run.
     let extra = extra.iter().map(|folder| {
         paths.config.join(folder.strip_prefix("~").map_or(folder.clone(), |rest| paths.home.join(rest)))
     });
     [default_root(paths)].into_iter().chain(overrides).chain(extra).collect()
+}
+
+fn is_below_here(folder: &Path) -> bool {
+    let parts: Vec<_> = folder.components().filter(|part| *part != Component::CurDir).collect();
+    !parts.is_empty() && parts.iter().all(|part| matches!(part, Component::Normal(_)))
 }
 
 fn default_root(paths: &Paths) -> PathBuf {
@@ -39,7 +48,7 @@ fn strays_file(paths: &Paths) -> PathBuf {
     paths.state.join("session-files.jsonl")
 }
 
-/// The files that hosts have seen outside Pi's own folder, as after `pi --session-dir`.
+/// The files and folders that pix has seen outside Pi's own, as after `pi --session-dir`.
 pub fn strays(paths: &Paths) -> BTreeSet<PathBuf> {
     let listed = fs::read(strays_file(paths)).unwrap_or_default();
     listed.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect()

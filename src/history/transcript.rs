@@ -1,15 +1,16 @@
 //! A session's active branch, as messages to show.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::fs::File;
 use std::io;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
 use serde::Serialize;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::entry::{Content, Entry, Role, with_entry};
-use super::reader::Reader;
+use super::reader::{Line, Reader};
 use crate::error::{Context, Result};
 use crate::util::watch::Watcher;
 use crate::util::{json, text};
@@ -43,6 +44,10 @@ pub struct Transcript {
     path: PathBuf,
     with_tools: bool,
     offset: u64,
+    /// Of the entry before `offset`: where it starts, and its hash. If that changes, the file was rewritten.
+    last_line: Option<(u64, u64)>,
+    /// The items read so far, so that a rewrite does not repeat them.
+    seen: HashSet<u64>,
 }
 
 struct Node {
@@ -53,7 +58,7 @@ struct Node {
 impl Transcript {
     /// `with_tools` adds tools' arguments and output.
     pub fn new(path: PathBuf, with_tools: bool) -> Self {
-        Self { path, with_tools, offset: 0 }
+        Self { path, with_tools, offset: 0, last_line: None, seen: HashSet::new() }
     }
 
     /// The branch that ends in the file's last entry, which is where Pi resumes. `last` counts all but tool output.
@@ -94,13 +99,22 @@ impl Transcript {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
                 opened => opened?,
             };
-            let mut reader = Reader::new(&file, self.offset.min(file.metadata()?.len()));
+            let hash = |line: &Line| xxh3_64(line.bytes.unwrap_or_default());
+            let is_rewritten = match self.last_line {
+                Some((start, known)) => {
+                    Reader::new(&file, start).next_line()?.as_ref().map(hash) != Some(known)
+                }
+                None => false,
+            };
+            let mut reader = Reader::new(&file, if is_rewritten { 0 } else { self.offset });
             while let Some(line) = reader.next_line()? {
                 let visit = |entry: &Entry| {
-                    (!entry.kind.is("session")).then(|| found(entry, item_of(entry, with_tools)))
+                    let item = item_of(entry, with_tools)
+                        .filter(|item| self.seen.insert(item.likeness()) || !is_rewritten);
+                    (!entry.kind.is("session")).then(|| found(entry, item))
                 };
                 if line.bytes.and_then(|bytes| with_entry(bytes, visit)).is_some() || line.is_terminated {
-                    self.offset = line.end;
+                    (self.offset, self.last_line) = (line.end, Some((line.offset, hash(&line))));
                 }
             }
             io::Result::Ok(())
@@ -125,6 +139,13 @@ impl Follower {
             self.watcher.changed().await;
             self.transcript.read_on(|_, item| self.ready.extend(item))?;
         }
+    }
+}
+
+impl Item {
+    /// Not by id, which Pi makes up when it migrates a file.
+    fn likeness(&self) -> u64 {
+        xxh3_64(self.text.as_bytes()) ^ self.at.map_or(0, |at| at.as_millisecond().cast_unsigned())
     }
 }
 

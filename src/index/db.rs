@@ -7,6 +7,7 @@ use std::time::Duration;
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Result, params};
 
 use super::ingest::{Part, Position};
+use super::places;
 use crate::session::Tokens;
 use crate::util::files;
 
@@ -67,11 +68,8 @@ pub fn position(db: &Connection, file: FileId) -> Result<Option<Position>> {
 }
 
 pub fn forget(db: &Connection, file: FileId) -> Result<()> {
-    let own_texts =
-        "SELECT texts.id FROM runs JOIN texts ON texts.id BETWEEN first AND last WHERE runs.file = ?1";
-    db.prepare_cached(&format!("DELETE FROM words WHERE rowid IN ({own_texts})"))?.execute([file])?;
-    db.prepare_cached(&format!("DELETE FROM texts WHERE id IN ({own_texts})"))?.execute([file])?;
-    for table in ["runs", "charges", "problems", "sessions", "positions"] {
+    places::forget(db, file)?;
+    for table in ["charges", "problems", "sessions", "positions"] {
         db.prepare_cached(&format!("DELETE FROM {table} WHERE file = ?1"))?.execute([file])?;
     }
     db.prepare_cached("DELETE FROM files WHERE id = ?1")?.execute([file]).map(drop)
@@ -97,19 +95,7 @@ pub fn store(db: &Connection, part: &Part) -> Result<()> {
     let position = serde_json::to_string(&part.position).unwrap_or_default();
     db.prepare_cached("REPLACE INTO positions VALUES (?1, ?2)")?.execute(params![file, position])?;
     store_session(db, file, part)?;
-
-    let mut add_text =
-        db.prepare_cached("INSERT INTO texts (file, offset, role, at) VALUES (?1, ?2, ?3, ?4)")?;
-    let mut add_words = db.prepare_cached("INSERT INTO words (rowid, text) VALUES (?1, ?2)")?;
-    let mut run = None;
-    for text in &part.texts {
-        let id = add_text.insert(params![file, text.offset.cast_signed(), text.role as u8, text.at])?;
-        add_words.execute(params![id, text.words])?;
-        run = Some((run.map_or(id, |(first, _)| first), id));
-    }
-    if let Some((first, last)) = run {
-        db.prepare_cached("INSERT INTO runs VALUES (?1, ?2, ?3)")?.execute([file, first, last])?;
-    }
+    places::store(db, file, &part.texts)?;
     for (model, packed) in &part.charges {
         db.prepare_cached("INSERT INTO charges VALUES (?1, ?2, ?3)")?
             .execute(params![file, model, packed])?;

@@ -9,6 +9,7 @@ use std::{io, mem};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
+use super::places::Place;
 use super::stats::Charge;
 use super::tokens;
 use super::walk::{self, Found};
@@ -55,13 +56,6 @@ pub struct Position {
     fingerprint: u64,
 }
 
-pub struct Text {
-    pub offset: u64,
-    pub role: Role,
-    pub at: Option<i64>,
-    pub words: String,
-}
-
 #[derive(Default)]
 pub struct Part {
     pub path: PathBuf,
@@ -72,7 +66,7 @@ pub struct Part {
     pub starts_over: bool,
     pub bytes_read: u64,
     pub position: Position,
-    pub texts: Vec<Text>,
+    pub texts: Vec<(Place, String)>,
     /// By model.
     pub charges: BTreeMap<String, Vec<u8>>,
     pub problems: Vec<String>,
@@ -220,7 +214,7 @@ impl Part {
             if role == Role::User && facts.title.is_none() {
                 facts.title = session::title_of(&text);
             }
-            self.texts.push(Text { offset, role, at, words: tokens::spell_out(&text) });
+            self.texts.push((Place { offset, role, at: at.unwrap_or(0) }, tokens::spell_out(&text)));
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod db;
 mod ingest;
+mod places;
 mod query;
 mod scan;
 pub mod search;

@@ -39,27 +39,20 @@ CREATE INDEX sessions_by_end ON sessions (id_end);
 CREATE INDEX sessions_by_name ON sessions (name) WHERE name IS NOT NULL;
 CREATE INDEX sessions_by_path ON sessions (path);
 
--- The words alone. A snippet is read from the session's file, at the offset that `texts` has under the same rowid.
+-- The words alone. A snippet is read from the session's file, at the offset that `places` has.
 CREATE VIRTUAL TABLE words USING fts5(text, content = '', contentless_delete = 1, tokenize = 'ascii');
 INSERT INTO words (words, rank) VALUES ('hashsize', 16777216);
 INSERT INTO words (words, rank) VALUES ('crisismerge', 500);
 INSERT INTO words (words, rank) VALUES ('pgsz', 16000);
 
-CREATE TABLE texts (
-    id INTEGER PRIMARY KEY,
-    file INTEGER NOT NULL,
-    offset INTEGER NOT NULL,
-    role INTEGER NOT NULL,
-    at INTEGER
-) STRICT;
-
--- The runs of `texts` that belong to a file, which is cheaper to keep than an index on every row.
-CREATE TABLE runs (
-    file INTEGER NOT NULL,
+-- A run of rowids in `words` that belong to one file. Packed, since a row for each would slow a build by a sixth.
+CREATE TABLE places (
+    last INTEGER PRIMARY KEY,
     first INTEGER NOT NULL,
-    last INTEGER NOT NULL,
-    PRIMARY KEY (file, first)
-) STRICT, WITHOUT ROWID;
+    file INTEGER NOT NULL,
+    packed BLOB NOT NULL -- see places.rs
+) STRICT;
+CREATE INDEX places_by_file ON places (file);
 
 CREATE TABLE charges (
     file INTEGER NOT NULL,

@@ -1,15 +1,16 @@
 //! Ranked full-text search.
 
-use std::collections::{HashMap, HashSet, hash_map};
+use std::cmp::Reverse;
+use std::collections::{HashMap, hash_map};
 use std::fs::File;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::rc::Rc;
 
 use jiff::Timestamp;
-use rusqlite::params;
 use serde::Serialize;
 
+use super::places::{Lookup, Place};
 use super::query::{Query, Snippet};
 use super::{Index, Listed, scan};
 use crate::history::entry::{Entry, Role, with_entry};
@@ -80,7 +81,7 @@ impl Index {
     pub fn search(&self, search: &Search, wanted: impl Fn(&Session) -> bool) -> rusqlite::Result<Vec<Hit>> {
         let Some(query) = Query::parse(&search.query) else { return Ok(Vec::new()) };
         let mut hits = self.ranked(search, &query, &wanted)?;
-        if search.roles.contains(&Role::ToolOutput) || (search.tool_output && search.roles.is_empty()) {
+        if search.roles.contains(&Role::ToolOutput) || search.tool_output {
             let scanned = scan::tool_output(search, &query, &self.sessions(wanted, usize::MAX)?);
             hits.truncate(search.limit - scanned.len().min(search.limit / 2));
             hits.extend(scanned);
@@ -95,45 +96,34 @@ impl Index {
         query: &Query,
         wanted: impl Fn(&Session) -> bool,
     ) -> rusqlite::Result<Vec<Hit>> {
-        let mut by_file = HashMap::new();
-        let roles: HashSet<_> =
-            if search.roles.is_empty() { Role::ALL.to_vec() } else { search.roles.clone() }
-                .into_iter()
-                .collect();
-        let mut statement = self.db.prepare(
-            "SELECT file, offset, role, at, rank FROM words JOIN texts ON texts.id = words.rowid
-             WHERE words MATCH ?1 AND coalesce(at, 0) >= ?2 AND coalesce(at, 0) < ?3",
-        )?;
-        let mut candidates = Vec::new();
-        let mut rows = statement.query(params![query.to_fts(), search.period.start, search.period.end])?;
+        let (mut by_file, mut places, mut candidates) = (HashMap::new(), Lookup::default(), Vec::new());
+        let mut statement = self.db.prepare("SELECT rowid, rank FROM words WHERE words MATCH ?1")?;
+        let mut rows = statement.query([query.to_fts()])?;
         while let Some(row) = rows.next()? {
-            let role = Role::ALL.get(usize::from(row.get::<_, u8>(2)?)).filter(|role| roles.contains(role));
-            let listed = match by_file.entry(row.get(0)?) {
+            let (file, place) = places.find(&self.db, row.get(0)?)?;
+            let listed = match by_file.entry(file) {
                 hash_map::Entry::Occupied(known) => known.into_mut(),
                 hash_map::Entry::Vacant(new) => {
-                    let listed = self.session(*new.key())?.filter(|listed| wanted(&listed.session));
-                    new.insert(listed.map(Rc::new))
+                    new.insert(self.session(file)?.filter(|listed| wanted(&listed.session)).map(Rc::new))
                 }
             };
-            if let (Some(listed), Some(role)) = (listed, role) {
-                let offset = row.get::<_, i64>(1)?.cast_unsigned();
-                candidates.push((
-                    row.get::<_, f64>(4)?,
-                    row.get::<_, Option<i64>>(3)?,
-                    listed.clone(),
-                    offset,
-                    *role,
-                ));
+            let fits = search.period.contains(&place.at)
+                && (search.roles.is_empty() || search.roles.contains(&place.role));
+            if let Some(listed) = listed.as_ref().filter(|_| fits) {
+                candidates.push((row.get::<_, f64>(1)?, place, listed.clone()));
             }
         }
         // Among equals the newest, and an original before its fork.
-        let tie = |listed: &Listed| (listed.is_fork, listed.session.started_at);
         candidates.sort_unstable_by(|a, b| {
-            (a.0.total_cmp(&b.0).then(b.1.cmp(&a.1)).then_with(|| tie(&a.2).cmp(&tie(&b.2))))
-                .then_with(|| (&a.2.session.id, a.3, a.4 as u8).cmp(&(&b.2.session.id, b.3, b.4 as u8)))
+            let tie = |(_, place, listed): &(f64, Place, Rc<Listed>)| {
+                (Reverse(place.at), listed.is_fork, listed.session.started_at, place.offset, place.role as u8)
+            };
+            a.0.total_cmp(&b.0)
+                .then_with(|| tie(a).cmp(&tie(b)))
+                .then_with(|| a.2.session.id.cmp(&b.2.session.id))
         });
         let mut hits = Hits::default();
-        for (.., listed, offset, role) in candidates {
+        for (_, Place { offset, role, .. }, listed) in candidates {
             if hits.list.len() == search.limit {
                 break;
             }

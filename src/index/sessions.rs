@@ -40,6 +40,16 @@ impl Index {
         self.db.prepare_cached(&format!("{SELECT} AND file = ?1"))?.query_row([file], read).optional()
     }
 
+    /// A line for each file that another with the same id hides.
+    pub fn copies(&self) -> Result<Vec<String>> {
+        let mut query = self.db.prepare(
+            "SELECT own.path || ' is left out, because ' || max(other.path) || ' has the same session id'
+             FROM sessions AS own JOIN sessions AS other USING (id)
+             WHERE (other.updated_at, other.path) > (own.updated_at, own.path) GROUP BY own.path",
+        )?;
+        query.query_map([], |row| row.get(0))?.collect()
+    }
+
     /// Whether `short`, the last 8 characters of `id`, also names another session.
     pub fn is_shared(&self, short: &str, id: &SessionId) -> Result<bool> {
         let sql = "SELECT 1 FROM sessions WHERE id_end = ?1 AND id != ?2

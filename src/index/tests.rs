@@ -112,7 +112,7 @@ fn contents(sources: &Sources, rebuild: bool) -> Value {
             "hits": [search("word")?, search("apple")?, search("lemon")?],
             "stats": index.stats(By::Session, &all, |_| true, &(i64::MIN..i64::MAX))?,
             "problems": index.problems(false)?,
-            "rows": [count("files")?, count("positions")?, count("texts")?, count("words('word')")?, count("words('apple')")?],
+            "rows": [count("files")?, count("positions")?, count("words")?, count("words('word')")?, count("words('apple')")?],
         }))
     };
     with(sources, rebuild, &|_| {}, |index| {

@@ -38,6 +38,12 @@ pub fn each(text: &str, mut found: impl FnMut(&str, Range<usize>)) {
             }
             continue;
         }
+        // A colour code ends in a letter, which is no part of the word after it.
+        if bytes[at..].starts_with(b"\x1b[") {
+            let code = bytes[at + 2..].iter().take_while(|byte| (b' '..=b'?').contains(byte)).count();
+            at += 2 + code + usize::from(bytes.get(at + 2 + code).is_some_and(u8::is_ascii));
+            continue;
+        }
         let character =
             if byte.is_ascii() { char::from(byte) } else { text[at..].chars().next().unwrap_or_default() };
         let is_mark = !byte.is_ascii() && (is_combining_mark(character) || matches!(character, 'ﾞ' | 'ﾟ'));
@@ -74,8 +80,11 @@ pub fn each(text: &str, mut found: impl FnMut(&str, Range<usize>)) {
 fn fold(character: char, word: &mut String) {
     for lower in character.to_lowercase() {
         match lower {
-            // Accents, and what selects an emoji's look.
-            '\u{300}'..='\u{36f}' | '\u{fe00}'..='\u{fe0f}' => {}
+            // Accents, Hebrew and Arabic vowels, and what selects an emoji's look.
+            '\u{300}'..='\u{36f}'
+            | '\u{591}'..='\u{5c7}'
+            | '\u{64b}'..='\u{65f}'
+            | '\u{fe00}'..='\u{fe0f}' => {}
             punctuation if punctuation.is_ascii() && !punctuation.is_ascii_alphanumeric() => {}
             'ß' => word.push_str("ss"),
             'æ' => word.push_str("ae"),
@@ -121,6 +130,8 @@ mod tests {
             ("Café CAFE\u{301} Straße İstanbul Łódź ＡＢ", "cafe cafe strasse istanbul lodz ab "),
             ("C++ C# i++; a++b page#top", "c ⧺ c ♯ i ⧺ a b page top "),
             ("数据库abc、が🚀", "数 据 库 abc か\u{3099} 🚀 "),
+            ("\x1b[1;31mred\x1b[0m w\x1b[mord \x1b[", "red word "),
+            ("مُحَمَّد", "محمد "),
             ("ｶﾞ", "カ\u{3099} "),
             ("हिन्दी \"", "हिन्दी "),
         ] {

@@ -200,9 +200,11 @@ impl History {
     }
 
     pub async fn state(&self, rebuild: bool) -> Result<IndexState> {
-        let Sources { cache, roots, .. } = self.sources(&[]);
+        let Sources { cache, mut roots, .. } = self.sources(&[]);
+        roots.retain(|folder| folder.is_dir());
         self.ask(rebuild, move |Everything { index, .. }| {
-            let (report, problems) = (index.report.clone(), index.problems(false)?);
+            let (report, problems) =
+                (index.report.clone(), [index.problems(false)?, index.copies()?].concat());
             Ok(IndexState {
                 sessions: index.all_sessions()?.len(),
                 report,
@@ -234,12 +236,12 @@ impl History {
 
     fn sources(&self, live: &[Session]) -> Sources {
         let paths = &self.directory.paths;
-        let files = live.iter().filter_map(|session| session.file.clone()).chain(folders::strays(paths));
-        Sources {
-            cache: paths.cache.clone(),
-            roots: folders::roots(paths, &self.extra_folders),
-            files: files.collect(),
-        }
+        let mut roots = folders::roots(paths, &self.extra_folders);
+        let (stray_folders, stray_files): (Vec<_>, Vec<_>) =
+            folders::strays(paths).into_iter().partition(|path| path.is_dir());
+        roots.extend(stray_folders.into_iter().filter(|folder| !roots.contains(folder)).collect::<Vec<_>>());
+        let files = live.iter().filter_map(|session| session.file.clone()).chain(stray_files).collect();
+        Sources { cache: paths.cache.clone(), roots, files }
     }
 
     async fn ask<T: Send + 'static>(

@@ -156,7 +156,7 @@ fn show_prints_the_active_branch() {
             .finish()
             .ok()
     };
-    let expected = "## User · 2026-03-01 21:00\n\nquestion\n\n## Assistant · 2026-03-01 21:00 · p/m\n\nLet me look.\n\n- **bash** `ls`\n\nThe \u{1b}[2Janswer.";
+    let expected = "## User · 2026-03-01 21:00\n\nquestion\n\n## Assistant · 2026-03-01 21:00 · p/m\n\nLet me look.\n\n- **bash** `ls`\n\nThe answer.";
     assert_eq!(show(&[]), expected);
     assert_has(&show(&["--tools"]), "`ls`\n\n````\na ``` b\n````\n\nThe");
     assert_eq!(
@@ -190,6 +190,17 @@ fn show_follows_a_session_from_before_its_first_message() {
         .map(|line| serde_json::from_str::<Value>(line).unwrap()["text"].take())
         .collect();
     assert_eq!(texts, ["one", "echo: one", "two", "echo: two"]);
+}
+
+#[test]
+fn following_survives_a_rewrite_and_markdown_an_unclosed_fence() {
+    let world = World::new();
+    world.session_file("a", "project").add(user("one")).add(assistant("```rust\ncut off", 0.0));
+    let following = world.start(&["show", "a", "--follow"]);
+    following.stdout.wait_for("cut off\n```\n");
+    world.session_file("a", "project").raw("\n\n").add(user("one")).add(user("two"));
+    following.stdout.wait_for("two");
+    assert_eq!(following.stdout.text().matches("one").count(), 1);
 }
 
 #[test]
@@ -250,5 +261,5 @@ fn stats_groups_by_local_day_model_project_and_session() {
         json!({ "cost": 12.0, "tokens": tokens, "cache_hit_rate": 0.75 })
     );
     assert!(!world.pix(&["stats"]).ok().contains('█'));
-    assert_has(&world.pane(&["pix", "stats", "--by", "model"]).wait_for("total"), "$4.00  ████████ ");
+    assert_has(&world.pane(&["pix", "stats", "--by", "model"]).wait_for("total"), "$4.00  █████ ");
 }

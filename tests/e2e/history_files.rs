@@ -213,3 +213,15 @@ fn a_build_shows_progress_never_holds_up_mail_and_goes_on_after_a_kill() {
     assert!((2..300).contains(&index["files_read"].as_u64().unwrap()), "{index}");
     assert_eq!(world.column(&["search", "word*", "--limit", "999"], "session").len(), 300);
 }
+
+#[test]
+fn a_projects_own_folder_is_remembered_and_copies_are_named() {
+    let world = World::with_home("home");
+    world.write("project/.pi/settings.json", r#"{"sessionDir":".pi/here"}"#);
+    let original = world.session_file_in("project/.pi/here", "local", "project").path;
+    assert_eq!(world.ids(&[]), ["local"]);
+    fs::copy(&original, original.with_file_name("0.jsonl")).unwrap();
+    let elsewhere = Running::start(world.command("pix").arg("index").current_dir("/"), b"").finish().ok();
+    assert_has(&elsewhere, "1 sessions");
+    assert_has(&elsewhere, "0.jsonl is left out, because");
+}

@@ -132,6 +132,7 @@ fn a_session_inside_another_comes_and_goes_by_itself() {
 #[test]
 fn files_are_private_and_the_host_is_out_of_pis_process_group() {
     let world = World::new();
+    world.plugin("logger", "pix.log.info('loaded')");
     let _pi = world.rpc("worker", &[]);
     world.ask("worker", "hi");
     let host = world.host_pids()[0];

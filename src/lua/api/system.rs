@@ -129,5 +129,6 @@ fn become_program(call: Call) -> Result<()> {
     if let Some(cwd) = &cwd {
         command.current_dir(cwd).env("PWD", cwd);
     }
-    Err(Error::failed(format!("cannot run {program}: {}", command.args(args).exec())))
+    Err(Error::failed(format!("cannot run {program}: {}", command.args(args).exec()))
+        .hint("`pix doctor` checks what is installed."))
 }
