@@ -21,14 +21,18 @@ export async function send(): Promise<void> {
 
 export async function start(): Promise<void> {
   writeFileSync("empty.ts", "export default function () {}\n");
-  const [empty, pix] = await alternate(
-    31,
+  const {
+    first: empty,
+    second: pix,
+    ratio,
+  } = await alternate(
+    41,
     () => startUp("./empty.ts"),
     () => startUp("./.pi/agent/extensions/pix/index.ts"),
   );
   figure("Pi with an empty extension", empty, "ms");
   figure("Pi with pix", pix, "ms");
-  target("pix adds", (pix / empty - 1) * 100, "%", "at most", 5);
+  target("pix adds", (ratio - 1) * 100, "%", "at most", 5);
 }
 
 function contextSwitches(pid: number): number {

@@ -24,10 +24,10 @@ export async function time(work: () => unknown): Promise<number> {
 }
 
 /** The median milliseconds of a whole command. Node's own spawning is too slow to time a quick one. */
-export function hyperfine(command: string, runs: number, prepare?: string): number {
+export function hyperfine(command: string, runs: number, prepare?: string, warmups = 2): number {
   const options = [
     "--shell=none",
-    "--warmup=2",
+    `--warmup=${warmups}`,
     `--runs=${runs}`,
     "--style=none",
     "--export-json=times.json",
@@ -39,18 +39,16 @@ export function hyperfine(command: string, runs: number, prepare?: string): numb
   );
 }
 
-/** Takes turns between two measurements, so that a drifting machine slows both alike. */
+/** Takes turns between two measurements, and compares each pair, so that a drifting machine cancels out. */
 export async function alternate(
   rounds: number,
   first: () => number | Promise<number>,
   second: () => number | Promise<number>,
-): Promise<[number, number]> {
-  const samples: [number[], number[]] = [[], []];
-  for (let round = 0; round < rounds; round++) {
-    samples[0].push(await first());
-    samples[1].push(await second());
-  }
-  return [median(samples[0]), median(samples[1])];
+): Promise<{ first: number; second: number; ratio: number }> {
+  const pairs: [number, number][] = [];
+  for (let round = 0; round < rounds; round++) pairs.push([await first(), await second()]);
+  const of = (pick: (pair: [number, number]) => number) => median(pairs.map(pick));
+  return { first: of(([a]) => a), second: of(([, b]) => b), ratio: of(([a, b]) => b / a) };
 }
 
 export function figure(label: string, value: number, unit: string, verdict = ""): void {

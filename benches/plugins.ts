@@ -5,7 +5,7 @@ import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { connect } from "node:net";
 import { createInterface } from "node:readline";
 import { setTimeout } from "node:timers/promises";
-import { figure, hyperfine, median, residentMegabytes, target, time } from "./measure.ts";
+import { alternate, figure, hyperfine, median, residentMegabytes, target, time } from "./measure.ts";
 import { withSession } from "./pi.ts";
 
 const PLUGIN = ".config/pix/plugins/bench.lua";
@@ -45,14 +45,11 @@ export async function reload(): Promise<void> {
 }
 
 export async function lua(): Promise<void> {
-  const bare = hyperfine("lua5.4 -e ''", 500);
-  const lazy = hyperfine("pix eval 'return 1'", 500);
-  figure("lua5.4 -e ''", bare, "ms");
-  figure("pix eval 'return 1'", lazy, "ms");
-  figure(
-    "the same, made to load every built-in plugin",
-    hyperfine("pix eval 'pix.commands() return 1'", 500),
-    "ms",
-  );
-  target("pix eval takes", lazy / bare, "×", "at most", 3);
+  const bare = () => hyperfine("lua5.4 -e ''", 50);
+  const lazy = await alternate(9, bare, () => hyperfine("pix eval 'return 1'", 50));
+  const eager = await alternate(9, bare, () => hyperfine("pix eval 'pix.commands() return 1'", 50));
+  figure("lua5.4 -e ''", lazy.first, "ms");
+  figure("pix eval 'return 1'", lazy.second, "ms");
+  target("pix eval takes", lazy.ratio, "×", "at most", 3);
+  figure("when made to load every built-in plugin", eager.ratio, "×");
 }
