@@ -6,7 +6,8 @@ use std::os::unix::fs::FileExt;
 
 use crate::limits;
 
-const BLOCK: usize = 256 * 1024;
+/// Small enough to stay in the cache, and for the allocator to reuse.
+const BLOCK: usize = 48 * 1024;
 
 pub struct Line<'a> {
     pub offset: u64,
@@ -70,7 +71,7 @@ impl<'a> Reader<'a> {
             (self.start, self.filled) = (0, self.filled - self.start);
         }
         // The first read is small, for those who want one line.
-        let wanted = self.filled + if self.buffer.is_empty() { BLOCK / 16 } else { BLOCK };
+        let wanted = self.filled + if self.buffer.is_empty() { BLOCK / 4 } else { BLOCK };
         if self.buffer.len() < wanted {
             self.buffer.resize(wanted, 0);
         }
