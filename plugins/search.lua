@@ -94,8 +94,8 @@ pix.command({
         index.files_read
       ),
       "Folders: " .. table.concat(index.folders, ", "),
-      table.unpack(index.problems, 1, math.min(#index.problems, 200)),
     }
+    table.move(index.problems, 1, #index.problems, #lines + 1, lines)
     return pix.ui.style(table.concat(lines, "\n"))
   end,
 })

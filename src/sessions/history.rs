@@ -110,7 +110,7 @@ impl History {
                 .collect());
         }
         let recent = if filter.all || filter.limit.is_some() { usize::MAX } else { RECENT };
-        self.ask(false, move |all| {
+        self.ask(move |all| {
             let closed = all.closed(|session| matches(&session), recent.min(limit))?;
             Ok(all.live.iter().filter(&matches).cloned().chain(closed).take(limit).collect())
         })
@@ -137,7 +137,7 @@ impl History {
     /// The session-control extension does not tell, so the index may have to.
     pub async fn file_of(&self, session: &Session) -> Result<PathBuf> {
         let id = session.id.clone();
-        let indexed = self.ask(false, move |all| {
+        let indexed = self.ask(move |all| {
             Ok(all.index.sessions(|one| one.id == id, 1)?.pop().and_then(|one| one.session.file))
         });
         let file = if session.file.is_some() { session.file.clone() } else { indexed.await? };
@@ -148,7 +148,7 @@ impl History {
 
     async fn resolve_closed(&self, target: &str) -> Result<Session> {
         let (target, directory) = (target.to_owned(), self.directory.clone());
-        self.ask(false, move |all| {
+        self.ask(move |all| {
             let closed = all
                 .closed(|session| session.name.is_some() || target::may_name(&target, session), usize::MAX)?;
             let closed: Vec<_> = closed.iter().collect();
@@ -175,7 +175,7 @@ impl History {
         let limit = filter.limit.unwrap_or(if filter.all { usize::MAX } else { HITS });
         let search =
             Search { query, period: filter.period(), roles: filter.roles, tool_output: filter.tools, limit };
-        self.ask(false, move |all| {
+        self.ask(move |all| {
             let hits = all.index.search(&search, &is_wanted)?.into_iter();
             hits.map(|hit| Ok(Hit { short_id: all.short_id(&hit.session)?, ..hit })).collect()
         })
@@ -185,7 +185,7 @@ impl History {
     pub async fn stats(&self, filter: Filter) -> Result<Stats> {
         let (is_wanted, period) = (self.selector(&filter).await?, filter.period());
         let mut stats = self
-            .ask(false, move |all| {
+            .ask(move |all| {
                 let mut files = all.index.all_sessions()?;
                 for Listed { session, .. } in files.iter_mut().filter(|_| filter.by == By::Session) {
                     session.short_id = all.short_id(&session.id)?;
@@ -202,7 +202,8 @@ impl History {
     pub async fn state(&self, rebuild: bool) -> Result<IndexState> {
         let Sources { cache, mut roots, .. } = self.sources(&[]);
         roots.retain(|folder| folder.is_dir());
-        self.ask(rebuild, move |Everything { index, .. }| {
+        // The state lists every problem, so a warning would say it twice.
+        self.consult(rebuild, drop, move |Everything { index, .. }| {
             let (report, problems) =
                 (index.report.clone(), [index.problems(false)?, index.copies()?].concat());
             Ok(IndexState {
@@ -246,7 +247,15 @@ impl History {
 
     async fn ask<T: Send + 'static>(
         &self,
+        question: impl Fn(Everything) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.consult(false, |problem| ui::warn(&text::one_line(&problem)), question).await
+    }
+
+    async fn consult<T: Send + 'static>(
+        &self,
         rebuild: bool,
+        on_new_problem: fn(String),
         question: impl Fn(Everything) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T> {
         let live: Vec<_> = self.directory.live()?.into_iter().map(|peer| peer.session).collect();
@@ -262,7 +271,7 @@ impl History {
                 let problems = if is_shell { index.problems(true)? } else { Vec::new() };
                 Ok((index.in_one_go(|| question(Everything { index, live: &live }))?, problems))
             })?;
-            problems.iter().for_each(|problem| ui::warn(&text::one_line(problem)));
+            problems.into_iter().for_each(on_new_problem);
             Ok(answer)
         };
         // A shell has nobody else to serve, and is spared a thread.

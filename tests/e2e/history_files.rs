@@ -90,6 +90,10 @@ fn a_bad_line_or_file_costs_one_warning_and_a_half_written_line_none() {
     assert_eq!(world.column(&["search", "unfinished"], "session"), ["torn"]);
     assert_eq!((world.ids(&[]).len(), world.pix(&["sessions"]).stderr.as_str()), (2, ""));
     assert_eq!(world.json(&["index"])["problems"].as_array().unwrap().len(), 2);
+
+    let rebuilt = Running::start(world.command("pix").args(["index", "--rebuild"]), b"").finish();
+    assert_eq!(rebuilt.stderr, "", "the report lists the problems, so no warning repeats them");
+    assert_eq!(rebuilt.ok().lines().count(), 4);
 }
 
 #[test]
