@@ -209,6 +209,10 @@ impl<'a> Entry<'a> {
         self.timestamp.time().or_else(|| self.message.timestamp.time())
     }
 
+    pub fn at(&self) -> Option<Timestamp> {
+        Timestamp::from_millisecond(self.time()?).ok()
+    }
+
     /// Of the text in `content`. None for what is no part of the conversation.
     pub fn role(&self) -> Option<Role> {
         let kind = self.kind.text()?;

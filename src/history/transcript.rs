@@ -166,7 +166,7 @@ fn item_of(entry: &Entry, with_tools: bool) -> Option<Item> {
     let mut item = Item {
         id: entry.id.string(),
         role,
-        at: entry.time().and_then(|ms| Timestamp::from_millisecond(ms).ok()),
+        at: entry.at(),
         timestamp: message.timestamp.time(),
         text: texts.join("\n"),
         images,

@@ -53,7 +53,7 @@ impl Hit {
             cwd: session.cwd.clone(),
             entry: entry.id.string(),
             role,
-            at: entry.time().and_then(|ms| Timestamp::from_millisecond(ms).ok()),
+            at: entry.at(),
             snippet: snippet.text,
             highlights: snippet.highlights,
         }

@@ -40,6 +40,12 @@ enum Surface {
     Host(Port),
 }
 
+impl Surface {
+    fn is_host(&self) -> bool {
+        matches!(self, Self::Host(_))
+    }
+}
+
 struct Runtime {
     vm: Vm,
     surface: Surface,
@@ -62,7 +68,7 @@ struct Runtime {
 
 impl Runtime {
     fn new(directory: Directory, surface: Surface, handover: Handover) -> Result<Rc<Self>> {
-        let vm = Vm::new(|lua, guard| stdlib::adapt(lua, guard, matches!(surface, Surface::Host(_))))?;
+        let vm = Vm::new(|lua, guard| stdlib::adapt(lua, guard, surface.is_host()))?;
         api::install(&vm)?;
         Ok(Rc::new(Self {
             vm,
@@ -97,11 +103,10 @@ impl Runtime {
     }
 
     fn history(&self) -> History {
-        let is_shell = matches!(self.surface, Surface::Shell { .. });
         History {
             directory: self.directory.clone(),
             extra_folders: self.config().index.folders.clone(),
-            is_shell,
+            is_shell: !self.surface.is_host(),
         }
     }
 

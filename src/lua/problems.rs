@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
+use super::Runtime;
 use super::loader::Slot;
-use super::{Runtime, Surface};
 use crate::config::Config;
 use crate::error::Error;
 use crate::log::{self, Level};
@@ -19,6 +19,10 @@ impl Runtime {
             Some(Error { hint: error.hint.clone(), ..Error::failed(message) })
         };
         self.slots.borrow().iter().filter_map(describe).collect()
+    }
+
+    pub fn has_untrusted_plugins(&self) -> bool {
+        self.slots.borrow().iter().any(|slot| slot.standing == Standing::Untrusted)
     }
 
     pub fn config_problems(self: &Rc<Self>) -> Vec<Error> {
@@ -38,8 +42,7 @@ impl Runtime {
     pub fn report_problems(self: &Rc<Self>) {
         let mut problems: Vec<_> =
             self.config_problems().iter().chain(&self.load_failures()).map(Error::explain).collect();
-        let is_host = matches!(self.surface, Surface::Host(_));
-        if is_host && self.slots.borrow().iter().any(|slot| slot.standing == Standing::Untrusted) {
+        if self.surface.is_host() && self.has_untrusted_plugins() {
             problems
                 .push("this project's plugins do not run until you allow it with `pix plugin trust`.".into());
         }
@@ -52,11 +55,13 @@ impl Runtime {
     }
 
     fn report(&self, problems: Vec<String>) {
-        let is_host = matches!(self.surface, Surface::Host(_));
         let known = self.reported.replace(problems.clone());
         for problem in problems.iter().filter(|problem| !known.contains(problem)) {
             log::write(Level::Error, None, problem);
-            self.say(&if is_host { format!("pix: {problem}") } else { problem.clone() }, Level::Warning);
+            self.say(
+                &if self.surface.is_host() { format!("pix: {problem}") } else { problem.clone() },
+                Level::Warning,
+            );
         }
     }
 

@@ -44,7 +44,7 @@ fn write(text: &[u8]) -> mlua::Result<()> {
 /// Returns only where Lua may not end the program.
 fn exit(code: i32) -> mlua::Result<()> {
     let scope = scope()?;
-    if matches!(scope.runtime.surface, Surface::Shell { .. }) && scope.origin != Via::Load {
+    if !scope.runtime.surface.is_host() && scope.origin != Via::Load {
         children::end_all();
         process::exit(code);
     }

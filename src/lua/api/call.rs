@@ -11,7 +11,6 @@ use serde_json::Value as Json;
 
 use crate::error::{Error, Result};
 use crate::live::Peer;
-use crate::lua::Surface;
 use crate::lua::json;
 use crate::lua::plugin::{Display, Registered};
 use crate::lua::scope::{Scope, Via};
@@ -59,7 +58,7 @@ impl Call {
         if !self.is_loading() {
             self.scope.runtime.share();
         }
-        Ok(matches!(self.scope.runtime.surface, Surface::Host(_)))
+        Ok(self.scope.runtime.surface.is_host())
     }
 
     pub fn all(&self) -> &MultiValue {

@@ -12,7 +12,6 @@ use super::{Area, Call};
 use crate::command::{self, Args, Param};
 use crate::error::{Error, Kind, Result};
 use crate::log::Level;
-use crate::lua::Surface;
 use crate::lua::commands::{as_json, as_text};
 use crate::lua::json::Data;
 use crate::lua::scope::Scope;
@@ -121,7 +120,7 @@ fn become_program(call: Call) -> Result<()> {
     }
     let (argv, Options { cwd }) = (call.list::<String>(0, "argv")?, call.options(1)?);
     let (program, args) = argv.split_first().ok_or_else(|| call.bad("argv", "the list is empty"))?;
-    if matches!(call.scope.runtime.surface, Surface::Host(_)) || call.is_loading() {
+    if call.scope.runtime.surface.is_host() || call.is_loading() {
         return Err(Error::failed(format!("only a shell command can hand its terminal to {program}")));
     }
     children::end_all();

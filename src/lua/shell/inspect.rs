@@ -50,7 +50,7 @@ impl Shell {
         checks.extend(
             self.runtime.load_failures().into_iter().map(|error| Check::from_error("plugins", error)),
         );
-        if self.runtime.slots.borrow().iter().any(|slot| slot.standing == Standing::Untrusted) {
+        if self.runtime.has_untrusted_plugins() {
             checks.push(Check::warning(
                 "plugins",
                 "this project's are not trusted",

@@ -23,15 +23,11 @@ use crate::util::signals;
 
 pub struct Shell {
     runtime: Rc<Runtime>,
-    wants_json: bool,
 }
 
 impl Shell {
     pub fn new(directory: Directory, wants_json: bool) -> Result<Self> {
-        Ok(Self {
-            runtime: Runtime::new(directory, Surface::Shell { wants_json }, Default::default())?,
-            wants_json,
-        })
+        Ok(Self { runtime: Runtime::new(directory, Surface::Shell { wants_json }, Default::default())? })
     }
 
     /// Loads the plugins without a word about their problems.
@@ -60,7 +56,7 @@ impl Shell {
                 ask::read_args(&entry.command.spec, &invocation, words, &self.runtime.history()).await?;
             let scope = Scope::new(&self.runtime, &entry.plugin, Via::Cli);
             let value = entry.run(&scope, args, Via::Cli).await?;
-            match self.wants_json {
+            match self.wants_json() {
                 true => ui::print_json(
                     &as_json(&self.runtime.vm.lua, &value).map_err(|error| entry.blame(error))?,
                 ),
@@ -85,9 +81,13 @@ impl Shell {
         })
     }
 
+    fn wants_json(&self) -> bool {
+        matches!(self.runtime.surface, Surface::Shell { wants_json: true })
+    }
+
     fn print(&self, values: MultiValue) -> Result<()> {
         let lua = &self.runtime.vm.lua;
-        if self.wants_json {
+        if self.wants_json() {
             ui::print_json(&as_json(lua, values.front().unwrap_or(&Value::Nil))?);
         } else {
             let texts: Result<Vec<_>> = values.iter().map(|value| as_text(lua, value)).collect();

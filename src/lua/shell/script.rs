@@ -80,7 +80,8 @@ impl Shell {
         script.environment.raw_set("arg", arg)?;
         let words: Variadic<_> = words.iter().map(String::as_str).collect();
         let mut results = Scope::new(&self.runtime, &script, Via::Cli).call(&chunk, words).await?;
-        let shown = if self.wants_json { results.pop_front() } else { results.drain(..).take(2).next_back() };
+        let shown =
+            if self.wants_json() { results.pop_front() } else { results.drain(..).take(2).next_back() };
         self.print(shown.into_iter().collect())
     }
 }
