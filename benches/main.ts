@@ -2,11 +2,12 @@
 
 import { cpus } from "node:os";
 import * as control from "./control.ts";
+import * as delegation from "./delegation.ts";
 import * as history from "./history.ts";
 import { missed } from "./measure.ts";
 import * as plugins from "./plugins.ts";
 
-const all: Record<string, () => Promise<void>> = { ...control, ...plugins, ...history };
+const all: Record<string, () => Promise<void>> = { ...control, ...plugins, ...delegation, ...history };
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(all);
 console.log(`${cpus().length} × ${cpus()[0]?.model}, Node ${process.versions.node}`);
 for (const name of wanted) {

@@ -1,65 +1,145 @@
--- Sends messages, and deals with them afterwards.
+-- Sends messages, to one session or to many.
 
----@param message pix.Message
----@return string?
-local function render(message)
-  if message.state == "answered" then
-    return message.answer
-  elseif message.state == "cancelled" then
-    return ("Withdrew message %s."):format(message.id)
+---@type pix.Param[]
+local MESSAGE_PARAMS = {
+  {
+    name = "text",
+    positional = true,
+    required = true,
+    stdin = true,
+    help = "The message; - or none reads stdin",
+  },
+  {
+    name = "mode",
+    choices = { "steer", "follow_up", "now" },
+    help = "steer joins the current run (default); follow_up waits for a run of its own (default with --wait); "
+      .. "now aborts the current run first",
+  },
+  { name = "wait", type = "boolean", help = "Wait for the final answer and print it" },
+  { name = "timeout", type = "duration", help = "Stop waiting after this long; the message stays" },
+  { name = "expires", type = "duration", help = "Drop the message if it is still queued after this long" },
+  { name = "anonymous", type = "boolean", help = "Do not say which session it is from" },
+}
+
+---@param first pix.Param
+---@param ... pix.Param
+---@return pix.Param[]
+local function around_message_params(first, ...)
+  local params = { first, table.unpack(MESSAGE_PARAMS) }
+  return table.move({ ... }, 1, select("#", ...), #params + 1, params)
+end
+
+---@param args table<string, any>
+---@return pix.SendOptions
+local function options_of(args)
+  if args.timeout and not args.wait then
+    pix.error({ kind = "usage", message = "--timeout needs --wait" })
+  elseif args.queue and args.wake then
+    pix.error({ kind = "usage", message = "--queue and --wake do not go together" })
+  elseif args.expires == 0 then
+    pix.error({ kind = "usage", message = "--expires must be more than 0" })
   end
-  return ("Sent message %s."):format(message.id)
+  local options = {}
+  for _, name in ipairs({ "mode", "wait", "timeout", "expires", "anonymous", "queue", "wake", "id" }) do
+    options[name] = args[name]
+  end
+  return options
 end
 
 pix.command({
   name = "send",
   description = "Send a message to a session.",
-  params = {
+  params = around_message_params(
     { name = "target", type = "session", positional = true, required = true, help = "The session" },
     {
-      name = "text",
-      positional = true,
-      required = true,
-      stdin = true,
-      help = "The message; - or none reads stdin",
+      name = "queue",
+      type = "boolean",
+      help = "If the session is closed, keep the message for its next start",
     },
-    {
-      name = "mode",
-      choices = { "steer", "follow_up", "now" },
-      help = "steer joins the current run (default); follow_up waits for a run of its own (default with --wait); "
-        .. "now aborts the current run first",
-    },
-    { name = "wait", type = "boolean", help = "Wait for the final answer and print it" },
-    { name = "timeout", type = "duration", help = "Stop waiting after this long; the message stays" },
-    { name = "anonymous", type = "boolean", help = "Do not say which session it is from" },
-  },
+    { name = "wake", type = "boolean", help = "If the session is closed, resume it in a tmux window" },
+    { name = "id", help = "The message's id. Sending it again under that id does nothing" }
+  ),
   run = function(args)
-    if args.timeout and not args.wait then
-      pix.error({ kind = "usage", message = "--timeout needs --wait" })
-    end
-    return pix.send(args.target, args.text, {
-      mode = args.mode,
-      wait = args.wait,
-      timeout = args.timeout,
-      anonymous = args.anonymous,
-    })
+    return pix.send(args.target, args.text, options_of(args))
   end,
-  render = render,
+  render = function(message)
+    if message.state == "answered" then
+      return message.answer
+    elseif message.state == "failed" or message.state == "aborted" then
+      return ("Message %s was sent before, and ended %s: %s"):format(
+        message.id,
+        message.state,
+        message.reason
+      )
+    end
+    return ("Sent message %s."):format(message.id)
+  end,
 })
 
-pix.command({
-  name = "mail",
-  description = "Collect a sent message's answer, or withdraw the message.",
-  params = {
-    { name = "action", positional = true, required = true, choices = { "wait", "cancel" } },
-    { name = "id", positional = true, required = true, help = "The message" },
-    { name = "timeout", type = "duration", help = "Stop waiting after this long" },
-  },
-  run = function(args)
-    if args.action == "cancel" then
-      return pix.mail.cancel(args.id)
+---@class pix.Outcome
+---@field session string
+---@field short_id string
+---@field name? string
+---@field ok boolean
+---@field message? pix.Message
+---@field error? string
+
+---@param outcomes pix.Outcome[]
+---@return string
+local function render_outcomes(outcomes)
+  local blocks, has_answers = {}, false
+  for i, outcome in ipairs(outcomes) do
+    local head = pix.ui.style(pix.ui.fit(outcome.name or outcome.short_id, 80), "bold")
+    local answer = outcome.message and outcome.message.answer
+    has_answers = has_answers or answer ~= nil
+    if outcome.error then
+      blocks[i] = ("%s: %s"):format(head, pix.ui.style(outcome.error, "red"))
+    elseif answer then
+      blocks[i] = ("%s:\n%s"):format(head, answer)
+    else
+      blocks[i] = ("%s: sent message %s"):format(head, outcome.message.id)
     end
-    return pix.mail.wait(args.id, { timeout = args.timeout })
+  end
+  return table.concat(blocks, has_answers and "\n\n" or "\n")
+end
+
+pix.command({
+  name = "broadcast",
+  description = "Send a message to every other running session, and report on each.",
+  params = around_message_params({ name = "cwd", help = "Only sessions in this folder or below it" }),
+  run = function(args, ctx)
+    local options, sends, failures = options_of(args), {}, 0
+    if not args.text:find("%S") then
+      pix.error({ kind = "usage", message = "the message is empty" })
+    end
+    for _, session in ipairs(pix.sessions.list({ live = true, cwd = args.cwd })) do
+      if not (ctx.session and ctx.session.id == session.id) then
+        sends[#sends + 1] = function()
+          local outcome = { session = session.id, short_id = session.short_id, name = session.name }
+          local ok, result = pcall(pix.send, session, args.text, options)
+          local err = result --[[@as pix.Error]]
+          outcome.ok, outcome.message, outcome.error =
+            ok, ok and result or err.data, not ok and err.message or nil
+          failures = failures + (ok and 0 or 1)
+          return outcome
+        end
+      end
+    end
+    if #sends == 0 then
+      local message = args.cwd and "no other session runs in that folder" or "no other session is running"
+      pix.error({ kind = "target", message = message, data = pix.array() })
+    end
+    local outcomes = pix.all(sends)
+    if failures == 0 then
+      return outcomes
+    end
+    local message = ("it failed for %d of %d sessions"):format(failures, #sends)
+    if ctx.via ~= "cli" then
+      message = message .. "\n" .. render_outcomes(outcomes)
+    elseif not ctx.json then
+      print(render_outcomes(outcomes))
+    end
+    pix.error({ message = message, data = outcomes })
   end,
-  render = render,
+  render = render_outcomes,
 })

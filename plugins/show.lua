@@ -150,7 +150,7 @@ pix.command({
       local where = (session.pid and " as pid " .. session.pid or "")
         .. (pane and ", in tmux pane " .. pane or "")
         .. (session.cwd and ", in " .. pix.ui.style(session.cwd) or "")
-      local hint = pane and ("`tmux attach -t %s` goes there; inside tmux, use switch-client."):format(pane)
+      local hint = pane and ("`pix attach %s` goes there."):format(session.short_id)
       pix.error({ message = name .. " is already running" .. where, hint = hint, data = session })
     end
     if not session.cwd or session.cwd == "" or not pix.fs.exists(session.cwd) then

@@ -62,6 +62,7 @@ pix.command({
       help = "A row for each",
     },
     filters.ONE_SESSION,
+    { name = "roll_up", type = "boolean", help = "Count a delegate's cost as its parent's" },
   }),
   run = function(args)
     local stats = pix.sessions.stats(filters.checked(args))

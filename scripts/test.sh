@@ -7,6 +7,7 @@ cd "$ROOT"
 
 need_pi
 need tmux
+need git
 need zsh
 need fish
 need shellcheck

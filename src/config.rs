@@ -15,6 +15,7 @@ use crate::util::text;
 const KEYS: &[(&str, &[&str])] = &[
     ("summary", &["model"]),
     ("session_control", &["flags"]),
+    ("messages", &["max_hops"]),
     ("tools", &["disabled"]),
     ("index", &["folders"]),
     ("plugins", &[]),
@@ -25,6 +26,7 @@ const KEYS: &[(&str, &[&str])] = &[
 pub struct Config {
     pub summary: Summary,
     pub session_control: SessionControl,
+    pub messages: Messages,
     pub tools: Tools,
     pub index: Index,
     pub plugins: BTreeMap<String, PluginConfig>,
@@ -47,6 +49,12 @@ pub struct Summary {
 pub struct SessionControl {
     /// Whether the bridge may register the extension's command-line flags.
     pub flags: Option<bool>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, expecting = "a table")]
+pub struct Messages {
+    pub max_hops: Option<u32>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

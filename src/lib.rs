@@ -11,6 +11,7 @@ mod error;
 mod history;
 mod host;
 mod index;
+mod launch;
 mod limits;
 mod live;
 mod log;
@@ -21,6 +22,7 @@ mod plugin;
 mod session;
 mod sessions;
 mod state;
+mod tmux;
 mod ui;
 mod util;
 

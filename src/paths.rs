@@ -56,6 +56,14 @@ impl Paths {
         self.state.join("live")
     }
 
+    pub fn locks(&self) -> PathBuf {
+        self.state.join("locks")
+    }
+
+    pub fn launches(&self) -> PathBuf {
+        self.state.join("launch")
+    }
+
     pub fn log(&self) -> PathBuf {
         self.state.join("logs/hosts.log")
     }

@@ -74,6 +74,8 @@ pub struct Session {
     pub unseen: bool,
     pub pid: Option<u32>,
     pub model: Option<String>,
+    /// The thinking level, while it runs.
+    pub thinking: Option<String>,
     pub file: Option<PathBuf>,
     pub title: Option<String>,
     pub messages: u64,

@@ -10,7 +10,7 @@ use crate::paths::Paths;
 use crate::util::files;
 
 /// Append only: `user_version` counts the ones that have been applied.
-const MIGRATIONS: &[&str] = &[include_str!("state_v1.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("state_v1.sql"), include_str!("state_v2.sql")];
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -66,5 +66,29 @@ fn migrate(db: &mut Connection) -> rusqlite::Result<()> {
 impl From<rusqlite::Error> for Error {
     fn from(cause: rusqlite::Error) -> Self {
         Error::failed(format!("database error: {cause}")).hint("Check the disk, then run `pix doctor`.")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_first_format_file_keeps_its_rows() {
+        let mut db = Connection::open_in_memory().unwrap();
+        db.execute_batch(MIGRATIONS[0]).unwrap();
+        db.execute_batch(
+            "PRAGMA user_version = 1;
+             INSERT INTO messages VALUES (1, 'm', 's', NULL, 'steer', 'queued', NULL, NULL, NULL, 0, 0)",
+        )
+        .unwrap();
+        migrate(&mut db).unwrap();
+        assert_eq!(version(&db).unwrap(), MIGRATIONS.len());
+        assert!(
+            db.prepare("SELECT 1 FROM messages WHERE id = 'm' AND expires_at IS NULL")
+                .unwrap()
+                .exists([])
+                .unwrap()
+        );
     }
 }

@@ -53,6 +53,7 @@ function pix.error(error) end
 ---@field choices? any[]
 ---@field many? boolean It can be repeated, and arrives as a list.
 ---@field closed? boolean The picker and completion offer closed sessions too.
+---@field complete? fun(ctx: pix.Context): string[] The values that completion offers.
 ---@field stdin? boolean In a shell, `-` or nothing reads it from standard input.
 
 ---@class pix.Context
@@ -73,7 +74,7 @@ function pix.error(error) end
 --# Events and extension points
 
 --- Listens to an event, in every session. Only while a plugin loads.
---- Pi waits for `tool_call` and `before_agent_start` handlers, for 10 s unless `timeout` says otherwise.
+--- `tool_call`, `before_agent_start` and `launch` handlers get 10 s and `session_shutdown` handlers 1 s, unless `timeout` says otherwise.
 ---@param event pix.Event
 ---@param fn fun(event: table<string, any>, ctx: pix.Context): any
 ---@param opts? { timeout?: pix.Duration }
@@ -101,7 +102,7 @@ function pix.publish(key, value) end
 ---@return table<string, any>
 function pix.settings(params) end
 
----@alias pix.Event "session_start"|"session_shutdown"|"input"|"before_agent_start"|"agent_start"|"tool_call"|"tool_result"|"turn_end"|"agent_settled"|"status"|"message"
+---@alias pix.Event "session_start"|"session_shutdown"|"input"|"before_agent_start"|"agent_start"|"tool_call"|"tool_result"|"turn_end"|"agent_settled"|"status"|"message"|"launch"
 
 ---@class pix.Verdict
 ---@field status "ok"|"warning"|"error"
@@ -132,6 +133,18 @@ function pix.sessions.current() end
 ---@return pix.Session
 function pix.sessions.wait(target, opts) end
 
+--- Starts Pi in a tmux window, as `pix spawn` does, and returns the session once it is reachable.
+---@param opts? pix.Launch
+---@return pix.Session
+function pix.sessions.spawn(opts) end
+
+--- Aborts a session's run and ends its Pi, by signals if it does not respond.
+--- With `if_unused`, it waits for the session to settle instead, and leaves one in which a person has typed.
+---@param target pix.Target
+---@param opts? { if_unused?: boolean }
+---@return boolean stopped
+function pix.sessions.stop(target, opts) end
+
 --- Searches all history, as `pix search` does. The best hits come first, 20 unless `all` or `limit` is given.
 ---@param query string
 ---@param opts? pix.Filter
@@ -160,6 +173,16 @@ function pix.sessions.stats(opts) end
 ---@return { sessions: integer, rebuilt: boolean, files_read: integer, bytes_read: integer, problems: string[], folders: string[], file: string }
 function pix.sessions.index(opts) end
 
+---@class pix.Launch
+---@field name? string The session's and the window's.
+---@field cwd? string
+---@field args? string[] More arguments for Pi.
+---@field env? table<string, string> Added to the caller's environment.
+---@field id? string The new session's id.
+---@field parent? string The id of the session that it is a delegate of.
+---@field agent? string For `launch` handlers to see.
+---@field project? string The folder that `cwd` is a copy of. It is trusted if that one is.
+
 ---@class pix.Filter
 ---@field cwd? string Sessions in this folder or below it.
 ---@field project? string Sessions whose folder has this name.
@@ -172,6 +195,7 @@ function pix.sessions.index(opts) end
 ---@field roles? pix.Role[] For `search`.
 ---@field tools? boolean For `search`: tool output too.
 ---@field by? "day"|"model"|"project"|"session" For `stats`.
+---@field roll_up? boolean For `stats`: a delegate's cost counts as its parent's.
 
 --- `custom` is what extensions inject, and `tool` the paths and commands of tool calls.
 ---@alias pix.Role "user"|"assistant"|"custom"|"summary"|"name"|"tool"|"tool_output"
@@ -209,8 +233,8 @@ function pix.sessions.index(opts) end
 
 ---@alias pix.Tokens { input: integer, output: integer, cache_read: integer, cache_write: integer }
 
---- A name, an id, four or more characters from either end of an id, `.`, or a session.
----@alias pix.Target string|pix.Session
+--- A name, an id, four or more characters from either end of an id, `.`, or a session or any table with its id.
+---@alias pix.Target string|pix.Session|{ id: string }
 
 --- Seconds, or text such as `30s`, `5m`, `2h` and `7d`.
 ---@alias pix.Duration number|string
@@ -225,6 +249,7 @@ function pix.sessions.index(opts) end
 ---@field detail? string The open dialog's title.
 ---@field pid? integer Pi's.
 ---@field model? string `provider/id`
+---@field thinking? string The thinking level, while it runs.
 ---@field file? string
 ---@field title? string The first prompt's first line.
 ---@field messages integer
@@ -232,9 +257,49 @@ function pix.sessions.index(opts) end
 ---@field tokens pix.Tokens
 ---@field started_at? string RFC 3339.
 ---@field updated_at? string RFC 3339.
----@field parent? string The id of the session that it came from.
----@field terminal? { tmux_pane?: string, tmux_socket?: string }
+---@field parent? string The id of the session that it was forked from, or is a delegate of.
+---@field terminal? pix.Terminal
 ---@field fields table<string, any> What plugins publish.
+
+---@class pix.Terminal
+---@field tmux_socket? string
+---@field tmux_pane? string
+---@field tmux_window? string If pix opened it.
+---@field tmux_marker? string Tells a pane that pix opened from a later one with the same id.
+
+--# Models and tmux
+
+pix.models = {}
+
+--- The models that Pi has credentials for, as `provider/id`. Outside a session this may have to start Pi.
+---@return string[]
+function pix.models.list() end
+
+--- Raises, with advice, unless Pi can use the model.
+---@param model string `provider/id`
+function pix.models.check(model) end
+
+pix.tmux = {}
+
+--- The socket of the tmux server that this runs in.
+---@return string?
+function pix.tmux.socket() end
+
+--- Runs one tmux command, and returns its output. A `;` is no separator, but tmux still expands formats where it does.
+---@param args string[]
+---@param opts? { socket?: string }
+---@return string
+function pix.tmux.run(args, opts) end
+
+--- Looks for a session's pane. It raises if tmux cannot be asked.
+---@param terminal pix.Terminal
+---@return "open"|"dead"|"gone"
+function pix.tmux.state(terminal) end
+
+--- Closes a pane that pix opened, and never another that has its id.
+---@param terminal pix.Terminal
+---@return boolean was_there
+function pix.tmux.kill(terminal) end
 
 --# Talk
 
@@ -242,7 +307,7 @@ function pix.sessions.index(opts) end
 --- The mode is `steer`, or `follow_up` with `wait`. Cancelling a wait withdraws a message that is still queued.
 ---@param target pix.Target
 ---@param text string
----@param opts? { mode?: pix.Mode, wait?: boolean, timeout?: pix.Duration, anonymous?: boolean }
+---@param opts? pix.SendOptions
 ---@return pix.Message
 function pix.send(target, text, opts) end
 
@@ -255,7 +320,18 @@ function pix.request(target, record, opts) end
 
 pix.mail = {}
 
---- Waits for the answer to a message that was sent earlier.
+--- The unfinished messages and the latest 20, or all, in order of arrival.
+---@param target? pix.Target Only those to this session.
+---@param opts? { all?: boolean }
+---@return pix.Message[]
+function pix.mail.list(target, opts) end
+
+--- A message as it stands.
+---@param id string
+---@return pix.Message?
+function pix.mail.get(id) end
+
+--- Waits for the answer to a message that was sent earlier, and if need be for its session to start.
 ---@param id string
 ---@param opts? { timeout?: pix.Duration }
 ---@return pix.Message
@@ -268,6 +344,17 @@ function pix.mail.cancel(id) end
 
 ---@alias pix.Mode "steer"|"follow_up"|"now"
 
+---@class pix.SendOptions
+---@field mode? pix.Mode
+---@field wait? boolean
+---@field timeout? pix.Duration
+---@field anonymous? boolean Do not say which session it is from.
+---@field queue? boolean A closed session gets it at its next start. A target that is a table need not exist yet.
+---@field wake? boolean A closed session is resumed in the background.
+---@field id? string Sending again under the same id returns the first message.
+---@field expires? pix.Duration Cancel it if it is still queued by then.
+---@field hop? boolean False exempts it from the hop limit, and leaves the recipient's count as it is.
+
 ---@class pix.Message
 ---@field id string
 ---@field session string
@@ -276,8 +363,11 @@ function pix.mail.cancel(id) end
 ---@field state "queued"|"accepted"|"delivered"|"answered"|"failed"|"aborted"|"cancelled"
 ---@field answer? string
 ---@field reason? string Why it ended without an answer.
+---@field title? string The first line of its text.
+---@field hops? integer How many messages between sessions led to it, itself included.
 ---@field created_at string
 ---@field updated_at string
+---@field expires_at? string
 
 --# Tasks
 
@@ -308,6 +398,12 @@ function pix.race(fns) end
 ---@param fn fun(): any
 ---@return any ...
 function pix.timeout(seconds, fn) end
+
+--- Runs a function while holding a lock, which this plugin shares across all processes. A killed holder frees it.
+---@param name string
+---@param fn fun(): any
+---@return any ...
+function pix.lock(name, fn) end
 
 --- Waits, and lets everything else go on.
 ---@param seconds pix.Duration
@@ -364,12 +460,29 @@ function pix.become(argv, opts) end
 ---@return string
 function pix.scratchpad() end
 
+--- pix's folders, and Pi's.
+---@return { home: string, config: string, state: string, cache: string, pi_agent: string }
+function pix.paths() end
+
+--- The present time, as RFC 3339 in UTC with milliseconds.
+---@return string
+function pix.now() end
+
+--- A random UUID.
+---@return string
+function pix.uuid() end
+
 pix.fs = {}
 
 --- A file's content. Here and below, a path may start with `~`.
 ---@param path string
 ---@return string
 function pix.fs.read(path) end
+
+--- A file that a person wrote, as UTF-8 with LF line ends and without a byte order mark.
+---@param path string
+---@return string
+function pix.fs.read_text(path) end
 
 --- Writes a file, and makes its folders.
 ---@param path string
@@ -429,7 +542,7 @@ function pix.log.warn(...) end
 ---@param ... any
 function pix.log.error(...) end
 
---# JSON
+--# JSON and YAML
 
 pix.json = {}
 
@@ -443,6 +556,13 @@ function pix.json.encode(value, opts) end
 ---@param text string
 ---@return any
 function pix.json.decode(text) end
+
+pix.yaml = {}
+
+--- Reads YAML 1.2. Null becomes `pix.null`.
+---@param text string
+---@return any
+function pix.yaml.decode(text) end
 
 --- Marks a table as a list, so that it is `[]` when empty.
 ---@param items? any[]
@@ -504,6 +624,12 @@ function pix.ui.style(text, style) end
 ---@param columns integer
 ---@return string
 function pix.ui.fit(text, columns) end
+
+--- A hint such as "Did you mean `x`?", if something known is near what was typed.
+---@param typed string
+---@param known string[]
+---@return string?
+function pix.ui.suggest(typed, known) end
 
 --- A time in the local zone, such as `2026-01-31 14:05`.
 ---@param time? string RFC 3339.

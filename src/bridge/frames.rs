@@ -30,6 +30,8 @@ pub struct Hello {
     pub instance: String,
     pub pid: u32,
     pub mode: PiMode,
+    #[serde(default)]
+    pub command: Vec<String>,
     pub state: PiState,
     /// What happened to the messages that earlier hosts handed over.
     pub mail: Vec<MailReport>,
@@ -76,6 +78,9 @@ pub struct PiState {
     pub dialog: Option<String>,
     /// A steering message waits for the running tools to end.
     pub steered: bool,
+    #[serde(default)]
+    pub hops: u32,
+    pub trusts: Option<bool>,
     pub session: PiSession,
 }
 
@@ -85,7 +90,10 @@ pub struct PiSession {
     pub name: Option<String>,
     pub cwd: PathBuf,
     pub model: Option<String>,
+    pub thinking: Option<String>,
     pub file: Option<PathBuf>,
+    /// The session that it is a delegate of.
+    pub delegator: Option<SessionId>,
     /// The file that it was forked from.
     pub parent: Option<PathBuf>,
     pub title: Option<String>,

@@ -20,7 +20,7 @@ use crate::lua::shell::Shell;
 use crate::paths::Paths;
 use crate::sessions::{Caller, Directory};
 use crate::util::children;
-use crate::{host, ui};
+use crate::{host, launch, ui};
 
 /// One run of the program.
 struct Cli {
@@ -81,6 +81,7 @@ impl Cli {
             }
             ("completions", _) => completions::print_script(text(&args(rest)?, "shell")),
             ("host", []) => host::run(self.paths().clone()),
+            ("host", [hidden, file]) if hidden == "--launch" => launch::file::become_pi(file.as_ref()),
             ("host", [hidden]) if hidden == "--flags-setting" => {
                 ui::print(if Config::load(self.paths())?.session_control.flags == Some(false) {
                     "off"

@@ -21,9 +21,18 @@ impl Candidate {
 }
 
 /// `words` starts with the command's name, and ends with the word being typed, which may be empty.
-pub async fn complete(specs: &[Spec], words: &[String], history: &History) -> Vec<Candidate> {
-    candidates(specs, words, async |closed_too| {
-        let filter = Filter { live: !closed_too, limit: Some(MOST_SESSIONS), ..Filter::default() };
+pub async fn complete(
+    specs: &[Spec],
+    words: &[String],
+    history: &History,
+    ask_plugin: impl AsyncFn(&Spec, &Param) -> Option<Vec<String>>,
+) -> Vec<Candidate> {
+    candidates(specs, words, async |spec, param| {
+        if param.kind != Type::Session {
+            let values = ask_plugin(spec, param).await.unwrap_or_default();
+            return values.into_iter().map(|value| Candidate::new(value, "")).collect();
+        }
+        let filter = Filter { live: !param.closed, limit: Some(MOST_SESSIONS), ..Filter::default() };
         let named = history.list(filter).await.unwrap_or_default().into_iter().flat_map(|session| {
             let name = session.name.clone().filter(|name| text::one_line(name) == *name);
             let about =
@@ -41,11 +50,11 @@ pub async fn complete(specs: &[Spec], words: &[String], history: &History) -> Ve
 async fn candidates(
     specs: &[Spec],
     words: &[String],
-    sessions: impl AsyncFn(bool) -> Vec<Candidate>,
+    look_up: impl AsyncFn(&Spec, &Param) -> Vec<Candidate>,
 ) -> Vec<Candidate> {
     let Some((typed, before)) = words.split_last() else { return Vec::new() };
-    let values = async |param: Option<&Param>| match param {
-        Some(param) if param.kind == Type::Session => sessions(param.closed).await,
+    let values = async |spec: &Spec, param: Option<&Param>| match param {
+        Some(param) if param.choices.is_empty() => look_up(spec, param).await,
         _ => param
             .iter()
             .flat_map(|param| param.choice_texts())
@@ -63,11 +72,11 @@ async fn candidates(
                 None => flags(spec),
                 Some((flag, _)) => {
                     let joined = |one: Candidate| Candidate { value: format!("{flag}={}", one.value), ..one };
-                    values(flag_with_value(spec, flag)).await.into_iter().map(joined).collect()
+                    values(spec, flag_with_value(spec, flag)).await.into_iter().map(joined).collect()
                 }
             }
         }
-        Some((_, param)) => values(param).await,
+        Some((spec, param)) => values(spec, param).await,
     };
     all.retain(|candidate| candidate.value.starts_with(typed));
     all
@@ -90,7 +99,7 @@ fn expected<'a>(spec: &'a Spec, args: &[String]) -> Option<&'a Param> {
     flag.or(positionals.next())
 }
 
-fn flag_with_value<'a>(spec: &'a Spec, word: &str) -> Option<&'a Param> {
+pub(super) fn flag_with_value<'a>(spec: &'a Spec, word: &str) -> Option<&'a Param> {
     let mut params = spec.params.iter().filter(|param| !param.positional && param.kind != Type::Boolean);
     params.find(|param| word.strip_prefix("--") == Some(&param.flag()))
 }
@@ -120,10 +129,11 @@ mod tests {
             { "name": "wait", "type": "boolean" },
         ]))];
         let words: Vec<_> = line.split(' ').map(str::to_owned).collect();
-        let found =
-            candidates(&specs, &words, async |_| vec![Candidate::new("api", ""), Candidate::new("web", "")])
-                .now_or_never()
-                .unwrap();
+        let sessions = async |_: &Spec, param: &Param| {
+            let names = ["api", "web"].into_iter().filter(|_| param.kind == Type::Session);
+            names.map(|name| Candidate::new(name, "")).collect()
+        };
+        let found = candidates(&specs, &words, sessions).now_or_never().unwrap();
         found.into_iter().map(|candidate| candidate.value).collect::<Vec<_>>().join(" ")
     }
 

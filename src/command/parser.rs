@@ -9,7 +9,7 @@ use super::{Args, Param, Spec, Type, plain};
 use crate::error::{Error, Result};
 
 /// Marks a word as a value. No real argument can hold it.
-const LITERAL: char = '\0';
+pub(super) const LITERAL: char = '\0';
 
 pub enum Parsed {
     Args(Args),
@@ -19,7 +19,6 @@ pub enum Parsed {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Style {
     Shell,
-    /// People do not quote in Pi, so the last text takes all remaining words.
     Slash,
 }
 
@@ -55,7 +54,7 @@ pub fn build(spec: &Spec, invocation: &str, style: Style) -> Command {
         } else {
             arg = arg.long(param.flag());
         }
-        if param.many || takes_the_rest(spec, param, style) {
+        if param.many {
             arg = arg.action(ArgAction::Append);
         }
         command = command.arg(arg);
@@ -103,11 +102,6 @@ fn is_prose(word: &str) -> bool {
         && !name.chars().all(|character| character.is_ascii_alphanumeric() || character == '-')
 }
 
-fn takes_the_rest(spec: &Spec, param: &Param, style: Style) -> bool {
-    let last = spec.params.iter().rfind(|param| param.positional);
-    style == Style::Slash && param.kind == Type::String && last.is_some_and(|last| last.name == param.name)
-}
-
 fn help_of(param: &Param) -> String {
     let mut help = param.help.clone();
     if !param.choices.is_empty() {
@@ -150,11 +144,5 @@ mod tests {
         assert_eq!(read(&["a", "- fix this"], Style::Shell).unwrap()["text"], "- fix this");
         assert_eq!(read(&["a", "--", "--x"], Style::Shell).unwrap()["text"], "--x");
         assert!(read(&["a", "--auto-exti"], Style::Shell).unwrap_err().explain().contains("--auto-exit"));
-    }
-
-    #[test]
-    fn only_a_slash_command_joins_the_remaining_words() {
-        assert_eq!(read(&["a", "two", "--auto-exit", "words"], Style::Slash).unwrap()["text"], "two words");
-        assert!(read(&["a", "two", "words"], Style::Shell).is_err());
     }
 }

@@ -65,7 +65,11 @@ fn coerce_one(param: &Param, value: Value) -> Result<Value, String> {
     if param.choices.is_empty() || param.choices.contains(&coerced) {
         return Ok(coerced);
     }
-    Err(format!("expected one of {}, got {coerced}", param.choice_texts().join(", ")))
+    let choices = param.choice_texts();
+    let near =
+        coerced.as_str().and_then(|typed| text::did_you_mean(typed, choices.iter().map(String::as_str)));
+    let near = near.map_or_else(String::new, |near| format!(". {near}"));
+    Err(format!("expected one of {}, got {coerced}{near}", choices.join(", ")))
 }
 
 fn whole(number: f64) -> Option<i64> {

@@ -169,13 +169,9 @@ pub async fn across_restarts<T>(
             return result;
         }
         sleep(RESTART_CHECK).await;
-        // In this order, because a new host publishes its record before it removes the old one.
-        let is_expected = record::awaits_restart(&paths.live(), &peer.session);
-        let mut records = record::read_all(&paths.live()).into_iter();
-        match records.find(|(_, record)| record.session.is_same_pi(&peer.session)) {
+        match record::find(&paths.live(), |record| record.session.is_same_pi(&peer.session)) {
             Some((socket, _)) => peer.socket = socket,
-            None if !is_expected => return result,
-            None => {}
+            None => return result,
         }
         if lost_since.get_or_insert_with(Instant::now).elapsed() > RESTART_WAIT {
             return result;

@@ -2,41 +2,59 @@
 
 use std::time::Duration;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::client::{self, decode};
 use super::wait::{self, Observer};
 use crate::error::{Error, Result};
 use crate::live::{self, Peer, record};
 use crate::mail::store::Store;
-use crate::mail::{Message, MessageId, State};
+use crate::mail::{Message, MessageId, State, WITHDRAWN};
 use crate::paths::Paths;
 use crate::session::SessionId;
 use crate::sessions::short_id;
+use crate::util::backoff::Backoff;
 use crate::util::text;
 
-pub const WITHDRAWN: &str = "it was withdrawn";
+/// How often a wait looks whether a closed session has started.
+const SLOWEST_LOOK: Duration = Duration::from_millis(500);
 
 pub fn unknown(id: &MessageId) -> Error {
-    Error::target(format!("there is no message `{}`", text::one_line(&id.0)))
+    Error::target(format!("there is no message `{}`", text::one_line(&id.0))).hint("`pix mail` lists them.")
 }
 
 /// The message, and the running session that is to deliver it.
 fn locate(paths: &Paths, store: &Store, id: &MessageId) -> Result<(Message, Option<Peer>)> {
-    let message = store.get(id)?.ok_or_else(|| unknown(id))?;
-    let owner = store.owner(id)?;
-    let mut records = record::read_all(&paths.live()).into_iter();
-    Ok((message, records.find(|(_, record)| owner.as_ref() == Some(&record.instance)).map(live::hosted)))
+    let owner = store.get(id)?.map(|_| store.owner(id)).transpose()?.flatten();
+    let peer = owner.and_then(|owner| record::find(&paths.live(), |record| record.instance == owner));
+    // Read last, so that it is not older than the news that its session has closed.
+    Ok((store.get(id)?.ok_or_else(|| unknown(id))?, peer.map(live::hosted)))
 }
 
+/// If the session is closed, this also waits for its next start.
 pub async fn collect(paths: &Paths, id: &MessageId, observer: &Observer<'_>) -> Result<Message> {
-    match locate(paths, &Store::open(paths)?, id)? {
-        (message, Some(peer)) if !message.state.is_final() => {
-            wait::answer(paths, peer, message, observer).await
+    let (store, mut backoff) = (Store::open(paths)?, Backoff::up_to(SLOWEST_LOOK));
+    let mut has_noted = false;
+    loop {
+        let (message, peer) = locate(paths, &store, id)?;
+        let label = short_id(message.session.as_str()).to_owned();
+        match peer {
+            Some(peer) if !message.state.is_final() => {
+                let _waiting = observer.enter(paths, &peer.session, Some(message.mode))?;
+                return wait::answer(paths, peer, message, observer).await;
+            }
+            None if matches!(message.state, State::Queued | State::Accepted) => {}
+            _ => return wait::verdict(message, &label),
         }
-        (message, _) => {
-            let label = short_id(message.session.as_str()).to_owned();
-            wait::verdict(message, &label)
+        if !has_noted && record::find(&paths.live(), |record| record.session.id == message.session).is_none()
+        {
+            (observer.note)(&format!("{label} is closed. Message {id} waits for its next start."));
+            has_noted = true;
+        }
+        let what = format!("{label} to start");
+        tokio::select! {
+            () = backoff.pause() => {}
+            error = observer.gives_up(&what) => return Err(wait::still_out(error, &message)),
         }
     }
 }
@@ -44,11 +62,17 @@ pub async fn collect(paths: &Paths, id: &MessageId, observer: &Observer<'_>) -> 
 pub async fn cancel(paths: &Paths, id: &MessageId) -> Result<Message> {
     let store = Store::open(paths)?;
     let message = match locate(paths, &store, id)? {
-        (_, Some(peer)) => {
+        (message, _) if message.state.is_final() => message,
+        (_, Some(mut peer)) => {
             let request = json!({ "type": "cancel_message", "messageId": id });
-            decode(client::request(&peer, &request, client::PATIENCE).await?["message"].take())?
+            let asking = client::across_restarts(paths, &mut peer, async |client| {
+                client.request::<Value>(&request).await
+            });
+            decode(asking.await.map_err(|failure| failure.about(&peer.session))?["message"].take())?
         }
-        (message, None) => store.advance(id, State::Cancelled, Some(WITHDRAWN))?.unwrap_or(message),
+        (message, None) => {
+            store.advance(id, State::Cancelled, Some(WITHDRAWN))?.or(store.get(id)?).unwrap_or(message)
+        }
     };
     match message.state {
         State::Cancelled => Ok(message),

@@ -25,6 +25,8 @@ pub const CORE_REQUESTS: &[&str] = &[
     "status",
     "cancel_message",
     "check_mail",
+    "get_models",
+    "stop",
 ];
 
 /// Fields stay unparsed until asked for, so that junk costs no more memory than its own size.

@@ -3,20 +3,22 @@
 use std::io::{BufRead, BufReader, Write};
 use std::time::Duration;
 
+use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::client::{self, Client, Failure};
-use super::mailbox::WITHDRAWN;
+use super::mailbox;
 use super::protocol::Reply;
 use super::wait::{self, Observer};
 use crate::error::{Error, Kind, Result};
 use crate::limits;
-use crate::live::{Peer, record};
-use crate::mail::store::Store;
-use crate::mail::{Message, MessageId, Mode, State};
+use crate::live::{Address, Peer, record};
+use crate::mail::store::{Store, Stored};
+use crate::mail::{self, Message, MessageId, Mode, State, WITHDRAWN};
 use crate::paths::Paths;
 use crate::session::Session;
+use crate::sessions::Caller;
 use crate::util::{json, socket};
 
 const WITHDRAWAL_WAIT: Duration = Duration::from_millis(500);
@@ -25,6 +27,21 @@ pub struct Draft {
     pub text: String,
     pub mode: Mode,
     pub from: Option<Session>,
+    pub id: Option<MessageId>,
+    pub hops: Option<u32>,
+    pub expires: Option<Duration>,
+    /// A closed session gets it at its next start.
+    pub may_queue: bool,
+}
+
+/// A message on its way to being stored.
+pub struct Letter<'a> {
+    paths: &'a Paths,
+    address: Address,
+    message: Message,
+    text: String,
+    has_key: bool,
+    may_queue: bool,
 }
 
 #[derive(Deserialize)]
@@ -32,86 +49,155 @@ struct Receipt {
     message: Message,
 }
 
-/// Returns once the message is stored.
-pub async fn send(paths: &Paths, peer: &mut Peer, draft: Draft) -> Result<Message> {
-    let (message, request) = prepare(peer, draft)?;
-    if peer.has_host {
-        return store(paths, peer, &message.id, &request).await;
-    }
-    send_to_extension(peer, &request).await.map_err(|failure| failure.about(&peer.session))?;
-    Ok(Message { state: State::Accepted, ..message })
-}
-
-/// Returns the answered message. Dropping the future withdraws one that is still queued.
-pub async fn send_and_wait(
-    paths: &Paths,
-    mut peer: Peer,
-    draft: Draft,
-    observer: &Observer<'_>,
-) -> Result<Message> {
-    let (message, request) = prepare(&peer, draft)?;
-    if !peer.has_host {
-        let sending =
-            async { wait::next_turn(send_to_extension(&peer, &request).await?, message, observer).await };
-        return sending.await.map_err(|failure| failure.about(&peer.session));
-    }
-    let mut withdrawal =
-        Withdrawal { paths, session: peer.session.clone(), id: Some(message.id.clone()), observer };
-    let label = peer.session.label();
-    let stored = tokio::select! {
-        stored = store(paths, &mut peer, &message.id, &request) => stored,
-        error = observer.times_out(&label) => Err(may_yet_arrive(error, &message.id)),
-    };
-    let result = match stored {
-        Ok(stored) => wait::answer(paths, peer, stored, observer).await,
-        refused => refused,
-    };
-    withdrawal.id = None;
-    result
-}
-
-fn prepare(peer: &Peer, Draft { mut text, mode, from }: Draft) -> Result<(Message, Value)> {
-    if text.trim().is_empty() {
-        return Err(Error::usage("the message is empty"));
-    }
-    if let Some(sender) = &from {
-        let mut info = json!({ "sessionId": sender.id });
-        if let Some(name) = &sender.name {
-            info["sessionName"] = name.as_str().into();
+impl<'a> Letter<'a> {
+    pub fn new(paths: &'a Paths, address: Address, draft: Draft) -> Result<Self> {
+        let Draft { mut text, mode, from, id, hops, expires, may_queue } = draft;
+        if text.trim().is_empty() {
+            return Err(Error::usage("the message is empty"));
         }
-        text += &format!("\n\n<sender_info>{info}</sender_info>");
+        id.iter().try_for_each(MessageId::check)?;
+        if let Some(sender) = &from {
+            text = mail::signed(&text, sender);
+        }
+        limits::check_message(text.len())?;
+        let has_key = id.is_some();
+        let mut message =
+            Message::new(id.unwrap_or_else(MessageId::random), address.session().id.clone(), mode, &text);
+        (message.from, message.hops) = (from.map(|sender| sender.id), hops);
+        message.expires_at =
+            expires.map(|span| message.created_at.saturating_add(span).unwrap_or(Timestamp::MAX));
+        Ok(Self { paths, address, message, text, has_key, may_queue })
     }
-    limits::check_message(text.len())?;
-    let message =
-        Message::new(MessageId::random(), peer.session.id.clone(), from.map(|sender| sender.id), mode);
-    let request = json!({ "type": "send", "message": text, "mode": mode, "messageId": message.id, "from": message.from });
-    Ok((message, request))
-}
 
-/// Repeating the request is harmless, as the host knows a message by its id.
-async fn store(paths: &Paths, peer: &mut Peer, id: &MessageId, request: &Value) -> Result<Message> {
-    match client::across_restarts(paths, peer, async |client| client.request::<Receipt>(request).await).await
-    {
-        Ok(receipt) => Ok(receipt.message),
-        Err(Failure::Lost) => Store::open(paths)?.get(id)?.ok_or_else(|| client::closed(&peer.session)),
-        Err(Failure::Error(error)) if error.kind == Kind::Timeout => Err(may_yet_arrive(error, id)),
-        Err(Failure::Error(error)) => Err(error),
+    /// Returns once the message is stored, and `wake` has started its session if that is closed.
+    pub async fn send(mut self, wake: impl AsyncFnOnce() -> Result<()>) -> Result<Message> {
+        if let Some(peer) = self.extension() {
+            self.send_to_extension(peer).await.map_err(|failure| failure.about(&peer.session))?;
+            return Ok(Message { state: State::Accepted, ..self.message });
+        }
+        let stored = self.store().await?;
+        self.wake_for(stored, wake).await
+    }
+
+    /// Returns the answered message. Dropping the future withdraws one that is still queued.
+    pub async fn send_and_wait(
+        mut self,
+        wake: impl AsyncFnOnce() -> Result<()>,
+        observer: &Observer<'_>,
+    ) -> Result<Message> {
+        let (paths, session, id) = (self.paths, self.address.session().clone(), self.message.id.clone());
+        let _waiting = observer.enter(paths, &session, Some(self.message.mode))?;
+        if let Some(peer) = self.extension() {
+            let sending = async {
+                wait::next_turn(self.send_to_extension(peer).await?, self.message.clone(), observer).await
+            };
+            return sending.await.map_err(|failure| failure.about(&session));
+        }
+        let label = session.label();
+        let mut withdrawal = Withdrawal { paths, session, id: Some(id.clone()), observer };
+        let exchange = async {
+            let stored = tokio::select! {
+                stored = self.store() => stored?,
+                error = observer.times_out(&label) => return Err(may_yet_arrive(error, &id)),
+            };
+            let stored = self.wake_for(stored, wake).await?;
+            match self.address {
+                Address::Running(peer) if !self.has_key => wait::answer(paths, peer, stored, observer).await,
+                // It may be with a Pi that is yet to start, or with another than the one that was asked.
+                _ => mailbox::collect(paths, &id, observer).await,
+            }
+        };
+        let result = exchange.await;
+        withdrawal.id = None;
+        result
+    }
+
+    async fn wake_for(&self, stored: Message, wake: impl AsyncFnOnce() -> Result<()>) -> Result<Message> {
+        let Message { id, state, .. } = &stored;
+        if *state == State::Cancelled {
+            return wait::verdict(stored, &self.address.session().label());
+        }
+        if matches!(self.address, Address::Closed(_)) && matches!(state, State::Queued | State::Accepted) {
+            wake().await.map_err(|error| {
+                let fate = format!(
+                    "Message {id} stays queued for its next start, unless you run `pix mail cancel {id}`."
+                );
+                let hint = error.hint.iter().chain([&fate]).cloned().collect::<Vec<_>>().join("\n");
+                error.hint(hint).data(&stored)
+            })?;
+        }
+        Ok(stored)
+    }
+
+    /// Repeating the request is harmless, as the host knows a message by its id.
+    async fn store(&mut self) -> Result<Message> {
+        let request = self.request();
+        if let Address::Running(peer) = &mut self.address {
+            let asking = async |client: &mut Client| client.request::<Receipt>(&request).await;
+            match client::across_restarts(self.paths, peer, asking).await {
+                Ok(receipt) => return Ok(receipt.message),
+                Err(Failure::Lost) if self.may_queue => self.address = Address::Closed(peer.session.clone()),
+                Err(Failure::Lost) => {}
+                Err(Failure::Error(error)) if error.kind == Kind::Timeout => {
+                    return Err(may_yet_arrive(error, &self.message.id));
+                }
+                Err(Failure::Error(error)) => return Err(error),
+            }
+        }
+        let (store, session) = (Store::open(self.paths)?, self.address.session());
+        if !self.may_queue {
+            let closed = Error::target(format!("{} is closed", session.label())).hint(format!(
+                "`pix resume {}` opens it. --queue keeps the message until then, and --wake resumes it in the background.",
+                session.short_id
+            ));
+            return store.earlier(&self.message, &self.text)?.ok_or(closed);
+        }
+        let stored =
+            match store.insert(&self.message, &self.text, None, store.count_unfinished(&session.id)?)? {
+                Stored::New(_) => self.message.clone(),
+                Stored::Repeat(known) => *known,
+            };
+        // It may have started meanwhile.
+        mailbox::pass_on(self.paths, &session.id).await;
+        Ok(stored)
+    }
+
+    fn request(&self) -> Value {
+        let Message { id, mode, from, hops, expires_at, .. } = &self.message;
+        json!({
+            "type": "send", "message": self.text, "mode": mode, "messageId": id,
+            "from": from, "hops": hops, "expiresAt": expires_at,
+        })
+    }
+
+    /// The recipient, if it only runs the session-control extension.
+    fn extension(&self) -> Option<&Peer> {
+        match &self.address {
+            Address::Running(peer) if !peer.has_host => Some(peer),
+            _ => None,
+        }
+    }
+
+    async fn send_to_extension(&self, peer: &Peer) -> Result<Client, Failure> {
+        let lacks = |what: &str| {
+            let message =
+                format!("{} runs the session-control extension, which {what}", peer.session.label());
+            Error::failed(message)
+        };
+        if self.message.mode == Mode::Now {
+            return Err(lacks("has no mode `now`").hint("Abort it, then send. Or load pix there.").into());
+        }
+        if self.has_key {
+            return Err(lacks("cannot tell a retry by its id").hint("Load pix there.").into());
+        }
+        let mut client = Client::connect(peer).await?;
+        client.request::<Value>(&self.request()).await?;
+        Ok(client)
     }
 }
 
 fn may_yet_arrive(timeout: Error, id: &MessageId) -> Error {
     timeout.hint(format!("Message {id} is not acknowledged, but may yet arrive. `pix mail wait {id}` tells."))
-}
-
-async fn send_to_extension(peer: &Peer, request: &Value) -> Result<Client, Failure> {
-    if request["mode"] == json!(Mode::Now) {
-        let message =
-            format!("{} runs the session-control extension, which has no mode `now`", peer.session.label());
-        return Err(Error::failed(message).hint("Abort it, then send. Or load pix there.").into());
-    }
-    let mut client = Client::connect(peer).await?;
-    client.request::<Value>(request).await?;
-    Ok(client)
 }
 
 struct Withdrawal<'a> {
@@ -125,7 +211,8 @@ impl Withdrawal<'_> {
     /// Blocks, because a destructor cannot await.
     fn withdraw(&self, id: &MessageId) -> Option<Message> {
         let mut records = record::read_all(&self.paths.live()).into_iter();
-        let Some((address, _)) = records.find(|(_, record)| record.session.is_same_pi(&self.session)) else {
+        let recipient = Caller { id: self.session.id.clone(), pid: self.session.pid };
+        let Some((address, _)) = records.find(|(_, record)| recipient.is(&record.session)) else {
             return Store::open(self.paths).ok()?.advance(id, State::Cancelled, Some(WITHDRAWN)).ok()?;
         };
         let mut stream = socket::connect_blocking(&address).ok()?;

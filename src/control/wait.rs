@@ -8,12 +8,13 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 use tokio::time::Instant;
 
+use super::circle::{self, Waiter};
 use super::client::{self, Client, Failure, decode};
 use super::protocol::Standing;
 use crate::error::{Error, Kind, Result};
 use crate::live::Peer;
 use crate::mail::store::Store;
-use crate::mail::{Message, State};
+use crate::mail::{Message, Mode, State};
 use crate::paths::Paths;
 use crate::session::{Session, Status};
 use crate::util::{duration, text};
@@ -25,9 +26,20 @@ pub struct Observer<'a> {
     pub since: Instant,
     /// For a tool: true while a steering message waits for it to end.
     pub steered: Option<watch::Receiver<bool>>,
+    pub holds_up: Option<Waiter>,
 }
 
 impl Observer<'_> {
+    /// Refuses a wait that could never end. Keep the result while waiting.
+    pub fn enter(
+        &self,
+        paths: &Paths,
+        target: &Session,
+        mode: Option<Mode>,
+    ) -> Result<Option<circle::Entry>> {
+        self.holds_up.as_ref().map(|waiter| circle::enter(paths, waiter, target, mode)).transpose()
+    }
+
     pub async fn times_out(&self, what: &str) -> Error {
         let Some(timeout) = self.timeout else { return pending().await };
         tokio::time::sleep_until(self.since + timeout).await;
@@ -35,7 +47,7 @@ impl Observer<'_> {
     }
 
     /// Resolves when the observer stops waiting for `what`.
-    async fn gives_up(&self, what: &str) -> Error {
+    pub async fn gives_up(&self, what: &str) -> Error {
         let gave_way = async {
             let Some(mut steered) = self.steered.clone() else { return pending().await };
             let _ = steered.wait_for(|steered| *steered).await;
@@ -103,13 +115,15 @@ pub async fn answer(
             Err(Failure::Lost) => drop(Store::open(paths)?.get(&id)?.map(|stored| latest.replace(stored))),
             Err(Failure::Error(error)) => return Err(error),
         },
-        error = observer.gives_up(&what) => {
-            let message = latest.borrow();
-            let hint = format!("Message {id} is {}. `pix mail wait {id}` collects its answer.", message.state);
-            return Err(error.hint(hint).data(&*message));
-        }
+        error = observer.gives_up(&what) => return Err(still_out(error, &latest.borrow())),
     }
     verdict(latest.into_inner(), &label)
+}
+
+/// Adds to the reason for giving up what became of the message.
+pub fn still_out(error: Error, message: &Message) -> Error {
+    let Message { id, state, .. } = message;
+    error.hint(format!("Message {id} is {state}. `pix mail wait {id}` collects its answer.")).data(message)
 }
 
 /// For a message that has ended, or whose session has.
@@ -160,6 +174,7 @@ pub async fn settled(paths: &Paths, mut peer: Peer, observer: &Observer<'_>) -> 
             format!("{label} runs the session-control extension, which does not tell when it has settled");
         return Err(Error::failed(message).hint("Load pix there."));
     }
+    let _waiting = observer.enter(paths, &peer.session, None)?;
     let mut dialogs = DialogWatch::default();
     let following = client::across_restarts(paths, &mut peer, async |client| {
         let mut standing: Standing =

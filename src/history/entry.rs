@@ -73,6 +73,8 @@ pub struct Entry<'a, M = Message<'a>> {
     provider: Field<'a>,
     model: Field<'a>,
     model_id: Field<'a>,
+    custom_type: Field<'a>,
+    data: Field<'a>,
     summary: Field<'a>,
     content: Field<'a>,
     usage: Field<'a>,
@@ -203,6 +205,17 @@ pub fn with_outline<T>(line: &[u8], mut read: impl FnMut(&Entry) -> T) -> Option
 impl<'a> Entry<'a> {
     pub fn is_message(&self) -> bool {
         self.kind.is("message")
+    }
+
+    /// The bridge notes whose delegate a session is. A fork copies the note, so it names both.
+    pub fn delegator_of(&self, own_id: &str) -> Option<String> {
+        #[derive(Deserialize)]
+        struct Note {
+            session: String,
+            parent: String,
+        }
+        let note: Note = self.custom_type.is("pix.delegate").then(|| self.data.parse())??;
+        (note.session == own_id).then_some(note.parent)
     }
 
     pub fn time(&self) -> Option<i64> {

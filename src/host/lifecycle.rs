@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde_json::json;
 use tokio::io::AsyncWriteExt;
 use tokio::net::unix::pipe;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 use tokio::task::{LocalSet, spawn_local};
 
 use super::from_pi::{self, Ending, Frames};
@@ -64,6 +64,7 @@ async fn serve(paths: Paths) -> Result<()> {
         clearing: Cell::new(false),
         stalled: Cell::new(false),
         closing: Cell::new(false),
+        next_expiry: watch::Sender::new(None),
         paths,
         link,
         plugins,
@@ -77,6 +78,7 @@ async fn serve(paths: Paths) -> Result<()> {
     let (open_connections, mut all_closed) = mpsc::channel::<()>(1);
     let accepting = spawn_local(connection::accept(host.clone(), listener, open_connections));
     spawn_local(follow_plugins(host.clone(), greeting.id, short_id));
+    spawn_local(host.clone().follow_expiries());
 
     let ending = tokio::select! {
         ending = from_pi::serve(&host, &mut frames) => ending,
@@ -85,8 +87,9 @@ async fn serve(paths: Paths) -> Result<()> {
     host.closing.set(true);
     // Otherwise as if killed: clients wait for the next host, which takes over the mail.
     if let Ending::Closed { reason, event } = ending {
-        host.post.borrow_mut().close(reason);
+        // In this order, so that a failed message of a live session never means that the session is ending.
         host.presence.borrow_mut().leave();
+        host.post.borrow_mut().close(reason);
         host.announce();
         accepting.abort();
         let session = host.presence.borrow().session().id.clone();

@@ -14,18 +14,22 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use serde_json::json;
+use tokio::sync::watch;
 
 pub use self::lifecycle::run;
-use self::post::Post;
+use self::post::{Order, Post};
 use self::presence::Presence;
 use self::subscriptions::Subscriptions;
 use crate::bridge::link::Link;
+use crate::error::{Error, Result};
 use crate::log::{self, Level};
 use crate::lua::hosted::Plugins;
-use crate::mail::queue::{Activity, Step};
+use crate::mail::queue::Activity;
 use crate::paths::Paths;
 
+const EXPIRY_SLACK: Duration = Duration::from_millis(10);
 const STORE_RETRY: Duration = Duration::from_secs(1);
 
 struct Host {
@@ -41,6 +45,7 @@ struct Host {
     /// Mail waits because `state.db` could not be written.
     stalled: Cell<bool>,
     closing: Cell<bool>,
+    next_expiry: watch::Sender<Option<Timestamp>>,
 }
 
 impl Host {
@@ -49,8 +54,8 @@ impl Host {
         if self.closing.get() {
             return;
         }
-        if !self.clearing.get() && !self.stalled.get() {
-            self.move_mail();
+        if !self.stalled.get() {
+            self.move_mail().unwrap_or_else(|error| self.stall(&error));
         }
         let is_working =
             self.activity.get() != Activity::Idle || self.clearing.get() || self.post.borrow().has_work();
@@ -58,22 +63,45 @@ impl Host {
         self.announce();
     }
 
-    fn move_mail(self: &Rc<Self>) {
-        match self.post.borrow_mut().next(self.activity.get()) {
-            Ok(None) => {}
-            Ok(Some((Step::AbortRun, _))) => self.link.notify("abort", ()),
-            Ok(Some((Step::Hand(id, when), text))) => {
-                self.link.notify("deliver", json!({ "id": id, "text": text, "when": when }));
+    fn move_mail(&self) -> Result<()> {
+        let mut post = self.post.borrow_mut();
+        post.drop_expired()?;
+        self.next_expiry.send_if_modified(|next| std::mem::replace(next, post.next_expiry()) != *next);
+        // A run must not start without the plugins' tools, guards and context.
+        if self.clearing.get() || !self.plugins.offer.borrow().has_loaded {
+            return Ok(());
+        }
+        match post.next(self.activity.get())? {
+            None => {}
+            Some(Order::AbortRun) => self.link.notify("abort", ()),
+            Some(Order::Deliver { message, text, when }) => {
+                let delivery = json!({ "id": message.id, "text": text, "when": when, "hops": message.hops });
+                self.link.notify("deliver", delivery);
             }
-            Err(error) => {
-                log::warn(format!("mail is held: {error}"));
-                self.stalled.set(true);
-                let host = self.clone();
-                tokio::task::spawn_local(async move {
-                    tokio::time::sleep(STORE_RETRY).await;
-                    host.stalled.set(false);
-                    host.step();
-                });
+        }
+        Ok(())
+    }
+
+    fn stall(self: &Rc<Self>, error: &Error) {
+        log::warn(format!("mail is held: {error}"));
+        self.stalled.set(true);
+        let host = self.clone();
+        tokio::task::spawn_local(async move {
+            tokio::time::sleep(STORE_RETRY).await;
+            host.stalled.set(false);
+            host.step();
+        });
+    }
+
+    async fn follow_expiries(self: Rc<Self>) {
+        let mut next = self.next_expiry.subscribe();
+        loop {
+            let due = *next.borrow_and_update();
+            let left =
+                due.map(|end| Timestamp::now().duration_until(end).try_into().unwrap_or(Duration::ZERO));
+            tokio::select! {
+                _ = next.changed() => {}
+                () = tokio::time::sleep(left.unwrap_or_default() + EXPIRY_SLACK), if left.is_some() => self.step(),
             }
         }
     }

@@ -1,19 +1,20 @@
 //! This session's mail: keeps the queue and `state.db` in step with what Pi reports.
 
 use std::cell::OnceCell;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::mem;
 use std::path::PathBuf;
 
+use jiff::Timestamp;
+
 use crate::bridge::frames::{Hello, MailReport, PiMode, Progress};
 use crate::control::mailbox;
-use crate::error::{Error, Kind, Result};
-use crate::limits;
+use crate::error::Result;
 use crate::live::record;
 use crate::log;
-use crate::mail::queue::{Activity, Queue, Step};
-use crate::mail::store::{Store, Unfinished};
-use crate::mail::{Message, MessageId, State, transcript};
+use crate::mail::queue::{Activity, Queue, Seq, Step};
+use crate::mail::store::{Store, Stored, Unfinished};
+use crate::mail::{EXPIRED, Message, MessageId, State, WITHDRAWN, transcript};
 use crate::paths::Paths;
 use crate::session::SessionId;
 
@@ -26,7 +27,14 @@ pub struct Post {
     is_one_shot: bool,
     store: OnceCell<Store>,
     queue: Queue,
+    expiries: BTreeMap<(Timestamp, Seq), MessageId>,
     changes: Vec<Message>,
+}
+
+/// What to ask of Pi.
+pub enum Order {
+    AbortRun,
+    Deliver { message: Box<Message>, text: String, when: &'static [Activity] },
 }
 
 impl Post {
@@ -40,6 +48,7 @@ impl Post {
             is_one_shot,
             store: OnceCell::new(),
             queue: Queue::new(is_one_shot),
+            expiries: BTreeMap::new(),
             changes: Vec::new(),
         }
     }
@@ -59,50 +68,69 @@ impl Post {
 
     /// Stores a message. One whose id is known is a repeat, and is returned as it stands.
     pub fn receive(&mut self, message: Message, text: &str) -> Result<Message> {
-        limits::check_message(text.len())?;
-        match self.store()?.get(&message.id)? {
-            Some(known) if known.session == self.session => return Ok(known),
-            Some(_) => {
-                return Err(Error::failed(format!("message id {} was used for another session", message.id)));
-            }
-            None => {}
-        }
-        if self.queue.waiting() >= limits::QUEUED_MESSAGES {
-            let full =
-                format!("the session already has the limit of {} queued messages", limits::QUEUED_MESSAGES);
-            return Err(Error::new(Kind::Limit, full));
-        }
-        let seq = self.store()?.insert(&message, text, Some(&self.instance))?;
+        let seq = match self.store()?.insert(&message, text, Some(&self.instance), self.queue.waiting())? {
+            Stored::New(seq) => seq,
+            Stored::Repeat(known) => return Ok(*known),
+        };
+        self.expiries.extend(message.expires_at.map(|end| ((end, seq), message.id.clone())));
         self.queue.push(seq, message.id.clone(), message.mode);
         self.changes.push(message.clone());
         Ok(message)
     }
 
+    pub fn next_expiry(&self) -> Option<Timestamp> {
+        self.expiries.first_key_value().map(|((end, _), _)| *end)
+    }
+
+    pub fn drop_expired(&mut self) -> Result<()> {
+        while let Some((&due, id)) =
+            self.expiries.first_key_value().filter(|((end, _), _)| *end <= Timestamp::now())
+        {
+            self.expire(&id.clone())?;
+            self.expiries.remove(&due);
+        }
+        Ok(())
+    }
+
+    fn expire(&mut self, id: &MessageId) -> Result<()> {
+        if self.advance(id, State::Cancelled, Some(EXPIRED))? {
+            self.queue.remove(id);
+        }
+        Ok(())
+    }
+
     /// Returns the message as it then stands, cancelled or not.
     pub fn cancel(&mut self, id: &MessageId) -> Result<Message> {
         self.get(id)?;
-        if self.advance(id, State::Cancelled, Some(mailbox::WITHDRAWN))? {
+        if self.advance(id, State::Cancelled, Some(WITHDRAWN))? {
             self.queue.remove(id);
         }
         self.get(id)
     }
 
-    /// What to ask of Pi now, with the text of a message to hand over.
-    pub fn next(&mut self, activity: Activity) -> Result<Option<(Step, String)>> {
+    pub fn next(&mut self, activity: Activity) -> Result<Option<Order>> {
         while let Some(step) = self.queue.next(activity) {
-            let Step::Hand(id, _) = &step else { return Ok(Some((step, String::new()))) };
-            let text = self.store().and_then(|store| store.text(id));
-            // Stored before Pi has it: after a crash, `queued` must mean that Pi never did.
-            match text.and_then(|text| Ok(self.advance(id, State::Accepted, None)?.then_some(text))) {
-                Ok(Some(text)) => return Ok(Some((step, text))),
-                Ok(None) => self.queue.remove(id),
-                Err(error) => {
-                    self.queue.returned(id);
-                    return Err(error);
-                }
+            let Step::Hand(id, when) = step else { return Ok(Some(Order::AbortRun)) };
+            match self.accept(&id, when).inspect_err(|_| self.queue.returned(&id))? {
+                None => self.queue.remove(&id),
+                order => return Ok(order),
             }
         }
         Ok(None)
+    }
+
+    /// None if it was cancelled or has expired.
+    fn accept(&mut self, id: &MessageId, when: &'static [Activity]) -> Result<Option<Order>> {
+        let (message, text) = (self.get(id)?, self.store()?.text(id)?);
+        if message.state == State::Cancelled {
+            return self.expire(id).map(|()| None);
+        }
+        // Stored before Pi has it: after a crash, `queued` must mean that Pi never did.
+        Ok(self.advance(id, State::Accepted, None)?.then(|| Order::Deliver {
+            message: message.into(),
+            text,
+            when,
+        }))
     }
 
     /// Returns the messages that failed without reaching the transcript.
@@ -153,9 +181,13 @@ impl Post {
     /// `in_pi` is given once, at the start, when this Pi's own mail is not in the queue yet.
     fn take_over(&mut self, in_pi: Option<&HashSet<&MessageId>>) -> Result<()> {
         let unfinished = self.store()?.unfinished(&self.session)?;
-        let running = if unfinished.is_empty() { Vec::new() } else { record::read_all(&self.paths.live()) };
+        let live = self.paths.live();
+        let running = match unfinished.is_empty() {
+            true => Vec::new(),
+            false => [record::restarting(&live), record::read_all(&live)].concat(),
+        };
         let mut delivered = None;
-        for Unfinished { message: Message { id, mode, state, .. }, seq, owner } in unfinished {
+        for Unfinished { message: Message { id, mode, state, expires_at, .. }, seq, owner } in unfinished {
             if owner.as_ref() != Some(&self.instance) {
                 let has_owner = running.iter().any(|(_, record)| owner.as_ref() == Some(&record.instance));
                 if has_owner
@@ -167,6 +199,7 @@ impl Post {
             } else if in_pi.is_none() {
                 continue;
             }
+            self.expiries.extend(expires_at.map(|end| ((end, seq), id.clone())));
             if in_pi.is_some_and(|in_pi| in_pi.contains(&id)) {
                 self.queue.adopt(seq, id, mode);
             } else if self.requeue(&id, state, &mut delivered, "Pi ended before it answered")? {

@@ -7,17 +7,21 @@ use crate::control::protocol::Standing;
 use crate::error::Result;
 use crate::history::folders;
 use crate::live::links;
-use crate::live::record::{self, Publisher, Record};
+use crate::live::record::{self, Pi, Publisher, Record};
 use crate::log;
 use crate::paths::Paths;
 use crate::session::{self, Session, Status};
 use crate::sessions::{self, Directory};
+use crate::tmux::Pane;
+use crate::util::process::Process;
 
 pub struct Presence {
     paths: Paths,
     publisher: Publisher,
     record: Record,
     is_working: bool,
+    /// The record has changed in a way that is no news to subscribers.
+    is_outdated: bool,
     published: Standing,
 }
 
@@ -30,14 +34,16 @@ impl Presence {
             short_id,
             pid: Some(hello.pid),
             live: true,
-            terminal: terminal(),
+            terminal: Pane::of_this_process().map(|pane| pane.describe()),
             ..Session::default()
         };
+        let pi = Pi { process: Process::find(hello.pid), command: hello.command.clone(), ..Pi::default() };
         let mut presence = Self {
             paths: paths.clone(),
             publisher: Publisher::new(&paths.live()),
-            record: Record { version: crate::VERSION.into(), instance: hello.instance.clone(), session },
+            record: Record { version: crate::VERSION.into(), instance: hello.instance.clone(), session, pi },
             is_working: true,
+            is_outdated: false,
             published: Standing::default(),
         };
         presence.update(&hello.state);
@@ -89,12 +95,16 @@ impl Presence {
         session.model = pi.model.clone();
         session.file = pi.file.clone();
         session.title = pi.title.as_deref().and_then(session::title_of);
-        session.parent = pi.parent.as_deref().and_then(session::id_in_name);
+        session.thinking = pi.thinking.clone();
+        session.parent = pi.delegator.clone().or_else(|| session::id_in_name(pi.parent.as_deref()?));
         session.messages = pi.messages;
         session.cost = pi.cost;
         session.tokens = pi.tokens;
         session.started_at = pi.started_at;
         session.updated_at = pi.updated_at;
+        let pi = &mut self.record.pi;
+        self.is_outdated |= (pi.hops, pi.trusts) != (state.hops, state.trusts);
+        (pi.hops, pi.trusts) = (state.hops, state.trusts);
     }
 
     pub fn set_working(&mut self, is_working: bool) {
@@ -104,16 +114,17 @@ impl Presence {
     /// Writes the record and returns the news, if there is any.
     pub fn publish(&mut self) -> Option<Standing> {
         let current = self.current();
-        if current == self.published {
-            return None;
-        }
-        if current.session.live {
+        let is_news = current != self.published;
+        if current.session.live && (std::mem::take(&mut self.is_outdated) || is_news) {
             if let Err(error) = self.publisher.publish(&self.record) {
                 log::warn(error);
             }
             if current.session.name != self.published.session.name {
                 self.update_links();
             }
+        }
+        if !is_news {
+            return None;
         }
         self.published = current.clone();
         Some(current)
@@ -135,11 +146,4 @@ impl Presence {
             log::warn(error);
         }
     }
-}
-
-/// Where Pi is on screen, as far as its environment tells.
-fn terminal() -> Option<serde_json::Map<String, serde_json::Value>> {
-    let (server, pane) = (std::env::var("TMUX").ok()?, std::env::var("TMUX_PANE").ok()?);
-    let socket = server.rsplitn(3, ',').last()?;
-    Some([("tmux_pane".into(), pane.into()), ("tmux_socket".into(), socket.into())].into_iter().collect())
 }

@@ -13,8 +13,6 @@ use crate::error::{Error, Result};
 use crate::mail::{Message, MessageId, Mode};
 use crate::util;
 
-const LONGEST_MESSAGE_ID: usize = 256;
-
 /// What concerns mail is answered here and now, which keeps a client's messages in order.
 pub fn handle(host: &Rc<Host>, request: Request, outbox: &Outbox) {
     let result = match request.command.as_str() {
@@ -50,6 +48,8 @@ async fn in_time(host: &Rc<Host>, request: &Request) -> Result<Value> {
     match request.command.as_str() {
         "abort" => host.link.ask("abort", ()).await,
         "get_message" => Ok(json!({ "message": host.link.ask::<Value>("last_answer", ()).await? })),
+        "get_models" => Ok(json!({ "models": host.link.ask::<Value>("models", ()).await? })),
+        "stop" => stop(host, request.field("ifUnused")?.unwrap_or(false)).await,
         "get_summary" => summary::summarize(host).await,
         "clear" => clear(host, request.field("summarize")?.unwrap_or(false)).await,
         _ => host.plugins.handle_request(request).await,
@@ -71,12 +71,15 @@ fn send(host: &Host, request: &Request) -> Result<Value> {
     let text = text.ok_or_else(|| Error::usage("Missing message"))?;
     let mode = request.field("mode")?.unwrap_or(Mode::Steer);
     let id = request.field("messageId")?.unwrap_or_else(MessageId::random);
-    if !(1..=LONGEST_MESSAGE_ID).contains(&id.0.len()) {
-        return Err(Error::usage(format!("Invalid messageId: it has 1 to {LONGEST_MESSAGE_ID} bytes")));
-    }
+    id.check()?;
     let presence = host.presence.borrow();
     let standing = presence.standing();
-    let message = Message::new(id, standing.session.id.clone(), request.field("from")?, mode);
+    let message = Message {
+        from: request.field("from")?,
+        hops: request.field("hops")?,
+        expires_at: request.field("expiresAt")?,
+        ..Message::new(id, standing.session.id.clone(), mode, &text)
+    };
     let message = host.post.borrow_mut().receive(message, &text)?;
     let mode = if standing.settled { json!("direct") } else { json!(mode) };
     Ok(json!({ "delivered": true, "mode": mode, "state": message.state, "message": message }))
@@ -105,6 +108,13 @@ fn subscribe(host: &Host, request: &Request, outbox: &Outbox) -> Result<Value> {
     data["event"] = event.into();
     host.subscriptions.borrow_mut().add(id, topic, outbox.clone());
     Ok(data)
+}
+
+async fn stop(host: &Host, if_unused: bool) -> Result<Value> {
+    if if_unused && !host.presence.borrow().standing().settled {
+        return Ok(json!({ "outcome": "busy" }));
+    }
+    Ok(json!({ "outcome": host.link.ask::<String>("stop", json!({ "ifUnused": if_unused })).await? }))
 }
 
 async fn clear(host: &Rc<Host>, summarize: bool) -> Result<Value> {

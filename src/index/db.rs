@@ -12,7 +12,7 @@ use crate::session::Tokens;
 use crate::util::files;
 
 /// Raise it with any change to the schema, or to what is made of a file. An index with another is built anew.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 pub type FileId = i64;
 
@@ -116,7 +116,7 @@ fn store_session(db: &Connection, file: FileId, part: &Part) -> Result<()> {
     // Not REPLACE: that opens a savepoint, at which FTS5 writes out all that it has gathered.
     db.prepare_cached("DELETE FROM sessions WHERE file = ?1")?.execute([file])?;
     let mut insert = db.prepare_cached(
-        "INSERT OR FAIL INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT OR FAIL INTO sessions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
     )?;
     insert
         .execute(params![
@@ -137,6 +137,7 @@ fn store_session(db: &Connection, file: FileId, part: &Part) -> Result<()> {
             facts.started_at,
             facts.updated_at.or(facts.started_at).unwrap_or(i64::MIN),
             id_end,
+            facts.delegator,
         ])
         .map(drop)
 }

@@ -32,6 +32,7 @@ pub struct Facts {
     pub model: Option<String>,
     pub title: Option<String>,
     pub parent: Option<String>,
+    pub delegator: Option<String>,
     pub messages: u64,
     pub cost: f64,
     pub tokens: Tokens,
@@ -200,6 +201,7 @@ impl Part {
         if role == Some(Role::Name) {
             facts.name = entry.name.text().map(|name| name.trim().to_owned()).filter(|name| !name.is_empty());
         }
+        facts.delegator = entry.delegator_of(&facts.id).or(facts.delegator.take());
         if let Some(usage) = entry.usage() {
             facts.cost += usage.cost;
             facts.tokens += usage.tokens;

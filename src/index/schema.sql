@@ -31,7 +31,8 @@ CREATE TABLE sessions (
     cache_write INTEGER NOT NULL,
     started_at INTEGER,
     updated_at INTEGER NOT NULL,
-    id_end TEXT NOT NULL -- its last 8 characters
+    id_end TEXT NOT NULL, -- its last 8 characters
+    delegator TEXT -- the id of the session that it is a delegate of
 ) STRICT;
 CREATE INDEX sessions_by_time ON sessions (updated_at);
 CREATE INDEX sessions_by_id ON sessions (id);

@@ -18,6 +18,8 @@ const SELECT: &str = "SELECT *, (SELECT id FROM sessions WHERE path = own.parent
 pub struct Listed {
     pub file: FileId,
     pub is_fork: bool,
+    /// Of its `parent`.
+    pub is_delegate: bool,
     /// Without a short id.
     pub session: Session,
 }
@@ -63,7 +65,8 @@ fn read(row: &Row) -> Result<Listed> {
     let path = |column| row.get::<_, Option<String>>(column).map(|path| path.map(PathBuf::from));
     let count = |column| row.get(column).map(i64::cast_unsigned);
     let time = |column| row.get::<_, Option<i64>>(column).map(|ms| Timestamp::from_millisecond(ms?).ok());
-    let parent_file = path(7)?;
+    let (parent_file, delegator) = (path(7)?, row.get::<_, Option<String>>(17)?);
+    let is_delegate = delegator.is_some();
     let session = Session {
         file: path(1)?,
         id: SessionId(row.get(2)?),
@@ -81,12 +84,12 @@ fn read(row: &Row) -> Result<Listed> {
         },
         started_at: time(14)?,
         updated_at: time(15)?,
-        parent: row
-            .get::<_, Option<_>>(17)?
+        parent: delegator
+            .or(row.get(18)?)
             .map(SessionId)
             .or_else(|| session::id_in_name(parent_file.as_ref()?)),
         status: Status::Closed,
         ..Session::default()
     };
-    Ok(Listed { file: row.get(0)?, is_fork: parent_file.is_some(), session })
+    Ok(Listed { file: row.get(0)?, is_fork: parent_file.is_some(), is_delegate, session })
 }

@@ -111,6 +111,7 @@ impl Index {
     pub fn stats(
         &self,
         by: By,
+        roll_up: bool,
         all: &[Listed],
         wanted: impl Fn(&Session) -> bool,
         period: &Range<i64>,
@@ -123,8 +124,12 @@ impl Index {
         let mut seen = HashMap::<u64, u64>::new();
         let mut query =
             self.db.prepare("SELECT model, packed FROM charges WHERE file = ?1 ORDER BY rowid")?;
-        for Listed { file, is_fork, session } in oldest_first {
+        let by_id: HashMap<_, _> =
+            all.iter().filter(|_| roll_up).map(|listed| (&listed.session.id, &listed.session)).collect();
+        for Listed { file, is_fork, is_delegate, session } in oldest_first {
             let forked_at = session.started_at.map_or(i64::MIN, Timestamp::as_millisecond);
+            let parent = session.parent.as_ref().filter(|_| *is_delegate).and_then(|id| by_id.get(id));
+            let session = parent.copied().unwrap_or(session);
             let (is_wanted, mut own) = (wanted(session), Vec::new());
             let mut of_file = query.query([file])?;
             while let Some(row) = of_file.next()? {

@@ -110,7 +110,7 @@ fn contents(sources: &Sources, rebuild: bool) -> Value {
         Ok(json!({
             "sessions": all.iter().map(|listed| &listed.session).collect::<Vec<_>>(),
             "hits": [search("word")?, search("apple")?, search("lemon")?],
-            "stats": index.stats(By::Session, &all, |_| true, &(i64::MIN..i64::MAX))?,
+            "stats": index.stats(By::Session, false, &all, |_| true, &(i64::MIN..i64::MAX))?,
             "problems": index.problems(false)?,
             "rows": [count("files")?, count("positions")?, count("words")?, count("words('word')")?, count("words('apple')")?],
         }))

@@ -17,10 +17,25 @@ pub struct Peer {
     pub socket: PathBuf,
     /// False for one that only runs the session-control extension.
     pub has_host: bool,
+    pub pi: record::Pi,
+}
+
+/// Where mail for a session goes.
+pub enum Address {
+    Running(Peer),
+    Closed(Session),
+}
+
+impl Address {
+    pub fn session(&self) -> &Session {
+        match self {
+            Self::Running(Peer { session, .. }) | Self::Closed(session) => session,
+        }
+    }
 }
 
 pub fn hosted((socket, record): (PathBuf, record::Record)) -> Peer {
-    Peer { session: record.session, socket, has_host: true }
+    Peer { session: record.session, socket, has_host: true, pi: record.pi }
 }
 
 pub fn discover(paths: &Paths) -> Result<Vec<Peer>> {
@@ -29,6 +44,11 @@ pub fn discover(paths: &Paths) -> Result<Vec<Peer>> {
     let foreign = links::foreign_sessions(&paths.session_control(), |id| {
         peers.iter().any(|peer| peer.session.id == *id)
     });
-    peers.extend(foreign.into_iter().map(|(socket, session)| Peer { session, socket, has_host: false }));
+    peers.extend(foreign.into_iter().map(|(socket, session)| Peer {
+        session,
+        socket,
+        has_host: false,
+        pi: record::Pi::default(),
+    }));
     Ok(peers)
 }

@@ -3,9 +3,7 @@
 //! The host holds a lock on the file. The kernel drops it when the host dies, so a record is live exactly
 //! while it is locked, whatever has become of its pid.
 
-use std::fs::{self, File, TryLockError};
-use std::io::Read;
-use std::os::unix::fs::MetadataExt;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process;
 
@@ -13,7 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::session::Session;
-use crate::util::{files, json, pid_exists};
+use crate::util::process::Process;
+use crate::util::{files, json};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -23,6 +22,26 @@ pub struct Record {
     /// The bridge's name for this session in this Pi. It owns mail, and outlives a host.
     pub instance: String,
     pub session: Session,
+    pub pi: Pi,
+}
+
+/// What pix's own processes need to know of a running Pi, beyond its session.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Pi {
+    pub process: Option<Process>,
+    /// What starts another like it. Empty where a program embeds Pi.
+    pub command: Vec<String>,
+    /// Whether it trusts its project, if that has anything that needs trust.
+    pub trusts: Option<bool>,
+    /// How many messages between sessions led to its present work.
+    pub hops: u32,
+}
+
+impl Pi {
+    pub fn is_running(&self) -> bool {
+        self.process.as_ref().is_some_and(Process::is_running)
+    }
 }
 
 /// This process's record.
@@ -54,50 +73,43 @@ impl Publisher {
 /// The live records, each with its host's socket.
 pub fn read_all(live: &Path) -> Vec<(PathBuf, Record)> {
     let read = |path: PathBuf| {
-        let mut bytes = Vec::with_capacity(2048);
-        open_if_live(&path)?.take(u64::MAX).read_to_end(&mut bytes).ok()?;
-        Some((socket_of(&path), serde_json::from_slice(&bytes).ok()?))
+        Some((socket_of(&path), serde_json::from_slice(&files::read_if_locked(&path)?).ok()?))
     };
     record_files(live).filter_map(read).collect()
 }
 
 /// The records that killed hosts left behind.
 fn abandoned(live: &Path) -> impl Iterator<Item = (PathBuf, Record)> {
-    record_files(live).filter(|path| open_if_live(path).is_none()).filter_map(|path| {
+    record_files(live).filter(|path| files::read_if_locked(path).is_none()).filter_map(|path| {
         let record = serde_json::from_slice(&fs::read(&path).ok()?).unwrap_or_default();
         Some((path, record))
     })
 }
 
-/// Whether the session's host is dead but its Pi, which will start another, is not.
-pub fn awaits_restart(live: &Path, session: &Session) -> bool {
-    session.pid.is_some_and(pid_exists)
-        && abandoned(live).any(|(_, record)| record.session.is_same_pi(session))
+/// The records whose host is dead while its Pi, which will start another, is not.
+pub fn restarting(live: &Path) -> Vec<(PathBuf, Record)> {
+    abandoned(live)
+        .filter(|(_, record)| record.pi.is_running())
+        .map(|(path, record)| (socket_of(&path), record))
+        .collect()
+}
+
+/// The record that `wanted` picks, be it live or waiting for its next host.
+pub fn find(live: &Path, wanted: impl Fn(&Record) -> bool) -> Option<(PathBuf, Record)> {
+    let pick = |records: Vec<(PathBuf, Record)>| records.into_iter().find(|(_, record)| wanted(record));
+    // A new host publishes its record before it removes the old one, so one of these three looks finds it.
+    pick(read_all(live)).or_else(|| pick(restarting(live))).or_else(|| pick(read_all(live)))
 }
 
 /// Removes and returns the abandoned records of dead Pis, and of the Pi whose host is calling.
 pub fn sweep(live: &Path, own_pi: Option<u32>) -> Vec<Record> {
-    let is_over =
-        |record: &Record| record.session.pid == own_pi || !record.session.pid.is_some_and(pid_exists);
+    let is_over = |record: &Record| record.session.pid == own_pi || !record.pi.is_running();
     let over = abandoned(live).filter(|(_, record)| is_over(record));
     over.inspect(|(path, _)| remove(path)).map(|(_, record)| record).collect()
 }
 
 fn record_files(live: &Path) -> impl Iterator<Item = PathBuf> {
     files::list(live).into_iter().filter(|path| files::has_extension(path, "json"))
-}
-
-fn open_if_live(path: &Path) -> Option<File> {
-    for _ in 0..100 {
-        let file = File::open(path).ok()?;
-        match file.try_lock_shared() {
-            Err(TryLockError::WouldBlock) => return Some(file),
-            // The host has just replaced it.
-            Ok(()) if file.metadata().ok()?.nlink() == 0 => {}
-            _ => break,
-        }
-    }
-    None
 }
 
 fn socket_of(record: &Path) -> PathBuf {

@@ -12,14 +12,18 @@ use super::json::{self, Data};
 use super::plugin::Plugin;
 use super::scope::{Scope, Via};
 use super::{Runtime, Surface};
-use crate::command::{self, Args, Spec};
+use crate::command::complete::{self, Candidate};
+use crate::command::{self, Args, Param, Spec};
 use crate::error::{Error, Result};
+use crate::sessions::history::History;
 use crate::util::text;
 
 pub struct Command {
     pub spec: Spec,
     pub run: Function,
     pub render: Option<Function>,
+    /// By parameter.
+    pub completers: BTreeMap<String, Function>,
     /// The table that was given to `pix.command`.
     pub definition: Table,
 }
@@ -33,10 +37,27 @@ pub struct Entry {
 impl Runtime {
     /// A later plugin's command replaces an earlier one's.
     pub fn commands(self: &Rc<Self>) -> BTreeMap<String, Entry> {
+        self.load_the_rest();
+        self.loaded_commands()
+    }
+
+    pub fn load_the_rest(self: &Rc<Self>) {
         if self.only_for.take().is_some() {
             self.refresh(false);
         }
-        self.loaded_commands()
+    }
+
+    /// Among the plugins' commands and `more`.
+    pub async fn complete(self: &Rc<Self>, more: Vec<Spec>, words: &[String]) -> Vec<Candidate> {
+        let (specs, history) = ([self.specs(), more].concat(), History { is_shell: false, ..self.history() });
+        let ask = async |spec: &Spec, param: &Param| {
+            let entry = self.command(&spec.name).ok()?;
+            let function = entry.command.completers.get(&param.name)?;
+            let scope = Scope::new(self, &entry.plugin, Via::Event);
+            let values = scope.call(function, context(&scope, Via::Call).ok()?).await.ok()?.pop_front()?;
+            serde_json::from_value(as_json(&self.vm.lua, &values).ok()?).ok()
+        };
+        complete::complete(&specs, words, &history, ask).await
     }
 
     /// For a shell, which runs one command.

@@ -1,9 +1,11 @@
 //! Runs the handlers of events and socket requests.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::Duration;
 
 use mlua::MultiValue;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Runtime;
@@ -11,17 +13,26 @@ use super::commands::{as_json, context};
 use super::json::{self, Data, Nulls};
 use super::plugin::{Handler, Plugin};
 use super::scope::{Scope, Via};
-use crate::error::{Error, Result};
+use crate::error::{Context, Error, Result};
+use crate::launch::Plan;
 use crate::log::Level;
 
 /// The bridge passes these on while something listens.
 pub const FROM_PI: &[&str] =
     &["input", "before_agent_start", "agent_start", "tool_call", "tool_result", "turn_end", "agent_settled"];
-/// The host raises these.
-pub const FROM_HOST: &[&str] = &["session_start", "session_shutdown", "status", "message"];
+/// pix raises these.
+pub const FROM_HOST: &[&str] = &["session_start", "session_shutdown", "status", "message", "launch"];
 
 /// For the handlers that Pi waits for.
 const ANSWER_TIME: Duration = Duration::from_secs(10);
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Extras {
+    #[serde(deserialize_with = "crate::util::json::list")]
+    args: Vec<String>,
+    env: BTreeMap<String, String>,
+}
 
 struct Listener {
     scope: Scope,
@@ -119,20 +130,48 @@ impl Runtime {
     }
 
     async fn gather_context(self: &Rc<Self>, event: &Value) -> Value {
-        let mut texts = Vec::new();
+        let (mut context, mut system) = (Vec::new(), Vec::new());
         for listener in self.listeners(&self.plugins(), "before_agent_start") {
             match listener.ask(event).await {
                 Ok(Value::Null | Value::Bool(false)) => {}
-                Ok(answer) => match answer.as_str().or(answer["context"].as_str()) {
-                    Some(text) => texts.push(text.to_owned()),
-                    None => {
-                        listener.report(&Error::failed("it returned neither text nor { context = text }"))
-                    }
-                },
+                Ok(Value::String(text)) => context.push(text),
+                Ok(answer) if answer["context"].is_string() || answer["system"].is_string() => {
+                    context.extend(answer["context"].as_str().map(str::to_owned));
+                    system.extend(answer["system"].as_str().map(str::to_owned));
+                }
+                Ok(_) => listener.report(&Error::failed("it returned neither text nor { context = text }")),
                 Err(error) => listener.report(&error),
             }
         }
-        json!({ "context": texts.join("\n\n") })
+        json!({ "context": context.join("\n\n"), "system": system.join("\n\n") })
+    }
+
+    /// A handler that fails stops the launch, since what it would have added may be a restriction.
+    pub async fn amend_launch(self: &Rc<Self>, mut plan: Plan) -> Result<Plan> {
+        self.load_the_rest();
+        for Listener { scope, handler } in self.listeners(&self.plugins(), "launch") {
+            let amending = async {
+                let event = json::to_lua(&self.vm.lua, &json!(plan), Nulls::AsNil)?;
+                let args = (&event, context(&scope, Via::Event)?);
+                let limit = handler.timeout.unwrap_or(ANSWER_TIME);
+                let returned = scope.call_within(limit, &handler.function, args).await?.pop_front();
+                let read = |value: &mlua::Value| {
+                    let extras = serde_json::from_value::<Option<Extras>>(as_json(&self.vm.lua, value)?);
+                    extras.map(Option::unwrap_or_default).context(|| "`args` and `env` hold text".into())
+                };
+                Ok::<_, Error>([
+                    read(&event)?,
+                    read(&returned.filter(|value| *value != event).unwrap_or_default())?,
+                ])
+            };
+            let [edited, added] = amending.await.map_err(|error| Error {
+                message: format!("the launch handler of {} failed: {}", scope.plugin.name(), error.message),
+                ..error
+            })?;
+            plan.args = [edited.args, added.args].concat();
+            plan.env = edited.env.into_iter().chain(added.env).collect();
+        }
+        Ok(plan)
     }
 
     pub async fn handle_request(self: &Rc<Self>, request: &Value) -> Result<Value> {

@@ -14,10 +14,10 @@ use tokio_util::sync::CancellationToken;
 use super::plugin::Plugin;
 use super::{Runtime, Surface};
 use crate::bridge::frames::Stuck;
+use crate::control::circle::Waiter;
 use crate::control::wait::Observer;
 use crate::error::{Error, Kind, Result};
 use crate::log::{self, Level};
-use crate::session::Session;
 use crate::util::duration;
 use crate::{limits, ui};
 
@@ -164,18 +164,10 @@ impl Scope {
             Surface::Host(host) if self.origin == Via::Tool => Some(host.steered.clone()),
             _ => None,
         };
-        Observer { note, timeout, since: tokio::time::Instant::now(), steered }
-    }
-
-    /// A tool or a shell command holds up its session's run, so that run would never end.
-    pub fn check_not_waiting_on_itself(&self, session: &Session) -> Result<()> {
-        let is_own = self.runtime.directory.caller.as_ref().is_some_and(|caller| caller.is(session));
-        if is_own && matches!(self.origin, Via::Tool | Via::Cli) {
-            return Err(
-                Error::failed("a session cannot wait for itself").hint("Send the message without waiting.")
-            );
-        }
-        Ok(())
+        let session =
+            self.runtime.directory.caller.clone().filter(|_| matches!(self.origin, Via::Tool | Via::Cli));
+        let holds_up = session.map(|session| Waiter { session, gives_way: steered.is_some() });
+        Observer { note, timeout, since: tokio::time::Instant::now(), steered, holds_up }
     }
 }
 

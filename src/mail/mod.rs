@@ -9,7 +9,14 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::session::SessionId;
+use crate::error::{Error, Result};
+use crate::session::{self, Session, SessionId};
+
+pub const WITHDRAWN: &str = "it was withdrawn";
+pub const EXPIRED: &str = "it expired";
+
+const LONGEST_ID: usize = 256;
+const SIGNATURE: &str = "\n\n<sender_info>";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -18,6 +25,16 @@ pub struct MessageId(pub String);
 impl MessageId {
     pub fn random() -> Self {
         Self(format!("m{:015x}", crate::util::random() >> 4))
+    }
+
+    /// For an id that a sender chose.
+    pub fn check(&self) -> Result<()> {
+        if !(1..=LONGEST_ID).contains(&self.0.len()) || self.0.contains(char::is_control) {
+            return Err(Error::usage(format!(
+                "Invalid messageId: it has 1 to {LONGEST_ID} bytes, all printable"
+            )));
+        }
+        Ok(())
     }
 }
 
@@ -82,15 +99,40 @@ pub struct Message {
     pub answer: Option<String>,
     /// Why it ended without an answer.
     pub reason: Option<String>,
+    /// The first line of its text.
+    pub title: Option<String>,
+    /// How many messages between sessions led to it, itself included. None leaves the recipient's count as it is.
+    pub hops: Option<u32>,
     pub created_at: Timestamp,
     pub updated_at: Timestamp,
+    pub expires_at: Option<Timestamp>,
 }
 
 impl Message {
-    pub fn new(id: MessageId, session: SessionId, from: Option<SessionId>, mode: Mode) -> Self {
+    pub fn new(id: MessageId, session: SessionId, mode: Mode, text: &str) -> Self {
         let now = Timestamp::from_millisecond(Timestamp::now().as_millisecond()).unwrap_or_default();
-        let state = State::Queued;
-        Self { id, session, from, mode, state, answer: None, reason: None, created_at: now, updated_at: now }
+        Self {
+            id,
+            session,
+            from: None,
+            mode,
+            state: State::Queued,
+            answer: None,
+            reason: None,
+            title: session::title_of(text),
+            hops: None,
+            created_at: now,
+            updated_at: now,
+            expires_at: None,
+        }
+    }
+
+    /// Expiry is stored only by the session's host, and a closed session has none.
+    pub fn with_expiry_applied(self) -> Self {
+        match self.expires_at.filter(|end| self.state == State::Queued && *end <= Timestamp::now()) {
+            Some(end) => Self { updated_at: end, ..self.moved_to(State::Cancelled, Some(EXPIRED)) },
+            None => self,
+        }
     }
 
     /// `text` is the answer or the reason.
@@ -98,4 +140,16 @@ impl Message {
         let (answer, reason) = state.answer_and_reason(text.map(str::to_owned));
         Self { state, answer, reason, ..self }
     }
+}
+
+pub fn signed(text: &str, sender: &Session) -> String {
+    let mut info = serde_json::json!({ "sessionId": sender.id });
+    if let Some(name) = &sender.name {
+        info["sessionName"] = name.as_str().into();
+    }
+    format!("{text}{SIGNATURE}{info}</sender_info>")
+}
+
+fn unsigned(text: &str) -> &str {
+    text.rsplit_once(SIGNATURE).filter(|_| text.ends_with("</sender_info>")).map_or(text, |(body, _)| body)
 }

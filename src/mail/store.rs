@@ -2,22 +2,30 @@
 
 use jiff::Timestamp;
 use rusqlite::types::Type;
-use rusqlite::{Connection, OptionalExtension, Row, params};
+use rusqlite::{Connection, OptionalExtension, Row, Transaction, TransactionBehavior, params};
 use serde::de::DeserializeOwned;
 
 use super::queue::Seq;
 use super::{Message, MessageId, State};
-use crate::error::Result;
+use crate::error::{Error, Kind, Result};
 use crate::paths::Paths;
 use crate::session::SessionId;
-use crate::state;
+use crate::{limits, state};
 
-const COLUMNS: &str = "id, session, sender, mode, state, answer, reason, created_at, updated_at";
+const COLUMNS: &str =
+    "id, session, sender, mode, state, answer, reason, created_at, updated_at, title, hops, expires_at";
+const IS_UNFINISHED: &str = "state IN ('queued', 'accepted', 'delivered')";
 
 pub struct Unfinished {
     pub message: Message,
     pub seq: Seq,
     pub owner: Option<String>,
+}
+
+pub enum Stored {
+    New(Seq),
+    /// It was sent before, and now stands like this.
+    Repeat(Box<Message>),
 }
 
 pub struct Store {
@@ -29,12 +37,28 @@ impl Store {
         state::open(paths).map(|db| Self { db })
     }
 
-    pub fn insert(&self, message: &Message, text: &str, owner: Option<&str>) -> Result<Seq> {
-        let transaction = self.db.unchecked_transaction()?;
+    /// `queued` is how many others wait for the session.
+    pub fn insert(
+        &self,
+        message: &Message,
+        text: &str,
+        owner: Option<&str>,
+        queued: usize,
+    ) -> Result<Stored> {
+        limits::check_message(text.len())?;
+        let transaction = Transaction::new_unchecked(&self.db, TransactionBehavior::Immediate)?;
+        if let Some(known) = self.earlier(message, text)? {
+            return Ok(Stored::Repeat(known.into()));
+        }
+        if queued >= limits::QUEUED_MESSAGES {
+            let full =
+                format!("the session already has the limit of {} queued messages", limits::QUEUED_MESSAGES);
+            return Err(Error::new(Kind::Limit, full));
+        }
         transaction
             .prepare_cached(
-                "INSERT INTO messages (id, session, sender, mode, state, owner, created_at, updated_at)
-                 VALUES (?1, ?2, ?3, ?4, 'queued', ?5, ?6, ?6)",
+                "INSERT INTO messages (id, session, sender, mode, state, owner, created_at, updated_at, title, hops, expires_at)
+                 VALUES (?1, ?2, ?3, ?4, 'queued', ?5, ?6, ?6, ?7, ?8, ?9)",
             )?
             .execute(params![
                 message.id.0,
@@ -43,18 +67,55 @@ impl Store {
                 message.mode.to_string(),
                 owner,
                 message.created_at.as_millisecond(),
+                message.title,
+                message.hops,
+                message.expires_at.map(Timestamp::as_millisecond),
             ])?;
         let seq = transaction.last_insert_rowid();
         transaction
             .prepare_cached("INSERT INTO message_texts VALUES (?1, ?2)")?
             .execute(params![seq, text])?;
         transaction.commit()?;
-        Ok(seq)
+        Ok(Stored::New(seq))
+    }
+
+    /// The message that this one repeats. To take a different one for a repeat would lose it.
+    pub fn earlier(&self, message: &Message, text: &str) -> Result<Option<Message>> {
+        let Some(known) = self.get(&message.id)? else { return Ok(None) };
+        let difference = match known.session == message.session {
+            false => "session",
+            true if super::unsigned(&self.text(&known.id)?) != super::unsigned(text) => "text",
+            true => return Ok(Some(known)),
+        };
+        Err(Error::failed(format!("message id {} was used for another {difference}", message.id))
+            .hint("Nothing was sent. A new message needs a new id."))
     }
 
     pub fn get(&self, id: &MessageId) -> Result<Option<Message>> {
         let mut query = self.db.prepare_cached(&format!("SELECT {COLUMNS} FROM messages WHERE id = ?1"))?;
-        Ok(query.query_row([&id.0], read).optional()?)
+        Ok(query.query_row([&id.0], read).optional()?.map(Message::with_expiry_applied))
+    }
+
+    /// The unfinished messages and the `recent` latest ones, in order of arrival.
+    pub fn list(&self, session: Option<&SessionId>, recent: usize) -> Result<Vec<Message>> {
+        let is_wanted = if session.is_some() { "session = ?1" } else { "?1 IS NULL" };
+        let mut query = self.db.prepare(&format!(
+            "SELECT {COLUMNS} FROM messages WHERE seq IN (
+                SELECT seq FROM messages WHERE {is_wanted} AND {IS_UNFINISHED} AND {}
+                UNION SELECT * FROM (SELECT seq FROM messages WHERE {is_wanted} ORDER BY seq DESC LIMIT ?2)
+             ) ORDER BY seq",
+            is_fresh()
+        ))?;
+        let values = params![session.map(SessionId::as_str), i64::try_from(recent).unwrap_or(i64::MAX)];
+        query.query_and_then(values, |row| Ok(read(row)?.with_expiry_applied()))?.collect()
+    }
+
+    pub fn count_unfinished(&self, session: &SessionId) -> Result<usize> {
+        let sql = format!(
+            "SELECT count(*) FROM messages WHERE session = ?1 AND {IS_UNFINISHED} AND {}",
+            is_fresh()
+        );
+        Ok(self.db.query_row(&sql, [&session.0], |row| row.get::<_, u32>(0))? as usize)
     }
 
     pub fn text(&self, id: &MessageId) -> Result<String> {
@@ -69,8 +130,8 @@ impl Store {
     /// In order of arrival.
     pub fn unfinished(&self, session: &SessionId) -> Result<Vec<Unfinished>> {
         let mut query = self.db.prepare_cached(&format!(
-            "SELECT {COLUMNS}, seq, owner FROM messages
-             WHERE session = ?1 AND state IN ('queued', 'accepted', 'delivered') ORDER BY seq"
+            "SELECT {COLUMNS}, seq, owner FROM messages INDEXED BY unfinished_messages
+             WHERE session = ?1 AND {IS_UNFINISHED} ORDER BY seq"
         ))?;
         let rows = query.query_map([&session.0], |row| {
             Ok(Unfinished { message: read(row)?, seq: row.get("seq")?, owner: row.get("owner")? })
@@ -103,6 +164,10 @@ impl Store {
     }
 }
 
+fn is_fresh() -> String {
+    format!("(state != 'queued' OR expires_at IS NULL OR expires_at > {})", Timestamp::now().as_millisecond())
+}
+
 fn read(row: &Row) -> rusqlite::Result<Message> {
     let time = |column| row.get(column).map(|ms| Timestamp::from_millisecond(ms).unwrap_or_default());
     Ok(Message {
@@ -115,6 +180,9 @@ fn read(row: &Row) -> rusqlite::Result<Message> {
         reason: row.get(6)?,
         created_at: time(7)?,
         updated_at: time(8)?,
+        title: row.get(9)?,
+        hops: row.get(10)?,
+        expires_at: row.get::<_, Option<_>>(11)?.and_then(|ms| Timestamp::from_millisecond(ms).ok()),
     })
 }
 

@@ -134,7 +134,11 @@ pub fn script_names(paths: &Paths) -> Vec<String> {
 }
 
 fn embedded(folder: &'static Dir) -> impl Iterator<Item = (String, File)> {
-    folder.files().filter_map(|file| Some((lua_name(file.path())?, File::Embedded(file))))
+    let in_folder = |own: &'static Dir| {
+        Some((own.path().to_str()?.to_owned(), own.get_file(own.path().join("init.lua"))?))
+    };
+    let single = folder.files().filter_map(|file| Some((lua_name(file.path())?, file)));
+    single.chain(folder.dirs().filter_map(in_folder)).map(|(name, file)| (name, File::Embedded(file)))
 }
 
 /// `name.lua` and `name/init.lua`.

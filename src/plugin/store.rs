@@ -65,7 +65,7 @@ impl Store<'_> {
 
     pub fn list(&self, prefix: &str) -> Result<Vec<(String, Value)>> {
         let mut query = self.db.prepare_cached(
-            "SELECT key, value FROM plugin_store WHERE plugin = ?1 AND substr(key, 1, length(?2)) = ?2 ORDER BY key",
+            "SELECT key, value FROM plugin_store WHERE plugin = ?1 AND key >= ?2 AND key < ?2 || CAST(x'ff' AS TEXT) ORDER BY key",
         )?;
         query
             .query_and_then([self.plugin, prefix], |row| {

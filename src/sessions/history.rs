@@ -13,7 +13,7 @@ use crate::history::folders;
 use crate::index::search::{Hit, Search};
 use crate::index::stats::{By, Stats};
 use crate::index::{self, Index, Listed, Report, Sources};
-use crate::live::Peer;
+use crate::live::{Address, Peer};
 use crate::session::{Session, SessionId};
 use crate::util::moment::Moment;
 use crate::util::{json, text};
@@ -40,6 +40,8 @@ pub struct Filter {
     pub roles: Vec<Role>,
     pub tools: bool,
     pub by: By,
+    /// A delegate's cost counts as its parent's.
+    pub roll_up: bool,
 }
 
 #[derive(Clone)]
@@ -118,20 +120,23 @@ impl History {
     }
 
     /// A running session is found without the index.
-    pub async fn resolve(&self, target: &str) -> Result<Session> {
+    pub async fn address(&self, target: &str) -> Result<Address> {
         match self.directory.find(target)? {
-            Some(peer) => Ok(peer.session),
-            None => self.resolve_closed(target).await,
+            Some(peer) => Ok(Address::Running(peer)),
+            None => self.resolve_closed(target).await.map(Address::Closed),
         }
     }
 
+    pub async fn resolve(&self, target: &str) -> Result<Session> {
+        Ok(self.address(target).await?.session().clone())
+    }
+
     pub async fn resolve_live(&self, target: &str) -> Result<Peer> {
-        if let Some(peer) = self.directory.find(target)? {
-            return Ok(peer);
+        match self.address(target).await? {
+            Address::Running(peer) => Ok(peer),
+            Address::Closed(session) => Err(Error::target(format!("{} is closed", session.label()))
+                .hint(format!("`pix resume {}` opens it.", session.short_id))),
         }
-        let session = self.resolve_closed(target).await?;
-        Err(Error::target(format!("{} is closed", session.label()))
-            .hint(format!("`pix resume {}` opens it.", session.short_id)))
     }
 
     /// The session-control extension does not tell, so the index may have to.
@@ -190,7 +195,7 @@ impl History {
                 for Listed { session, .. } in files.iter_mut().filter(|_| filter.by == By::Session) {
                     session.short_id = all.short_id(&session.id)?;
                 }
-                all.index.stats(filter.by, &files, &is_wanted, &period)
+                all.index.stats(filter.by, filter.roll_up, &files, &is_wanted, &period)
             })
             .await?;
         for row in stats.rows.iter_mut().filter(|_| filter.by == By::Project) {

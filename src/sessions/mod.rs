@@ -5,14 +5,16 @@ mod target;
 
 use std::env;
 
+use serde::{Deserialize, Serialize};
+
 pub use self::target::short_id;
 use crate::error::{Error, Result};
-use crate::live::{self, Peer};
+use crate::live::{self, Address, Peer, record};
 use crate::paths::Paths;
 use crate::session::{Session, SessionId};
 
 /// The session on whose behalf pix runs.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Caller {
     pub id: SessionId,
     pub pid: Option<u32>,
@@ -52,11 +54,27 @@ impl Directory {
         Ok(self.live()?.into_iter().find(|peer| caller.is(&peer.session)))
     }
 
-    /// The calling session, even if pix knows no more of it than its id.
-    pub fn sender(&self) -> Result<Option<Session>> {
-        let unlisted =
-            || self.caller.as_ref().map(|caller| Session { id: caller.id.clone(), ..Session::default() });
-        Ok(self.current()?.map(|peer| peer.session).or_else(unlisted))
+    /// The calling session, even if pix knows no more of it than its id, and the hops that led to its work.
+    pub fn sender(&self) -> Result<Option<(Session, u32)>> {
+        let Some(caller) = &self.caller else { return Ok(None) };
+        Ok(Some(match self.address_of(caller)? {
+            Address::Running(peer) => (peer.session, peer.pi.hops),
+            Address::Closed(session) => (session, 0),
+        }))
+    }
+
+    /// By id alone, and so without the index. The pid only says which Pi is preferred.
+    pub fn address_of(&self, wanted: &Caller) -> Result<Address> {
+        let mut peers = self.live()?;
+        peers.retain(|peer| peer.session.id == wanted.id);
+        let preferred = peers.iter().position(|peer| wanted.is(&peer.session)).unwrap_or(0);
+        let restarting =
+            || record::find(&self.paths.live(), |record| record.session.id == wanted.id).map(live::hosted);
+        let closed = || {
+            let short_id = short_id(wanted.id.as_str()).to_owned();
+            Address::Closed(Session { id: wanted.id.clone(), short_id, ..Session::default() })
+        };
+        Ok(peers.into_iter().nth(preferred).or_else(restarting).map_or_else(closed, Address::Running))
     }
 
     /// Among the running sessions.
@@ -67,10 +85,14 @@ impl Directory {
                     .hint("Name the session instead. `pix sessions` lists them.")
             });
         }
-        let mut peers = self.live()?;
-        let found =
-            target::find(target, &peers.iter().map(|peer| &peer.session).collect::<Vec<_>>(), &self.paths)?;
-        Ok(found.map(|index| peers.swap_remove(index)))
+        let pick = |mut peers: Vec<Peer>| {
+            let sessions: Vec<_> = peers.iter().map(|peer| &peer.session).collect();
+            Ok(target::find(target, &sessions, &self.paths)?.map(|index| peers.swap_remove(index)))
+        };
+        match pick(self.live()?)? {
+            None => pick(record::restarting(&self.paths.live()).into_iter().map(live::hosted).collect()),
+            found => Ok(found),
+        }
     }
 
     pub fn how_to_get_one(&self) -> &'static str {

@@ -1,7 +1,7 @@
 //! Files and folders that only their owner may use.
 
-use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
-use std::io::{self, Write};
+use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, TryLockError};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::{env, process};
@@ -74,6 +74,23 @@ pub fn replace_with(
 
 pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
     replace_with(path, content, |_| Ok(())).map(drop)
+}
+
+/// The content of a file that counts only while its writer lives, and so holds a lock on it.
+pub fn read_if_locked(path: &Path) -> Option<Vec<u8>> {
+    for _ in 0..100 {
+        let file = File::open(path).ok()?;
+        match file.try_lock_shared() {
+            Err(TryLockError::WouldBlock) => {
+                let mut bytes = Vec::with_capacity(2048);
+                return file.take(u64::MAX).read_to_end(&mut bytes).ok().map(|_| bytes);
+            }
+            // Its writer has just replaced it.
+            Ok(()) if file.metadata().ok()?.nlink() == 0 => {}
+            _ => break,
+        }
+    }
+    None
 }
 
 /// Waits for an exclusive lock, which lasts until the result is dropped.

@@ -1,12 +1,15 @@
 //! Helpers that know nothing about sessions.
 
+pub mod backoff;
 pub mod children;
 pub mod duration;
 pub mod files;
 pub mod json;
 pub mod lines;
+pub mod lock;
 pub mod moment;
 pub mod parallel;
+pub mod process;
 pub mod signals;
 pub mod socket;
 pub mod tail;
@@ -18,10 +21,4 @@ use std::hash::{BuildHasher, RandomState};
 /// Seeded by the operating system, so processes that start together still differ.
 pub fn random() -> u64 {
     RandomState::new().hash_one(())
-}
-
-/// Whether the pid is in use, perhaps by a newcomer. It is never grounds for sending a signal.
-pub fn pid_exists(pid: u32) -> bool {
-    rustix::process::Pid::from_raw(pid.cast_signed())
-        .is_some_and(|pid| rustix::process::test_kill_process(pid).is_ok())
 }

@@ -1,7 +1,7 @@
 // The one place that reaches past Pi's extension API, for the AgentSession behind a context.
 // Only it tells whether a prompt was taken, swallowed or refused; without it the courier must guess.
 
-import { AgentSession, type ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { AgentSession, AgentSessionRuntime, type ExtensionContext } from "@earendil-works/pi-coding-agent";
 
 const NEEDED = ["prompt", "subscribe", "getSteeringMessages", "clearQueue", "dispose", "reload"] as const;
 
@@ -48,4 +48,25 @@ export function onShutdownStart({ extensionRunner: runner }: AgentSession, liste
 export function onReloadEnd(session: AgentSession, listener: () => void): void {
   const reload = session.reload.bind(session);
   session.reload = (...args) => reload(...args).finally(listener);
+}
+
+const LEAVING = Symbol.for("pix.leaving");
+
+type Marked = { [LEAVING]?: () => void };
+type Leave = ((this: { session: Marked }, ...args: unknown[]) => unknown) & { [LEAVING]?: true };
+
+/** Before any event says that it quits or leaves a session, Pi aborts the run, just as Escape would. */
+export function onLeaving(session: AgentSession, listener: () => void): void {
+  (session as Marked)[LEAVING] = listener;
+  const prototype = AgentSessionRuntime?.prototype as unknown as Record<string, Leave> | undefined;
+  for (const name of ["dispose", "teardownCurrent"]) {
+    const original = prototype?.[name];
+    if (!prototype || !original || original[LEAVING]) continue;
+    const wrapper: Leave = function (...args) {
+      this.session?.[LEAVING]?.();
+      return original.apply(this, args);
+    };
+    wrapper[LEAVING] = true;
+    prototype[name] = wrapper;
+  }
 }

@@ -1,6 +1,10 @@
 // The half of a bridge that uses Pi's extension API, and so is made anew at each `/reload`.
 
-import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import {
+  type ExtensionAPI,
+  type ExtensionContext,
+  hasTrustRequiringProjectResources,
+} from "@earendil-works/pi-coding-agent";
 import { type Completion, complete, rewind, usableModels } from "./actions.ts";
 import { type Dialog, Dialogs } from "./dialogs.ts";
 import { Events } from "./events.ts";
@@ -14,6 +18,8 @@ export class Attachment {
   readonly pi: ExtensionAPI;
   readonly ctx: ExtensionContext;
   readonly dialogs: Dialogs;
+  /** Undefined if the project has nothing that needs trust. */
+  readonly trusts: boolean | undefined;
   private readonly tools: Tools;
   private readonly slashes: Slashes;
   private readonly events: Events;
@@ -23,6 +29,7 @@ export class Attachment {
   constructor(pi: ExtensionAPI, ctx: ExtensionContext, link: HostLink) {
     this.pi = pi;
     this.ctx = ctx;
+    this.trusts = hasTrustRequiringProjectResources?.(ctx.cwd) ? ctx.isProjectTrusted() : undefined;
     this.dialogs = new Dialogs(ctx);
     this.tools = new Tools(pi, link);
     this.slashes = new Slashes(pi, ctx, link, (text, level) => this.say(text, level));
@@ -54,6 +61,15 @@ export class Attachment {
     this.waitingTools = undefined;
   }
 
+  quit(): void {
+    try {
+      this.ctx.abort();
+      this.ctx.shutdown();
+    } catch {
+      // It is on its way out already.
+    }
+  }
+
   serve(method: string, params: unknown, signal: AbortSignal): unknown {
     const { pi, ctx } = this;
     switch (method) {
@@ -71,6 +87,8 @@ export class Attachment {
         return sinceLastPrompt(ctx);
       case "usable_models":
         return usableModels(ctx, params as string[]);
+      case "models":
+        return ctx.modelRegistry.getAvailable().map(({ provider, id }) => `${provider}/${id}`);
       case "complete":
         return complete(pi, ctx, params as Completion, signal);
       case "clear":

@@ -6,10 +6,10 @@ import type {
   ExtensionContext,
   SessionStartEvent,
 } from "@earendil-works/pi-coding-agent";
-import { findAgentSession, onDispose, onReloadEnd, onShutdownStart } from "./agent-session.ts";
+import { findAgentSession, onDispose, onLeaving, onReloadEnd, onShutdownStart } from "./agent-session.ts";
 import { Attachment } from "./attachment.ts";
 import { Courier, type RunEvent } from "./courier.ts";
-import { FOLDER } from "./installed.ts";
+import { FOLDER, piCommand } from "./installed.ts";
 import { HostLink, within } from "./link.ts";
 import {
   type Activity,
@@ -46,6 +46,8 @@ export class Bridge {
   private footer = { id: "", status: "" };
   private ready = false;
   private aborting = false;
+  /** A person has given this session input. */
+  private used = false;
   private dialog: string | undefined;
   private wantsTurns = false;
   private lastState = "";
@@ -67,6 +69,9 @@ export class Bridge {
     );
     if (!this.session) return;
     onDispose(this.session, abandoned);
+    onLeaving(this.session, () => {
+      this.courier.ending ??= "leave";
+    });
     onReloadEnd(this.session, () => this.attachment ?? abandoned());
     // Unlike extension hooks, these come after every extension's edits and also during a reload.
     this.session.subscribe((event) => {
@@ -121,6 +126,14 @@ export class Bridge {
     const publish = () => this.publish();
     pi.on("session_info_changed", publish);
     pi.on("model_select", publish);
+    pi.on("thinking_level_select", publish);
+    const heardPerson = () => {
+      this.used = true;
+      this.courier.hops = 0;
+      publish();
+    };
+    pi.on("input", ({ source }) => (source === "extension" ? undefined : heardPerson()));
+    pi.on("user_bash", heardPerson);
     pi.on("session_before_compact", publish);
     pi.on("session_before_tree", publish);
     pi.on("session_tree", publish);
@@ -155,6 +168,7 @@ export class Bridge {
         instance: this.instance,
         pid: process.pid,
         mode: ctx.mode,
+        command: piCommand(),
         state,
         start,
         handover: { stuck: this.stuckPlugins, guards: this.declarations.guards },
@@ -205,7 +219,8 @@ export class Bridge {
 
   private activity(ctx: ExtensionContext): Activity {
     // When Pi and the courier disagree, Pi is compacting, or is between starting or ending a run and saying so.
-    if (!this.ready || this.aborting || ctx.isIdle() === this.courier.inRun) return "busy";
+    if (!this.ready || this.aborting || this.courier.ending || ctx.isIdle() === this.courier.inRun)
+      return "busy";
     return this.courier.inRun ? "running" : "idle";
   }
 
@@ -213,6 +228,8 @@ export class Bridge {
     return {
       activity: this.activity(ctx),
       dialog: this.dialog,
+      hops: this.courier.hops,
+      trusts: this.attachment?.trusts,
       steered: this.session ? this.session.getSteeringMessages().length > 0 : ctx.hasPendingMessages(),
       session: describeSession(ctx),
     };
@@ -252,6 +269,15 @@ export class Bridge {
     return undefined;
   }
 
+  private stop(ctx: ExtensionContext, ifUnused: boolean): "stopping" | "busy" | "used" {
+    if (ifUnused && (this.used || (ctx.mode === "tui" && ctx.ui.getEditorText() !== ""))) return "used";
+    if (ifUnused && (this.activity(ctx) !== "idle" || this.courier.standing().length > 0)) return "busy";
+    this.courier.ending = "stop";
+    // After the reply has gone out.
+    setImmediate(() => this.attachment?.quit());
+    return "stopping";
+  }
+
   private async serve(method: string, params: unknown, signal: AbortSignal): Promise<unknown> {
     switch (method) {
       case "deliver":
@@ -273,6 +299,7 @@ export class Bridge {
     }
     const attachment = this.attachment ?? (await this.attached());
     signal.throwIfAborted();
+    if (method === "stop") return this.stop(attachment.ctx, (params as { ifUnused: boolean }).ifUnused);
     if (method === "abort") this.runIsAborting();
     return attachment.serve(method, params, signal);
   }

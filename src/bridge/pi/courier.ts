@@ -20,11 +20,16 @@ interface Parcel {
   text: string;
   stage: "offered" | "starting" | "queued" | "writing" | "delivered";
   message?: AgentMessage;
+  hops: Delivery["hops"];
 }
 
 export class Courier {
   /** From a run's start until everyone has heard that it settled. */
   inRun = false;
+  /** How many messages between sessions led to the present work. */
+  hops = 0;
+  /** Set once the session is on its way out, by pix's request or otherwise. */
+  ending: "stop" | "leave" | undefined;
   private readonly session: AgentSession | undefined;
   private readonly transcript: ExtensionContext["sessionManager"];
   private readonly send: (report: MailReport) => void;
@@ -45,8 +50,8 @@ export class Courier {
     }));
   }
 
-  async deliver({ id, text, when }: Delivery, pi: ExtensionAPI, ctx: ExtensionContext): Promise<void> {
-    const parcel: Parcel = { id, text, stage: "offered" };
+  async deliver({ id, text, when, hops }: Delivery, pi: ExtensionAPI, ctx: ExtensionContext): Promise<void> {
+    const parcel: Parcel = { id, text, hops, stage: "offered" };
     this.parcels.push(parcel);
     const deliverAs = when.includes("running") ? "steer" : "followUp";
     try {
@@ -121,6 +126,7 @@ export class Courier {
     if (!parcel) return;
     parcel.stage = "writing";
     parcel.message = message;
+    this.hops = parcel.hops ?? this.hops;
   }
 
   private tag(message: AgentMessage): void {
@@ -144,6 +150,11 @@ export class Courier {
   private settle(aborted: boolean): void {
     const reply = this.lastReply;
     const delivered = this.at("delivered");
+    if (this.ending && (aborted || reply?.stopReason === "aborted")) {
+      // The host ends the rest as it closes, and keeps what was not delivered for the next start.
+      if (this.ending === "stop") this.finish(delivered, "aborted", "its session was stopped");
+      return;
+    }
     if (aborted || reply?.stopReason === "aborted") this.finish(delivered, "aborted", "its run was aborted");
     else if (!reply) this.finish(delivered, "failed", "its run ended without a reply");
     else if (reply.stopReason === "error")

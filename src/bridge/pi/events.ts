@@ -4,7 +4,13 @@ import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-a
 import type { HostLink } from "./link.ts";
 import { describe } from "./protocol.ts";
 
-type Handler = (event: { type: string; context?: unknown }, ctx: ExtensionContext) => unknown;
+interface PiEvent {
+  type: string;
+  context?: unknown;
+  systemPromptOptions?: { appendSystemPrompt?: string };
+}
+
+type Handler = (event: PiEvent, ctx: ExtensionContext) => unknown;
 
 /** Lasts as long as one `pi` object. */
 export class Events {
@@ -37,7 +43,13 @@ export class Events {
       return (await verdict.catch((error) => unchecked(describe(error)))) ?? undefined;
     }
     if (event.type !== "before_agent_start") return this.link.notify("event", event);
-    const answer = await this.link.callWhileAlive<{ context: string }>("event", event).catch(() => undefined);
+    const answer = await this.link
+      .callWhileAlive<{ context: string; system?: string }>("event", event)
+      .catch(() => undefined);
+    const options = event.systemPromptOptions;
+    if (answer?.system && options) {
+      options.appendSystemPrompt = [options.appendSystemPrompt, answer.system].filter(Boolean).join("\n\n");
+    }
     return answer?.context
       ? { message: { customType: "pix", content: answer.context, display: false } }
       : undefined;

@@ -5,6 +5,7 @@ import { type ExtensionAPI, type ExtensionContext, parseArgs } from "@earendil-w
 import { Bridge } from "./bridge.ts";
 import { readManifest } from "./installed.ts";
 import { type CommandResult, describe } from "./protocol.ts";
+import { noteDelegator } from "./transcript.ts";
 
 /** How long mail gives way to a prompt from Pi's command line. */
 const FIRST_PROMPT_WAIT_MS = 3_000;
@@ -34,6 +35,7 @@ export default async function pix(pi: ExtensionAPI): Promise<void> {
     if (transcript) return;
     const { reason } = start;
     transcript = ctx.sessionManager;
+    noteDelegator(pi, ctx);
     const bridge = await bridgeFor(ctx, revision);
     const isMain = entries.keys().next().value === transcript;
     exportSessionId();

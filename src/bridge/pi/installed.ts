@@ -1,7 +1,7 @@
-// What `pix install` wrote beside this file.
+// What is installed: the bridge, pix and Pi.
 
 import { existsSync, readFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 export const FOLDER = dirname(fileURLToPath(import.meta.url));
@@ -24,4 +24,14 @@ export function readManifest(): Manifest | undefined {
 export function findBinary(): string {
   const binary = readManifest()?.binary;
   return binary && existsSync(binary) ? binary : "pix";
+}
+
+/** What starts this Pi. Nothing where it is part of another program. */
+export function piCommand(): string[] {
+  if (process.title !== "pi") return [];
+  // A compiled Pi's script is inside its binary.
+  const script = process.argv[1] ?? "";
+  return /^(node|nodejs|bun|deno)/.test(basename(process.execPath))
+    ? [process.execPath, script]
+    : [process.execPath];
 }

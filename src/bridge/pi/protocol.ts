@@ -22,6 +22,8 @@ export interface Delivery {
   text: string;
   /** The activities in which Pi may take it. */
   when: Activity[];
+  /** What the session's count of hops becomes. Null leaves it. */
+  hops?: number | null;
 }
 
 export interface MailReport {

@@ -1,7 +1,7 @@
 // Reads a session's entries into the shapes that the host asks for.
 
 import type { Usage } from "@earendil-works/pi-ai";
-import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI, ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
 
 export interface TextMessage {
   role: "user" | "assistant";
@@ -41,6 +41,22 @@ export function sinceLastPrompt(ctx: ExtensionContext): TextMessage[] {
   return start < 0 ? [] : branch.slice(start).flatMap((entry) => asText(entry) ?? []);
 }
 
+const DELEGATE_ENTRY = "pix.delegate";
+
+/** A fork copies the entry, so it names both sessions. */
+function delegatorIn(entry: SessionEntry, ownId: string): string | undefined {
+  if (entry.type !== "custom" || entry.customType !== DELEGATE_ENTRY) return undefined;
+  const note = entry.data as { session?: string; parent?: string } | undefined;
+  return note?.session === ownId ? note.parent : undefined;
+}
+
+/** Writes down whose delegate a session is that pix has just started. */
+export function noteDelegator(pi: ExtensionAPI, ctx: ExtensionContext): void {
+  const parent = process.env.PIX_PARENT;
+  delete process.env.PIX_PARENT;
+  if (parent) pi.appendEntry(DELEGATE_ENTRY, { session: ctx.sessionManager.getSessionId(), parent });
+}
+
 /** The fields of a pix session that come from Pi. */
 export function describeSession(ctx: ExtensionContext): Record<string, unknown> {
   const manager = ctx.sessionManager;
@@ -49,8 +65,10 @@ export function describeSession(ctx: ExtensionContext): Record<string, unknown> 
   let cost = 0;
   let messages = 0;
   let title: string | undefined;
+  let delegator: string | undefined;
   for (const entry of entries) {
     if (entry.type === "message") messages++;
+    delegator ??= delegatorIn(entry, manager.getSessionId());
     if (title === undefined && isPrompt(entry)) title = asText(entry)?.content.trimStart().slice(0, 1_000);
     const { usage } = (entry.type === "message" ? entry.message : entry) as { usage?: Partial<Usage> };
     tokens.input += usage?.input ?? 0;
@@ -65,7 +83,9 @@ export function describeSession(ctx: ExtensionContext): Record<string, unknown> 
     name: manager.getSessionName(),
     cwd: ctx.cwd,
     model: ctx.model && `${ctx.model.provider}/${ctx.model.id}`,
+    thinking: ctx.thinkingLevel,
     file: manager.getSessionFile(),
+    delegator,
     parent: manager.getHeader()?.parentSession,
     title,
     messages,

@@ -15,8 +15,9 @@ use crate::lua::json;
 use crate::lua::plugin::{Display, Registered};
 use crate::lua::scope::{Scope, Via};
 use crate::paths;
-use crate::sessions::Directory;
+use crate::session::SessionId;
 use crate::sessions::history::History;
+use crate::sessions::{Caller, Directory};
 
 pub struct Call {
     pub lua: Lua,
@@ -133,14 +134,21 @@ impl Call {
 
     /// What a user would type, or a session that the API returned.
     pub fn target(&self, index: usize) -> Result<String> {
-        let target = match self.raw(index) {
-            Value::Table(session) => {
-                session.raw_get::<Option<_>>("short_id")?.map_or_else(|| session.raw_get("id"), Ok)?
-            }
-            other => other.clone(),
-        };
-        let text = target.as_string().map(mlua::LuaString::to_string_lossy);
+        if let Some(Caller { id, pid }) = self.exact_target(index)? {
+            // Only a session that is open twice has a pid in its short id.
+            let short_id = self.table(index, "target")?.raw_get::<Option<String>>("short_id")?;
+            let pid = pid.filter(|_| short_id.is_some_and(|short_id| short_id.contains('@')));
+            return Ok(pid.map_or_else(|| id.to_string(), |pid| format!("{id}@{pid}")));
+        }
+        let text = self.raw(index).as_string().map(mlua::LuaString::to_string_lossy);
         text.ok_or_else(|| self.expected("a session, or its name or id", self.raw(index), "target"))
+    }
+
+    /// A target that is a table with an id.
+    pub fn exact_target(&self, index: usize) -> Result<Option<Caller>> {
+        let Value::Table(session) = self.raw(index) else { return Ok(None) };
+        let pid = session.raw_get("pid").ok();
+        Ok(session.raw_get::<Option<String>>("id")?.map(|id| Caller { id: SessionId(id), pid }))
     }
 
     pub async fn peer(&self, index: usize) -> Result<Peer> {

@@ -1,8 +1,9 @@
 //! Defining commands, calling them, and reading a script's arguments.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use mlua::{Table, Value};
+use mlua::{Function, Table, Value};
 
 use super::{Area, Call};
 use crate::command::{self, Args, Spec, ask};
@@ -20,9 +21,11 @@ pub fn register(pix: &Area) -> Result<()> {
 
 fn define(call: Call) -> Result<()> {
     let definition = call.table(0, "definition")?;
-    let data = definition.pairs::<Value, Value>().flatten();
-    let data = data.filter(|(key, _)| key.as_string().is_none_or(|key| key != "run" && key != "render"));
-    let spec: Spec = call.convert(&Value::Table(call.lua.create_table_from(data)?), "definition")?;
+    let (data, mut completers) = (without(&call, &definition, &["run", "render"])?, BTreeMap::new());
+    if let Value::Table(params) = data.get("params")? {
+        data.set("params", split_off_completers(&call, &params, &mut completers)?)?;
+    }
+    let spec: Spec = call.convert(&Value::Table(data), "definition")?;
     spec.check().map_err(|why| call.bad("definition", why))?;
     let run = call.as_function(&definition.get("run")?, "definition.run")?;
     let render = definition.get::<Option<Value>>("render")?;
@@ -31,8 +34,30 @@ fn define(call: Call) -> Result<()> {
     if commands.iter().any(|command| command.spec.name == spec.name) {
         return Err(call.bad("definition", format!("this plugin already has a command `{}`", spec.name)));
     }
-    commands.push(Rc::new(Command { spec, run, render, definition }));
+    commands.push(Rc::new(Command { spec, run, render, completers, definition }));
     Ok(())
+}
+
+fn without(call: &Call, table: &Table, keys: &[&str]) -> Result<Table> {
+    let is_kept = |key: &Value| key.as_string().is_none_or(|key| keys.iter().all(|dropped| key != dropped));
+    Ok(call.lua.create_table_from(table.pairs::<Value, Value>().flatten().filter(|(key, _)| is_kept(key)))?)
+}
+
+/// Returns the parameters as plain data.
+fn split_off_completers(
+    call: &Call,
+    params: &Table,
+    completers: &mut BTreeMap<String, Function>,
+) -> Result<Table> {
+    let plain = without(call, params, &[])?;
+    for (index, param) in params.pairs::<Value, Table>().flatten() {
+        if let Some(complete) = param.get::<Option<Value>>("complete")? {
+            let name = param.get::<String>("name").unwrap_or_default();
+            completers.insert(name, call.as_function(&complete, "definition.params.complete")?);
+            plain.set(index, without(call, &param, &["complete"])?)?;
+        }
+    }
+    Ok(plain)
 }
 
 fn definitions(call: Call) -> Result<Table> {
@@ -54,10 +79,11 @@ async fn script_args(call: Call) -> Result<Data<Args>> {
     let words = script.environment.raw_get::<Option<Vec<String>>>("arg")?;
     let words = words.ok_or_else(|| Error::failed("pix.args is for scripts; a command declares `params`"))?;
     let description = call.get::<Option<String>>(1, "description")?.unwrap_or_default();
+    let params = split_off_completers(&call, &call.table(0, "params")?, &mut BTreeMap::new())?;
     let spec = Spec {
         name: script.source.name.clone(),
         description,
-        params: call.list(0, "params")?,
+        params: if params.is_empty() { Vec::new() } else { call.convert(&Value::Table(params), "params")? },
         ..Spec::default()
     };
     command::check_params(&spec.params).map_err(|why| call.bad("params", why))?;

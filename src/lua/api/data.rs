@@ -1,4 +1,4 @@
-//! JSON, errors and constants.
+//! JSON, YAML, errors and constants.
 
 use mlua::{MultiValue, Table, Value};
 use serde::Deserialize;
@@ -26,6 +26,9 @@ pub fn register(pix: &Area) -> Result<()> {
         ))
     })?;
     pix.value("pix.error", errors::raising(pix.lua, raise)?)?;
+    pix.function("pix.uuid", |_| Ok(uuid::Uuid::new_v4().to_string()))?;
+    pix.function("pix.now", |_| Ok(format!("{:.3}", jiff::Timestamp::now())))?;
+    pix.area("pix.yaml")?.function("pix.yaml.decode", decode_yaml)?;
     let area = pix.area("pix.json")?;
     area.function("pix.json.encode", encode)?;
     area.function("pix.json.decode", decode)
@@ -58,5 +61,13 @@ fn decode(call: Call) -> Result<Value> {
     let text: String = call.get(0, "text")?;
     let value: Json =
         util::json::parse(util::text::without_bom(&text).as_bytes()).map_err(|why| call.bad("text", why))?;
+    Ok(json::to_lua(&call.lua, &value, Nulls::Kept)?)
+}
+
+fn decode_yaml(call: Call) -> Result<Value> {
+    // As in YAML 1.2, where `off` and `no` are text.
+    let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
+    let value: Json = serde_saphyr::from_str_with_options(&call.get::<String>(0, "text")?, options)
+        .map_err(|why| Error::failed(format!("bad YAML: {why}")))?;
     Ok(json::to_lua(&call.lua, &value, Nulls::Kept)?)
 }

@@ -13,14 +13,26 @@ use serde_json::{Value, json};
 use super::{Area, Call};
 use crate::error::{Context, Result};
 use crate::lua::json::{self, Data};
+use crate::paths::Paths;
 use crate::plugin::scratchpad;
+use crate::util::text;
 
 pub fn register(pix: &Area) -> Result<()> {
     pix.function("pix.scratchpad", |call| {
         let session = call.directory().caller.as_ref().map(|caller| &caller.id);
         scratchpad::make(&env::temp_dir(), session).map(|folder| folder.to_string_lossy().into_owned())
     })?;
+    pix.function("pix.paths", |call| {
+        let Paths { home, config, state, cache, pi_agent } = &call.directory().paths;
+        let folders =
+            [("home", home), ("config", config), ("state", state), ("cache", cache), ("pi_agent", pi_agent)];
+        Ok(call.lua.create_table_from(folders.map(|(name, path)| (name, path.as_path())))?)
+    })?;
     let area = pix.area("pix.fs")?;
+    area.function(
+        "pix.fs.read_text",
+        |call| Ok(text::decode(&read(call)?.as_bytes()).replace("\r\n", "\n")),
+    )?;
     area.function("pix.fs.read", read)?;
     area.function("pix.fs.write", |call| write(&call, false))?;
     area.function("pix.fs.append", |call| write(&call, true))?;

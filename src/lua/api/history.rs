@@ -1,5 +1,6 @@
 //! The part of `pix.sessions` that reads history.
 
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use mlua::{Function, MultiValue};
@@ -42,8 +43,11 @@ async fn open(call: &Call) -> Result<(Transcript, Vec<Item>)> {
         tools: bool,
     }
     let Options { last, tools } = call.options(1)?;
-    let session = call.history().resolve(&call.target(0)?).await?;
-    let file = call.history().file_of(&session).await?;
+    let known = call.raw(0).as_table().and_then(|session| session.raw_get::<PathBuf>("file").ok());
+    let file = match known {
+        Some(file) => file,
+        None => call.history().file_of(&call.history().resolve(&call.target(0)?).await?).await?,
+    };
     let mut transcript = Transcript::new(file, tools);
     let reading = tokio::task::spawn_blocking(move || {
         transcript.active_branch(last).map(|branch| (transcript, branch))

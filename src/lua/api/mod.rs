@@ -6,6 +6,7 @@ mod commands;
 mod data;
 mod files;
 mod history;
+mod launch;
 mod register;
 mod sessions;
 mod store;

@@ -27,6 +27,7 @@ pub fn register(pix: &Area) -> Result<()> {
         call.history().resolve(&call.target(0)?).await.map(Data)
     })?;
     super::history::register(&area)?;
+    super::launch::register(pix, &area)?;
     area.function("pix.sessions.current", |call| call.scope.runtime.current_session().map(Data))?;
     area.waiting("pix.sessions.wait", wait)
 }
@@ -34,7 +35,6 @@ pub fn register(pix: &Area) -> Result<()> {
 async fn wait(call: Call) -> Result<Data<Session>> {
     let timeout = call.options::<WaitOptions>(1)?.timeout.map(|span| span.0);
     let peer = call.peer(0).await?;
-    call.scope.check_not_waiting_on_itself(&peer.session)?;
     let note = |text: &str| call.scope.note(text);
     wait::settled(&call.directory().paths, peer, &call.scope.observer(&note, timeout)).await.map(Data)
 }

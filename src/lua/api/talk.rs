@@ -7,19 +7,27 @@ use serde_json::{Map, Value};
 
 use super::sessions::WaitOptions;
 use super::{Area, Call};
-use crate::control::send::{self, Draft};
+use crate::control::send::{Draft, Letter};
 use crate::control::{client, mailbox};
 use crate::error::Result;
+use crate::launch::wake;
+use crate::limits;
 use crate::lua::json::Data;
-use crate::mail::{Message, Mode};
+use crate::mail::store::Store;
+use crate::mail::{Message, MessageId, Mode};
 use crate::util::duration::Span;
 
+const RECENT_MESSAGES: usize = 20;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(300);
 
 pub fn register(pix: &Area) -> Result<()> {
     pix.waiting("pix.send", send)?;
     pix.waiting("pix.request", request)?;
     let mail = pix.area("pix.mail")?;
+    mail.waiting("pix.mail.list", list)?;
+    mail.function("pix.mail.get", |call| {
+        Store::open(&call.directory().paths)?.get(&call.get(0, "id")?).map(Data)
+    })?;
     mail.waiting("pix.mail.wait", collect)?;
     mail.waiting("pix.mail.cancel", cancel)
 }
@@ -31,21 +39,60 @@ struct SendOptions {
     wait: bool,
     timeout: Option<Span>,
     anonymous: bool,
+    queue: bool,
+    wake: bool,
+    id: Option<MessageId>,
+    expires: Option<Span>,
+    hop: Option<bool>,
 }
 
 async fn send(call: Call) -> Result<Data<Message>> {
     let (text, options) = (call.get(1, "text")?, call.options::<SendOptions>(2)?);
-    let directory = call.directory();
-    let mut peer = call.peer(0).await?;
-    let mode = options.mode.unwrap_or(if options.wait { Mode::FollowUp } else { Mode::Steer });
-    let draft = Draft { text, mode, from: if options.anonymous { None } else { directory.sender()? } };
+    let (directory, history, runtime) = (call.directory(), call.history(), &call.scope.runtime);
+    let address = match call.exact_target(0)? {
+        Some(session) if options.queue => directory.address_of(&session)?,
+        _ => history.address(&call.target(0)?).await?,
+    };
+    let (from, hops) = directory.sender()?.unzip();
+    let hops = options.hop.unwrap_or(true).then_some(hops.map_or(0, |hops| hops.saturating_add(1)));
+    limits::check_hops(hops.unwrap_or(0), runtime.config().messages.max_hops)?;
+    let draft = Draft {
+        text,
+        mode: options.mode.unwrap_or(if options.wait { Mode::FollowUp } else { Mode::Steer }),
+        from: from.filter(|_| !options.anonymous),
+        id: options.id,
+        hops,
+        expires: options.expires.map(|span| span.0),
+        may_queue: options.queue || options.wake,
+    };
+    let session = address.session().id.clone();
+    let wake = async || match options.wake {
+        true => wake::wake(&history, &session, async |plan| runtime.amend_launch(plan).await).await,
+        false => Ok(()),
+    };
+    let letter = Letter::new(&directory.paths, address, draft)?;
     if !options.wait {
-        return send::send(&directory.paths, &mut peer, draft).await.map(Data);
+        return letter.send(wake).await.map(Data);
     }
-    call.scope.check_not_waiting_on_itself(&peer.session)?;
     let note = |text: &str| call.scope.note(text);
-    let observer = call.scope.observer(&note, options.timeout.map(|span| span.0));
-    send::send_and_wait(&directory.paths, peer, draft, &observer).await.map(Data)
+    letter
+        .send_and_wait(wake, &call.scope.observer(&note, options.timeout.map(|span| span.0)))
+        .await
+        .map(Data)
+}
+
+async fn list(call: Call) -> Result<Data<Vec<Message>>> {
+    #[derive(Default, Deserialize)]
+    #[serde(default, deny_unknown_fields)]
+    struct Options {
+        all: bool,
+    }
+    let recent = if call.options::<Options>(1)?.all { usize::MAX } else { RECENT_MESSAGES };
+    let session = match call.exact_target(0)? {
+        None if !call.raw(0).is_nil() => Some(call.history().resolve(&call.target(0)?).await?.id),
+        exact => exact.map(|session| session.id),
+    };
+    Store::open(&call.directory().paths)?.list(session.as_ref(), recent).map(Data)
 }
 
 async fn request(call: Call) -> Result<Data<Value>> {

@@ -10,6 +10,7 @@ use crate::error::{Error, Kind, Result};
 use crate::lua::json;
 use crate::lua::tasks::{self, Task};
 use crate::util::duration::{self, Span};
+use crate::util::lock::Lock;
 
 pub fn register(pix: &Area) -> Result<()> {
     let methods = Area { lua: pix.lua, table: pix.lua.create_table()?, name: "task" };
@@ -20,6 +21,7 @@ pub fn register(pix: &Area) -> Result<()> {
     pix.function("pix.every", every)?;
     pix.waiting("pix.sleep", sleep)?;
     pix.waiting("pix.timeout", timeout)?;
+    pix.waiting("pix.lock", lock)?;
     pix.waiting("pix.all", all)?;
     pix.waiting("pix.race", race)
 }
@@ -61,6 +63,13 @@ async fn timeout(call: Call) -> Result<MultiValue> {
     tokio::time::timeout(limit, call.scope.call(&function, ())).await.unwrap_or_else(|_| {
         Err(Error::new(Kind::Timeout, format!("timed out after {}", duration::brief(limit))))
     })
+}
+
+async fn lock(call: Call) -> Result<MultiValue> {
+    let name = format!("plugin {}/{}", call.scope.plugin.name(), call.get::<String>(0, "name")?);
+    let function = call.function(1, "fn")?;
+    let _held = Lock::acquire(&call.directory().paths.locks(), &name).await?;
+    call.scope.call(&function, ()).await
 }
 
 fn functions(call: &Call) -> Result<Vec<Function>> {

@@ -30,6 +30,10 @@ pub fn register(pix: &Area) -> Result<()> {
     area.function("pix.ui.fit", |call| {
         Ok(text::fit(&text::one_line(&call.get::<String>(0, "text")?), call.get(1, "columns")?).into_owned())
     })?;
+    area.function("pix.ui.suggest", |call| {
+        let known = call.list::<String>(1, "known")?;
+        Ok(text::did_you_mean(&call.get::<String>(0, "typed")?, known.iter().map(String::as_str)))
+    })?;
     area.function("pix.ui.time", time)?;
     area.function("pix.ui.age", age)
 }

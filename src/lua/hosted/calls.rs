@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::reload;
-use crate::command::complete::{self, Candidate};
+use crate::command::complete::Candidate;
 use crate::command::parser::{self, Parsed, Style};
 use crate::command::{self, Args, words};
 use crate::error::{Context, Error, Result};
@@ -36,7 +36,7 @@ pub async fn answer(runtime: &Rc<Runtime>, method: &str, id: Option<u64>, params
 async fn complete_slash(runtime: &Rc<Runtime>, line: &str) -> Value {
     let (keep, typed) = line.split_at(line.rfind(' ').map_or(0, |space| space + 1));
     let words = [words::split(keep), vec![typed.trim_start_matches('"').to_owned()]].concat();
-    let mut items = complete::complete(&runtime.specs(), &words, &runtime.history()).await;
+    let mut items = runtime.complete(Vec::new(), &words).await;
     // Enter accepts a suggestion, so offering a finished word would keep the command from running.
     if items.iter().any(|item| item.value == typed) {
         items.clear();
@@ -64,21 +64,20 @@ async fn run_named(runtime: &Rc<Runtime>, call_id: Option<u64>, params: Value) -
 }
 
 async fn run_slash(runtime: &Rc<Runtime>, call_id: Option<u64>, line: &str) -> Result<String> {
-    let words = words::split(line);
-    let Some((name, words)) =
-        words.split_first().filter(|(name, _)| !matches!(name.as_str(), "help" | "--help"))
-    else {
+    let line = line.trim_start();
+    let (name, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+    if matches!(name, "" | "help" | "--help") {
         let commands = runtime.commands();
         let lines =
             commands.iter().map(|(name, entry)| format!("/pix {name:<18} {}", entry.command.spec.summary()));
         return Ok(lines.collect::<Vec<_>>().join("\n"));
-    };
-    if command::RESERVED.contains(&name.as_str()) {
+    }
+    if command::RESERVED.contains(&name) {
         return Err(Error::usage(format!("`pix {}` runs in a shell", text::one_line(name))));
     }
     let entry = runtime.command(name)?;
     let spec = &entry.command.spec;
-    match parser::parse(spec, &format!("/pix {name}"), words, Style::Slash)? {
+    match parser::parse(spec, &format!("/pix {name}"), &words::for_command(spec, rest), Style::Slash)? {
         Parsed::Help(help) => Ok(help.to_string()),
         Parsed::Args(args) => {
             run(runtime, &entry, command::validate(&spec.params, args, parser::name_of)?, Via::Slash, call_id)

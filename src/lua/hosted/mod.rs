@@ -49,6 +49,8 @@ pub struct Offer {
     pub requests: Vec<String>,
     pub events: Vec<String>,
     pub fields: Map<String, Value>,
+    /// The longest `timeout` of a `session_shutdown` handler.
+    pub shutdown_time: Option<Duration>,
 }
 
 /// The Lua thread's side of the host.
@@ -160,9 +162,10 @@ impl Plugins {
     /// Gives the `session_shutdown` handlers a moment.
     pub async fn shut_down(&self, event: Value) {
         if self.offer.borrow().events.iter().any(|event| event == "session_shutdown") {
+            let time = self.offer.borrow().shutdown_time.unwrap_or_default().max(SHUTDOWN_TIME);
             let (done, finished) = oneshot::channel();
             let _ = self.jobs.send(Job::Shutdown(event, done));
-            let _ = tokio::time::timeout(SHUTDOWN_TIME, finished).await;
+            let _ = tokio::time::timeout(time, finished).await;
         }
     }
 

@@ -90,6 +90,9 @@ impl Runtime {
                     .any(|handler| handler.name == "tool_call")
                     .then(|| plugin.name().to_owned()),
             );
+            let at_shutdown = registered.events.iter().filter(|handler| handler.name == "session_shutdown");
+            offer.shutdown_time =
+                at_shutdown.filter_map(|handler| handler.timeout).chain(offer.shutdown_time).max();
             offer.fields.extend(display.fields.clone());
             statuses.extend(display.status.as_deref().map(text::one_line));
         }

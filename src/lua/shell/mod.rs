@@ -12,12 +12,11 @@ use super::commands::{as_json, as_text};
 use super::plugin::Plugin;
 use super::scope::{Scope, Via};
 use super::{Runtime, Surface};
-use crate::command::complete::{self, Candidate};
+use crate::command::complete::Candidate;
 use crate::command::{Spec, ask};
 use crate::error::{Context, Error, Result};
 use crate::plugin::{File, Origin, Source};
 use crate::sessions::Directory;
-use crate::sessions::history::History;
 use crate::ui;
 use crate::util::signals;
 
@@ -42,9 +41,7 @@ impl Shell {
 
     /// Among the plugins' commands and `more`.
     pub fn complete(&self, more: Vec<Spec>, words: &[String]) -> Result<Vec<Candidate>> {
-        let (specs, history) =
-            ([self.specs(), more].concat(), History { is_shell: false, ..self.runtime.history() });
-        signals::run_until_signal(complete::complete(&specs, words, &history))
+        signals::run_until_signal(LocalSet::new().run_until(self.runtime.complete(more, words)))
             .context(|| "cannot start".into())
     }
 

@@ -1,5 +1,6 @@
 //! A hermetic world for one test: its own home, environment, scripted model and tmux server.
 
+mod background;
 mod history;
 mod model;
 mod pi;
@@ -15,6 +16,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
+pub use self::background::{pid_of, tool};
 pub use self::history::{assistant, user};
 pub use self::model::Model;
 pub use self::pi::Rpc;

@@ -1,0 +1,198 @@
+-- Reads the agents' files.
+
+local agents = {}
+
+agents.LEVELS = { "off", "minimal", "low", "medium", "high", "xhigh", "max" }
+
+---@class pix.Agent
+---@field name string
+---@field description? string
+---@field model? string
+---@field thinking? string
+---@field auto_exit boolean
+---@field tools? string[]
+---@field exclude_tools? string[]
+---@field prompt string
+---@field file? string None for the built-in one.
+
+---@type pix.Agent
+local GENERAL = { name = "general", description = "Any self-contained task.", auto_exit = true, prompt = "" }
+
+local SWITCHES = { ["true"] = true, yes = true, on = true, ["false"] = false, no = false, off = false }
+
+---@param text string
+---@return string
+local function trimmed(text)
+  local first = text:find("%S")
+  return first and text:match(".*%S", first) or ""
+end
+
+--- Each takes a value of the front matter, and returns it as an agent has it, or nil and what it should be.
+---@type table<string, fun(value: any): any, string?>
+local readers = {}
+
+function readers.description(value)
+  return type(value) ~= "table" and trimmed((tostring(value):gsub("%s+", " "))) or nil, "text"
+end
+
+function readers.model(value)
+  return type(value) == "string" and trimmed(value):match("^[^/]+/.+") or nil, "provider/id"
+end
+
+function readers.thinking(value)
+  local typed = trimmed(tostring(value)):lower()
+  for _, level in ipairs(agents.LEVELS) do
+    if level == typed then
+      return level
+    end
+  end
+  return nil, "one of " .. table.concat(agents.LEVELS, ", ")
+end
+
+function readers.auto_exit(value)
+  return SWITCHES[tostring(value):lower()], "true or false"
+end
+
+function readers.tools(value)
+  local names, expected = pix.array(), "a list of names, or names with commas"
+  for index, item in pairs(type(value) == "table" and value or { value }) do
+    if type(index) ~= "number" or type(item) ~= "string" then
+      return nil, expected
+    end
+    for name in item:gmatch("[^,%s]+") do
+      names[#names + 1] = name
+    end
+  end
+  return names
+end
+
+readers.exclude_tools = readers.tools
+
+--- A limit that is spelt `excludeTools` must not go unnoticed. Keys for other programs are left alone.
+---@param key any
+---@return string
+local function field_of(key)
+  return (tostring(key):gsub("(%l)(%u)", "%1_%2"):gsub("%-", "_"):lower())
+end
+
+---@param text string
+---@return table<any, any> front_matter
+---@return string body
+local function split(text)
+  local _, opened = text:find("^%s*%-%-%-[ \t]*\n")
+  if not opened then
+    return {}, text
+  end
+  local closing, closed = (text .. "\n"):find("\n%-%-%-[ \t]*\n", opened)
+  if not closing then
+    pix.error("its front matter has no closing ---")
+  end
+  -- With as many lines as came before, so that an error names the file's line.
+  local front_matter = pix.yaml.decode(text:sub(1, opened):gsub("[^\n]", "") .. text:sub(opened + 1, closing))
+  if front_matter ~= pix.null and (type(front_matter) ~= "table" or front_matter[1] ~= nil) then
+    pix.error("its front matter is not a list of `key: value` lines")
+  end
+  return front_matter ~= pix.null and front_matter or {}, text:sub(closed + 1)
+end
+
+---@param name string
+---@param file string
+---@return pix.Agent
+local function read(name, file)
+  if not name:find("^%w[%w_.-]*$") then
+    pix.error("an agent's name has only letters, digits, `_`, `.` and `-`")
+  end
+  local front_matter, body = split(pix.fs.read_text(file))
+  local agent = { name = name, file = file, auto_exit = true, prompt = trimmed(body) }
+  for key, value in pairs(front_matter) do
+    local field = field_of(key)
+    if readers[field] and value ~= pix.null then
+      local parsed, expected = readers[field](value)
+      if parsed == nil then
+        pix.error(("`%s` must be %s, not %s"):format(key, expected, pix.ui.fit(pix.json.encode(value), 60)))
+      end
+      agent[field] = parsed
+    end
+  end
+  return agent
+end
+
+---@param folder string
+---@param entry string
+---@return string? name
+---@return string? file
+local function agent_at(folder, entry)
+  local path = folder .. "/" .. entry
+  local kind = (pix.fs.stat(path) or {}).type
+  if entry:find("^[.#]") or entry:lower() == "readme.md" then
+    return nil
+  elseif kind == "file" then
+    return entry:match("^(.*)%.[Mm][Dd]$"), path
+  end
+  local is_listed, names = pcall(pix.fs.list, path)
+  for _, inner in ipairs(is_listed and names or {}) do
+    if inner:lower() == "agent.md" then
+      return entry, path .. "/" .. inner
+    end
+  end
+end
+
+---@return pix.Agent[] agents By name.
+---@return table<string, string> problems Why files were skipped, by their agent's name.
+function agents.read_all()
+  local folder, by_name, problems = pix.paths().pi_agent .. "/agents", {}, {}
+  local is_listed, entries = pcall(pix.fs.list, folder)
+  -- Sorted, so `name/AGENT.md` comes before `name.md`.
+  for _, entry in ipairs(is_listed and entries or {}) do
+    local name, file = agent_at(folder, entry)
+    if name and file and by_name[name] then
+      problems[name] = ("%s is skipped: %s has the same name"):format(file, by_name[name].file)
+    elseif name and file then
+      local ok, result = pcall(read, name, file)
+      by_name[name] = ok and result or nil
+      problems[name] = not ok
+          and ("%s is skipped: %s"):format(file, (result --[[@as pix.Error]]).message or result)
+        or problems[name]
+    end
+  end
+  by_name.general = by_name.general or GENERAL
+  local found = {}
+  for _, agent in pairs(by_name) do
+    found[#found + 1] = agent
+  end
+  table.sort(found, function(a, b)
+    return a.name < b.name
+  end)
+  return found, problems
+end
+
+---@return string[]
+function agents.names()
+  local names = {}
+  for i, agent in ipairs((agents.read_all())) do
+    names[i] = agent.name
+  end
+  return names
+end
+
+---@param name string
+---@return pix.Agent
+function agents.get(name)
+  local found, problems = agents.read_all()
+  for _, agent in ipairs(found) do
+    if agent.name == name then
+      for _, problem in pairs(problems) do
+        pix.log.warn(problem)
+      end
+      return agent
+    end
+  end
+  local names = agents.names()
+  return pix.error({
+    kind = "usage",
+    message = problems[name] or ("there is no agent `%s`"):format(pix.ui.fit(name, 60)),
+    hint = pix.ui.suggest(name, names) or ("The agents are: %s."):format(table.concat(names, ", ")),
+  })
+end
+
+return agents

@@ -1,0 +1,57 @@
+-- A delegate's host gives it its role, reports its result, and ends it.
+
+local progress = require("delegate.progress")
+local records = require("delegate.records")
+
+--- Removing a large worktree takes a while. Pi does not wait for it.
+local CLEAN_UP_SECONDS = 120
+
+---@param id string
+return function(id)
+  local is_exiting = false
+
+  ---@param session pix.Session
+  local function move_on(session)
+    local record = progress.observe(id)
+    progress.tell_parent(record)
+    local is_done = record and record.result and record.result.status == "done"
+    -- Whoever resumes it later wants it open.
+    if record and is_done and record.auto_exit and record.pid == session.pid and not is_exiting then
+      is_exiting = true
+      pcall(pix.sessions.stop, session, { if_unused = true })
+    end
+  end
+
+  pix.on("before_agent_start", function()
+    return { system = (records.get(id) or {}).role or "" }
+  end)
+
+  pix.on("session_start", function(_, ctx)
+    progress.note_start(ctx.session)
+    move_on(ctx.session)
+  end)
+
+  pix.on("message", function(message, ctx)
+    if message.answer or message.reason then
+      move_on(ctx.session)
+    end
+  end)
+
+  -- A late reply need not be the answer to a message.
+  pix.on("status", function(session)
+    if session.status == "idle" then
+      move_on(session --[[@as pix.Session]])
+    end
+  end)
+
+  pix.on("session_shutdown", function(event, ctx)
+    if event.reason == "reload" then
+      return
+    end
+    local record = progress.observe(id, ctx.session)
+    progress.tell_parent(record)
+    if record and record.worktree and record.result and record.result.status == "done" then
+      require("delegate.manage").remove_worktree(record, true)
+    end
+  end, { timeout = CLEAN_UP_SECONDS })
+end

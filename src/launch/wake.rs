@@ -1,0 +1,72 @@
+//! Resumes a closed session in the background, once however many ask for it.
+
+use std::fs;
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::starting::Starting;
+use super::{Plan, models};
+use crate::error::{Error, Result};
+use crate::live::record;
+use crate::session::{Session, SessionId};
+use crate::sessions::Directory;
+use crate::sessions::history::History;
+use crate::util::lock::Lock;
+use crate::util::{files, json, text};
+
+/// `amend` gets the last word on how it is started.
+pub async fn wake(
+    history: &History,
+    id: &SessionId,
+    amend: impl AsyncFnOnce(Plan) -> Result<Plan>,
+) -> Result<()> {
+    let (directory, paths) = (&history.directory, &history.directory.paths);
+    let is_running = || record::find(&paths.live(), |record| record.session.id == *id).is_some();
+    let _turn = Lock::acquire(&paths.locks(), &format!("wake {id}")).await?;
+    // Left by one who gave up or was killed while Pi was starting.
+    let note = paths.launches().join(format!("waking-{:016x}", xxh3_64(id.as_str().as_bytes())));
+    let earlier = fs::read(&note).ok().and_then(|note| serde_json::from_slice::<Starting>(&note).ok());
+    let waking = async {
+        let starting = match earlier.filter(Starting::is_running) {
+            _ if is_running() => return Ok(()),
+            Some(starting) => starting,
+            None => {
+                let plan = amend(plan_for(directory, history.resolve(id.as_str()).await?).await?).await?;
+                if is_running() {
+                    return Ok(());
+                }
+                let starting = super::open(directory, &plan).await?;
+                files::replace(&note, &json::line(&starting))?;
+                starting
+            }
+        };
+        starting.finish(directory).await.map(drop)
+    };
+    let outcome = waking.await;
+    let _ = fs::remove_file(note);
+    outcome.map_err(|error| Error { message: format!("cannot wake the session: {}", error.message), ..error })
+}
+
+/// Pi would stop at a question about a missing folder, and go on with another model without one.
+async fn plan_for(directory: &Directory, session: Session) -> Result<Plan> {
+    let Session { id, name, cwd, file, model, short_id, .. } = session;
+    let cwd = cwd.unwrap_or_default();
+    if !cwd.is_dir() {
+        return Err(Error::failed(format!("its folder is gone: {}", text::one_line(&cwd.to_string_lossy())))
+            .hint("Put the folder back."));
+    }
+    if let Some(model) = model {
+        let checked = models::check(directory, &model, &cwd).await;
+        checked.map_err(|error| {
+            Error::failed(error.message).hint(format!("`pix resume {short_id}` opens it with another model."))
+        })?;
+    }
+    let plan = Plan {
+        id: Some(id),
+        name: name.or(Some(short_id)),
+        cwd: Some(cwd),
+        resumes: file,
+        ..Plan::default()
+    };
+    plan.checked(&directory.paths)
+}

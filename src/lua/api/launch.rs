@@ -1,0 +1,70 @@
+//! Sessions in the background: starting and stopping them, their panes, and the models that they can use.
+
+use std::env;
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+use super::{Area, Call};
+use crate::control::stop;
+use crate::error::Result;
+use crate::launch::{self, Plan, models};
+use crate::lua::json::Data;
+use crate::session::Session;
+use crate::tmux::{self, Pane};
+
+pub fn register(pix: &Area, sessions: &Area) -> Result<()> {
+    sessions.waiting("pix.sessions.spawn", spawn)?;
+    sessions.waiting("pix.sessions.stop", stop)?;
+    let area = pix.area("pix.models")?;
+    area.waiting(
+        "pix.models.list",
+        |call| async move { models::list(call.directory(), &cwd()).await.map(Data) },
+    )?;
+    area.waiting("pix.models.check", |call| async move {
+        models::check(call.directory(), &call.get::<String>(0, "model")?, &cwd()).await
+    })?;
+    let area = pix.area("pix.tmux")?;
+    area.function("pix.tmux.socket", |_| Ok(tmux::own_socket()))?;
+    area.waiting("pix.tmux.run", run)?;
+    area.waiting("pix.tmux.state", |call| async move {
+        call.get::<Pane>(0, "terminal")?.state().await.map(Data)
+    })?;
+    area.waiting("pix.tmux.kill", |call| async move { call.get::<Pane>(0, "terminal")?.kill().await })
+}
+
+fn cwd() -> PathBuf {
+    env::current_dir().unwrap_or_default()
+}
+
+async fn spawn(call: Call) -> Result<Data<Session>> {
+    let plan = call.options::<Plan>(0)?.checked(&call.directory().paths)?;
+    launch::spawn(call.directory(), &call.scope.runtime.amend_launch(plan).await?).await.map(Data)
+}
+
+async fn stop(call: Call) -> Result<bool> {
+    #[derive(Default, Deserialize)]
+    #[serde(default, deny_unknown_fields)]
+    struct Options {
+        if_unused: bool,
+    }
+    let (Options { if_unused }, paths) = (call.options(1)?, &call.directory().paths);
+    let (peer, note) = (call.peer(0).await?, |text: &str| call.scope.note(text));
+    match if_unused {
+        true => stop::stop_if_unused(paths, peer, &call.scope.observer(&note, None)).await,
+        false => stop::stop(paths, peer).await.map(|()| true),
+    }
+}
+
+async fn run(call: Call) -> Result<String> {
+    #[derive(Default, Deserialize)]
+    #[serde(default, deny_unknown_fields)]
+    struct Options {
+        socket: Option<String>,
+    }
+    let (args, Options { socket }) = (call.list::<String>(0, "args")?, call.options(1)?);
+    if args.is_empty() {
+        return Err(call.bad("args", "the list is empty"));
+    }
+    tmux::run(socket.as_deref(), &args.iter().map(String::as_str).collect::<Vec<_>>()).await
+}

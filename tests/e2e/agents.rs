@@ -1,0 +1,140 @@
+//! Agents' files, and what a delegate is started with.
+
+use serde_json::{Value, json};
+
+use crate::world::*;
+
+fn tool_names(body: &Value) -> Vec<String> {
+    let tools = body["tools"].as_array().unwrap().iter();
+    tools.map(|tool| text(tool.get("name").unwrap_or(&tool["function"]["name"]))).collect()
+}
+
+#[test]
+fn agents_are_read_as_people_write_them_and_bad_ones_are_skipped() {
+    let world = World::new();
+    let source = "\u{feff}---\r\nDescription: >\r\n  Finds\r\n  things\r\nthinking: off\r\nautoExit: no\r\ntools: read, grep\r\n---  \r\nBody\r\n";
+    world.agent("scout/AGENT.md", source);
+    world.agent("plain.md", "Only a body.");
+    world.agent("lister.md", "---\nexclude-tools:\n  - bash\n  - edit\nmodel:\n---");
+    world.agent("broken.md", "---\ndescription: fine\ntools: [read\n---\n");
+    world.agent("wrong.md", "---\nthinking: deeply\n---\n");
+    world.agent("open.md", "---\ndescription: never closed\n");
+    let outcome = world.pix(&["agents", "--json"]);
+    for problem in ["broken.md is skipped: bad YAML", "`thinking` must be one of", "no closing ---"] {
+        assert_has(&outcome.stderr, problem);
+    }
+    let agents = outcome.json();
+    let names: Vec<_> = agents.as_array().unwrap().iter().map(|agent| text(&agent["name"])).collect();
+    assert_eq!(names, ["general", "lister", "plain", "scout"]);
+    assert_eq!(agents[1]["exclude_tools"], json!(["bash", "edit"]));
+    let scout = ["description", "thinking", "auto_exit", "tools", "prompt"].map(|key| &agents[3][key]);
+    assert_eq!(json!(scout), json!(["Finds things", "off", false, ["read", "grep"], "Body"]));
+    world.pix(&["delegate", "wrong", "task"]).fails(2, "`thinking` must be");
+}
+
+#[test]
+fn mistakes_are_refused_before_anything_starts() {
+    let world = World::new();
+    world.model();
+    for (args, code, said) in [
+        (&["genral", "task"][..], 2, "Did you mean `general`?"),
+        (&["general", " "], 2, "the task is empty"),
+        (&["general", "task", "--label", "two words"], 2, "a label has"),
+        (&["general", "task", "--thinking", "hihg"], 2, "Did you mean `high`"),
+        (&["general", "task", "--model", "scripted/thinkr"], 2, "Did you mean `scripted/thinker`"),
+        (&["general", "task", "--model", "anthropic/claude-haiku-4-5"], 1, "pi auth login anthropic"),
+        (&["general", "task", "--worktree"], 1, "needs a git repository"),
+    ] {
+        world.pix(&[&["delegate"], args].concat()).fails(code, said);
+    }
+    assert!(world.tmux(&["list-windows"]).code != Some(0), "tmux was never started");
+    world.plugin("bad", r#"pix.on("launch", function(launch) table.insert(launch.args, "--bogus") end)"#);
+    world.pix(&["delegate", "general", "task"]).fails(1, "Unknown option: --bogus");
+    assert_eq!((world.json(&["delegation_status"]), world.states()), (json!([]), vec!["cancelled".into()]));
+    world.pix(&["delegation_close", "nothing"]).fails(3, "there is no delegation");
+}
+
+#[test]
+fn a_delegate_gets_its_task_role_model_and_tools() {
+    let world = World::new();
+    let secret = format!("secret{}", std::process::id());
+    let prompt = format!("Mind {secret} \"this\" #{{pid}} $(x); {}", "long ".repeat(20_000));
+    world.agent(
+        "scout.md",
+        &format!("---\ndescription: Finds things\nexclude-tools: edit, write\n---\n{prompt}"),
+    );
+    world.write(".pi/agent/APPEND_SYSTEM.md", "The user's own words.");
+    world.plugin(
+        "extra",
+        r#"pix.on("launch", function(launch) return { env = { AGENT_NAME = launch.agent } } end)"#,
+    );
+    let parent = world.rpc("parent", &["--model", "scripted/thinker", "--thinking", "high"]);
+    world.ask("parent", "hello");
+    assert_has(&world.model().last_body()["tools"].to_string(), "- scout: Finds things");
+
+    let command =
+        format!("echo $AGENT_NAME $(ps axww | grep -c '[s]{}'); pix delegate general again", &secret[1..]);
+    let task = format!(
+        "{}\n'{secret}' \"#{{pid}}\" $(x);\n{};",
+        tool("bash", json!({ "command": command })),
+        "é".repeat(50_000)
+    );
+    let arguments = json!({ "agent": "scout", "task": task, "label": "one", "wait": true });
+    let answer =
+        world.pix_with_input(&["send", "parent", "--wait"], tool("delegate", arguments).as_bytes()).ok();
+    for part in ["Delegate scout-one", "Status: done", "result: scout 0\n", "a delegate cannot delegate"] {
+        assert_has(&answer, part);
+    }
+    let delegation = world.json(&["delegation_status", "scout-one"]);
+    assert_eq!((&delegation["model"], &delegation["thinking"]), (&json!("scripted/thinker"), &json!("high")));
+    assert_eq!(prompts(&delegation), [task]);
+    let requests = world.model().requests();
+    let body = &requests
+        .iter()
+        .rfind(|request| request["body"]["system"].to_string().contains("Mind"))
+        .unwrap()["body"];
+    let system: String =
+        body["system"].as_array().unwrap().iter().map(|block| text(&block["text"])).collect();
+    for part in [prompt.trim(), "The user's own words.", &text(&parent.session["id"]), "self-contained"] {
+        assert_has(&system, part);
+    }
+    assert_eq!(tool_names(body), ["read", "bash", "list_sessions", "search_sessions", "send_to_session"]);
+
+    until("it to exit", || world.windows().is_empty());
+    assert_eq!(world.session("scout-one")["parent"], parent.session["id"]);
+    let rolled = world.json(&["stats", "--by", "session", "--roll-up"]);
+    assert_eq!(
+        (rolled["rows"].as_array().unwrap().len(), &rolled["rows"][0]["key"]),
+        (1, &parent.session["id"])
+    );
+    assert_eq!(rolled["total"], world.json(&["stats"])["total"]);
+
+    world.pix(&["send", "scout-one", "once more", "--wake", "--wait"]).ok();
+    assert_eq!(tool_names(&world.model().last_body()), tool_names(body), "its limits hold when it is woken");
+    assert_eq!(prompts(&parent.session).len(), 2, "a result that was waited for does not come again");
+}
+
+#[test]
+fn the_slash_command_completes_and_the_footer_counts() {
+    let world = World::new();
+    world.config("[plugins.delegate]\nmax_running = 1");
+    world.agent("scout.md", "Look around.");
+    let parent = world.tui("parent", &[]);
+    for (typed, offered) in
+        [("/delegate sc", "scout"), ("out --mo", "--model"), ("del scripted/th", "scripted/thinker")]
+    {
+        parent.type_text(typed);
+        parent.wait_for(offered);
+    }
+    world.model().next("@stall slash\n@say found");
+    parent.type_text("inker look  at \"this\" --now");
+    parent.wait_for("--now");
+    parent.press("Enter");
+    parent.wait_for("1 delegate running");
+    world.model().wait_for_stall("slash");
+    assert_eq!(prompts(&world.json(&["delegation_status"])[0]), ["look  at \"this\" --now"]);
+    world.pix_inside(&parent.session, &["delegate", "general", "more"]).fails(1, "limit of 1 running");
+    world.model().release("slash");
+    parent.wait_for("Status: done");
+    until("the count to go", || !parent.screen().contains("delegate running"));
+}

@@ -1,0 +1,104 @@
+//! Sessions that pix starts in tmux.
+
+use std::fs;
+
+use rustix::process::Signal;
+use serde_json::{Value, json};
+
+use super::{Outcome, Running, World, eventually, is_alive, json_lines, signal, text, until};
+
+pub fn pid_of(session: &Value) -> u32 {
+    session["pid"].as_u64().unwrap() as u32
+}
+
+/// The script line that makes the model call a tool.
+pub fn tool(name: &str, arguments: Value) -> String {
+    format!("@tool {name} {arguments}")
+}
+
+impl World {
+    /// As Pi's bash tool would run it in that session.
+    pub fn start_inside(&self, session: &Value, args: &[&str]) -> Running {
+        let mut command = self.command("pix");
+        command.env("PI_SESSION_ID", text(&session["id"])).current_dir(text(&session["cwd"]));
+        Running::start(command.args(args), b"")
+    }
+
+    pub fn pix_inside(&self, session: &Value, args: &[&str]) -> Outcome {
+        self.start_inside(session, args).finish()
+    }
+
+    pub fn agent(&self, file: &str, content: &str) {
+        self.write(&format!(".pi/agent/agents/{file}"), content);
+    }
+
+    /// A delegate of `parent` that is in its run until the model releases `key`, which is its label too.
+    pub fn stalled_delegate(&self, parent: &Value, key: &str, flags: &[&str]) -> Value {
+        let task = format!("@stall {key}\n@say done {key}");
+        let args = [&["--json", "delegate", "general", &task, "--label", key], flags].concat();
+        let delegation = self.pix_inside(parent, &args).json();
+        self.model().wait_for_stall(key);
+        self.session(&text(&delegation["id"]))
+    }
+
+    #[track_caller]
+    pub fn wait_for_delegation(&self, id: &str, state: &str) -> Value {
+        eventually(state, || {
+            Some(self.json(&["delegation_status", id])).filter(|found| found["state"] == state)
+        })
+    }
+
+    /// The names of the windows whose program runs.
+    pub fn windows(&self) -> Vec<String> {
+        let listed = self.tmux(&["list-windows", "-a", "-F", "#{?pane_dead,,#{window_name}}"]).stdout;
+        listed.lines().filter(|name| !name.is_empty()).map(Into::into).collect()
+    }
+
+    pub fn host_of(&self, session: &Value) -> u32 {
+        let is_it = |pid: &u32| {
+            let record = json_lines(&self.home.join(format!(".local/state/pix/live/{pid}.json")));
+            record.first().is_some_and(|record| record["session"]["id"] == session["id"])
+        };
+        eventually("its host", || self.host_pids().into_iter().find(is_it))
+    }
+
+    /// So that neither can report on the other.
+    pub fn kill_pi_and_host(&self, session: &Value) {
+        let pids = [self.host_of(session), pid_of(session)];
+        pids.iter().for_each(|pid| signal(*pid, Signal::STOP));
+        pids.iter().for_each(|pid| signal(*pid, Signal::KILL));
+        until("both to end", || !pids.iter().any(|pid| is_alive(*pid)));
+    }
+
+    /// A session with one exchange, whose Pi has quit.
+    pub fn closed_session(&self, name: &str) -> Value {
+        let pi = self.rpc(name, &[]);
+        self.ask(&text(&pi.session["id"]), "first");
+        let session = pi.session.clone();
+        pi.quit();
+        session
+    }
+
+    /// Makes the project a repository with one commit.
+    pub fn repository(&self) {
+        self.write(
+            ".gitconfig",
+            "[user]\nname = test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n",
+        );
+        self.write("project/sub/file", "one\n");
+        self.write("project/.gitignore", "ignored\n");
+        for args in [&["init"][..], &["add", "."], &["commit", "-m", "first"]] {
+            self.git(args);
+        }
+    }
+
+    #[track_caller]
+    pub fn git(&self, args: &[&str]) -> String {
+        Running::start(self.command("git").args(args), b"").finish().ok()
+    }
+
+    pub fn trust(&self, folder: &str) {
+        let path = self.home.join(folder).to_string_lossy().into_owned();
+        fs::write(self.home.join(".pi/agent/trust.json"), json!({ path: true }).to_string()).unwrap();
+    }
+}
