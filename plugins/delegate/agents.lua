@@ -18,6 +18,8 @@ agents.LEVELS = { "off", "minimal", "low", "medium", "high", "xhigh", "max" }
 ---@type pix.Agent
 local GENERAL = { name = "general", description = "Any self-contained task.", auto_exit = true, prompt = "" }
 
+--- Agents written for other programs have them in capitals.
+local PI_TOOLS = " read bash edit write grep find ls "
 local SWITCHES = { ["true"] = true, yes = true, on = true, ["false"] = false, no = false, off = false }
 
 ---@param text string
@@ -60,7 +62,7 @@ function readers.tools(value)
       return nil, expected
     end
     for name in item:gmatch("[^,%s]+") do
-      names[#names + 1] = name
+      names[#names + 1] = PI_TOOLS:find(" " .. name:lower() .. " ", 1, true) and name:lower() or name
     end
   end
   return names

@@ -67,12 +67,18 @@ pix.command({
     .. "Its result arrives later as a message; do not poll. Agents:\n"
     .. roster(),
   params = {
-    { name = "agent", positional = true, required = true, complete = agents.names },
-    { name = "task", positional = true, required = true, stdin = true },
+    { name = "agent", positional = true, required = true, help = "Its name", complete = agents.names },
+    {
+      name = "task",
+      positional = true,
+      required = true,
+      stdin = true,
+      help = "What to do; a shell can pipe it in",
+    },
     { name = "model", help = "provider/id; else the agent's or this session's", complete = pix.models.list },
     { name = "thinking", choices = agents.LEVELS },
     { name = "label", help = "A short word for its name" },
-    { name = "auto_exit", type = "boolean", help = "Whether it exits after its result" },
+    { name = "auto_exit", type = "boolean", help = "Whether it exits after its result (--no-auto-exit)" },
     { name = "worktree", type = "boolean", help = "Work on a git branch and worktree of its own" },
     { name = "wait", type = "boolean", help = "Wait, and return the result" },
     { name = "timeout", type = "duration", help = "Stop waiting after this long" },
@@ -91,8 +97,13 @@ pix.command({
   render = function(delegation, ctx)
     local texts, record = require("delegate.texts"), records.get(delegation.id)
     if delegation.state == "running" or not record then
+      local mode = ctx.session and ctx.session.mode
       local result = ctx.session and "Its result will arrive as a message."
         or ("`pix delegation_status %s` shows its result."):format(delegation.name)
+      if mode == "print" or mode == "json" then
+        result =
+          "This run ends by itself, so the result arrives only if the session is resumed. With wait it is returned."
+      end
       return ("Delegate %s (%s) is running. %s"):format(delegation.name, delegation.id, result)
     elseif ctx.via ~= "cli" then
       return texts.news(record)
@@ -150,9 +161,7 @@ pix.command({
     return require("delegate.manage").close(records.find(args.id, ctx.session))
   end,
   render = function(delegation)
-    local kept = delegation.worktree
-      and (" Its worktree %s stays, because %s."):format(delegation.worktree, delegation.problem)
-    return ("Closed %s.%s"):format(delegation.name, kept or "")
+    return ("Closed %s.%s"):format(delegation.name, delegation.problem and " " .. delegation.problem or "")
   end,
 })
 

@@ -18,7 +18,7 @@ local EXIT_LOOKS, EXIT_PAUSE = 100, 0.05
 ---@field thinking? string
 ---@field auto_exit boolean
 ---@field state "running"|"done"|"gone"|"closed"|"unknown"
----@field problem? string Why its state is unknown, or why its worktree was kept.
+---@field problem? string Why its state is unknown, or what a close left in place.
 ---@field window? string
 ---@field file? string
 ---@field worktree? string
@@ -66,7 +66,7 @@ end
 
 ---@param record pix.DelegationRecord
 ---@param spares_ignored boolean
----@return string? why_kept
+---@return string? what_stays
 function manage.remove_worktree(record, spares_ignored)
   local tree = record.worktree
   if not tree or tree.removed then
@@ -74,13 +74,18 @@ function manage.remove_worktree(record, spares_ignored)
   end
   local occupant = pix.sessions.list({ live = true, cwd = tree.path })[1]
   if occupant then
-    return ("%s runs in it"):format(occupant.name or occupant.short_id)
+    return ("Its worktree %s stays, because %s runs in it."):format(
+      tree.path,
+      occupant.name or occupant.short_id
+    )
   end
   local why_kept = require("delegate.worktree").remove_if_spent(tree, spares_ignored)
   records.update(record.id, function(latest)
     latest.worktree.removed = not why_kept or nil
   end)
+  local advice = "To discard it: git worktree remove --force '%s'; git branch -D %s"
   return why_kept
+    and ("Its worktree and branch stay, because %s. " .. advice):format(why_kept, tree.path, tree.branch)
 end
 
 ---@param id string
@@ -91,13 +96,28 @@ local function set_closed(id, is_closed)
   end)
 end
 
+--- As after /new in its window.
+---@param terminal pix.Terminal
+---@param id string
+---@return boolean
+local function holds_another_session(terminal, id)
+  local holds_any, holds_its_own = false, false
+  for _, session in ipairs(pix.sessions.list({ live = true })) do
+    local is_there = (session.terminal or {}).tmux_marker == terminal.tmux_marker
+    holds_any, holds_its_own = holds_any or is_there, holds_its_own or is_there and session.id == id
+  end
+  return holds_any and not holds_its_own
+end
+
 --- Closing it again tries once more to remove its worktree.
 ---@param record pix.DelegationRecord
 ---@return pix.Delegation
 function manage.close(record)
   progress.tell_parent(progress.observe(record.id))
   local terminal = (records.get(record.id) or record).terminal
-  local has_window = terminal and pix.tmux.state(terminal) ~= "gone"
+  local has_window = terminal
+    and pix.tmux.state(terminal) ~= "gone"
+    and not holds_another_session(terminal, record.id)
   -- First, so that its end is not reported as gone.
   set_closed(record.id, true)
   if has_window then
@@ -114,9 +134,10 @@ function manage.close(record)
     end
     pix.sleep(EXIT_PAUSE)
   end
-  local why_kept = manage.remove_worktree(record, false)
+  local left = { progress.running_session(record.id) and "Its session is open elsewhere, and stays." or nil }
+  left[#left + 1] = manage.remove_worktree(record, false)
   local delegation = manage.view(records.get(record.id) or record)
-  delegation.problem = why_kept
+  delegation.problem = left[1] and table.concat(left, " ")
   return delegation
 end
 
@@ -141,17 +162,18 @@ function manage.draw(delegations)
   local rows, problem = {}, nil
   for i, delegation in ipairs(delegations) do
     local result = delegation.result
+    local went_wrong = delegation.state == "done" and result and result.status ~= "done" and result.status
     problem = problem or delegation.problem
     rows[i] = {
-      id = { text = delegation.id:sub(1, 8), style = "dim" },
+      id = { text = delegation.id:sub(-8), style = "dim" },
       name = delegation.name,
-      state = { text = delegation.state, style = STATE_STYLES[delegation.state] },
+      state = went_wrong and { text = "done, " .. went_wrong, style = "red" }
+        or { text = delegation.state, style = STATE_STYLES[delegation.state] },
       model = delegation.model and delegation.model:match("[^/]*$"),
       age = pix.ui.age(delegation.started_at),
       cost = result and ("$%.2f"):format(result.cost),
       branch = delegation.branch,
-      result = result
-        and (result.status == "done" and "" or result.status .. ": ") .. pix.ui.fit(result.text, 200),
+      result = result and pix.ui.fit(result.text, 200),
     }
   end
   local drawn = pix.ui.table(rows, {

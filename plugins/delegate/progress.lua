@@ -8,6 +8,7 @@ local texts = require("delegate.texts")
 
 local progress = {}
 
+---@type table<string, "failed"|"stopped">
 local TASK_ENDINGS = { failed = "failed", aborted = "stopped", cancelled = "stopped" }
 local FIRST_PAUSE, LONGEST_PAUSE = 0.02, 5
 --- In case the session closed just before the wait began.
@@ -45,17 +46,23 @@ local function has_lost_its_window(record)
   return was_asked and state ~= "open"
 end
 
---- The reply that its transcript ends with, unless that is on the way to a tool or an error.
+---@param said pix.Said?
+---@return boolean
+local function is_final_reply(said)
+  return said ~= nil and said.role == "assistant" and #said.calls == 0 and not said.error
+end
+
+--- All its final replies, if its transcript ends with one. A late steer's reply must not replace the report before it.
 ---@param record pix.DelegationRecord
 ---@return string?
-local function last_reply(record)
-  local was_read, messages = pcall(
-    pix.sessions.messages,
-    { id = record.id, file = record.file },
-    { last = 1 }
-  )
-  local last = was_read and messages[1]
-  return last and last.role == "assistant" and #last.calls == 0 and not last.error and last.text or nil
+local function replies(record)
+  local was_read, messages = pcall(pix.sessions.messages, { id = record.id, file = record.file })
+  local finals = {}
+  for _, said in ipairs(was_read and messages or {}) do
+    finals[#finals + 1] = is_final_reply(said) and (said.at or "") >= record.started_at and said.text or nil
+  end
+  return was_read and is_final_reply(messages[#messages]) and finals[1] and table.concat(finals, "\n\n")
+    or nil
 end
 
 ---@param record pix.DelegationRecord
@@ -91,16 +98,21 @@ function progress.observe(id, ending)
   local task = pix.mail.get(records.task_id(record))
   local session = not ending and progress.running_session(id) or nil
   local has_same_pi = session and (record.pid or session.pid) == session.pid
+  local status = task and (has_same_pi or task.state == "aborted") and TASK_ENDINGS[task.state]
+  local is_quiet = not session or session.status == "idle"
   if task and task.state == "answered" then
-    return finish(record, session or ending, "done", task.answer or "")
-  elseif task and TASK_ENDINGS[task.state] and (has_same_pi or task.state == "aborted") then
-    return finish(record, session or ending, TASK_ENDINGS[task.state], task.reason or "")
-  elseif has_same_pi or not (session or ending or record.gone or has_lost_its_window(record)) then
+    return finish(record, session or ending, "done", record.file and replies(record) or task.answer or "")
+  elseif has_same_pi and not (status and is_quiet) then
+    -- After an abort it may go on with a message that corrects the task.
+    return record
+  elseif not (status or session or ending or record.gone or has_lost_its_window(record)) then
     return record
   end
-  local reply = record.file and (not session or session.status == "idle") and last_reply(record)
+  local reply = record.file and is_quiet and replies(record)
   if reply then
     return finish(record, session or ending, "done", reply)
+  elseif task and status then
+    return finish(record, session or ending, status, task.reason or "")
   end
   return record.gone and record or records.update(id, function(latest)
     latest.gone = true
@@ -155,10 +167,16 @@ function progress.await(id)
       return record
     end
     local task = pix.mail.get(records.task_id(record))
-    if task and not TASK_ENDINGS[task.state] and progress.running_session(id) then
-      local ok, result = pcall(pix.mail.wait, task.id, { timeout = LONGEST_WAIT })
+    local session = progress.running_session(id)
+    local has_task = task and not TASK_ENDINGS[task.state]
+    if session and (has_task or session.status ~= "idle") then
+      local wait = has_task and pix.mail.wait or pix.sessions.wait
+      local ok, result =
+        pcall(wait, has_task and records.task_id(record) or session, { timeout = LONGEST_WAIT })
       local err = result --[[@as pix.Error]]
-      if not ok and (err.kind == "interrupted" or not err.data) then
+      -- An ending is no error here, and a deadlock is.
+      local is_stuck = not ok and not err.data and err.kind ~= "timeout" and progress.running_session(id)
+      if not ok and err.kind == "interrupted" or is_stuck then
         error(err, 0)
       end
       pause = 0

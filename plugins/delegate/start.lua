@@ -108,8 +108,8 @@ local function launch(record, task, cwd, project)
     worktree.make(record.worktree)
     pix.fs.mkdir(cwd)
   end
-  local options =
-    { id = records.task_id(record), mode = "follow_up", queue = true, anonymous = true, hop = false }
+  -- No later message can pass one in this mode.
+  local options = { id = records.task_id(record), mode = "now", queue = true, anonymous = true, hop = false }
   pix.send({ id = record.id }, task, options)
   local args = {}
   for _, option in ipairs({ "model", "thinking" }) do

@@ -37,7 +37,7 @@ function texts.capped(text, record)
     return text
   end
   local kept = text:sub(1, utf8.offset(text, 0, RESULT_BYTES + 1) - 1)
-  local where = "\n\n[Cut at 32 KiB of %d bytes. `pix last %s` prints all of it, and it is in %s]"
+  local where = "\n\n[Cut at 32 KiB of %d bytes. `pix show %s` prints all of it, and it is in %s]"
   return kept .. where:format(#text, record.id, record.file or "the session's file")
 end
 
@@ -45,7 +45,11 @@ end
 ---@return string[]
 local function whereabouts(record)
   local lines, tree = { "Session: " .. (record.file or record.id) }, record.worktree
-  if tree then
+  if tree and record.result and record.result.status == "done" and record.result.changes == "no changes" then
+    lines[2] = ("Branch: %s has no changes, so it and its worktree go when the delegate exits."):format(
+      tree.branch
+    )
+  elseif tree then
     local changes = record.result and record.result.changes
     lines[2] = ("Branch: %s, in %s%s"):format(tree.branch, tree.path, changes and ": " .. changes or "")
   end
@@ -58,7 +62,7 @@ end
 function texts.heading(record)
   local who = ("Delegate %s (%s)"):format(record.name, record.id)
   local first = record.result
-      and ("%s has ended. Status: %s. Cost: $%.4f."):format(who, record.result.status, record.result.cost)
+      and ("%s has a result. Status: %s. Cost: $%.4f."):format(who, record.result.status, record.result.cost)
     or who .. " is gone: its Pi ended without a result. If it is resumed and replies, that result follows."
   return table.concat({ first, table.unpack(whereabouts(record)) }, "\n")
 end
@@ -68,6 +72,10 @@ end
 function texts.news(record)
   local text = record.result
     and (record.result.text ~= "" and record.result.text or "(It ended without any text.)")
+  if record.result and record.result.status ~= "done" then
+    text = text
+      .. "\n\nNo further result follows. To have it go on, send its session a message and wait for the answer."
+  end
   return texts.heading(record) .. (text and "\n\n" .. text or "")
 end
 

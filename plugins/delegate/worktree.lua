@@ -97,33 +97,36 @@ end
 ---@param commit string
 ---@return boolean
 local function is_merged(tree, commit)
-  local holders = git(tree.path, "for-each-ref", "--format=%(refname)", "--contains", commit, "refs/heads")
+  local holders =
+    git(tree.repository, "for-each-ref", "--format=%(refname)", "--contains", commit, "refs/heads")
   for ref in holders:gmatch("[^\n]+") do
     -- Another delegate's branch may be removed as well.
     if not ref:find("^refs/heads/pix/") then
       return true
     end
   end
-  return git(tree.path, "rev-parse", commit) == tree.base
+  return commit == tree.base
 end
 
 ---@param tree pix.Worktree
 ---@param spares_ignored boolean Whether files that git ignores count as work.
 ---@return string? why_kept
 local function remove(tree, spares_ignored)
-  local ignored = "--ignored=" .. (spares_ignored and "matching" or "no")
-  if
-    git(tree.path, "status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none", ignored)
-    ~= ""
-  then
+  local has_folder = pix.fs.exists(tree.path)
+  local status = { "status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none" }
+  status[#status + 1] = spares_ignored and "--ignored=matching" or nil
+  if has_folder and git(tree.path, table.unpack(status)) ~= "" then
     return "it has uncommitted changes"
   end
-  local has_branch = pcall(git, tree.path, "rev-parse", "--verify", "refs/heads/" .. tree.branch)
-  if not is_merged(tree, "HEAD") or (has_branch and not is_merged(tree, "refs/heads/" .. tree.branch)) then
+  local has_branch, tip = pcall(git, tree.repository, "rev-parse", "--verify", "refs/heads/" .. tree.branch)
+  local head = has_folder and git(tree.path, "rev-parse", "HEAD")
+  if (head and not is_merged(tree, head)) or (has_branch and not is_merged(tree, tip)) then
     return "it has commits that are not merged"
   end
-  git(tree.repository, "worktree", "remove", tree.path)
-  if has_branch then
+  local was_removed, err = pcall(git, tree.repository, "worktree", "remove", tree.path)
+  if has_folder and not was_removed then
+    error(err, 0)
+  elseif has_branch then
     git(tree.repository, "branch", "--delete", "--force", tree.branch)
   end
 end
@@ -134,9 +137,6 @@ end
 ---@return string? why_kept
 function worktree.remove_if_spent(tree, spares_ignored)
   return pix.lock("worktrees of " .. tree.repository, function()
-    if not pix.fs.exists(tree.path) then
-      return nil
-    end
     local ok, why = pcall(remove, tree, spares_ignored)
     return ok and why or not ok and tostring(why) or nil
   end)

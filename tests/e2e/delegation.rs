@@ -182,3 +182,24 @@ fn a_worktree_goes_only_when_it_holds_no_work() {
         ("Closed general-work.".into(), 0, "* main".into())
     );
 }
+
+#[test]
+fn a_correction_does_not_cost_the_real_answer() {
+    let world = World::new();
+    let parent = world.rpc("parent", &[]);
+    world.stalled_delegate(&parent.session, "steered", &[]);
+    world.send("general-steered", "@say noted", "steer");
+    world.wait_for_states(&["delivered", "accepted"]);
+    world.model().release("steered");
+    assert!(news(&world, &parent.session, 1)[0].ends_with("\n\ndone steered\n\nnoted"));
+
+    let turned = world.stalled_delegate(&parent.session, "turned", &["--no-auto-exit"]);
+    world.send("general-turned", "@say the other way", "now");
+    assert!(news(&world, &parent.session, 2)[1].ends_with("\n\nthe other way"));
+    world.tmux(&["send-keys", "-t", &text(&turned["terminal"]["tmux_pane"]), "/new", "Enter"]).ok();
+    until("another session there", || {
+        world.sessions().iter().any(|one| one["pid"] == turned["pid"] && one["id"] != turned["id"])
+    });
+    world.pix(&["delegation_close", "general-turned"]).ok();
+    assert!(is_alive(pid_of(&turned)));
+}
