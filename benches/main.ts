@@ -6,8 +6,15 @@ import * as delegation from "./delegation.ts";
 import * as history from "./history.ts";
 import { missed } from "./measure.ts";
 import * as plugins from "./plugins.ts";
+import * as sharing from "./sharing.ts";
 
-const all: Record<string, () => Promise<void>> = { ...control, ...plugins, ...delegation, ...history };
+const all: Record<string, () => Promise<void>> = {
+  ...control,
+  ...plugins,
+  ...delegation,
+  ...sharing,
+  ...history,
+};
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(all);
 console.log(`${cpus().length} × ${cpus()[0]?.model}, Node ${process.versions.node}`);
 for (const name of wanted) {

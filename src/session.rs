@@ -73,6 +73,8 @@ pub struct Session {
     pub detail: Option<String>,
     pub unseen: bool,
     pub pid: Option<u32>,
+    /// Pi's, while it runs: `tui`, `rpc`, `print` or `json`.
+    pub mode: Option<String>,
     pub model: Option<String>,
     /// The thinking level, while it runs.
     pub thinking: Option<String>,

@@ -248,6 +248,7 @@ function pix.sessions.index(opts) end
 ---@field status "idle"|"working"|"needs_you"|"closed"|"unknown" `unknown` under the session-control extension alone.
 ---@field detail? string The open dialog's title.
 ---@field pid? integer Pi's.
+---@field mode? "tui"|"rpc"|"print"|"json" Pi's, while it runs.
 ---@field model? string `provider/id`
 ---@field thinking? string The thinking level, while it runs.
 ---@field file? string
@@ -368,6 +369,39 @@ function pix.mail.cancel(id) end
 ---@field created_at string
 ---@field updated_at string
 ---@field expires_at? string
+
+--# Pi's RPC protocol
+
+pix.rpc = {}
+
+--- Runs one of Pi's RPC commands in a session, and returns its response's `data`. It raises Pi's error.
+--- It gives up after five minutes unless told otherwise.
+---@param target pix.Target
+---@param command { type: string, [string]: any }
+---@param opts? { timeout?: pix.Duration }
+---@return any data
+---@return string? session The id of the session that `new_session`, `fork`, `clone` or `switch_session` leads to.
+function pix.rpc.call(target, command, opts) end
+
+--- An iterator over a session's events from now on, as Pi's RPC mode prints them. It ends when the session closes.
+---@param target pix.Target
+---@return fun(): table<string, any>?
+function pix.rpc.events(target) end
+
+--- Runs prompts back to back, as `pix prompt` does. A timeout or a cancellation withdraws or stops them.
+--- `input` and `files` go before the first. `on_record` gets each line of Pi's JSON mode, as text.
+---@param target pix.Target
+---@param prompts string[]
+---@param opts? { input?: string, files?: string[], wake?: boolean, timeout?: pix.Duration }
+---@param on_record? fun(json: string)
+---@return pix.JobOutcome
+function pix.rpc.prompt(target, prompts, opts, on_record) end
+
+--- The session's last message, if that is a reply.
+---@class pix.JobOutcome
+---@field texts string[] Its blocks of text.
+---@field stop_reason? string Pi's: `stop`, `length`, `error`, `aborted` and so on.
+---@field error_message? string
 
 --# Tasks
 

@@ -29,7 +29,7 @@ pub struct Hello {
     pub bridge: Installed,
     pub instance: String,
     pub pid: u32,
-    pub mode: PiMode,
+    pub mode: String,
     #[serde(default)]
     pub command: Vec<String>,
     pub state: PiState,
@@ -60,16 +60,6 @@ pub struct Stuck {
 pub struct Installed {
     pub folder: PathBuf,
     pub revision: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum PiMode {
-    Print,
-    Json,
-    /// The terminal, or RPC.
-    #[serde(other)]
-    Lasting,
 }
 
 #[derive(Debug, Deserialize)]

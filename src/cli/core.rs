@@ -32,6 +32,9 @@ pub fn specs() -> Vec<Spec> {
             { "name": "project", "type": "boolean", "help": "new: in this project instead of the config folder" },
             { "name": "revoke", "type": "boolean", "help": "trust: take it back" },
         ]},
+        { "name": "rpc", "description": "Speak Pi's RPC protocol with a running session, on stdin and stdout.", "params": [
+            { "name": "target", "type": "session", "positional": true, "required": true, "help": "The session" },
+        ]},
         { "name": "completions", "description": "Print a shell's completion script.", "params": [
             { "name": "shell", "positional": true, "required": true, "choices": ["bash", "zsh", "fish"] },
         ]},

@@ -5,6 +5,7 @@ mod core;
 mod doctor;
 mod plugin;
 mod plugin_dev;
+mod rpc;
 mod setup;
 
 use std::env;
@@ -18,8 +19,9 @@ use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::lua::shell::Shell;
 use crate::paths::Paths;
+use crate::sessions::history::History;
 use crate::sessions::{Caller, Directory};
-use crate::util::children;
+use crate::util::{children, signals};
 use crate::{host, launch, ui};
 
 /// One run of the program.
@@ -67,6 +69,7 @@ impl Cli {
             ("uninstall", _) => args(rest).and_then(|_| setup::uninstall(self.paths(), self.wants_json)),
             ("doctor", _) => args(rest).and_then(|_| doctor::run(self)),
             ("plugin", _) => plugin::run(self, &args(rest)?),
+            ("rpc", _) => self.rpc(rest),
             ("eval", _) => self.shell()?.eval(text(&args(rest)?, "code")),
             ("run", _) => {
                 // What follows the script is the script's.
@@ -96,6 +99,15 @@ impl Cli {
             }
             _ => self.shell()?.run_command(name, rest),
         }
+    }
+
+    fn rpc(&self, words: &[String]) -> Result<()> {
+        let extra_folders = Config::load(self.paths()).unwrap_or_default().index.folders;
+        let history = History { directory: self.directory.clone(), extra_folders, is_shell: true };
+        signals::run_until_signal(async {
+            let args = ask::read_args(&core::spec("rpc"), "pix rpc", words, &history).await?;
+            rpc::run(&self.directory, history.resolve_live(text(&args, "target")).await?).await
+        })?
     }
 
     fn run(&self, args: &Args, words: &[String]) -> Result<()> {

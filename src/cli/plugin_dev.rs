@@ -5,7 +5,7 @@ use std::io;
 use jiff::tz::TimeZone;
 
 use super::Cli;
-use crate::error::{Context, Result};
+use crate::error::Result;
 use crate::log::{Entry, Level};
 use crate::ui::{self, Style};
 use crate::util::tail::Tail;
@@ -33,7 +33,7 @@ pub fn follow(cli: &Cli, only: Option<&str>) -> Result<()> {
                 .for_each(|entry| print(cli, &entry));
         }
     };
-    signals::run_until_signal(following).context(|| "cannot start".into())?
+    signals::run_until_signal(following)?
 }
 
 fn print(cli: &Cli, entry: &Entry) {

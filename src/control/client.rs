@@ -1,6 +1,8 @@
 //! A connection to a session, and getting one back when its host is restarted.
 
 use std::collections::VecDeque;
+use std::io;
+use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
@@ -22,7 +24,7 @@ use crate::util::{duration, json, socket};
 pub const PATIENCE: Duration = Duration::from_secs(30);
 /// Longer than the bridge's slowest restart.
 const RESTART_WAIT: Duration = Duration::from_secs(35);
-const RESTART_CHECK: Duration = Duration::from_millis(15);
+pub const RESTART_CHECK: Duration = Duration::from_millis(15);
 
 #[derive(Debug)]
 pub enum Failure {
@@ -86,8 +88,7 @@ impl Client {
         limit: Duration,
     ) -> Result<T, Failure> {
         let exchange = async {
-            // A host that refuses the connection says why before it closes, so read on after a failed write.
-            let _ = self.writer.write_all(&json::line(request)).await;
+            self.send(request).await;
             loop {
                 match self.read().await? {
                     Reply::Event(event) => self.early_events.push_back(event),
@@ -115,18 +116,37 @@ impl Client {
         }
     }
 
+    /// A host that refuses the connection says why before it closes, so it is reading that tells of a failure.
+    pub async fn send(&mut self, request: &Value) {
+        let _ = self.writer.write_all(&json::line(request)).await;
+    }
+
+    /// For a short request where nothing can be awaited.
+    pub fn send_at_once(&self, request: &Value) {
+        let _ = self.writer.try_write(&json::line(request));
+    }
+
+    pub async fn line(&mut self) -> Result<Vec<u8>, Failure> {
+        match self.lines.next().await {
+            // A line that the connection's end cut short is none.
+            Ok(Some(Line::Text(line))) if !self.lines.has_ended() => Ok(line),
+            Ok(Some(Line::TooLong)) => Err(limits::too_large("the reply", limits::FRAME_BYTES).into()),
+            _ => Err(Failure::Lost),
+        }
+    }
+
+    /// The connection, and what has been read from it already.
+    pub fn into_blocking(self) -> io::Result<(Vec<u8>, UnixStream)> {
+        let (read_ahead, reader) = self.lines.into_parts();
+        let stream = reader.reunite(self.writer).map_err(io::Error::other)?.into_std()?;
+        stream.set_nonblocking(false).map(|()| (read_ahead, stream))
+    }
+
     async fn read(&mut self) -> Result<Reply, Failure> {
         loop {
-            match self.lines.next().await {
-                Ok(Some(Line::Text(line))) => match json::parse(&line) {
-                    Ok(reply) => return Ok(reply),
-                    // A later version may say things that this one does not know.
-                    Err(_) => continue,
-                },
-                Ok(Some(Line::TooLong)) => {
-                    return Err(limits::too_large("the reply", limits::FRAME_BYTES).into());
-                }
-                Ok(None) | Err(_) => return Err(Failure::Lost),
+            // A later version may say things that this one does not know.
+            if let Ok(reply) = json::parse(&self.line().await?) {
+                return Ok(reply);
             }
         }
     }
@@ -156,25 +176,26 @@ pub async fn across_restarts<T>(
     peer: &mut Peer,
     mut attempt: impl AsyncFnMut(&mut Client) -> Result<T, Failure>,
 ) -> Result<T, Failure> {
-    let mut lost_since = None;
     loop {
-        let result = match Client::connect(peer).await {
-            Ok(mut client) => {
-                lost_since = None;
-                attempt(&mut client).await
-            }
-            Err(failure) => Err(failure),
-        };
+        let result = attempt(&mut connect_across_restarts(paths, peer).await?).await;
         if !matches!(result, Err(Failure::Lost)) || !peer.has_host {
             return result;
         }
         sleep(RESTART_CHECK).await;
-        match record::find(&paths.live(), |record| record.session.is_same_pi(&peer.session)) {
-            Some((socket, _)) => peer.socket = socket,
-            None => return result,
+    }
+}
+
+/// Waits for the next host if the session's is gone and its Pi is not.
+pub async fn connect_across_restarts(paths: &Paths, peer: &mut Peer) -> Result<Client, Failure> {
+    let started = Instant::now();
+    loop {
+        match Client::connect(peer).await {
+            Err(Failure::Lost) if peer.has_host && started.elapsed() < RESTART_WAIT => {
+                sleep(RESTART_CHECK).await
+            }
+            other => return other,
         }
-        if lost_since.get_or_insert_with(Instant::now).elapsed() > RESTART_WAIT {
-            return result;
-        }
+        let found = record::find(&paths.live(), |record| record.session.is_same_pi(&peer.session));
+        peer.socket = found.ok_or(Failure::Lost)?.0;
     }
 }

@@ -27,7 +27,13 @@ pub const CORE_REQUESTS: &[&str] = &[
     "check_mail",
     "get_models",
     "stop",
+    "rpc",
+    "prompt",
+    "stop_prompt",
 ];
+
+/// The RPC commands that take a client to another session.
+pub const MOVES: &[&str] = &["new_session", "switch_session", "fork", "clone"];
 
 /// Fields stay unparsed until asked for, so that junk costs no more memory than its own size.
 #[derive(Debug)]
@@ -56,6 +62,10 @@ impl Request {
         let Some(raw) = self.fields.get(name) else { return Ok(None) };
         let value: Value = json::parse(raw.get().as_bytes()).unwrap_or_default();
         serde_json::from_value(value).map_err(|error| Error::usage(format!("Invalid {name}: {error}")))
+    }
+
+    pub fn raw(&self, name: &str) -> Option<&str> {
+        self.fields.get(name).map(|raw| raw.get())
     }
 
     pub fn whole(&self) -> Value {

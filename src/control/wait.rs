@@ -65,10 +65,10 @@ impl Observer<'_> {
 
 /// Tells the observer once each time that the session starts to wait for a person.
 #[derive(Default)]
-struct DialogWatch(Option<String>);
+pub struct DialogWatch(Option<String>);
 
 impl DialogWatch {
-    fn see(&mut self, session: &Session, observer: &Observer) {
+    pub fn see(&mut self, session: &Session, observer: &Observer) {
         let question =
             (session.status == Status::NeedsYou).then(|| session.detail.clone().unwrap_or_default());
         if let Some(question) = question.as_ref().filter(|_| question != self.0) {

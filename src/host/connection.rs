@@ -30,7 +30,7 @@ struct Backlog {
 /// The connection stays open for writing while one of these exists.
 #[derive(Clone)]
 pub struct Outbox {
-    lines: mpsc::UnboundedSender<Vec<u8>>,
+    lines: mpsc::UnboundedSender<Rc<Vec<u8>>>,
     backlog: Rc<Backlog>,
 }
 
@@ -42,12 +42,16 @@ impl PartialEq for Outbox {
 
 impl Outbox {
     pub fn send(&self, reply: &Reply) {
+        self.send_lines(json::line(reply).into());
+    }
+
+    /// Many clients can share the same lines.
+    pub fn send_lines(&self, lines: Rc<Vec<u8>>) {
         if self.backlog.bytes.get() > limits::UNREAD_BYTES {
             return self.backlog.overflowed.notify_one();
         }
-        let line = json::line(reply);
-        self.backlog.bytes.update(|bytes| bytes + line.len());
-        let _ = self.lines.send(line);
+        self.backlog.bytes.update(|bytes| bytes + lines.len());
+        let _ = self.lines.send(lines);
     }
 
     /// The client sends no more. It may still be listening.
@@ -122,7 +126,7 @@ async fn read(host: Rc<Host>, reader: OwnedReadHalf, outbox: Outbox) {
 
 async fn write(
     mut writer: OwnedWriteHalf,
-    mut lines: mpsc::UnboundedReceiver<Vec<u8>>,
+    mut lines: mpsc::UnboundedReceiver<Rc<Vec<u8>>>,
     backlog: Rc<Backlog>,
     _open: mpsc::Sender<()>,
 ) {

@@ -5,12 +5,14 @@ use std::rc::Rc;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::net::unix::pipe;
+use tokio::task::spawn_local;
 
-use super::Host;
+use super::{Host, relay};
 use crate::bridge::frames::{Frame, MailReport, PiState};
 use crate::error::{Context, Result};
 use crate::limits;
 use crate::log;
+use crate::tmux::Pane;
 use crate::util::json;
 use crate::util::lines::{Line, Lines};
 
@@ -21,6 +23,12 @@ pub enum Ending {
     Restart,
 }
 
+pub enum Incoming {
+    Frame(Frame),
+    /// Pi's own records, for clients.
+    Records(Vec<u8>),
+}
+
 pub struct Frames(Lines<pipe::Receiver>);
 
 impl Frames {
@@ -29,11 +37,12 @@ impl Frames {
     }
 
     /// None once Pi is gone.
-    pub async fn next(&mut self) -> Option<Frame> {
+    pub async fn next(&mut self) -> Option<Incoming> {
         loop {
             match self.0.next().await.ok()?? {
+                Line::Text(line) if !line.starts_with(b"{") => return Some(Incoming::Records(line)),
                 Line::Text(line) => match json::parse(&line) {
-                    Ok(frame) => return Some(frame),
+                    Ok(frame) => return Some(Incoming::Frame(frame)),
                     Err(error) => log::warn(format!("unreadable frame from the bridge: {error}")),
                 },
                 Line::TooLong => log::warn(limits::too_large("a frame", limits::FRAME_BYTES)),
@@ -43,7 +52,14 @@ impl Frames {
 }
 
 pub async fn serve(host: &Rc<Host>, frames: &mut Frames) -> Ending {
-    while let Some(mut frame) = frames.next().await {
+    while let Some(incoming) = frames.next().await {
+        let mut frame = match incoming {
+            Incoming::Frame(frame) => frame,
+            Incoming::Records(line) => {
+                relay::receive(host, &line).unwrap_or_else(log::warn);
+                continue;
+            }
+        };
         let Some(method) = frame.method.take() else {
             host.link.receive_reply(frame);
             continue;
@@ -59,6 +75,11 @@ pub async fn serve(host: &Rc<Host>, frames: &mut Frames) -> Ending {
                 return Ending::Closed { reason, event: frame.params };
             }
             "ping" => Ok(()),
+            "has_terminal" => {
+                let link = host.link.clone();
+                spawn_local(async move { link.reply(frame.id, has_terminal().await.map(Value::from)) });
+                continue;
+            }
             "state" => read(frame.params).map(|state| apply_state(host, state)),
             "mail" => read(frame.params).and_then(|report| apply_report(host, &report)),
             "turn_end" => {
@@ -75,6 +96,14 @@ pub async fn serve(host: &Rc<Host>, frames: &mut Frames) -> Ending {
     }
     let event = json!({ "type": "session_shutdown", "reason": "quit" });
     Ending::Closed { reason: "Pi died before it answered", event }
+}
+
+/// Outside tmux, Pi's terminal is somebody's.
+async fn has_terminal() -> Result<bool> {
+    match Pane::of_this_process() {
+        Some(pane) => pane.has_client().await,
+        None => Ok(true),
+    }
 }
 
 fn read<T: DeserializeOwned>(params: Value) -> Result<T> {

@@ -10,11 +10,11 @@ use tokio::net::unix::pipe;
 use tokio::sync::{mpsc, watch};
 use tokio::task::{LocalSet, spawn_local};
 
-use super::from_pi::{self, Ending, Frames};
+use super::from_pi::{self, Ending, Frames, Incoming};
 use super::post::Post;
 use super::presence::Presence;
 use super::subscriptions::Subscriptions;
-use super::{Host, connection, stdio};
+use super::{Host, connection, moves, stdio};
 use crate::bridge::frames::{self, Hello};
 use crate::bridge::install;
 use crate::bridge::link::Link;
@@ -38,7 +38,7 @@ async fn serve(paths: Paths) -> Result<()> {
     let (link, outgoing) = Link::new();
     spawn_local(write_frames(outgoing, output));
     let mut frames = Frames::new(input);
-    let Some(greeting) = frames.next().await else { return Ok(()) };
+    let Some(Incoming::Frame(greeting)) = frames.next().await else { return Ok(()) };
     let hello = read_hello(greeting.params)?;
 
     files::private_folder(&paths.state)?;
@@ -52,8 +52,8 @@ async fn serve(paths: Paths) -> Result<()> {
         event: hello.start.clone(),
         handover: hello.handover.clone(),
     };
-    let plugins =
-        Plugins::start(Directory { paths: paths.clone(), caller: Some(caller) }, link.clone(), start)?;
+    let directory = Directory { paths: paths.clone(), caller: Some(caller) };
+    let plugins = Plugins::start(directory.clone(), link.clone(), start)?;
     let listener =
         socket::listen(&presence.socket()).context(|| "cannot make the session's socket".into())?;
     let host = Rc::new(Host {
@@ -63,9 +63,11 @@ async fn serve(paths: Paths) -> Result<()> {
         activity: Cell::new(hello.state.activity),
         clearing: Cell::new(false),
         stalled: Cell::new(false),
-        closing: Cell::new(false),
+        closing: Default::default(),
+        jobs: Default::default(),
+        calls: RefCell::default(),
         next_expiry: watch::Sender::new(None),
-        paths,
+        directory,
         link,
         plugins,
     });
@@ -79,24 +81,26 @@ async fn serve(paths: Paths) -> Result<()> {
     let accepting = spawn_local(connection::accept(host.clone(), listener, open_connections));
     spawn_local(follow_plugins(host.clone(), greeting.id, short_id));
     spawn_local(host.clone().follow_expiries());
+    spawn_local(moves::end_with_last_client(host.clone()));
 
     let ending = tokio::select! {
         ending = from_pi::serve(&host, &mut frames) => ending,
         stretch = host.plugins.stuck() => give_up_on_lua(&host, stretch).await,
     };
-    host.closing.set(true);
+    host.closing.cancel();
     // Otherwise as if killed: clients wait for the next host, which takes over the mail.
     if let Ending::Closed { reason, event } = ending {
         // In this order, so that a failed message of a live session never means that the session is ending.
         host.presence.borrow_mut().leave();
         host.post.borrow_mut().close(reason);
         host.announce();
+        host.calls.borrow_mut().fail_all(reason);
         accepting.abort();
         let session = host.presence.borrow().session().id.clone();
         let _ = tokio::join!(
             tokio::time::timeout(FLUSH_WAIT, all_closed.recv()),
             host.plugins.shut_down(event),
-            mailbox::pass_on(&host.paths, &session)
+            mailbox::pass_on(&paths, &session)
         );
     }
     Ok(())

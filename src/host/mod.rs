@@ -2,9 +2,12 @@
 
 mod connection;
 mod from_pi;
+mod jobs;
 mod lifecycle;
+mod moves;
 mod post;
 mod presence;
+mod relay;
 mod requests;
 mod stdio;
 mod subscriptions;
@@ -17,6 +20,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::json;
 use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
 
 pub use self::lifecycle::run;
 use self::post::{Order, Post};
@@ -27,38 +31,42 @@ use crate::error::{Error, Result};
 use crate::log::{self, Level};
 use crate::lua::hosted::Plugins;
 use crate::mail::queue::Activity;
-use crate::paths::Paths;
+use crate::sessions::Directory;
 
 const EXPIRY_SLACK: Duration = Duration::from_millis(10);
 const STORE_RETRY: Duration = Duration::from_secs(1);
 
 struct Host {
-    paths: Paths,
+    directory: Directory,
     link: Link,
     plugins: Plugins,
     presence: RefCell<Presence>,
     post: RefCell<Post>,
+    jobs: jobs::Jobs,
+    calls: RefCell<relay::Calls>,
     subscriptions: RefCell<Subscriptions>,
     activity: Cell<Activity>,
     /// Mail waits while the session is being rewound.
     clearing: Cell<bool>,
     /// Mail waits because `state.db` could not be written.
     stalled: Cell<bool>,
-    closing: Cell<bool>,
+    closing: CancellationToken,
     next_expiry: watch::Sender<Option<Timestamp>>,
 }
 
 impl Host {
     /// Follows every change: moves mail on, and tells everyone what is new.
     fn step(self: &Rc<Self>) {
-        if self.closing.get() {
+        if self.closing.is_cancelled() {
             return;
         }
         if !self.stalled.get() {
             self.move_mail().unwrap_or_else(|error| self.stall(&error));
         }
-        let is_working =
-            self.activity.get() != Activity::Idle || self.clearing.get() || self.post.borrow().has_work();
+        let is_working = self.activity.get() != Activity::Idle
+            || self.clearing.get()
+            || self.post.borrow().queue().has_work()
+            || self.jobs.count() > 0;
         self.presence.borrow_mut().set_working(is_working);
         self.announce();
     }
@@ -69,6 +77,11 @@ impl Host {
         self.next_expiry.send_if_modified(|next| std::mem::replace(next, post.next_expiry()) != *next);
         // A run must not start without the plugins' tools, guards and context.
         if self.clearing.get() || !self.plugins.offer.borrow().has_loaded {
+            return Ok(());
+        }
+        let is_idle = self.activity.get() == Activity::Idle;
+        // Mail may join or abort a job's run, and starts none between its prompts.
+        if self.jobs.advance(|after| is_idle && post.queue().is_through(after)) && is_idle {
             return Ok(());
         }
         match post.next(self.activity.get())? {
@@ -118,6 +131,14 @@ impl Host {
             subscriptions.status_changed(&standing);
             self.plugins.session_changed(&standing.session);
         }
+    }
+
+    /// Returns `stopping`, or with `if_unused` also `busy` or `used`.
+    async fn stop(&self, if_unused: bool) -> Result<String> {
+        if if_unused && !self.presence.borrow().standing().settled {
+            return Ok("busy".into());
+        }
+        self.link.ask("stop", json!({ "ifUnused": if_unused })).await
     }
 
     fn warn(&self, text: &str) {

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 
-use crate::bridge::frames::{Hello, MailReport, PiMode, Progress};
+use crate::bridge::frames::{Hello, MailReport, Progress};
 use crate::control::mailbox;
 use crate::error::Result;
 use crate::live::record;
@@ -39,7 +39,7 @@ pub enum Order {
 
 impl Post {
     pub fn new(paths: &Paths, hello: &Hello) -> Self {
-        let is_one_shot = hello.mode != PiMode::Lasting;
+        let is_one_shot = matches!(hello.mode.as_str(), "print" | "json");
         Self {
             paths: paths.clone(),
             session: hello.state.session.id.clone(),
@@ -53,8 +53,12 @@ impl Post {
         }
     }
 
-    pub fn has_work(&self) -> bool {
-        self.queue.has_work()
+    pub fn queue(&self) -> &Queue {
+        &self.queue
+    }
+
+    pub fn is_one_shot(&self) -> bool {
+        self.is_one_shot
     }
 
     pub fn take_changes(&mut self) -> Vec<Message> {

@@ -33,6 +33,7 @@ impl Presence {
             id,
             short_id,
             pid: Some(hello.pid),
+            mode: Some(hello.mode.clone()),
             live: true,
             terminal: Pane::of_this_process().map(|pane| pane.describe()),
             ..Session::default()

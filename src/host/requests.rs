@@ -7,7 +7,7 @@ use tokio::task::spawn_local;
 
 use super::connection::Outbox;
 use super::subscriptions::Topic;
-use super::{Host, summary};
+use super::{Host, jobs, relay, summary};
 use crate::control::protocol::{self, Request};
 use crate::error::{Error, Result};
 use crate::mail::{Message, MessageId, Mode};
@@ -19,8 +19,17 @@ pub fn handle(host: &Rc<Host>, request: Request, outbox: &Outbox) {
         "send" => send(host, &request),
         "cancel_message" => cancel_message(host, &request),
         "check_mail" => host.post.borrow_mut().check().map(|()| Value::Null),
+        "rpc" => return relay::command(host, request, outbox),
+        "prompt" => return jobs::submit(host, request, outbox),
+        "stop_prompt" => {
+            host.jobs.stop_those_of(outbox);
+            Ok(Value::Null)
+        }
+        "subscribe" if request.lenient::<String>("event").as_deref() == Some("rpc") => {
+            return drop(spawn_local(subscribe_to_rpc(host.clone(), request, outbox.clone())));
+        }
         "subscribe" => subscribe(host, &request, outbox),
-        "status" => Ok(json!(host.presence.borrow().standing())),
+        "status" => Ok(status(host)),
         "hello" => Ok(hello(host)),
         _ => {
             let (host, outbox) = (host.clone(), outbox.clone());
@@ -49,11 +58,17 @@ async fn in_time(host: &Rc<Host>, request: &Request) -> Result<Value> {
         "abort" => host.link.ask("abort", ()).await,
         "get_message" => Ok(json!({ "message": host.link.ask::<Value>("last_answer", ()).await? })),
         "get_models" => Ok(json!({ "models": host.link.ask::<Value>("models", ()).await? })),
-        "stop" => stop(host, request.field("ifUnused")?.unwrap_or(false)).await,
+        "stop" => Ok(json!({ "outcome": host.stop(request.field("ifUnused")?.unwrap_or(false)).await? })),
         "get_summary" => summary::summarize(host).await,
         "clear" => clear(host, request.field("summarize")?.unwrap_or(false)).await,
         _ => host.plugins.handle_request(request).await,
     }
+}
+
+fn status(host: &Host) -> Value {
+    let mut status = json!(host.presence.borrow().standing());
+    status["jobs"] = host.jobs.count().into();
+    status
 }
 
 fn hello(host: &Host) -> Value {
@@ -96,6 +111,7 @@ fn subscribe(host: &Host, request: &Request, outbox: &Outbox) -> Result<Value> {
     let (topic, mut data) = match (event.as_str(), request.field::<MessageId>("messageId")?) {
         ("turn_end", _) => (Topic::TurnEnd, json!({})),
         ("status", _) => (Topic::Status, json!(host.presence.borrow().standing())),
+        ("rpc", _) => (Topic::Rpc, json!({})),
         ("message", None) => (Topic::Message(None), json!({})),
         ("message", Some(id)) => {
             let data = json!({ "message": host.post.borrow().get(&id)? });
@@ -110,11 +126,16 @@ fn subscribe(host: &Host, request: &Request, outbox: &Outbox) -> Result<Value> {
     Ok(data)
 }
 
-async fn stop(host: &Host, if_unused: bool) -> Result<Value> {
-    if if_unused && !host.presence.borrow().standing().settled {
-        return Ok(json!({ "outcome": "busy" }));
+/// The bridge first has to load its part, which can fail.
+async fn subscribe_to_rpc(host: Rc<Host>, request: Request, outbox: Outbox) {
+    let Some(loaded) = outbox.hung_up().run_until_cancelled(host.link.call::<Value>("share", ())).await
+    else {
+        return;
+    };
+    if !outbox.hung_up().is_cancelled() {
+        let result = loaded.and_then(|_| subscribe(&host, &request, &outbox));
+        outbox.respond(&request.command, request.id, result);
     }
-    Ok(json!({ "outcome": host.link.ask::<String>("stop", json!({ "ifUnused": if_unused })).await? }))
 }
 
 async fn clear(host: &Rc<Host>, summarize: bool) -> Result<Value> {

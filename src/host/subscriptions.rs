@@ -1,11 +1,15 @@
 //! Who wants to hear of what.
 
+use std::collections::HashMap;
+use std::rc::Rc;
+
 use serde::Serialize;
 use serde_json::Value;
 
 use super::connection::Outbox;
 use crate::bridge::link::Link;
 use crate::control::protocol::{Event, Reply, Standing};
+use crate::control::relayed;
 use crate::mail::{Message, MessageId};
 
 #[derive(Debug, PartialEq)]
@@ -13,6 +17,8 @@ pub enum Topic {
     /// Ends after one event.
     TurnEnd,
     Status,
+    /// Everything that Pi's RPC mode would print unasked.
+    Rpc,
     /// One message, or all of them.
     Message(Option<MessageId>),
 }
@@ -27,11 +33,13 @@ pub struct Subscriptions {
     link: Link,
     all: Vec<Subscription>,
     wants_turns: bool,
+    wants_rpc: bool,
+    has_had_rpc: bool,
 }
 
 impl Subscriptions {
     pub fn new(link: Link) -> Self {
-        Self { link, all: Vec::new(), wants_turns: false }
+        Self { link, all: Vec::new(), wants_turns: false, wants_rpc: false, has_had_rpc: false }
     }
 
     pub fn add(&mut self, id: String, topic: Topic, outbox: Outbox) {
@@ -64,6 +72,20 @@ impl Subscriptions {
         });
     }
 
+    pub fn relay<'a>(&self, records: impl Iterator<Item = &'a str> + Clone) {
+        let mut by_id = HashMap::new();
+        for Subscription { id, outbox, .. } in self.all.iter().filter(|one| one.topic == Topic::Rpc) {
+            let lines =
+                by_id.entry(id).or_insert_with(|| Rc::new(relayed::events("rpc", id, records.clone())));
+            outbox.send_lines(lines.clone());
+        }
+    }
+
+    /// Whether there are any, and whether there ever were.
+    pub fn rpc_clients(&self) -> (bool, bool) {
+        (self.wants_rpc, self.has_had_rpc)
+    }
+
     fn emit(&self, event: &str, data: &impl Serialize, wants: impl Fn(&Topic) -> bool) {
         for subscription in self.all.iter().filter(|subscription| wants(&subscription.topic)) {
             let data = serde_json::to_value(data).unwrap_or_default();
@@ -72,11 +94,18 @@ impl Subscriptions {
         }
     }
 
-    /// A turn's text crosses the bridge only while someone wants it.
+    /// Turns and events cross the bridge only while someone wants them.
     fn tell_bridge(&mut self) {
-        let wanted = self.all.iter().any(|subscription| subscription.topic == Topic::TurnEnd);
-        if std::mem::replace(&mut self.wants_turns, wanted) != wanted {
-            self.link.notify("want_turns", wanted);
+        let wishes = [
+            (Topic::TurnEnd, &mut self.wants_turns, "want_turns"),
+            (Topic::Rpc, &mut self.wants_rpc, "want_events"),
+        ];
+        for (topic, told, method) in wishes {
+            let wanted = self.all.iter().any(|subscription| subscription.topic == topic);
+            if std::mem::replace(told, wanted) != wanted {
+                self.link.notify(method, wanted);
+            }
         }
+        self.has_had_rpc |= self.wants_rpc;
     }
 }

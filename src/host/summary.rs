@@ -47,7 +47,7 @@ pub async fn summarize(host: &Host) -> Result<Value> {
 /// The models to try, in order.
 async fn models(host: &Host) -> Result<Vec<String>> {
     let own = host.presence.borrow().standing().session.model.clone();
-    let configured = Config::load(&host.paths)?.summary.model;
+    let configured = Config::load(&host.directory.paths)?.summary.model;
     let wanted = candidates(configured.as_deref(), own.as_deref());
     if wanted.is_empty() {
         return Err(Error::failed("No model available for summarization"));

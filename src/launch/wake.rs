@@ -20,7 +20,18 @@ pub async fn wake(
     id: &SessionId,
     amend: impl AsyncFnOnce(Plan) -> Result<Plan>,
 ) -> Result<()> {
-    let (directory, paths) = (&history.directory, &history.directory.paths);
+    let plan = async || amend(plan_for(&history.directory, history.resolve(id.as_str()).await?).await?).await;
+    let outcome = start_once(&history.directory, id, plan).await;
+    outcome.map_err(|error| Error { message: format!("cannot wake the session: {}", error.message), ..error })
+}
+
+/// Returns when the session runs. `plan` is asked only if this caller is the one to start it.
+pub async fn start_once(
+    directory: &Directory,
+    id: &SessionId,
+    plan: impl AsyncFnOnce() -> Result<Plan>,
+) -> Result<()> {
+    let paths = &directory.paths;
     let is_running = || record::find(&paths.live(), |record| record.session.id == *id).is_some();
     let _turn = Lock::acquire(&paths.locks(), &format!("wake {id}")).await?;
     // Left by one who gave up or was killed while Pi was starting.
@@ -31,7 +42,7 @@ pub async fn wake(
             _ if is_running() => return Ok(()),
             Some(starting) => starting,
             None => {
-                let plan = amend(plan_for(directory, history.resolve(id.as_str()).await?).await?).await?;
+                let plan = plan().await?;
                 if is_running() {
                     return Ok(());
                 }
@@ -44,7 +55,7 @@ pub async fn wake(
     };
     let outcome = waking.await;
     let _ = fs::remove_file(note);
-    outcome.map_err(|error| Error { message: format!("cannot wake the session: {}", error.message), ..error })
+    outcome
 }
 
 /// Pi would stop at a question about a missing folder, and go on with another model without one.
@@ -53,7 +64,7 @@ async fn plan_for(directory: &Directory, session: Session) -> Result<Plan> {
     let cwd = cwd.unwrap_or_default();
     if !cwd.is_dir() {
         return Err(Error::failed(format!("its folder is gone: {}", text::one_line(&cwd.to_string_lossy())))
-            .hint("Put the folder back."));
+            .hint("Make that folder again, or go on elsewhere with `pi --fork`."));
     }
     if let Some(model) = model {
         let checked = models::check(directory, &model, &cwd).await;

@@ -51,6 +51,17 @@ impl Queue {
         !self.in_pi.is_empty() || !(self.joins_only || self.waiting.is_empty())
     }
 
+    /// The place of the last message that waits.
+    pub fn latest(&self) -> Seq {
+        self.waiting.last_key_value().map_or(Seq::MIN, |(seq, _)| *seq)
+    }
+
+    /// Whether something that came after the message at `seq` may start a run.
+    pub fn is_through(&self, seq: Seq) -> bool {
+        self.offered.is_none()
+            && !self.waiting.iter().any(|(other, (_, mode))| *other <= seq || *mode == Mode::Now)
+    }
+
     pub fn push(&mut self, seq: Seq, id: MessageId, mode: Mode) {
         self.waiting.insert(seq, (id, mode));
     }

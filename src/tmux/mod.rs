@@ -24,6 +24,7 @@ pub const SESSION_VARIABLES: &[&str] = &[
     "PI_REASONING_LEVEL",
     "PIX_PI_PID",
     "PIX_PARENT",
+    "PIX_TRANSIENT",
     WINDOW_VARIABLE,
 ];
 

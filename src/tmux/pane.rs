@@ -50,6 +50,13 @@ impl Pane {
         super::run(Some(&self.socket), &[&[command, "-t", &self.id], args].concat()).await
     }
 
+    /// Whether a terminal is attached to its tmux session, or to one grouped with that.
+    pub async fn has_client(&self) -> Result<bool> {
+        let counts =
+            self.run("display-message", &["-p", "#{session_attached}#{session_group_attached}"]).await?;
+        Ok(counts.contains(|digit| digit != '0'))
+    }
+
     /// Fails when tmux cannot be asked, which says nothing about the pane.
     pub async fn state(&self) -> Result<State> {
         let args = ["list-panes", "-a", "-F", "#{pane_id} #{pane_dead} #{pane_start_command}"];

@@ -16,11 +16,21 @@ pub struct Lines<R> {
     limit: usize,
     partial: Vec<u8>,
     skipping: bool,
+    has_ended: bool,
 }
 
 impl<R: AsyncRead + Unpin> Lines<R> {
     pub fn new(reader: R, limit: usize) -> Self {
-        Self { reader: BufReader::new(reader), limit, partial: Vec::new(), skipping: false }
+        Self { reader: BufReader::new(reader), limit, partial: Vec::new(), skipping: false, has_ended: false }
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.has_ended
+    }
+
+    /// What has been read and not returned, and the rest of the stream.
+    pub fn into_parts(self) -> (Vec<u8>, R) {
+        ([&self.partial, self.reader.buffer()].concat(), self.reader.into_inner())
     }
 
     /// The last line needs no LF. Safe to cancel.
@@ -28,6 +38,7 @@ impl<R: AsyncRead + Unpin> Lines<R> {
         loop {
             let buffer = self.reader.fill_buf().await?;
             if buffer.is_empty() {
+                self.has_ended = true;
                 return Ok((!self.partial.is_empty()).then(|| Line::Text(mem::take(&mut self.partial))));
             }
             let end = memchr::memchr(b'\n', buffer);

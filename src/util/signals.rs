@@ -8,13 +8,16 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use tokio::sync::oneshot;
 
+use crate::error::{Context, Result};
+
 const TIME_TO_NOTICE: Duration = Duration::from_millis(300);
 const TIME_TO_CLEAN_UP: Duration = Duration::from_secs(2);
 
 /// A signal drops `work`, which lets it clean up, and then ends the program.
-pub fn run_until_signal<T>(work: impl Future<Output = T>) -> io::Result<T> {
-    let executor = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let signal = termination()?;
+pub fn run_until_signal<T>(work: impl Future<Output = T>) -> Result<T> {
+    let doing = || "cannot start".into();
+    let executor = tokio::runtime::Builder::new_current_thread().enable_all().build().context(doing)?;
+    let signal = termination().context(doing)?;
     let outcome = executor.block_on(async {
         tokio::select! {
             biased;

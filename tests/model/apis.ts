@@ -42,7 +42,7 @@ function turnOf({ role, content }: Block): Turn[] {
 
 const completions: Api = {
   turns: (body) => (body.messages ?? []).flatMap(turnOf),
-  events({ text, tool }, usage, id) {
+  events({ text, tool, deltas = [text], isCut }, usage, id) {
     const chunk = (delta: object, finish: string | null = null) => ({
       id,
       choices: [{ index: 0, delta, finish_reason: finish }],
@@ -54,9 +54,9 @@ const completions: Api = {
       function: { name: tool.name, arguments: tool.json },
     };
     return [
-      chunk({ role: "assistant", content: text }),
+      ...deltas.map((content) => chunk({ role: "assistant", content })),
       ...(call ? [chunk({ tool_calls: [call] })] : []),
-      chunk({}, call ? "tool_calls" : "stop"),
+      chunk({}, call ? "tool_calls" : isCut ? "length" : "stop"),
       { id, choices: [], usage: { prompt_tokens: usage.input, completion_tokens: usage.output } },
     ];
   },

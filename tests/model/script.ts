@@ -5,6 +5,8 @@
 //   @stall KEY              hold the reply until KEY is released
 //   @fail STATUS N TEXT     refuse the first N requests with this HTTP status
 //   @tokens N               report N input tokens
+//   @stream N               answer with N words, each a delta of its own (OpenAI Completions)
+//   @cut                    stop at the output limit (OpenAI Completions)
 //
 // Without a script it answers "echo: <prompt>", and after a tool "result: <its output>".
 
@@ -19,6 +21,8 @@ export interface Reply {
   stall?: string;
   failure?: { status: number; times: number; text: string };
   inputTokens?: number;
+  deltas?: string[];
+  isCut?: boolean;
 }
 
 const ECHO_CHARACTERS = 300;
@@ -37,6 +41,12 @@ export function replyTo(turns: Turn[], override?: string): Reply {
     if (directive === "say") reply.text = `${first} ${rest}`.trim().replaceAll("\\n", "\n");
     else if (directive === "stall") reply.stall = first;
     else if (directive === "tokens") reply.inputTokens = Number(first);
+    else if (directive === "cut") reply.isCut = true;
+    else if (directive === "stream")
+      reply.deltas = Array.from(
+        { length: Number(first) },
+        (_, at) => `word${at}${at % 12 === 11 ? "\n\n" : " "}`,
+      );
     else if (directive === "fail") {
       const [times = "", ...words] = rest.split(" ");
       reply.failure = { status: Number(first), times: Number(times), text: words.join(" ") };

@@ -70,3 +70,13 @@ export function onLeaving(session: AgentSession, listener: () => void): void {
     prototype[name] = wrapper;
   }
 }
+
+/** The terminal loses a person's prompt if a run of ours starts while Pi is still preparing it. */
+export function queueLatePrompts(session: AgentSession): void {
+  const prompt = session.prompt.bind(session);
+  session.prompt = (text, options) =>
+    prompt(
+      text,
+      options?.source || options?.streamingBehavior ? options : { ...options, streamingBehavior: "followUp" },
+    );
+}

@@ -6,19 +6,29 @@ import type {
   ExtensionContext,
   SessionStartEvent,
 } from "@earendil-works/pi-coding-agent";
-import { findAgentSession, onDispose, onLeaving, onReloadEnd, onShutdownStart } from "./agent-session.ts";
+import {
+  findAgentSession,
+  onDispose,
+  onLeaving,
+  onReloadEnd,
+  onShutdownStart,
+  queueLatePrompts,
+} from "./agent-session.ts";
 import { Attachment } from "./attachment.ts";
 import { Courier, type RunEvent } from "./courier.ts";
-import { FOLDER, piCommand } from "./installed.ts";
+import { FOLDER, piCommand, readManifest } from "./installed.ts";
+import type { JobOrder } from "./job.ts";
 import { HostLink, within } from "./link.ts";
 import {
   type Activity,
   type Declarations,
   type Delivery,
+  describe,
   type Level,
   type MailReport,
   PROTOCOL,
 } from "./protocol.ts";
+import type { Sharing } from "./sharing.ts";
 import { describeSession, lastAnswer } from "./transcript.ts";
 
 const HELLO_WAIT_MS = 2_000;
@@ -39,7 +49,10 @@ export class Bridge {
   private readonly unconfirmed = new Set<MailReport>();
   private readonly awaitingAttachment: (() => void)[] = [];
   private readonly stuckPlugins: unknown[] = [];
+  private readonly awaitingReady: (() => void)[] = [];
   private attachment: Attachment | undefined;
+  private sharing: Sharing | undefined;
+  private loadingSharing: Promise<Sharing> | undefined;
   private start: SessionStartEvent | undefined;
   private declarations: Declarations = { tools: [], commands: [], events: [], guards: [] };
   private greeting: Promise<unknown> | undefined;
@@ -68,6 +81,7 @@ export class Bridge {
       ctx.cwd,
     );
     if (!this.session) return;
+    if (ctx.mode === "tui") queueLatePrompts(this.session);
     onDispose(this.session, abandoned);
     onLeaving(this.session, () => {
       this.courier.ending ??= "leave";
@@ -84,6 +98,7 @@ export class Bridge {
     clearTimeout(this.timer);
     this.attachment = new Attachment(pi, ctx, this.link);
     this.listen(pi);
+    this.sharing?.attach(ctx);
     for (const resume of this.awaitingAttachment.splice(0)) resume();
     if (this.greeting) {
       this.attachment.declare(this.declarations, false);
@@ -102,6 +117,7 @@ export class Bridge {
   /** Whether Pi may be given messages: not while it starts, reloads or ends. */
   setReady(ready: boolean): void {
     this.ready = ready;
+    if (ready) for (const resume of this.awaitingReady.splice(0)) resume();
     this.publish();
   }
 
@@ -127,13 +143,15 @@ export class Bridge {
     pi.on("session_info_changed", publish);
     pi.on("model_select", publish);
     pi.on("thinking_level_select", publish);
-    const heardPerson = () => {
-      this.used = true;
-      this.courier.hops = 0;
+    const heardInput = (isTyped: boolean) => {
+      this.used ||= isTyped;
+      this.courier.hops = (!isTyped && this.sharing?.job?.order.hops) || 0;
       publish();
     };
-    pi.on("input", ({ source }) => (source === "extension" ? undefined : heardPerson()));
-    pi.on("user_bash", heardPerson);
+    pi.on("input", ({ source }) =>
+      source === "extension" ? undefined : heardInput(source === "interactive"),
+    );
+    pi.on("user_bash", (event) => heardInput(!("fromClient" in event)));
     pi.on("session_before_compact", publish);
     pi.on("session_before_tree", publish);
     pi.on("session_tree", publish);
@@ -155,6 +173,7 @@ export class Bridge {
 
   private greet(): void {
     this.wantsTurns = false;
+    this.sharing?.reset();
     this.greeting = this.attached().then(async ({ ctx }) => {
       const state = this.state(ctx);
       this.lastState = JSON.stringify(state);
@@ -221,7 +240,8 @@ export class Bridge {
     // When Pi and the courier disagree, Pi is compacting, or is between starting or ending a run and saying so.
     if (!this.ready || this.aborting || this.courier.ending || ctx.isIdle() === this.courier.inRun)
       return "busy";
-    return this.courier.inRun ? "running" : "idle";
+    if (this.courier.inRun) return "running";
+    return this.sharing?.job ? "busy" : "idle";
   }
 
   private state(ctx: ExtensionContext): { activity: Activity } & Record<string, unknown> {
@@ -278,6 +298,31 @@ export class Bridge {
     return "stopping";
   }
 
+  /** For a client, once Pi has finished starting or reloading. */
+  private async share(): Promise<Sharing> {
+    while (!this.ready) await new Promise<void>((resume) => this.awaitingReady.push(resume));
+    if (!this.loadingSharing) {
+      const { session } = this;
+      if (!session) throw new Error("This version of Pi does not let pix share its session.");
+      if (readManifest()?.revision !== this.revision)
+        throw new Error("pix was upgraded. Run /reload in the session.");
+      // Most sessions never have a client, and are spared the time to load this.
+      this.loadingSharing = import("./sharing.ts").then(async ({ Sharing }) => {
+        const { ctx } = await this.attached();
+        this.sharing = new Sharing(session, this.link);
+        this.sharing.attach(ctx);
+        return this.sharing;
+      });
+    }
+    return this.loadingSharing;
+  }
+
+  /** Undefined if Pi is no longer idle. */
+  private runJob(sharing: Sharing, order: JobOrder): unknown {
+    const isIdle = this.attachment && this.activity(this.attachment.ctx) === "idle";
+    return isIdle ? sharing.run(order, () => this.publish()) : this.publish();
+  }
+
   private async serve(method: string, params: unknown, signal: AbortSignal): Promise<unknown> {
     switch (method) {
       case "deliver":
@@ -285,6 +330,21 @@ export class Bridge {
       case "want_turns":
         this.wantsTurns = params as boolean;
         return;
+      case "want_events":
+        if (this.sharing) this.sharing.wantsEvents = params as boolean;
+        return;
+      case "job":
+        return this.runJob(await this.share(), params as JobOrder);
+      case "share":
+      case "move":
+      case "end_job":
+        return (await this.share()).serve(method, params);
+      case "rpc":
+        try {
+          return await (await this.share()).serve(method, params);
+        } catch (error) {
+          return this.link.stream((params as { call: number }).call, JSON.stringify(describe(error)));
+        }
       case "declare":
         this.declarations = params as Declarations;
         return this.attachment?.declare(this.declarations, this.courier.inRun);

@@ -1,8 +1,9 @@
 // What is installed: the bridge, pix and Pi.
 
 import { existsSync, readFileSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
+import { parseArgs } from "@earendil-works/pi-coding-agent";
 
 export const FOLDER = dirname(fileURLToPath(import.meta.url));
 
@@ -34,4 +35,13 @@ export function piCommand(): string[] {
   return /^(node|nodejs|bun|deno)/.test(basename(process.execPath))
     ? [process.execPath, script]
     : [process.execPath];
+}
+
+/** The flags that give this Pi its tools, resources and instructions. Pi leaves secrets out of them. */
+export function resumeFlags(): string[] {
+  const flags = parseArgs(process.argv.slice(2)).resumeFlags ?? [];
+  const takesPath = /^(-e|--extension|--skill|--prompt-template|--theme|--(append-)?system-prompt)$/;
+  return flags.map((word, at) =>
+    takesPath.test(flags[at - 1] ?? "") && existsSync(word) ? resolve(word) : word,
+  );
 }

@@ -11,6 +11,8 @@ const SLOWEST_RESTART_MS = 30_000;
 const HEALTHY_AFTER_MS = 2_000;
 const EXIT_WAIT_MS = 2_000;
 const HEARTBEAT_MS = 4_000;
+/** A streamed answer's deltas are gathered for this long, so that clients cost Pi little. */
+const GATHER_MS = 15;
 
 export interface LinkOwner {
   /** A new host runs, and knows nothing yet. */
@@ -40,6 +42,8 @@ export class HostLink {
   private failures = 0;
   private closed = false;
   private lastWords = "";
+  private readonly gathered = new Map<string | number, string[]>();
+  private gathering: NodeJS.Timeout | undefined;
 
   constructor(owner: LinkOwner, cwd: string) {
     this.owner = owner;
@@ -84,6 +88,13 @@ export class HostLink {
 
   notify(method: string, params?: unknown): void {
     this.write({ method, params });
+  }
+
+  /** Passes on one of Pi's own records as JSON text, in order with everything else. */
+  stream(channel: "all" | "job" | number, record: string, mayWait = false): void {
+    if (!this.gathered.get(channel)?.push(record)) this.gathered.set(channel, [record]);
+    if (mayWait) this.gathering ??= setTimeout(() => this.write(), GATHER_MS);
+    else this.write();
   }
 
   call<T>(method: string, params: unknown, options: CallOptions = {}): Promise<T> {
@@ -137,8 +148,13 @@ export class HostLink {
     child.stdin.end();
   }
 
-  private write(frame: Frame): void {
-    this.child?.stdin?.write(`${JSON.stringify(frame)}\n`);
+  private write(frame?: Frame): void {
+    clearTimeout(this.gathering);
+    this.gathering = undefined;
+    let text = "";
+    for (const [channel, records] of this.gathered) text += `${channel} ${records.join("\x1e")}\n`;
+    this.gathered.clear();
+    this.child?.stdin?.write(frame ? `${text}${JSON.stringify(frame)}\n` : text);
   }
 
   private receive(line: string): void {

@@ -8,6 +8,7 @@ mod files;
 mod history;
 mod launch;
 mod register;
+mod rpc;
 mod sessions;
 mod store;
 mod system;
@@ -31,6 +32,7 @@ pub fn install(vm: &Vm) -> Result<()> {
     data::register(&pix)?;
     files::register(&pix)?;
     register::register(&pix)?;
+    rpc::register(&pix)?;
     sessions::register(&pix)?;
     store::register(&pix)?;
     system::register(&pix)?;

@@ -18,7 +18,7 @@ use crate::mail::{Message, MessageId, Mode};
 use crate::util::duration::Span;
 
 const RECENT_MESSAGES: usize = 20;
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(300);
+pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(300);
 
 pub fn register(pix: &Area) -> Result<()> {
     pix.waiting("pix.send", send)?;
@@ -54,8 +54,7 @@ async fn send(call: Call) -> Result<Data<Message>> {
         _ => history.address(&call.target(0)?).await?,
     };
     let (from, hops) = directory.sender()?.unzip();
-    let hops = options.hop.unwrap_or(true).then_some(hops.map_or(0, |hops| hops.saturating_add(1)));
-    limits::check_hops(hops.unwrap_or(0), runtime.config().messages.max_hops)?;
+    let hops = options.hop.unwrap_or(true).then(|| next_hop(&call, hops)).transpose()?;
     let draft = Draft {
         text,
         mode: options.mode.unwrap_or(if options.wait { Mode::FollowUp } else { Mode::Steer }),
@@ -79,6 +78,12 @@ async fn send(call: Call) -> Result<Data<Message>> {
         .send_and_wait(wake, &call.scope.observer(&note, options.timeout.map(|span| span.0)))
         .await
         .map(Data)
+}
+
+/// `so_far` is the calling session's count, and a plain shell has none.
+pub fn next_hop(call: &Call, so_far: Option<u32>) -> Result<u32> {
+    let hops = so_far.map_or(0, |hops| hops.saturating_add(1));
+    limits::check_hops(hops, call.scope.runtime.config().messages.max_hops).map(|()| hops)
 }
 
 async fn list(call: Call) -> Result<Data<Vec<Message>>> {

@@ -19,6 +19,7 @@ use crate::bridge::frames::Handover;
 use crate::bridge::link::Link;
 use crate::control::protocol;
 use crate::error::{Context, Result};
+use crate::launch::Plan;
 use crate::mail::Message;
 use crate::session::Session;
 use crate::sessions::Directory;
@@ -39,6 +40,7 @@ enum Job {
     },
     Event(&'static str, Value),
     Request(Value, oneshot::Sender<Result<Value>>),
+    Launch(Box<Plan>, oneshot::Sender<Result<Plan>>),
     Shutdown(Value, oneshot::Sender<()>),
 }
 
@@ -159,6 +161,12 @@ impl Plugins {
         answer.await.context(|| "the plugins have stopped".into())?
     }
 
+    pub async fn amend_launch(&self, plan: Plan) -> Result<Plan> {
+        let (reply, answer) = oneshot::channel();
+        let _ = self.jobs.send(Job::Launch(plan.into(), reply));
+        answer.await.context(|| "the plugins have stopped".into())?
+    }
+
     /// Gives the `session_shutdown` handlers a moment.
     pub async fn shut_down(&self, event: Value) {
         if self.offer.borrow().events.iter().any(|event| event == "session_shutdown") {
@@ -205,6 +213,7 @@ async fn run(runtime: Rc<Runtime>, job: Job) {
             answer = runtime.handle_request(&request) => drop(reply.send(answer)),
             () = reply.closed() => {}
         },
+        Job::Launch(plan, reply) => drop(reply.send(runtime.amend_launch(*plan).await)),
         Job::Shutdown(event, done) => {
             runtime.announce(&runtime.plugins(), "session_shutdown", &event).await;
             let _ = done.send(());

@@ -14,7 +14,7 @@ use super::scope::{Scope, Via};
 use super::{Runtime, Surface};
 use crate::command::complete::Candidate;
 use crate::command::{Spec, ask};
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, Result};
 use crate::plugin::{File, Origin, Source};
 use crate::sessions::Directory;
 use crate::ui;
@@ -42,7 +42,6 @@ impl Shell {
     /// Among the plugins' commands and `more`.
     pub fn complete(&self, more: Vec<Spec>, words: &[String]) -> Result<Vec<Candidate>> {
         signals::run_until_signal(LocalSet::new().run_until(self.runtime.complete(more, words)))
-            .context(|| "cannot start".into())
     }
 
     pub fn run_command(&self, name: &str, words: &[String]) -> Result<()> {
@@ -106,6 +105,6 @@ impl Shell {
                 Ok(())
             }
         };
-        signals::run_until_signal(everything).context(|| "cannot start".into())?
+        signals::run_until_signal(everything)?
     }
 }

@@ -31,6 +31,14 @@ impl World {
         Rpc { process, session: Value::Null, last_id: Cell::new(0) }
     }
 
+    /// `pix rpc`, once it is attached.
+    pub fn client(&self, target: &str) -> Rpc {
+        let process = Running::open(self.command("pix").args(["rpc", target]));
+        let client = Rpc { process, session: Value::Null, last_id: Cell::new(0) };
+        client.call(json!({ "type": "get_state" }));
+        client
+    }
+
     pub fn start_pi(&self, args: &[&str]) -> Running {
         self.model();
         Running::start(self.command("pi").args(args), b"")
@@ -177,5 +185,25 @@ impl Drop for Pane<'_> {
             signal(self.pid, Signal::KILL);
             until("the pane's program to end", || !is_alive(self.pid));
         }
+    }
+}
+
+/// Without what differs from one session to the next: ids, paths, times, and counts that follow from those.
+pub fn normalised(value: &Value) -> Value {
+    const VARYING: &str = "timestamp parentId leafId entryId sessionId sessionFile responseId toolCallId durationMs usage \
+        cost tokens contextUsage tokensBefore estimatedTokensAfter firstKeptEntryId parentSession path targetId";
+    match value {
+        Value::Array(items) => items.iter().map(normalised).collect(),
+        Value::Object(fields) => {
+            let is_command = value["type"] == "response" || value["type"] == "bash_execution_update";
+            let varies =
+                |key: &str| VARYING.split(' ').any(|name| name == key) || (key == "id" && !is_command);
+            let field = |(key, value): (&String, &Value)| match varies(key) && !value.is_null() {
+                true => (key.clone(), "…".into()),
+                false => (key.clone(), normalised(value)),
+            };
+            Value::Object(fields.iter().map(field).collect())
+        }
+        other => other.clone(),
     }
 }

@@ -1,0 +1,149 @@
+// Serves the clients of `pix rpc` and `pix prompt`. It is loaded when the first one comes.
+
+import type {
+  AgentSession,
+  AgentSessionEvent,
+  ExtensionContext,
+  ExtensionUIContext,
+  RpcCommand,
+} from "@earendil-works/pi-coding-agent";
+import { Job, type JobOrder, type JobOutcome } from "./job.ts";
+import type { HostLink } from "./link.ts";
+import { describe } from "./protocol.ts";
+import { failure, respondTo, success } from "./rpc-commands.ts";
+import { move } from "./rpc-moves.ts";
+import { type Audience, cancelUnseenDialogs, shareNotices } from "./shared-ui.ts";
+
+type Respond = (response: object | null) => void;
+
+/** An update on the wire has only its delta, not the message so far. */
+function onTheWire(event: AgentSessionEvent): object {
+  if (event.type !== "message_update" || event.message.role !== "assistant") return event;
+  const { partial: _, ...delta } = event.assistantMessageEvent as {
+    type: string;
+    partial?: unknown;
+    contentIndex?: number;
+  };
+  const call = delta.type === "toolcall_start" ? event.message.content[delta.contentIndex ?? 0] : undefined;
+  const named = call?.type === "toolCall" ? { id: call.id, toolName: call.name } : {};
+  return { type: event.type, usage: event.message.usage, assistantMessageEvent: { ...delta, ...named } };
+}
+
+export class Sharing implements Audience {
+  wantsEvents = false;
+  job: Job | undefined;
+  private readonly session: AgentSession;
+  private readonly link: HostLink;
+  private ctx: ExtensionContext | undefined;
+  private promptsInFlight = 0;
+
+  constructor(session: AgentSession, link: HostLink) {
+    this.session = session;
+    this.link = link;
+    session.subscribe((event) => {
+      this.job?.observe(event);
+      if (!this.wantsEvents && !this.job?.order.events) return;
+      const [record, mayWait] = [JSON.stringify(onTheWire(event)), event.type === "message_update"];
+      if (this.wantsEvents) link.stream("all", record, mayWait);
+      if (this.job?.order.events) link.stream("job", record, mayWait);
+    });
+  }
+
+  /** At first, and after each reload. */
+  attach(ctx: ExtensionContext): void {
+    this.ctx = ctx;
+    this.session.extensionRunner.onError(({ extensionPath, event, error }) =>
+      this.forward({ type: "extension_error", extensionPath, event, error }),
+    );
+    if (!ctx.hasUI) return;
+    // What the extensions get after a reload, before this is called again.
+    const { _extensionUIContext: original } = this.session as unknown as {
+      _extensionUIContext?: ExtensionUIContext;
+    };
+    for (const ui of [ctx.ui, original]) if (ui) shareNotices(ui, this);
+    if (ctx.mode === "tui") cancelUnseenDialogs(ctx.ui, this);
+  }
+
+  forward(record: object): void {
+    if (this.wantsEvents) this.link.stream("all", JSON.stringify(record));
+  }
+
+  isWorkingForClient(): boolean {
+    return this.job !== undefined || this.promptsInFlight > 0;
+  }
+
+  hasTerminal(): Promise<boolean> {
+    return this.link.call<boolean>("has_terminal", null).catch(() => true);
+  }
+
+  /** The clients have gone with their host. */
+  reset(): void {
+    this.wantsEvents = false;
+    this.job?.end(undefined);
+  }
+
+  serve(method: string, params: unknown): unknown {
+    const { call, line, running } = (params ?? {}) as {
+      call: number;
+      line: string;
+      running: Record<string, string>;
+    };
+    switch (method) {
+      case "share":
+        return;
+      case "rpc":
+        return this.execute(line, (response) => this.link.stream(call, JSON.stringify(response)));
+      case "move":
+        return move(this.session.sessionManager, JSON.parse(line), running);
+      default:
+        // Unlike the session's abort, the context's puts what a person has queued back in the editor.
+        return this.job?.end(params ? () => this.ctx?.abort() : undefined);
+    }
+  }
+
+  async run(order: JobOrder, changed: () => void): Promise<JobOutcome> {
+    const job = new Job(this.session, order);
+    this.job = job;
+    try {
+      changed();
+      if (order.events) this.link.stream("job", JSON.stringify(this.session.sessionManager.getHeader()));
+      return await job.run();
+    } finally {
+      this.job = undefined;
+      job.ended.resolve();
+      changed();
+    }
+  }
+
+  private async execute(line: string, respond: Respond): Promise<void> {
+    let command: RpcCommand | { type: "extension_ui_response" };
+    try {
+      command = JSON.parse(line) ?? {};
+    } catch (error) {
+      return respond(failure({ type: "parse" }, `Failed to parse command: ${describe(error)}`));
+    }
+    // Dialogs stay with the terminal, so there is nothing to answer.
+    if (command.type === "extension_ui_response") respond(null);
+    else if (command.type === "prompt") await this.prompt(command, respond);
+    else respond(await respondTo(this.session, command));
+  }
+
+  /** The response comes once Pi has taken it, ahead of its run's events. */
+  private async prompt(command: Extract<RpcCommand, { type: "prompt" }>, respond: Respond): Promise<void> {
+    while (this.job && !this.session.isStreaming) await this.job.ended.promise;
+    const { message, images, streamingBehavior } = command;
+    let hasResponded = false;
+    const preflightResult = (disposition: string) => {
+      hasResponded = true;
+      respond(success(command, { disposition }));
+    };
+    this.promptsInFlight++;
+    try {
+      await this.session.prompt(message, { images, streamingBehavior, source: "rpc", preflightResult });
+    } catch (error) {
+      if (!hasResponded) respond(failure(command, error));
+    } finally {
+      this.promptsInFlight--;
+    }
+  }
+}

@@ -1,0 +1,135 @@
+//! `pix prompt`'s jobs: each waits for its turn, and then has the session to itself.
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
+
+use super::Host;
+use super::connection::Outbox;
+use crate::control::protocol::Request;
+use crate::control::relayed;
+use crate::error::{Error, Result};
+use crate::mail::queue::Seq;
+
+struct Job {
+    outbox: Outbox,
+    id: String,
+    /// The mail up to here came first.
+    after: Seq,
+    has_turn: Cell<bool>,
+    turn: Notify,
+    stopped: CancellationToken,
+}
+
+#[derive(Default)]
+pub struct Jobs(RefCell<VecDeque<Rc<Job>>>);
+
+impl Jobs {
+    pub fn count(&self) -> usize {
+        self.0.borrow().len()
+    }
+
+    /// Gives the first job its turn if `may_start` agrees, and returns whether one has the turn.
+    pub fn advance(&self, may_start: impl FnOnce(Seq) -> bool) -> bool {
+        let jobs = self.0.borrow();
+        let Some(first) = jobs.front() else { return false };
+        if !first.has_turn.get() && may_start(first.after) {
+            first.has_turn.set(true);
+            first.turn.notify_one();
+        }
+        first.has_turn.get()
+    }
+
+    pub fn stop_those_of(&self, outbox: &Outbox) {
+        self.0.borrow().iter().filter(|job| job.outbox == *outbox).for_each(|job| job.stopped.cancel());
+    }
+
+    pub fn relay<'a>(&self, records: impl Iterator<Item = &'a str>) {
+        if let Some(job) = self.0.borrow().front().filter(|job| job.has_turn.get()) {
+            job.outbox.send_lines(relayed::events("prompt", &job.id, records).into());
+        }
+    }
+}
+
+/// The job is in the queue when this returns, which keeps a client's requests in order.
+pub fn submit(host: &Rc<Host>, request: Request, outbox: &Outbox) {
+    let order = match order_in(host, &request) {
+        Ok(order) => order,
+        Err(error) => return outbox.respond("prompt", request.id, Err(error)),
+    };
+    let job = Rc::new(Job {
+        outbox: outbox.clone(),
+        id: request.id.clone().unwrap_or_default(),
+        after: host.post.borrow().queue().latest(),
+        has_turn: Cell::new(false),
+        turn: Notify::new(),
+        stopped: CancellationToken::new(),
+    });
+    host.jobs.0.borrow_mut().push_back(job.clone());
+    host.step();
+    let host = host.clone();
+    tokio::task::spawn_local(async move {
+        let outcome = host.closing.run_until_cancelled(see_through(&host, &job, &order)).await;
+        host.jobs.0.borrow_mut().retain(|other| !Rc::ptr_eq(other, &job));
+        // First, so that the client finds the session idle.
+        host.step();
+        let outcome =
+            outcome.unwrap_or_else(|| Err(Error::failed("the session closed before the job had ended")));
+        job.outbox.respond("prompt", request.id, outcome);
+    });
+}
+
+fn order_in(host: &Host, request: &Request) -> Result<Value> {
+    #[derive(Deserialize)]
+    struct Prompt {
+        #[serde(rename = "message")]
+        _message: String,
+    }
+    if request.field::<Vec<Prompt>>("prompts")?.is_none_or(|prompts| prompts.is_empty()) {
+        return Err(Error::usage("Missing prompts"));
+    }
+    if host.post.borrow().is_one_shot() {
+        return Err(Error::failed("the session is a print or JSON run, which ends by itself"));
+    }
+    let (events, hops) = (request.field::<bool>("events")?, request.field::<u32>("hops")?);
+    Ok(
+        json!({ "prompts": request.field::<Value>("prompts")?, "events": events == Some(true), "hops": hops.unwrap_or(0) }),
+    )
+}
+
+async fn see_through(host: &Rc<Host>, job: &Job, order: &Value) -> Result<Value> {
+    loop {
+        tokio::select! {
+            biased;
+            () = job.stopped.cancelled() => break,
+            () = job.outbox.hung_up().cancelled() => break,
+            () = job.turn.notified() => {}
+        }
+        let ending_early = async {
+            tokio::select! {
+                biased;
+                () = job.stopped.cancelled() => {}
+                () = job.outbox.hung_up().cancelled() => {}
+            }
+            host.link.notify("end_job", job.stopped.is_cancelled());
+            std::future::pending().await
+        };
+        let outcome: Option<Value> = tokio::select! {
+            biased;
+            outcome = host.link.call("job", order) => outcome?,
+            never = ending_early => never,
+        };
+        match outcome {
+            Some(outcome) => return Ok(outcome),
+            // Pi had become busy.
+            None => job.has_turn.set(false),
+        }
+        host.step();
+    }
+    Err(Error::failed("the job was withdrawn"))
+}

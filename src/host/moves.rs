@@ -1,0 +1,66 @@
+//! Takes an RPC client to another session, which is started for it if need be, and ends when it has left.
+
+use std::collections::HashMap;
+use std::env;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::Host;
+use crate::error::Result;
+use crate::launch::{Plan, wake};
+use crate::live::record;
+use crate::session::SessionId;
+
+/// The id of a session that runs only for its clients.
+const TRANSIENT_VARIABLE: &str = "PIX_TRANSIENT";
+/// For the client to arrive, or to come back after a restart of the host.
+const ARRIVAL_WAIT: Duration = Duration::from_secs(30);
+const CLIENT_CHECK: Duration = Duration::from_millis(250);
+
+#[derive(Deserialize)]
+struct Move {
+    response: Value,
+    to: Option<Destination>,
+}
+
+#[derive(Deserialize)]
+struct Destination {
+    id: SessionId,
+    cwd: Option<PathBuf>,
+    file: Option<PathBuf>,
+    #[serde(default)]
+    args: Vec<String>,
+}
+
+/// Returns Pi's response, and the session to go to, which is then running.
+pub async fn carry_out(host: &Host, line: &str) -> Result<(Value, Option<SessionId>)> {
+    let paths = &host.directory.paths;
+    let sessions = record::read_all(&paths.live()).into_iter().map(|(_, record)| record.session);
+    let running: HashMap<_, _> = sessions.filter_map(|session| Some((session.file?, session.id))).collect();
+    let Move { response, to } = host.link.call("move", json!({ "line": line, "running": running })).await?;
+    let Some(Destination { id, cwd, file, args }) = to else { return Ok((response, None)) };
+    let env = [(TRANSIENT_VARIABLE.to_owned(), id.to_string())].into();
+    let plan = Plan { id: Some(id.clone()), cwd, resumes: file, args, env, ..Plan::default() };
+    wake::start_once(&host.directory, &id, async || host.plugins.amend_launch(plan.checked(paths)?).await)
+        .await?;
+    Ok((response, Some(id)))
+}
+
+pub async fn end_with_last_client(host: Rc<Host>) {
+    if env::var(TRANSIENT_VARIABLE).ok().as_deref() != Some(host.presence.borrow().session().id.as_str()) {
+        return;
+    }
+    let started = Instant::now();
+    loop {
+        tokio::time::sleep(CLIENT_CHECK).await;
+        let (has_clients, has_had_clients) = host.subscriptions.borrow().rpc_clients();
+        let is_deserted = !has_clients && (has_had_clients || started.elapsed() > ARRIVAL_WAIT);
+        if is_deserted && host.stop(true).await.is_ok_and(|outcome| outcome != "busy") {
+            return;
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! `pix.rpc`: Pi's own protocol, on any running session.
+
+use std::rc::Rc;
+
+use mlua::{Function, MultiValue, Value};
+use serde::Deserialize;
+use serde_json::{Map, Value as Json};
+use tokio::sync::Mutex;
+
+use super::sessions::WaitOptions;
+use super::talk::{self, REQUEST_TIMEOUT};
+use super::{Area, Call};
+use crate::control::job::{self, Outcome};
+use crate::control::rpc::Events;
+use crate::control::{attachments, rpc};
+use crate::error::Result;
+use crate::launch::wake;
+use crate::live::Address;
+use crate::lua::errors;
+use crate::lua::json::Data;
+use crate::session::SessionId;
+use crate::util::duration::Span;
+use crate::util::json;
+
+pub fn register(pix: &Area) -> Result<()> {
+    let area = pix.area("pix.rpc")?;
+    area.waiting("pix.rpc.call", call)?;
+    area.waiting("pix.rpc.events", events)?;
+    area.waiting("pix.rpc.prompt", prompt)
+}
+
+async fn call(call: Call) -> Result<(Data<Json>, Data<Option<SessionId>>)> {
+    let command: Map<String, Json> = call.get(1, "command")?;
+    let timeout = call.options::<WaitOptions>(2)?.timeout.map_or(REQUEST_TIMEOUT, |span| span.0);
+    let (data, moved_to) =
+        rpc::call(&call.directory().paths, call.peer(0).await?, command.into(), timeout).await?;
+    Ok((Data(data), Data(moved_to)))
+}
+
+async fn events(call: Call) -> Result<(Function, Value, Value, mlua::Table)> {
+    let events = Rc::new(Mutex::new(Some(Events::open(&call.directory().paths, call.peer(0).await?).await?)));
+    let for_closing = events.clone();
+    let next = call.lua.create_async_function(move |lua, _: MultiValue| {
+        let events = events.clone();
+        async move {
+            let next = async {
+                Ok(match events.lock().await.as_mut() {
+                    Some(events) => events.next().await?,
+                    None => None,
+                })
+            };
+            super::finish(&lua, next.await.map(Data))
+        }
+    })?;
+    // Lua closes a loop's fourth value when the loop is left.
+    let close = call.lua.create_function(move |_, _: MultiValue| {
+        Ok(for_closing.try_lock().map(|mut open| open.take()).is_ok())
+    })?;
+    let closer = call.lua.create_table()?;
+    closer.set_metatable(Some(call.lua.create_table_from([("__close", close)])?))?;
+    Ok((errors::raising(&call.lua, next)?, Value::Nil, Value::Nil, closer))
+}
+
+async fn prompt(call: Call) -> Result<Data<Outcome>> {
+    #[derive(Default, Deserialize)]
+    #[serde(default, deny_unknown_fields)]
+    struct Options {
+        input: String,
+        #[serde(deserialize_with = "json::list")]
+        files: Vec<String>,
+        wake: bool,
+        timeout: Option<Span>,
+    }
+    let (Options { input, files, wake, timeout }, paths) = (call.options(2)?, &call.directory().paths);
+    let prompts = attachments::prompts(call.list(1, "prompts")?, &input, &files, &paths.home)?;
+    let listener = Some(call.raw(3)).filter(|value| !value.is_nil());
+    let listener = listener.map(|value| call.as_function(value, "on_record")).transpose()?;
+    let hops = talk::next_hop(&call, call.directory().sender()?.map(|(_, hops)| hops))?;
+    let (history, mut target) = (call.history(), call.target(0)?);
+    if wake && let Address::Closed(session) = history.address(&target).await? {
+        wake::wake(&history, &session.id, async |plan| call.scope.runtime.amend_launch(plan).await).await?;
+        target = session.id.0;
+    }
+    let call = &call;
+    let on_record = listener.map(|listener| {
+        async move |record: &[u8]| call.scope.call(&listener, call.lua.create_string(record)?).await.map(drop)
+    });
+    let note = |text: &str| call.scope.note(text);
+    let observer = call.scope.observer(&note, timeout.map(|span| span.0));
+    job::run(paths, history.resolve_live(&target).await?, (prompts, hops), on_record, &observer)
+        .await
+        .map(Data)
+}
