@@ -117,8 +117,10 @@ fn every_command_gets_the_same_response_and_events() {
         assert_eq!(actual, expected, "{line}");
     }
     let responses = expected.iter().flat_map(|output| output.as_array().unwrap());
-    let succeeded: BTreeSet<_> =
-        responses.filter(|record| record["success"] == true).map(|record| text(&record["command"])).collect();
+    let succeeded: BTreeSet<_> = responses
+        .filter(|record| record["type"] == "response" && record["success"] == true)
+        .map(|record| text(&record["command"]))
+        .collect();
     assert_eq!(succeeded.len(), 33, "{succeeded:?}");
 }
 
