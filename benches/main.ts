@@ -6,6 +6,7 @@ import * as delegation from "./delegation.ts";
 import * as history from "./history.ts";
 import { missed } from "./measure.ts";
 import * as plugins from "./plugins.ts";
+import * as replay from "./replay.ts";
 import * as sharing from "./sharing.ts";
 
 const all: Record<string, () => Promise<void>> = {
@@ -13,6 +14,7 @@ const all: Record<string, () => Promise<void>> = {
   ...plugins,
   ...delegation,
   ...sharing,
+  ...replay,
   ...history,
 };
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(all);

@@ -8,7 +8,10 @@ import { alternate, figure, hyperfine, median, run, target, time } from "./measu
 import { withSession } from "./pi.ts";
 
 const CLIENTS = 50;
-const DELTAS = 10_000;
+const STREAMS = {
+  "2,000 deltas, 1 ms apart": "@stream 2000\n@pause 1",
+  "10,000 deltas at once": "@stream 10000",
+};
 
 type Client = ChildProcessByStdio<Writable, Readable, null>;
 
@@ -34,12 +37,11 @@ async function roundTrips(client: Client): Promise<number> {
 }
 
 /** The clients' output is read, and thrown away. */
-async function streamTo(count: number): Promise<number> {
+async function streamTo(count: number, script: string): Promise<number> {
   run("pix", "clear", "bench");
   const clients = await Promise.all(Array.from({ length: count }, () => attach("pix", "rpc", "bench")));
   for (const client of clients) client.stdout.resume();
-  const sending = () =>
-    once(spawn("pix", ["send", "bench", `@stream ${DELTAS}`, "--wait"], { stdio: "ignore" }), "close");
+  const sending = () => once(spawn("pix", ["send", "bench", script, "--wait"], { stdio: "ignore" }), "close");
   const elapsed = await time(sending);
   await detach(clients);
   return elapsed;
@@ -72,13 +74,15 @@ export async function share(): Promise<void> {
     figure("get_state, pix rpc", trips.second, "µs");
     target("it takes", trips.ratio, "×", "at most", 4);
 
-    const streams = await alternate(
-      9,
-      () => streamTo(0),
-      () => streamTo(CLIENTS),
-    );
-    figure(`an answer of ${DELTAS} deltas, no client`, streams.first, "ms");
-    figure(`with ${CLIENTS} clients`, streams.second, "ms");
-    target("it takes", streams.ratio, "×", "at most", 1.2);
+    for (const [label, script] of Object.entries(STREAMS)) {
+      const streams = await alternate(
+        7,
+        () => streamTo(0, script),
+        () => streamTo(CLIENTS, script),
+      );
+      figure(`${label}, no client`, streams.first, "ms");
+      figure(`with ${CLIENTS} clients`, streams.second, "ms");
+      target("it takes", streams.ratio, "×", "at most", 1.2);
+    }
   });
 }

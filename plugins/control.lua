@@ -30,8 +30,9 @@ pix.command({
   run = function(args)
     return pix.request(args.target, { type = "get_summary" })
   end,
-  render = function(result)
-    return result.summary
+  render = function(result, ctx)
+    -- The session-control extension gives no account.
+    return result.tokens and require("lib.side_calls").render(result.summary, result, ctx) or result.summary
   end,
 })
 

@@ -1,10 +1,11 @@
 -- The session-control extension's tool, with its parameters.
 
-local ACTIONS = { "send", "get_message", "get_summary", "clear" }
+local ACTIONS = { "send", "get_message", "get_summary", "clear", "btw" }
 local ABOUT = {
   get_message = "get_message: its last answer",
   get_summary = "get_summary: its work since its last prompt",
   clear = "clear: rewind it to empty",
+  btw = "btw: answers message without being interrupted or remembering it",
 }
 
 ---@type string[]
@@ -81,6 +82,13 @@ function actions.send(session, args)
     text = ("Sent to %s as message %s."):format(session.name or session.short_id, message.id),
     message = message,
   }
+end
+
+function actions.btw(session, args)
+  if not trimmed(args.message) then
+    pix.error({ kind = "usage", message = "the action btw needs a message" })
+  end
+  return pix.call("btw", { target = session, question = args.message })
 end
 
 function actions.get_message(session)

@@ -19,6 +19,7 @@ mod lua;
 mod mail;
 mod paths;
 mod plugin;
+mod replay;
 mod session;
 mod sessions;
 mod state;

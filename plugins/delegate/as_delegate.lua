@@ -5,6 +5,7 @@ local records = require("delegate.records")
 
 --- Removing a large worktree takes a while. Pi does not wait for it.
 local CLEAN_UP_SECONDS = 120
+local INHERIT_SECONDS = 60
 
 ---@param id string
 return function(id)
@@ -22,9 +23,14 @@ return function(id)
     end
   end
 
-  pix.on("before_agent_start", function()
-    return { system = (records.get(id) or {}).role or "" }
-  end)
+  pix.on("before_agent_start", function(_, ctx)
+    local record = records.get(id)
+    if not (record and record.fork) then
+      return record and { system = record.role }
+    elseif record.inherited_by ~= ctx.session.pid then
+      require("delegate.fork").inherit(record, ctx.session)
+    end
+  end, { timeout = INHERIT_SECONDS })
 
   pix.on("session_start", function(_, ctx)
     progress.note_start(ctx.session)

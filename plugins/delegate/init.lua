@@ -80,6 +80,7 @@ pix.command({
     { name = "label", help = "A short word for its name" },
     { name = "auto_exit", type = "boolean", help = "Whether it exits after its result (--no-auto-exit)" },
     { name = "worktree", type = "boolean", help = "Work on a git branch and worktree of its own" },
+    { name = "fork", type = "boolean", help = "Start from a copy of this conversation" },
     { name = "wait", type = "boolean", help = "Wait, and return the result" },
     { name = "timeout", type = "duration", help = "Stop waiting after this long" },
   },
@@ -104,7 +105,8 @@ pix.command({
         result =
           "This run ends by itself, so the result arrives only if the session is resumed. With wait it is returned."
       end
-      return ("Delegate %s (%s) is running. %s"):format(delegation.name, delegation.id, result)
+      local running = ("Delegate %s (%s) is running. %s"):format(delegation.name, delegation.id, result)
+      return table.concat({ running, texts.fallback(delegation.fork) }, "\n")
     elseif ctx.via ~= "cli" then
       return texts.news(record)
     end

@@ -24,6 +24,7 @@ local EXIT_LOOKS, EXIT_PAUSE = 100, 0.05
 ---@field worktree? string
 ---@field branch? string
 ---@field started_at string
+---@field fork? pix.ForkState
 ---@field result? pix.DelegationResult
 
 ---@param record pix.DelegationRecord
@@ -44,6 +45,7 @@ function manage.view(record)
     worktree = tree.path,
     branch = tree.branch,
     started_at = record.started_at,
+    fork = record.fork,
     result = record.result,
   }
 end

@@ -24,6 +24,8 @@ local records = {}
 ---@field terminal? pix.Terminal
 ---@field file? string
 ---@field worktree? pix.Worktree
+---@field fork? pix.ForkState
+---@field inherited_by? integer The pid of the Pi that was last set up as a fork.
 ---@field result? pix.DelegationResult
 ---@field gone? boolean
 ---@field closed? boolean

@@ -1,6 +1,7 @@
 -- Starts a delegate, and waits for it if asked to.
 
 local agents = require("delegate.agents")
+local fork = require("delegate.fork")
 local progress = require("delegate.progress")
 local records = require("delegate.records")
 local texts = require("delegate.texts")
@@ -18,6 +19,10 @@ local function check(args, parent)
     pix.error({ message = "a delegate cannot delegate", hint = "Do the work here, or say so in your result." })
   elseif not args.task:find("%S") then
     pix.error({ kind = "usage", message = "the task is empty" })
+  elseif args.fork and not parent then
+    pix.error({ kind = "usage", message = "--fork needs a calling session", hint = "Run it inside Pi." })
+  elseif args.fork and not (parent and parent.file and pix.fs.exists(parent.file)) then
+    pix.error({ message = "this session has no saved conversation to fork" })
   elseif args.timeout and not args.wait then
     pix.error({ kind = "usage", message = "--timeout needs --wait" })
   elseif args.label and (#args.label > LONGEST_LABEL or not args.label:find("^%w[%w_-]*$")) then
@@ -69,6 +74,7 @@ local function plan(args, ctx)
     start_by = os.time() + START_SECONDS,
     worktree = tree,
   }
+  record.fork = args.fork and fork.foresee(record) or nil
   return record, cwd
 end
 
@@ -102,15 +108,15 @@ end
 ---@param record pix.DelegationRecord
 ---@param task string
 ---@param cwd string
----@param project string?
-local function launch(record, task, cwd, project)
+---@param ctx pix.Context
+local function launch(record, task, cwd, ctx)
   if record.worktree then
     worktree.make(record.worktree)
     pix.fs.mkdir(cwd)
   end
   -- No later message can pass one in this mode.
   local options = { id = records.task_id(record), mode = "now", queue = true, anonymous = true, hop = false }
-  pix.send({ id = record.id }, task, options)
+  pix.send({ id = record.id }, record.fork and fork.first_message(record, cwd, task) or task, options)
   local args = {}
   for _, option in ipairs({ "model", "thinking" }) do
     table.move({ "--" .. option, record[option] }, 1, record[option] and 2 or 0, #args + 1, args)
@@ -121,7 +127,8 @@ local function launch(record, task, cwd, project)
     agent = record.agent,
     parent = record.parent,
     cwd = cwd,
-    project = record.worktree and project,
+    project = record.worktree and ctx.cwd,
+    fork = record.fork and ctx.session and ctx.session.file,
     args = args,
   })
   local started = progress.note_start(session)
@@ -169,7 +176,7 @@ return function(args, ctx, limit)
     if ctx.session then
       pcall(pix.request, ctx.session, { type = "follow_delegates" }, { timeout = 2 })
     end
-    local ok, err = pcall(launch, record, args.task, cwd, ctx.cwd)
+    local ok, err = pcall(launch, record, args.task, cwd, ctx)
     -- With a pid it did start, and has ended before it was seen.
     if not ok and not (records.get(record.id) or record).pid then
       undo(record)

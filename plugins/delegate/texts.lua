@@ -13,7 +13,7 @@ function texts.role(agent, parent, tree)
   if parent then
     local name = parent.name and (" (%s)"):format(pix.ui.fit(parent.name, 80)) or ""
     parts[#parts + 1] = ("You are a delegate. Your parent, Pi session %s%s, "):format(parent.id, name)
-      .. "gave you the task in the first message. If you cannot go on without asking it and you have "
+      .. "gave you your task. If you cannot go on without asking it and you have "
       .. "send_to_session, call that with its sessionId and wait_until=turn_end. Do not send your result that way."
   else
     parts[#parts + 1] = "You are a delegate. A shell command gave you the task, and cannot answer questions."
@@ -41,6 +41,15 @@ function texts.capped(text, record)
   return kept .. where:format(#text, record.id, record.file or "the session's file")
 end
 
+---@param fork pix.ForkState?
+---@return string?
+function texts.fallback(fork)
+  return fork
+      and not fork.replayed
+      and ("It is a fork, but not on its parent's cache: %s."):format(fork.reason)
+    or nil
+end
+
 ---@param record pix.DelegationRecord
 ---@return string[]
 local function whereabouts(record)
@@ -53,6 +62,7 @@ local function whereabouts(record)
     local changes = record.result and record.result.changes
     lines[2] = ("Branch: %s, in %s%s"):format(tree.branch, tree.path, changes and ": " .. changes or "")
   end
+  lines[#lines + 1] = texts.fallback(record.fork)
   return lines
 end
 

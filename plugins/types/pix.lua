@@ -39,7 +39,7 @@ function pix.error(error) end
 ---@field description? string For help and for the model. Lists show its first sentence.
 ---@field params? pix.Param[]
 ---@field tool? boolean Offer it to the model.
----@field slash? boolean Offer it as `/name` in Pi. `/pix name` works regardless.
+---@field slash? boolean|string Offer it as `/name` in Pi, and text such as `.` as its first arguments. `/pix name` works regardless.
 ---@field run fun(args: table<string, any>, ctx: pix.Context): any Returns a string or a table.
 ---@field render? fun(value: any, ctx: pix.Context): string? The value as text, for people and models.
 
@@ -74,7 +74,7 @@ function pix.error(error) end
 --# Events and extension points
 
 --- Listens to an event, in every session. Only while a plugin loads.
---- `tool_call`, `before_agent_start` and `launch` handlers get 10 s and `session_shutdown` handlers 1 s, unless `timeout` says otherwise.
+--- Handlers whose answer is awaited get 10 s and `session_shutdown` handlers 1 s, unless `timeout` says otherwise.
 ---@param event pix.Event
 ---@param fn fun(event: table<string, any>, ctx: pix.Context): any
 ---@param opts? { timeout?: pix.Duration }
@@ -102,7 +102,7 @@ function pix.publish(key, value) end
 ---@return table<string, any>
 function pix.settings(params) end
 
----@alias pix.Event "session_start"|"session_shutdown"|"input"|"before_agent_start"|"agent_start"|"tool_call"|"tool_result"|"turn_end"|"agent_settled"|"status"|"message"|"launch"
+---@alias pix.Event "session_start"|"session_shutdown"|"input"|"before_agent_start"|"agent_start"|"tool_call"|"tool_result"|"turn_end"|"agent_settled"|"session_before_compact"|"status"|"message"|"launch"
 
 ---@class pix.Verdict
 ---@field status "ok"|"warning"|"error"
@@ -181,6 +181,7 @@ function pix.sessions.index(opts) end
 ---@field id? string The new session's id.
 ---@field parent? string The id of the session that it is a delegate of.
 ---@field agent? string For `launch` handlers to see.
+---@field fork? string A session file to start from a copy of.
 ---@field project? string The folder that `cwd` is a copy of. It is trusted if that one is.
 
 ---@class pix.Filter
@@ -369,6 +370,62 @@ function pix.mail.cancel(id) end
 ---@field created_at string
 ---@field updated_at string
 ---@field expires_at? string
+
+--# Replay
+
+pix.replay = {}
+
+--- Makes a side call in a session: its last request again, with the prompt appended. It gives up after ten minutes.
+--- Where that cannot be replayed, it is rebuilt from the transcript, or with `fallback = false` it raises why.
+---@param target pix.Target
+---@param prompt string
+---@param opts? pix.SideCallOptions
+---@return pix.SideCall
+function pix.replay.ask(target, prompt, opts) end
+
+--- A session's last request, or with `body = false` only the facts about it. It raises if there is none to replay.
+---@param target pix.Target
+---@param opts? { body?: boolean }
+---@return pix.Capture
+function pix.replay.capture(target, opts) end
+
+--- Appends the messages of the request `tail` to a capture. Bodies are JSON text. With too little room, it raises a `limit` error.
+---@param capture { api: string, body: string }
+---@param tail string
+---@param opts? { limit?: integer }
+---@return string
+function pix.replay.extend(capture, tail, opts) end
+
+--- The same for a fork's request `own`. It keeps its cache markers, and adds its tools that are not in `baseline`.
+---@param capture { api: string, body: string }
+---@param own string
+---@param baseline? string[] The tools of the fork's first request; otherwise this is taken to be the first.
+---@return string
+function pix.replay.fork(capture, own, baseline) end
+
+---@class pix.SideCallOptions
+---@field before? { question: string, answer: string }[] Earlier exchanges for the model to see.
+---@field limit? integer The most tokens for the answer, from 1,024.
+---@field through? integer Replay only if the capture reaches the message of this time, in Unix milliseconds.
+---@field fallback? boolean
+---@field timeout? pix.Duration
+
+---@class pix.SideCall
+---@field text string
+---@field replayed boolean
+---@field reason? string Why it was not.
+---@field tokens pix.Tokens
+---@field cost number
+---@field model string
+---@field stop_reason "stop"|"length"|"toolUse"
+
+---@class pix.Capture
+---@field api string
+---@field model string
+---@field thinking string
+---@field session string The id by which gateways route it.
+---@field covers? { role: string, timestamp: integer } The last message in it.
+---@field body string
 
 --# Pi's RPC protocol
 

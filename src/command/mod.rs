@@ -29,7 +29,30 @@ pub struct Spec {
     #[serde(default)]
     pub tool: bool,
     #[serde(default)]
-    pub slash: bool,
+    pub slash: Slash,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged, expecting = "expected true, false, or the first arguments as text")]
+pub enum Slash {
+    Offered(bool),
+    After(String),
+}
+
+impl Default for Slash {
+    fn default() -> Self {
+        Self::Offered(false)
+    }
+}
+
+impl Slash {
+    /// What goes before the words that a person types. None if it is no slash command.
+    pub fn first_args(&self) -> Option<&str> {
+        match self {
+            Self::Offered(is_offered) => is_offered.then_some(""),
+            Self::After(args) => Some(args),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -30,6 +30,10 @@ pub const CORE_REQUESTS: &[&str] = &[
     "rpc",
     "prompt",
     "stop_prompt",
+    "side_call",
+    "get_capture",
+    "inherit",
+    "compact",
 ];
 
 /// The RPC commands that take a client to another session.

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tokio::net::unix::pipe;
 use tokio::task::spawn_local;
 
-use super::{Host, relay};
+use super::{Host, relay, side_calls};
 use crate::bridge::frames::{Frame, MailReport, PiState};
 use crate::error::{Context, Result};
 use crate::limits;
@@ -75,6 +75,18 @@ pub async fn serve(host: &Rc<Host>, frames: &mut Frames) -> Ending {
                 return Ending::Closed { reason, event: frame.params };
             }
             "ping" => Ok(()),
+            "splice" => {
+                host.link.reply(frame.id, side_calls::splice(&frame.params));
+                continue;
+            }
+            "splice_fork" => {
+                host.link.reply(frame.id, side_calls::splice_fork(host, &frame.params));
+                continue;
+            }
+            "fork_ended" => {
+                side_calls::end_fork(host, &frame.params);
+                continue;
+            }
             "has_terminal" => {
                 let link = host.link.clone();
                 spawn_local(async move { link.reply(frame.id, has_terminal().await.map(Value::from)) });

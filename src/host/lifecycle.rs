@@ -65,6 +65,7 @@ async fn serve(paths: Paths) -> Result<()> {
         stalled: Cell::new(false),
         closing: Default::default(),
         jobs: Default::default(),
+        inherited: RefCell::default(),
         calls: RefCell::default(),
         next_expiry: watch::Sender::new(None),
         directory,

@@ -9,6 +9,7 @@ mod post;
 mod presence;
 mod relay;
 mod requests;
+mod side_calls;
 mod stdio;
 mod subscriptions;
 mod summary;
@@ -43,6 +44,7 @@ struct Host {
     presence: RefCell<Presence>,
     post: RefCell<Post>,
     jobs: jobs::Jobs,
+    inherited: RefCell<Option<side_calls::Inherited>>,
     calls: RefCell<relay::Calls>,
     subscriptions: RefCell<Subscriptions>,
     activity: Cell<Activity>,

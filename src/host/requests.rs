@@ -7,7 +7,7 @@ use tokio::task::spawn_local;
 
 use super::connection::Outbox;
 use super::subscriptions::Topic;
-use super::{Host, jobs, relay, summary};
+use super::{Host, jobs, relay, side_calls, summary};
 use crate::control::protocol::{self, Request};
 use crate::error::{Error, Result};
 use crate::mail::{Message, MessageId, Mode};
@@ -59,6 +59,10 @@ async fn in_time(host: &Rc<Host>, request: &Request) -> Result<Value> {
         "get_message" => Ok(json!({ "message": host.link.ask::<Value>("last_answer", ()).await? })),
         "get_models" => Ok(json!({ "models": host.link.ask::<Value>("models", ()).await? })),
         "stop" => Ok(json!({ "outcome": host.stop(request.field("ifUnused")?.unwrap_or(false)).await? })),
+        "side_call" => side_calls::ask(host, request).await,
+        "get_capture" => side_calls::capture(host, request.field("body")?.unwrap_or(true)).await,
+        "inherit" => side_calls::inherit(host, request).await,
+        "compact" => host.link.call("compact", request.field::<String>("instructions")?).await,
         "get_summary" => summary::summarize(host).await,
         "clear" => clear(host, request.field("summarize")?.unwrap_or(false)).await,
         _ => host.plugins.handle_request(request).await,

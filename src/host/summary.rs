@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::Host;
+use super::side_calls::{self, Question};
 use crate::bridge::frames::TextMessage;
 use crate::config::Config;
 use crate::error::{Error, Result};
@@ -18,7 +19,7 @@ const CHEAP_MODELS: &[&str] = &[
 
 const SYSTEM_PROMPT: &str =
     "You report on a coding agent's work to someone who has not seen it. Be brief and exact.";
-const TASK: &str = "Summarize the exchange above: what was asked, what got done or decided, which files were \
+const TASK: &str = "what was asked, what got done or decided, which files were \
     involved, what went wrong, and what is left. Quote paths, identifiers and error messages exactly.";
 
 pub async fn summarize(host: &Host) -> Result<Value> {
@@ -26,18 +27,51 @@ pub async fn summarize(host: &Host) -> Result<Value> {
     if messages.is_empty() {
         return Err(Error::failed("No messages to summarize"));
     }
+    let configured = Config::load(&host.directory.paths)?.summary.model;
+    let own = host.presence.borrow().standing().session.model.clone();
+    let replayed = match &configured {
+        Some(model) if model != "session" && configured != own => {
+            Err(Error::failed("summary.model names another model"))
+        }
+        _ => replay(host).await,
+    };
+    let mut answer = match replayed {
+        Ok(answer) => answer,
+        Err(reason) => side_calls::described(rebuild(host, &messages, configured, own).await?, Some(&reason)),
+    };
+    answer["summary"] = answer["text"].clone();
+    // The session-control extension gives it without the provider.
+    answer["model"] = answer["model"].as_str().and_then(|model| Some(model.split_once('/')?.1)).into();
+    Ok(answer)
+}
+
+async fn replay(host: &Host) -> Result<Value> {
+    let prompt = format!(
+        "{SYSTEM_PROMPT} No tool can be run. Summarize your work since the user's last prompt: {TASK}"
+    );
+    let answer = side_calls::replay(host, &Question { prompt, ..Question::default() }).await?;
+    match answer["text"].as_str().is_some_and(|text| !text.trim().is_empty()) {
+        true => Ok(answer),
+        false => Err(Error::failed("the replay gave no text")),
+    }
+}
+
+async fn rebuild(
+    host: &Host,
+    messages: &[TextMessage],
+    configured: Option<String>,
+    own: Option<String>,
+) -> Result<Value> {
     let exchange: String = messages
         .iter()
         .map(|message| format!("<{0}>\n{1}\n</{0}>\n", message.role, message.content))
         .collect();
-    let prompt = format!("{exchange}\n{TASK}");
+    let prompt = format!("{exchange}\nSummarize the exchange above: {TASK}");
     let mut failure = None;
-    for model in models(host).await? {
-        let request = json!({ "model": model, "system": SYSTEM_PROMPT, "prompt": prompt });
-        match host.link.call::<String>("complete", request).await {
-            Ok(summary) => {
-                return Ok(json!({ "summary": summary, "model": model.split_once('/').map(|(_, id)| id) }));
-            }
+    for model in models(host, configured, own).await? {
+        let request = json!({ "model": model, "system": SYSTEM_PROMPT, "prompt": prompt, "before": [] });
+        match host.link.call("complete", request).await {
+            Ok(answer) => return Ok(answer),
             Err(error) => failure = Some(format!("{model}: {error}")),
         }
     }
@@ -45,14 +79,14 @@ pub async fn summarize(host: &Host) -> Result<Value> {
 }
 
 /// The models to try, in order.
-async fn models(host: &Host) -> Result<Vec<String>> {
-    let own = host.presence.borrow().standing().session.model.clone();
-    let configured = Config::load(&host.directory.paths)?.summary.model;
+async fn models(host: &Host, configured: Option<String>, own: Option<String>) -> Result<Vec<String>> {
     let wanted = candidates(configured.as_deref(), own.as_deref());
     if wanted.is_empty() {
         return Err(Error::failed("No model available for summarization"));
     }
-    let mut usable: Vec<String> = host.link.ask("usable_models", &wanted).await?;
+    let available: Vec<String> = host.link.ask("models", ()).await?;
+    let mut usable: Vec<_> =
+        wanted.iter().map(|model| model.to_string()).filter(|model| available.contains(model)).collect();
     if usable.is_empty() {
         return Err(Error::failed("No API key available for summarization model").hint(format!(
             "Pi cannot use {}. Set `model` under [summary] in config.toml.",

@@ -33,6 +33,8 @@ pub struct Plan {
     /// The session file to resume.
     #[serde(skip_deserializing)]
     pub resumes: Option<PathBuf>,
+    /// The session file to start from a copy of.
+    pub fork: Option<PathBuf>,
     /// The folder that `cwd` is a copy of, and is trusted as.
     pub project: Option<PathBuf>,
     /// The session that it is a delegate of.
@@ -78,6 +80,7 @@ impl Plan {
             None => {
                 add("--session-id", self.id.as_ref().map(SessionId::to_string));
                 add("--name", self.name.clone());
+                add("--fork", self.fork.as_deref().map(text));
             }
         }
         let has_no_extensions = self.args.iter().any(|arg| arg == "-ne" || arg == "--no-extensions");

@@ -18,8 +18,16 @@ use crate::launch::Plan;
 use crate::log::Level;
 
 /// The bridge passes these on while something listens.
-pub const FROM_PI: &[&str] =
-    &["input", "before_agent_start", "agent_start", "tool_call", "tool_result", "turn_end", "agent_settled"];
+pub const FROM_PI: &[&str] = &[
+    "input",
+    "before_agent_start",
+    "agent_start",
+    "tool_call",
+    "tool_result",
+    "turn_end",
+    "agent_settled",
+    "session_before_compact",
+];
 /// pix raises these.
 pub const FROM_HOST: &[&str] = &["session_start", "session_shutdown", "status", "message", "launch"];
 
@@ -89,6 +97,7 @@ impl Runtime {
         match event["type"].as_str().unwrap_or_default() {
             "tool_call" => self.screen_tool_call(event).await,
             "before_agent_start" => self.gather_context(event).await,
+            "session_before_compact" => self.gather_summary(event).await,
             name => {
                 self.announce(&self.plugins(), name, event).await;
                 Value::Null
@@ -144,6 +153,18 @@ impl Runtime {
             }
         }
         json!({ "context": context.join("\n\n"), "system": system.join("\n\n") })
+    }
+
+    /// A user's plugin is asked before a built-in one.
+    async fn gather_summary(self: &Rc<Self>, event: &Value) -> Value {
+        for listener in self.listeners(&self.plugins(), "session_before_compact").iter().rev() {
+            match listener.ask(event).await {
+                Ok(answer) if answer["summary"].is_string() => return answer,
+                Ok(_) => {}
+                Err(error) => listener.report(&error),
+            }
+        }
+        Value::Null
     }
 
     /// A handler that fails stops the launch, since what it would have added may be a restriction.

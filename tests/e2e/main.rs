@@ -20,6 +20,7 @@ mod mailbox;
 mod manual;
 mod prompt;
 mod protocol;
+mod replay;
 mod rpc;
 mod rpc_differential;
 mod search;

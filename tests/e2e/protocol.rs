@@ -163,7 +163,7 @@ fn clear_can_keep_a_summary_and_holds_mail_meanwhile() {
 }
 
 #[test]
-fn a_summary_uses_a_cheap_model_or_the_sessions_or_the_configured_one() {
+fn a_summary_without_a_replay_uses_a_cheap_model_or_the_sessions_or_the_configured_one() {
     let world = World::new();
     let origin = format!("http://127.0.0.1:{}", world.model().port);
     world.edit_pi_file("models.json", |models| {
@@ -172,10 +172,14 @@ fn a_summary_uses_a_cheap_model_or_the_sessions_or_the_configured_one() {
     let pi = world.rpc("worker", &[]);
     world.ask("worker", "earlier work");
     world.ask("worker", "recent work");
+    for model in ["responses", "completions"] {
+        pi.call(json!({ "type": "set_model", "provider": "scripted", "modelId": model }));
+    }
     let cost = world.session("worker")["cost"].as_f64();
     world.model().next("@say It did things.");
     let response = world.connect("worker").request(json!({ "type": "get_summary" }));
-    assert_eq!(response["data"], json!({ "summary": "It did things.", "model": "claude-haiku-5-5" }));
+    let data = ["summary", "model", "replayed"].map(|field| &response["data"][field]);
+    assert_eq!(json!(data), json!(["It did things.", "claude-haiku-5-5", false]));
     let request = world.model().last_body().to_string();
     assert!(request.contains("echo: recent work") && !request.contains("earlier work"));
     until("the cost to count", || world.session("worker")["cost"].as_f64() > cost);

@@ -19,7 +19,9 @@ export interface Body {
 }
 
 export interface Usage {
+  /** With `cached`. */
   input: number;
+  cached: number;
   output: number;
 }
 
@@ -57,7 +59,15 @@ const completions: Api = {
       ...deltas.map((content) => chunk({ role: "assistant", content })),
       ...(call ? [chunk({ tool_calls: [call] })] : []),
       chunk({}, call ? "tool_calls" : isCut ? "length" : "stop"),
-      { id, choices: [], usage: { prompt_tokens: usage.input, completion_tokens: usage.output } },
+      {
+        id,
+        choices: [],
+        usage: {
+          prompt_tokens: usage.input,
+          completion_tokens: usage.output,
+          prompt_tokens_details: { cached_tokens: usage.cached },
+        },
+      },
     ];
   },
 };
@@ -79,6 +89,7 @@ const responses: Api = {
     };
     const tokens = {
       input_tokens: usage.input,
+      input_tokens_details: { cached_tokens: usage.cached },
       output_tokens: usage.output,
       total_tokens: usage.input + usage.output,
     };
@@ -119,7 +130,11 @@ const anthropic: Api = {
       id,
       role: "assistant",
       content: [],
-      usage: { input_tokens: usage.input, output_tokens: 0 },
+      usage: {
+        input_tokens: usage.input - usage.cached,
+        cache_read_input_tokens: usage.cached,
+        output_tokens: 0,
+      },
     };
     const call = tool && { type: "tool_use", id, name: tool.name, input: {} };
     return [

@@ -6,6 +6,7 @@
 //   @fail STATUS N TEXT     refuse the first N requests with this HTTP status
 //   @tokens N               report N input tokens
 //   @stream N               answer with N words, each a delta of its own (OpenAI Completions)
+//   @pause MS               wait this long before each event
 //   @cut                    stop at the output limit (OpenAI Completions)
 //
 // Without a script it answers "echo: <prompt>", and after a tool "result: <its output>".
@@ -23,6 +24,7 @@ export interface Reply {
   inputTokens?: number;
   deltas?: string[];
   isCut?: boolean;
+  pause?: number;
 }
 
 const ECHO_CHARACTERS = 300;
@@ -41,6 +43,7 @@ export function replyTo(turns: Turn[], override?: string): Reply {
     if (directive === "say") reply.text = `${first} ${rest}`.trim().replaceAll("\\n", "\n");
     else if (directive === "stall") reply.stall = first;
     else if (directive === "tokens") reply.inputTokens = Number(first);
+    else if (directive === "pause") reply.pause = Number(first);
     else if (directive === "cut") reply.isCut = true;
     else if (directive === "stream")
       reply.deltas = Array.from(

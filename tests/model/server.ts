@@ -1,24 +1,30 @@
 // A scripted model on loopback, for tests, benchmarks and the demo: node server.ts PI_AGENT_DIR
 //
 // It points that Pi at itself as the provider `scripted`, prints its port, and appends each request to
-// requests.jsonl there. It ends with its standard input, whose lines are commands:
+// requests.jsonl there, and each that was given up to abandoned.jsonl. While a file count-cache is there too, usage
+// tells what a prompt cache would have held. It ends with its standard input, whose lines are commands:
 //
 //   release KEY     let the replies that stall on KEY go
 //   next SCRIPT     use this script (a JSON string) for the next request, whatever its prompt
 
-import { appendFileSync, mkdirSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { text } from "node:stream/consumers";
-import { apiAt, type Body } from "./apis.ts";
+import { buffer } from "node:stream/consumers";
+import { setTimeout } from "node:timers/promises";
+import { zstdDecompressSync } from "node:zlib";
+import { WebSocketServer } from "ws";
+import { apiAt } from "./apis.ts";
+import { PromptCache, refusalOf } from "./provider.ts";
 import { replyTo } from "./script.ts";
 
 const agentDir = process.argv[2] ?? ".";
 const gates = new Map<string, PromiseWithResolvers<void>>();
 const refusals = new Map<string, number>();
 const overrides: string[] = [];
+const cache = new PromptCache();
 let requests = 0;
 
 function gate(key: string): PromiseWithResolvers<void> {
@@ -27,35 +33,62 @@ function gate(key: string): PromiseWithResolvers<void> {
   return found;
 }
 
-async function answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
-  const refuse = (status: number, message: string) => {
-    response.writeHead(status, { "content-type": "application/json" });
-    response.end(JSON.stringify({ type: "error", error: { type: "scripted", message } }));
-  };
+class Refusal extends Error {
+  status: number;
+
+  constructor(status: number, message: string) {
+    super(message);
+    this.status = status;
+  }
+}
+
+async function* eventsFor(request: IncomingMessage, raw: string): AsyncGenerator<{ type?: string }> {
   const api = apiAt(request.url ?? "");
-  if (!api) return refuse(404, "no such API");
-  const raw = await text(request);
-  const body = JSON.parse(raw) as Body;
+  if (!api) throw new Refusal(404, "no such API");
+  const body = JSON.parse(raw);
   const reply = replyTo(api.turns(body), overrides.shift());
   const id = `reply${++requests}`;
   const record = { path: request.url, headers: request.headers, stall: reply.stall, body };
   appendFileSync(join(agentDir, "requests.jsonl"), `${JSON.stringify(record)}\n`);
+  const refusal = refusalOf(body);
+  if (refusal) throw new Refusal(400, refusal);
   if (reply.stall) await gate(reply.stall).promise;
   if (reply.failure) {
     const key = JSON.stringify(reply.failure);
     refusals.set(key, (refusals.get(key) ?? 0) + 1);
     if ((refusals.get(key) ?? 0) <= reply.failure.times)
-      return refuse(reply.failure.status, reply.failure.text);
+      throw new Refusal(reply.failure.status, reply.failure.text);
   }
+  const counted = existsSync(join(agentDir, "count-cache")) ? cache.read(body) : undefined;
   const usage = {
-    input: reply.inputTokens ?? Math.ceil(raw.length / 4),
+    input: reply.inputTokens ?? counted?.total ?? Math.ceil(raw.length / 4),
+    cached: counted?.cached ?? 0,
     output: Math.ceil(reply.text.length / 4),
   };
-  response.writeHead(200, { "content-type": "text/event-stream" });
   for (const event of api.events(reply, usage, id)) {
-    response.write(`${event.type ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`);
+    if (reply.pause) await setTimeout(reply.pause);
+    yield event;
   }
-  response.end();
+}
+
+async function answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
+  const bytes = await buffer(request);
+  const raw = (request.headers["content-encoding"] === "zstd" ? zstdDecompressSync(bytes) : bytes).toString();
+  response.on(
+    "close",
+    () => response.writableEnded || appendFileSync(join(agentDir, "abandoned.jsonl"), "{}\n"),
+  );
+  try {
+    for await (const event of eventsFor(request, raw)) {
+      if (!response.headersSent) response.writeHead(200, { "content-type": "text/event-stream" });
+      response.write(`${event.type ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`);
+    }
+    response.end();
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    response.writeHead(error.status, { "content-type": "application/json" });
+    response.end(JSON.stringify({ type: "error", error: { type: "scripted", message: error.message } }));
+  }
 }
 
 function configurePi(port: number): void {
@@ -88,6 +121,13 @@ function configurePi(port: number): void {
 
 const server = createServer((request, response) => {
   answer(request, response).catch(() => response.destroy());
+});
+// Codex's transport.
+new WebSocketServer({ server }).on("connection", (socket, request) => {
+  socket.on("error", () => {});
+  socket.on("message", async (raw) => {
+    for await (const event of eventsFor(request, raw.toString())) socket.send(JSON.stringify(event));
+  });
 });
 server.listen(0, "127.0.0.1", () => {
   const { port } = server.address() as AddressInfo;

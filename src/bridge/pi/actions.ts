@@ -9,47 +9,10 @@ import type {
 } from "@earendil-works/pi-coding-agent";
 import { textOf } from "./transcript.ts";
 
-export interface Completion {
-  /** `provider/id` */
-  model: string;
-  system: string;
-  prompt: string;
-}
-
-/** Those of `names` that Pi knows and has credentials for. */
-export function usableModels(ctx: ExtensionContext, names: string[]): string[] {
-  return names.filter((name) => {
-    const model = findModel(ctx, name);
-    return model !== undefined && ctx.modelRegistry.hasConfiguredAuth(model);
-  });
-}
-
-function findModel(ctx: ExtensionContext, name: string): ExtensionContext["model"] {
-  const slash = name.indexOf("/");
-  return ctx.modelRegistry.find(name.slice(0, slash), name.slice(slash + 1));
-}
-
-/** One model call outside the conversation. Its cost is added to the session's. */
-export async function complete(
-  pi: ExtensionAPI,
-  ctx: ExtensionContext,
-  request: Completion,
-  signal: AbortSignal,
-): Promise<string> {
-  const model = findModel(ctx, request.model);
-  if (!model) throw new Error(`Pi has no model ${request.model}`);
-  const messages = [{ role: "user" as const, content: request.prompt, timestamp: Date.now() }];
-  const stream = ctx.modelRegistry.streamSimple(
-    model,
-    { systemPrompt: request.system, messages },
-    { signal },
+export function compact(ctx: ExtensionContext, instructions: string | null): Promise<unknown> {
+  return new Promise((onComplete, onError) =>
+    ctx.compact({ customInstructions: instructions ?? undefined, onComplete, onError }),
   );
-  const reply = await stream.result();
-  if (reply.stopReason === "error" || reply.stopReason === "aborted") {
-    throw new Error(reply.errorMessage ?? reply.stopReason);
-  }
-  pi.appendUsage?.({ kind: "pix", provider: model.provider, model: model.id, usage: reply.usage });
-  return textOf(reply);
 }
 
 function isConversation(entry: SessionEntry): boolean {

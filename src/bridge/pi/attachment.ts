@@ -5,7 +5,7 @@ import {
   type ExtensionContext,
   hasTrustRequiringProjectResources,
 } from "@earendil-works/pi-coding-agent";
-import { type Completion, complete, rewind, usableModels } from "./actions.ts";
+import { compact, rewind } from "./actions.ts";
 import { type Dialog, Dialogs } from "./dialogs.ts";
 import { Events } from "./events.ts";
 import type { HostLink } from "./link.ts";
@@ -85,12 +85,10 @@ export class Attachment {
         return lastAnswer(ctx);
       case "since_last_prompt":
         return sinceLastPrompt(ctx);
-      case "usable_models":
-        return usableModels(ctx, params as string[]);
       case "models":
         return ctx.modelRegistry.getAvailable().map(({ provider, id }) => `${provider}/${id}`);
-      case "complete":
-        return complete(pi, ctx, params as Completion, signal);
+      case "compact":
+        return compact(ctx, params as string | null);
       case "clear":
         return this.slashes.inCommandContext((inCommand) =>
           rewind(pi, inCommand, (params as { summarize: boolean }).summarize),

@@ -15,6 +15,7 @@ import {
   queueLatePrompts,
 } from "./agent-session.ts";
 import { Attachment } from "./attachment.ts";
+import { Capture } from "./capture.ts";
 import { Courier, type RunEvent } from "./courier.ts";
 import { FOLDER, piCommand, readManifest } from "./installed.ts";
 import type { JobOrder } from "./job.ts";
@@ -44,6 +45,7 @@ export class Bridge {
   private readonly instance = crypto.randomUUID();
   private readonly session: AgentSession | undefined;
   private readonly courier: Courier;
+  private readonly capture: Capture | undefined;
   private readonly abandoned: () => void;
   /** Outcomes that no host has stored yet. */
   private readonly unconfirmed = new Set<MailReport>();
@@ -52,6 +54,7 @@ export class Bridge {
   private readonly awaitingReady: (() => void)[] = [];
   private attachment: Attachment | undefined;
   private sharing: Sharing | undefined;
+  private sideCalls: Promise<typeof import("./side-calls.ts")> | undefined;
   private loadingSharing: Promise<Sharing> | undefined;
   private start: SessionStartEvent | undefined;
   private declarations: Declarations = { tools: [], commands: [], events: [], guards: [] };
@@ -81,6 +84,7 @@ export class Bridge {
       ctx.cwd,
     );
     if (!this.session) return;
+    this.capture = new Capture(this.session);
     if (ctx.mode === "tui") queueLatePrompts(this.session);
     onDispose(this.session, abandoned);
     onLeaving(this.session, () => {
@@ -141,7 +145,12 @@ export class Bridge {
   private listen(pi: ExtensionAPI): void {
     const publish = () => this.publish();
     pi.on("session_info_changed", publish);
-    pi.on("model_select", publish);
+    for (const change of ["model_select", "session_compact", "session_tree"] as const) {
+      pi.on(change as "session_tree", () => {
+        if (this.capture) this.capture.last = undefined;
+        publish();
+      });
+    }
     pi.on("thinking_level_select", publish);
     const heardInput = (isTyped: boolean) => {
       this.used ||= isTyped;
@@ -154,7 +163,6 @@ export class Bridge {
     pi.on("user_bash", (event) => heardInput(!("fromClient" in event)));
     pi.on("session_before_compact", publish);
     pi.on("session_before_tree", publish);
-    pi.on("session_tree", publish);
     pi.on("ui_prompt_start", ({ title, kind }) => {
       this.dialog = title ?? kind;
       publish();
@@ -298,15 +306,31 @@ export class Bridge {
     return "stopping";
   }
 
+  /** Most sessions never have a client or a side call, so those parts are loaded late. They must still match. */
+  private checkFiles(): void {
+    if (readManifest()?.revision !== this.revision)
+      throw new Error("pix was upgraded. Run /reload in the session.");
+  }
+
+  private async sideCall(method: string, params: unknown, signal: AbortSignal): Promise<unknown> {
+    if (!this.sideCalls) this.checkFiles();
+    this.sideCalls ??= import("./side-calls.ts");
+    const [{ serve }, { pi, ctx }] = [await this.sideCalls, await this.attached()];
+    return serve(
+      method,
+      params,
+      { pi, ctx, session: this.session, capture: this.capture, link: this.link },
+      signal,
+    );
+  }
+
   /** For a client, once Pi has finished starting or reloading. */
   private async share(): Promise<Sharing> {
     while (!this.ready) await new Promise<void>((resume) => this.awaitingReady.push(resume));
     if (!this.loadingSharing) {
       const { session } = this;
       if (!session) throw new Error("This version of Pi does not let pix share its session.");
-      if (readManifest()?.revision !== this.revision)
-        throw new Error("pix was upgraded. Run /reload in the session.");
-      // Most sessions never have a client, and are spared the time to load this.
+      this.checkFiles();
       this.loadingSharing = import("./sharing.ts").then(async ({ Sharing }) => {
         const { ctx } = await this.attached();
         this.sharing = new Sharing(session, this.link);
@@ -333,6 +357,12 @@ export class Bridge {
       case "want_events":
         if (this.sharing) this.sharing.wantsEvents = params as boolean;
         return;
+      case "capture":
+      case "replay":
+      case "rebuild":
+      case "complete":
+      case "inherit":
+        return this.sideCall(method, params, signal);
       case "job":
         return this.runJob(await this.share(), params as JobOrder);
       case "share":
@@ -360,6 +390,7 @@ export class Bridge {
     const attachment = this.attachment ?? (await this.attached());
     signal.throwIfAborted();
     if (method === "stop") return this.stop(attachment.ctx, (params as { ifUnused: boolean }).ifUnused);
+    if (method === "compact") signal.addEventListener("abort", () => this.session?.abortCompaction());
     if (method === "abort") this.runIsAborting();
     return attachment.serve(method, params, signal);
   }

@@ -1,6 +1,10 @@
 // Passes Pi's events to the plugins that listen to them, and their answers back.
 
-import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type {
+  ExtensionAPI,
+  ExtensionContext,
+  SessionBeforeCompactEvent,
+} from "@earendil-works/pi-coding-agent";
 import type { HostLink } from "./link.ts";
 import { describe } from "./protocol.ts";
 
@@ -42,6 +46,7 @@ export class Events {
       const verdict = this.link.callWhileAlive("event", event, { signal });
       return (await verdict.catch((error) => unchecked(describe(error)))) ?? undefined;
     }
+    if (event.type === "session_before_compact") return this.summarize(event as SessionBeforeCompactEvent);
     if (event.type !== "before_agent_start") return this.link.notify("event", event);
     const answer = await this.link
       .callWhileAlive<{ context: string; system?: string }>("event", event)
@@ -54,6 +59,29 @@ export class Events {
       ? { message: { customType: "pix", content: answer.context, display: false } }
       : undefined;
   };
+
+  /** Plugins get the facts, and not the messages. Without a summary from them, Pi writes it. */
+  private async summarize({
+    preparation,
+    branchEntries: _,
+    signal,
+    ...event
+  }: SessionBeforeCompactEvent): Promise<unknown> {
+    const { firstKeptEntryId, tokensBefore, fileOps, settings } = preparation;
+    const modifiedFiles = [...new Set([...fileOps.written, ...fileOps.edited])].sort();
+    const details = {
+      readFiles: [...fileOps.read].filter((file) => !modifiedFiles.includes(file)).sort(),
+      modifiedFiles,
+    };
+    const through = [...preparation.messagesToSummarize, ...preparation.turnPrefixMessages].at(-1)?.timestamp;
+    const facts = { ...event, ...details, tokensBefore, through, reserveTokens: settings.reserveTokens };
+    const answer = await this.link
+      .callWhileAlive<{ summary: string } | null>("event", facts, { signal })
+      .catch(() => null);
+    return answer
+      ? { compaction: { summary: answer.summary, firstKeptEntryId, tokensBefore, details } }
+      : undefined;
+  }
 }
 
 function unchecked(why: string): { block: true; reason: string } {

@@ -42,6 +42,8 @@ export interface ToolDeclaration {
 export interface SlashDeclaration {
   name: string;
   description: string;
+  /** What the typed words follow, if more than the name. */
+  head?: string;
 }
 
 export interface Declarations {

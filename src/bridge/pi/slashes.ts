@@ -32,6 +32,7 @@ export class Slashes {
   private readonly say: Say;
   /** Descriptions by name. Pi cannot forget a command, so one that is withdrawn stays here as undefined. */
   private readonly declared = new Map<string, string | undefined>();
+  private readonly heads = new Map<string, string>();
   private readonly errands = new Map<string, (ctx: ExtensionCommandContext) => Promise<void>>();
   private hasDialog = false;
 
@@ -65,12 +66,13 @@ export class Slashes {
     const news = commands.filter(
       ({ name, description }) => !taken.includes(name) && this.declared.get(name) !== description,
     );
+    for (const { name, head = name } of commands) this.heads.set(name, head);
     for (const { name, description } of news) {
       this.declared.set(name, description);
       this.pi.registerCommand(name, {
         description,
-        handler: (line) => this.run(`${name} ${line}`),
-        getArgumentCompletions: (typed) => this.complete(`${name} `, typed),
+        handler: (line) => this.run(`${this.heads.get(name)} ${line}`),
+        getArgumentCompletions: (typed) => this.complete(`${this.heads.get(name)} `, typed),
       });
     }
     // Adding a provider is what makes Pi read the commands again.

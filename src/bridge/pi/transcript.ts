@@ -41,6 +41,13 @@ export function sinceLastPrompt(ctx: ExtensionContext): TextMessage[] {
   return start < 0 ? [] : branch.slice(start).flatMap((entry) => asText(entry) ?? []);
 }
 
+export function tokensOf(
+  usage: Partial<Usage> | undefined,
+): Record<"input" | "output" | "cache_read" | "cache_write", number> {
+  const { input = 0, output = 0, cacheRead = 0, cacheWrite = 0 } = usage ?? {};
+  return { input, output, cache_read: cacheRead, cache_write: cacheWrite };
+}
+
 const DELEGATE_ENTRY = "pix.delegate";
 
 /** A fork copies the entry, so it names both sessions. */
@@ -61,7 +68,7 @@ export function noteDelegator(pi: ExtensionAPI, ctx: ExtensionContext): void {
 export function describeSession(ctx: ExtensionContext): Record<string, unknown> {
   const manager = ctx.sessionManager;
   const entries = manager.getEntries();
-  const tokens = { input: 0, output: 0, cache_read: 0, cache_write: 0 };
+  const tokens = tokensOf(undefined);
   let cost = 0;
   let messages = 0;
   let title: string | undefined;
@@ -71,11 +78,10 @@ export function describeSession(ctx: ExtensionContext): Record<string, unknown> 
     delegator ??= delegatorIn(entry, manager.getSessionId());
     if (title === undefined && isPrompt(entry)) title = asText(entry)?.content.trimStart().slice(0, 1_000);
     const { usage } = (entry.type === "message" ? entry.message : entry) as { usage?: Partial<Usage> };
-    tokens.input += usage?.input ?? 0;
-    tokens.output += usage?.output ?? 0;
-    tokens.cache_read += usage?.cacheRead ?? 0;
-    tokens.cache_write += usage?.cacheWrite ?? 0;
-    cost += usage?.cost?.total ?? 0;
+    if (!usage) continue;
+    for (const [kind, count] of Object.entries(tokensOf(usage)))
+      tokens[kind as keyof typeof tokens] += count ?? 0;
+    cost += usage.cost?.total ?? 0;
   }
   const started = manager.getHeader()?.timestamp;
   return {

@@ -8,6 +8,7 @@ mod files;
 mod history;
 mod launch;
 mod register;
+mod replay;
 mod rpc;
 mod sessions;
 mod store;
@@ -32,6 +33,7 @@ pub fn install(vm: &Vm) -> Result<()> {
     data::register(&pix)?;
     files::register(&pix)?;
     register::register(&pix)?;
+    replay::register(&pix)?;
     rpc::register(&pix)?;
     sessions::register(&pix)?;
     store::register(&pix)?;

@@ -110,9 +110,10 @@ impl Runtime {
         let tools = tools.map(
             |spec| json!({ "name": spec.name, "description": spec.description, "parameters": spec.schema() }),
         );
-        let slashes = specs()
-            .filter(|spec| spec.slash)
-            .map(|spec| json!({ "name": spec.name, "description": spec.summary() }));
+        let slashes = specs().filter_map(|spec| {
+            let head = format!("{} {}", spec.name, spec.slash.first_args()?);
+            Some(json!({ "name": spec.name, "description": spec.summary(), "head": head.trim_end() }))
+        });
         let from_pi = listened.iter().filter(|name| events::FROM_PI.contains(&name.as_str()));
         json!({ "guards": guards, "tools": tools.collect::<Value>(), "commands": slashes.collect::<Value>(), "events": from_pi.cloned().collect::<Value>() })
     }

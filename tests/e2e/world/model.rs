@@ -35,6 +35,11 @@ impl Model {
         self.tell(&format!("next {}", json!(script)));
     }
 
+    /// From now on, usage tells what a prompt cache would have held.
+    pub fn count_cache(&self) {
+        std::fs::write(self.log.with_file_name("count-cache"), "").unwrap();
+    }
+
     /// Each has `path`, `headers` and `body`.
     pub fn requests(&self) -> Vec<Value> {
         json_lines(&self.log)

@@ -1,0 +1,113 @@
+-- Compaction whose summary is written on the prompt cache. Whatever goes wrong leaves it to Pi.
+
+local side_calls = require("lib.side_calls")
+
+local SUMMARY_SECONDS = 600
+local LEAST_TOKENS = 2048
+local PROMPT = [[
+The earlier part of this conversation is about to be replaced by your summary of it, and you will go on from that.
+Do not call tools, and do not go on with the work. Write only the summary, under these headings:
+
+## Goal
+## Instructions and preferences of the user
+## Done so far
+## Decisions, and why
+## Open problems
+## Next steps
+
+Carry over whatever still matters from an earlier summary. Give paths, names, commands and error messages exactly.]]
+
+local settings = pix.settings({ { name = "automatic", type = "boolean", default = false } })
+
+--- What became of the replay, while `pix compact` runs.
+---@type table<string, any>?
+local asked
+
+---@param tag string
+---@param paths string[]
+---@return string
+local function listed(tag, paths)
+  return #paths > 0 and ("\n\n<%s>\n%s\n</%s>"):format(tag, table.concat(paths, "\n"), tag) or ""
+end
+
+---@param event table<string, any>
+---@param session pix.Session
+---@return pix.SideCall
+local function summarize(event, session)
+  if event.reason == "overflow" then
+    pix.error("the conversation no longer fits the model")
+  end
+  local focus = event.customInstructions and "\n\nAlso: " .. event.customInstructions or ""
+  local call = pix.replay.ask(session, PROMPT .. focus, {
+    fallback = false,
+    through = event.through,
+    limit = math.max(event.reserveTokens * 4 // 5, LEAST_TOKENS),
+  })
+  if call.stop_reason ~= "stop" or not call.text:find("%S") then
+    pix.error("the replay gave no whole summary")
+  end
+  return call
+end
+
+pix.on("session_before_compact", function(event, ctx)
+  if not (asked or settings.automatic) then
+    return nil
+  end
+  local report, ok, result = asked or {}, pcall(summarize, event, ctx.session)
+  if ok then
+    report.replayed, report.reason, report.tokens, report.cost = true, nil, result.tokens, result.cost
+  else
+    report.reason = (result --[[@as pix.Error]]).message
+  end
+  if not asked then
+    pix.ui.notify("pix compact: " .. side_calls.account(report))
+  end
+  local files = listed("read-files", event.readFiles) .. listed("modified-files", event.modifiedFiles)
+  return ok and { summary = result.text .. files } or nil
+end, { timeout = SUMMARY_SECONDS })
+
+pix.handle("compact_by_replay", function(request, ctx)
+  if asked then
+    pix.error("the session is being compacted already")
+  end
+  local report = { replayed = false, reason = "another extension wrote the summary" }
+  asked = report
+  -- Also when the request is cancelled.
+  local _ <close> = setmetatable({}, {
+    __close = function()
+      asked = nil
+    end,
+  })
+  local done = pix.request(
+    ctx.session,
+    { type = "compact", instructions = request.instructions },
+    { timeout = "1h" }
+  )
+  report.text, report.tokens_before, report.tokens_after =
+    done.summary, done.tokensBefore, done.estimatedTokensAfter
+  return report
+end)
+
+pix.command({
+  name = "compact",
+  description = "Compact a session once it has settled, with a summary that is written on the prompt cache.",
+  params = {
+    { name = "target", type = "session", positional = true, required = true, help = "The session" },
+    { name = "instructions", positional = true, help = "What the summary should pay attention to" },
+    { name = "timeout", type = "duration", default = "1h", help = "Give up after this long" },
+  },
+  run = function(args)
+    return pix.timeout(args.timeout, function()
+      local session = pix.sessions.wait(args.target)
+      return pix.request(
+        session,
+        { type = "compact_by_replay", instructions = args.instructions },
+        { timeout = "1h" }
+      )
+    end)
+  end,
+  render = function(report, ctx)
+    local after = report.tokens_after and (" to about %d"):format(report.tokens_after) or ""
+    return side_calls.render(("Compacted %d tokens%s."):format(report.tokens_before, after), report, ctx)
+  end,
+})

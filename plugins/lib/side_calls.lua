@@ -1,0 +1,30 @@
+-- What the commands that make side calls share.
+
+local side_calls = {}
+
+---@param call { replayed: boolean, reason?: string, tokens?: pix.Tokens }
+---@return string
+function side_calls.account(call)
+  local parts =
+    { not call.replayed and ("Not replayed: %s."):format(pix.ui.fit(call.reason or "", 300)) or nil }
+  if call.tokens then
+    local cached = call.tokens.cache_read
+    local input = call.tokens.input + cached + call.tokens.cache_write
+    parts[#parts + 1] = ("%d of %d input tokens came from the cache."):format(cached, input)
+  end
+  return table.concat(parts, " ")
+end
+
+--- A shell keeps the account out of the output, and a model is spared it.
+---@param text string
+---@param call { replayed: boolean, reason?: string, tokens?: pix.Tokens }
+---@param ctx pix.Context
+---@return string
+function side_calls.render(text, call, ctx)
+  if ctx.via == "cli" then
+    pix.ui.notify(side_calls.account(call))
+  end
+  return ctx.via == "slash" and ("%s\n\n%s"):format(text, side_calls.account(call)) or text
+end
+
+return side_calls

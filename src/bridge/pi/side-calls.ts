@@ -1,0 +1,158 @@
+// Model calls beside the conversation. It is loaded for the first one.
+
+import type {
+  Api,
+  AssistantMessage,
+  Context,
+  Message,
+  Model,
+  SimpleStreamOptions,
+} from "@earendil-works/pi-ai";
+import { buildSessionContext, convertToLlm } from "@earendil-works/pi-coding-agent";
+import type { Place, Request } from "./capture.ts";
+import { type Inheritance, inherit } from "./fork.ts";
+import { textOf, tokensOf } from "./transcript.ts";
+
+interface Question {
+  prompt: string;
+  /** Earlier questions and their answers. */
+  before: { question: string; answer: string }[];
+  limit?: number | null;
+  /** The time of the latest message that the model has to see. */
+  through?: number | null;
+  /** For a call that stands alone: `provider/id`, and its system prompt. */
+  model?: string;
+  system?: string;
+}
+
+export function serve(method: string, params: unknown, place: Place, signal: AbortSignal): unknown {
+  switch (method) {
+    case "replay":
+      return replay(params as Question, place, signal);
+    case "rebuild":
+      return rebuild(params as Question, place, signal);
+    case "complete":
+      return complete(params as Question, place, signal);
+    case "inherit":
+      return inherit(params as Inheritance, place);
+    default:
+      return describeCapture(place, params as boolean);
+  }
+}
+
+function lastRequest({ capture }: Place): Request {
+  if (!capture) throw new Error("this version of Pi does not show its requests");
+  if (capture.last) return capture.last;
+  throw new Error("the session has sent no request since it started, compacted, or changed model or branch");
+}
+
+function describeCapture(place: Place, withBody: boolean): object {
+  const { model, payload, covers, thinking } = lastRequest(place);
+  const [covered] = convertToLlm(covers ? [covers] : []);
+  return {
+    api: model.api,
+    model: `${model.provider}/${model.id}`,
+    thinking,
+    session: place.session?.agent.sessionId,
+    covers: covered && { role: covered.role, timestamp: covered.timestamp },
+    body: withBody ? JSON.stringify(payload) : undefined,
+  };
+}
+
+function exchange({ before, prompt }: Question, model: Model<Api>): Message[] {
+  const timestamp = Date.now();
+  const asked = (text: string): Message => ({ role: "user", content: [{ type: "text", text }], timestamp });
+  const none = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
+  const answered = (text: string): AssistantMessage => ({
+    role: "assistant",
+    content: [{ type: "text", text }],
+    api: model.api,
+    provider: model.provider,
+    model: model.id,
+    usage: { ...none, totalTokens: 0, cost: { ...none, total: 0 } },
+    stopReason: "stop",
+    timestamp,
+  });
+  return [...before.flatMap(({ question, answer }) => [asked(question), answered(answer)]), asked(prompt)];
+}
+
+/** Pi words the tail as a request of its own, and the host splices that onto the capture. */
+function replay(question: Question, place: Place, signal: AbortSignal): Promise<object> {
+  const { model, payload, covers, reply, thinking } = lastRequest(place);
+  if ((question.through ?? 0) > ((reply ?? covers)?.timestamp ?? 0)) {
+    throw new Error("the last request lacks some of the conversation");
+  }
+  const onPayload = async (tail: unknown) => {
+    const bodies = { capture: JSON.stringify(payload), tail: JSON.stringify(tail) };
+    return JSON.parse(
+      await place.link.call<string>("splice", { api: model.api, ...bodies, limit: question.limit }),
+    );
+  };
+  const messages = [...(reply ? [reply] : []), ...exchange(question, model)];
+  return call(place, model, { messages }, { ...asTheSession(place, thinking), signal, onPayload });
+}
+
+async function rebuild(question: Question, place: Place, signal: AbortSignal): Promise<object> {
+  const { ctx, pi, session } = place;
+  if (!ctx.model) throw new Error("the session has no model");
+  const { messages } = buildSessionContext(ctx.sessionManager.getEntries(), ctx.sessionManager.getLeafId());
+  const earlier = await (session?.agent.convertToLlm ?? convertToLlm)(messages);
+  const systemPrompt = earlier[0]?.role === "system" ? undefined : ctx.getSystemPrompt();
+  const context = { systemPrompt, messages: [...earlier, ...exchange(question, ctx.model)] };
+  const options = {
+    ...asTheSession(place, pi.getThinkingLevel()),
+    signal,
+    maxTokens: question.limit ?? undefined,
+  };
+  return call(place, ctx.model, context, options);
+}
+
+function complete(question: Question, place: Place, signal: AbortSignal): Promise<object> {
+  const [provider = "", ...id] = (question.model ?? "").split("/");
+  const model = place.ctx.modelRegistry.find(provider, id.join("/"));
+  if (!model) throw new Error(`Pi has no model ${question.model}`);
+  return call(
+    place,
+    model,
+    { systemPrompt: question.system, messages: exchange(question, model) },
+    { signal },
+  );
+}
+
+/** With the session's id, Pi sends its routing headers. Its Anthropic thread and Codex socket must stay untouched. */
+function asTheSession({ ctx, session }: Place, thinking: Request["thinking"]): SimpleStreamOptions {
+  const transformHeaders = (headers: Record<string, string | null>) =>
+    session?.extensionRunner.emitBeforeProviderHeaders(headers) ?? headers;
+  return {
+    sessionId: session?.agent.sessionId ?? ctx.sessionManager.getSessionId(),
+    disableContinuation: true,
+    transport: "sse",
+    reasoning: thinking === "off" ? undefined : thinking,
+    ...{ transformHeaders },
+  };
+}
+
+/** Its cost is added to the session's. Tool calls in the reply go nowhere. */
+async function call(
+  { pi, ctx }: Place,
+  model: Model<Api>,
+  context: Context,
+  options: SimpleStreamOptions,
+): Promise<object> {
+  const reply = await ctx.modelRegistry.streamSimple(model, context, options).result();
+  const { usage, stopReason } = reply;
+  try {
+    if (usage.totalTokens > 0)
+      pi.appendUsage?.({ kind: "pix", provider: model.provider, model: model.id, usage });
+  } catch {
+    // The session has reloaded meanwhile. The answer is paid for, and still wanted.
+  }
+  if (stopReason === "error" || stopReason === "aborted") throw new Error(reply.errorMessage ?? stopReason);
+  return {
+    text: textOf(reply),
+    stop_reason: stopReason,
+    model: `${model.provider}/${model.id}`,
+    tokens: tokensOf(usage),
+    cost: usage.cost.total,
+  };
+}

@@ -1,0 +1,107 @@
+//! Model calls beside the conversation: replayed on the prompt cache if possible, and otherwise rebuilt.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::Host;
+use crate::control::protocol::Request;
+use crate::error::{Error, Result};
+use crate::replay::{self, Api, Fork};
+use crate::util::json;
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Question {
+    pub prompt: String,
+    #[serde(deserialize_with = "json::list")]
+    pub before: Vec<Exchange>,
+    pub limit: Option<u64>,
+    pub through: Option<i64>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Exchange {
+    question: String,
+    answer: String,
+}
+
+/// Where the capture stands is in the error, if there is none that can be replayed.
+pub async fn capture(host: &Host, with_body: bool) -> Result<Value> {
+    // First, since Pi may have to load its part, which takes longer than `ask` allows.
+    host.link.ask::<Value>("ping", ()).await?;
+    let capture: Value = host.link.call("capture", with_body).await?;
+    Api::named(capture["api"].as_str().unwrap_or_default()).map(|_| capture)
+}
+
+pub async fn replay(host: &Host, question: &Question) -> Result<Value> {
+    capture(host, false).await?;
+    let answer = host.link.call("replay", question).await;
+    answer
+        .map(|answer| described(answer, None))
+        .map_err(|error| Error::failed(format!("the replay failed: {error}")))
+}
+
+/// `reason` is why it was not replayed.
+pub fn described(mut answer: Value, reason: Option<&Error>) -> Value {
+    answer["replayed"] = reason.is_none().into();
+    answer["reason"] = reason.map(|reason| reason.message.as_str()).into();
+    answer
+}
+
+pub async fn ask(host: &Host, request: &Request) -> Result<Value> {
+    let question: Question = serde_json::from_value(request.whole())
+        .map_err(|error| Error::usage(format!("Invalid side call: {error}")))?;
+    if question.prompt.trim().is_empty() {
+        return Err(Error::usage("Missing prompt"));
+    }
+    host.link.ask::<Value>("ping", ()).await?;
+    match replay(host, &question).await {
+        Err(reason) if request.field("fallback")?.unwrap_or(true) => {
+            Ok(described(host.link.call("rebuild", &question).await?, Some(&reason)))
+        }
+        outcome => outcome,
+    }
+}
+
+/// Bodies cross the bridge as strings, in which a lone surrogate is only an escape.
+pub fn splice(params: &Value) -> Result<Value> {
+    let text = |name: &str| params[name].as_str().unwrap_or_default();
+    replay::extend(Api::named(text("api"))?, text("capture"), text("tail"), params["limit"].as_u64())
+        .map(Value::String)
+}
+
+/// The parent's capture, in a fork's host. It is never written anywhere.
+pub struct Inherited {
+    api: Api,
+    body: String,
+    fork: Fork,
+}
+
+pub async fn inherit(host: &Host, request: &Request) -> Result<Value> {
+    let mut capture = request.field::<serde_json::Map<String, Value>>("capture")?;
+    if let Some(capture) = &mut capture {
+        let mut text = |name: &str| {
+            serde_json::from_value::<String>(capture.shift_remove(name).unwrap_or_default())
+                .unwrap_or_default()
+        };
+        let fork = Fork { has_exact_cap: true, ..Fork::default() };
+        host.inherited.replace(Some(Inherited { api: Api::named(&text("api"))?, body: text("body"), fork }));
+    }
+    let note = request.field::<String>("note")?.ok_or_else(|| Error::usage("Missing note"))?;
+    host.link.call("inherit", json!({ "note": note, "capture": capture })).await
+}
+
+pub fn splice_fork(host: &Host, own: &Value) -> Result<Value> {
+    let mut inherited = host.inherited.borrow_mut();
+    let Inherited { api, body, fork } =
+        inherited.as_mut().ok_or_else(|| Error::failed("pix's host has restarted"))?;
+    fork.splice(*api, body, own.as_str().unwrap_or_default()).map(Value::String)
+}
+
+pub fn end_fork(host: &Host, reason: &Value) {
+    host.inherited.take();
+    host.warn(&format!(
+        "this fork no longer reads its parent's cache: {}",
+        reason.as_str().unwrap_or_default()
+    ));
+}

@@ -1,0 +1,82 @@
+//! `pix.replay`
+
+use std::time::Duration;
+
+use mlua::{BorrowedStr, LuaString};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::{Area, Call};
+use crate::control::client;
+use crate::error::Result;
+use crate::lua::json::Data;
+use crate::replay::{self, Api, Fork};
+use crate::util::duration::Span;
+
+const SIDE_CALL_TIMEOUT: Duration = Duration::from_secs(600);
+
+pub fn register(pix: &Area) -> Result<()> {
+    let area = pix.area("pix.replay")?;
+    area.waiting("pix.replay.ask", ask)?;
+    area.waiting("pix.replay.capture", capture)?;
+    area.function("pix.replay.extend", extend)?;
+    area.function("pix.replay.fork", fork)
+}
+
+async fn ask(call: Call) -> Result<Data<Value>> {
+    let mut request: Map<String, Value> = call.options(2)?;
+    let known = ["before", "limit", "through", "fallback", "timeout"];
+    if let Some(unknown) = request.keys().find(|key| !known.contains(&key.as_str())) {
+        return Err(call.bad("opts", format!("unknown field `{unknown}`")));
+    }
+    let timeout: Option<Span> =
+        call.decode(request.shift_remove("timeout").unwrap_or_default(), "opts.timeout")?;
+    request.extend([
+        ("type".into(), "side_call".into()),
+        ("prompt".into(), call.get::<String>(1, "prompt")?.into()),
+    ]);
+    client::request(&call.peer(0).await?, &request.into(), timeout.map_or(SIDE_CALL_TIMEOUT, |span| span.0))
+        .await
+        .map(Data)
+}
+
+async fn capture(call: Call) -> Result<Data<Value>> {
+    #[derive(Default, Deserialize)]
+    #[serde(default, deny_unknown_fields)]
+    struct Options {
+        body: Option<bool>,
+    }
+    let request = json!({ "type": "get_capture", "body": call.options::<Options>(1)?.body.unwrap_or(true) });
+    client::request(&call.peer(0).await?, &request, client::PATIENCE).await.map(Data)
+}
+
+/// The capture's API and body, and the other body. They are large, so they are not copied.
+fn bodies(call: &Call, other: &str) -> Result<(Api, BorrowedStr, BorrowedStr)> {
+    let capture = call.table(0, "capture")?;
+    let text = |value: &mlua::Value, name: &str| {
+        value
+            .as_string()
+            .and_then(|text| text.to_str().ok())
+            .ok_or_else(|| call.expected("JSON text", value, name))
+    };
+    let api = Api::named(&call.convert::<String>(&capture.get("api")?, "capture.api")?)?;
+    Ok((api, text(&capture.get("body")?, "capture.body")?, text(call.raw(1), other)?))
+}
+
+fn extend(call: Call) -> Result<LuaString> {
+    #[derive(Default, Deserialize)]
+    #[serde(default, deny_unknown_fields)]
+    struct Options {
+        limit: Option<u64>,
+    }
+    let (api, capture, tail) = bodies(&call, "tail")?;
+    Ok(call.lua.create_string(replay::extend(api, &capture, &tail, call.options::<Options>(2)?.limit)?)?)
+}
+
+fn fork(call: Call) -> Result<LuaString> {
+    let baseline = (!call.raw(2).is_nil()).then(|| call.list::<String>(2, "baseline")).transpose()?;
+    let mut fork =
+        Fork { baseline: baseline.map(Vec::into_iter).map(Iterator::collect), has_exact_cap: false };
+    let (api, capture, own) = bodies(&call, "own")?;
+    Ok(call.lua.create_string(fork.splice(api, &capture, &own)?)?)
+}
