@@ -47,7 +47,11 @@ pix.command({
       prompts = { table.concat(prompts, " ") }
     end
     local options = { input = args.input, files = files, wake = args.wake, timeout = args.timeout }
-    local text, problem = printed(pix.rpc.prompt(args.target, prompts, options, ctx.json and print or nil))
+    local outcome = pix.rpc.prompt(args.target, prompts, options, ctx.json and print or nil)
+    local text, problem = printed(outcome)
+    for _, thrown in ipairs(outcome.errors) do
+      pix.ui.notify(thrown)
+    end
     if ctx.via ~= "cli" then
       return problem and pix.error(text .. problem) or (text:gsub("\n$", ""))
     elseif not ctx.json then

@@ -97,11 +97,14 @@ impl Client {
             }
         };
         timeout(limit, exchange).await.unwrap_or_else(|_| {
-            Err(Error::new(
-                Kind::Timeout,
-                format!("the session did not respond in {}", duration::brief(limit)),
-            )
-            .into())
+            let limit = duration::brief(limit);
+            let message = match request["type"].as_str() {
+                Some("side_call" | "recap") => {
+                    format!("the model did not answer in {limit}, and the request was cancelled")
+                }
+                _ => format!("the session did not respond in {limit}"),
+            };
+            Err(Error::new(Kind::Timeout, message).into())
         })
     }
 

@@ -29,6 +29,8 @@ pub struct Outcome {
     texts: Vec<String>,
     stop_reason: Option<String>,
     error_message: Option<String>,
+    #[serde(default)]
+    errors: Vec<String>,
 }
 
 /// A connection that merely ends would leave the run going.

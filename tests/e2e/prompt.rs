@@ -134,3 +134,22 @@ fn a_signal_stops_the_run_and_nothing_that_a_person_typed_is_lost() {
     job.finish().ok();
     assert_eq!(prompts(&terminal.session)[1..], [" @stall racing", "slow"]);
 }
+
+#[test]
+fn a_job_prints_only_its_own_answer() {
+    let world = World::new();
+    let terminal = world.tui("api", &["-e", &extension("shower")]);
+    let job = world.start(&["prompt", "api", " @stall job\n@say the job's"]);
+    world.model().wait_for_stall("job");
+    terminal.type_text("a person's");
+    terminal.wait_for("a person's");
+    terminal.press("M-Enter");
+    terminal.wait_for("Follow-up: a person's");
+    world.model().release("job");
+    assert_eq!(job.finish().ok(), "the job's");
+    terminal.wait_for("echo: a person's");
+
+    let command = world.pix(&["prompt", "api", "/break"]);
+    assert_eq!(command.ok(), "");
+    assert_has(&command.stderr, "Extension error (command:break): it broke");
+}

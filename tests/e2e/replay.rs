@@ -182,6 +182,25 @@ fn people_and_other_sessions_ask_and_get_recaps() {
 }
 
 #[test]
+fn a_side_call_sees_shell_commands_and_escape_cancels_it_before_the_run() {
+    let world = World::new();
+    let terminal = world.tui("api", &[]);
+    world.ask("api", "first");
+    world.client("api").call(json!({ "type": "bash", "command": "echo ZEBRA$((40+2))" }));
+    assert_eq!(world.json(&["btw", "api", "what did it print?"])["replayed"], true);
+    assert_has(&world.model().last_body().to_string(), "ZEBRA42");
+
+    world.occupy("api", "run");
+    world.model().next("@stall side");
+    terminal.enter("/btw how far?");
+    terminal.wait_for("esc cancels");
+    terminal.press("Escape");
+    terminal.wait_for("Cancelled /btw");
+    world.model().release("run");
+    world.wait_for_states(&["answered", "answered"]);
+}
+
+#[test]
 fn compaction_is_written_by_replay_or_left_to_pi() {
     let world = World::new();
     world.edit_pi_file("settings.json", |settings| settings["compaction"] = json!({ "keepRecentTokens": 1 }));

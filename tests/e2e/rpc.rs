@@ -133,3 +133,18 @@ fn lua_runs_any_command_and_follows_the_events() {
     world.pix(&["eval", "pix.rpc.call('api', { type = 'nothing' })"]).fails(1, "Unknown command: nothing");
     assert_eq!(world.eval(script), "streamed\tscripted/messages");
 }
+
+#[test]
+fn a_dialog_in_a_follow_up_that_a_client_queued_is_cancelled_too() {
+    let world = World::new();
+    world.plugin(
+        "asks",
+        "pix.on('tool_call', function() return not pix.ui.confirm('Go on?') and 'refused' or nil end)",
+    );
+    let _terminal = world.tui("api", &[]);
+    let client = world.client("api");
+    world.occupy("api", "busy");
+    client.call(json!({ "type": "follow_up", "message": tool("bash", json!({ "command": "true" })) }));
+    world.model().release("busy");
+    client.process.stdout.wait_for("result: refused");
+}

@@ -1,7 +1,10 @@
 // One client's prompts, run back to back as Pi's print mode runs them.
 
+import { setTimeout } from "node:timers/promises";
 import type { ImageContent } from "@earendil-works/pi-ai";
 import type { AgentSession, AgentSessionEvent } from "@earendil-works/pi-coding-agent";
+
+const COMMAND_RUN_WAIT_MS = 20;
 
 export interface JobOrder {
   prompts: { message: string; images?: ImageContent[] }[];
@@ -14,13 +17,20 @@ export interface JobOutcome {
   texts: string[];
   stopReason?: string;
   errorMessage?: string;
+  /** What extensions threw meanwhile. */
+  errors: string[];
 }
 
 export class Job {
   readonly order: JobOrder;
   readonly ended = Promise.withResolvers<void>();
+  readonly errors: string[] = [];
   private readonly session: AgentSession;
   private skipsTheRest = false;
+  private last: AgentSession["messages"][number] | undefined;
+  private followUps = 0;
+  private joinsRun = false;
+  private isOvertaken = false;
   private abortRun: (() => void) | undefined;
 
   constructor(session: AgentSession, order: JobOrder) {
@@ -31,22 +41,33 @@ export class Job {
   async run(): Promise<JobOutcome> {
     const { session } = this;
     for (const { message, images } of this.order.prompts) {
-      if (this.skipsTheRest) return { texts: [], stopReason: "aborted" };
+      if (this.skipsTheRest) return { texts: [], stopReason: "aborted", errors: this.errors };
+      [this.last, this.isOvertaken] = [undefined, false];
       // If a person's prompt gets in first, this one joins that run.
+      this.joinsRun = !session.isIdle;
       await session.prompt(message, { images, source: "rpc", streamingBehavior: "followUp" });
+      // An extension's command starts its run only after it has returned.
+      if (!this.last && message.startsWith("/")) await setTimeout(COMMAND_RUN_WAIT_MS);
       while (!session.isIdle) await session.waitForIdle();
     }
-    const last = session.messages.at(-1);
+    const { last, errors } = this;
     if (last?.role !== "assistant")
-      return { texts: [], stopReason: this.skipsTheRest ? "aborted" : undefined };
+      return { texts: [], stopReason: this.skipsTheRest ? "aborted" : undefined, errors };
     const texts = last.content.flatMap((block) => (block.type === "text" ? [block.text] : []));
-    return { texts, stopReason: last.stopReason, errorMessage: last.errorMessage };
+    return { texts, stopReason: last.stopReason, errorMessage: last.errorMessage, errors };
   }
 
   observe(event: AgentSessionEvent): void {
     if (event.type === "agent_settled" && event.aborted) this.skipsTheRest = true;
     // It was stopped while Pi was still preparing the run.
     if (event.type === "agent_start") this.abortRun?.();
+    if (event.type === "queue_update") {
+      // Once the prompt is answered, someone else's follow-up runs on.
+      const isAnswered = this.last?.role === "assistant" && this.last.stopReason !== "toolUse";
+      this.isOvertaken ||= isAnswered && !this.joinsRun && event.followUp.length < this.followUps;
+      this.followUps = event.followUp.length;
+    }
+    if (event.type === "message_end" && !this.isOvertaken) this.last = event.message;
   }
 
   end(abortRun: (() => void) | undefined): void {

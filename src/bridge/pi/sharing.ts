@@ -36,12 +36,15 @@ export class Sharing implements Audience {
   private readonly link: HostLink;
   private ctx: ExtensionContext | undefined;
   private promptsInFlight = 0;
+  /** A client has queued something into the present run. */
+  private hasJoinedRun = false;
 
   constructor(session: AgentSession, link: HostLink) {
     this.session = session;
     this.link = link;
     session.subscribe((event) => {
       this.job?.observe(event);
+      if (event.type === "agent_settled") this.hasJoinedRun = false;
       if (!this.wantsEvents && !this.job?.order.events) return;
       const [record, mayWait] = [JSON.stringify(onTheWire(event)), event.type === "message_update"];
       if (this.wantsEvents) link.stream("all", record, mayWait);
@@ -52,9 +55,10 @@ export class Sharing implements Audience {
   /** At first, and after each reload. */
   attach(ctx: ExtensionContext): void {
     this.ctx = ctx;
-    this.session.extensionRunner.onError(({ extensionPath, event, error }) =>
-      this.forward({ type: "extension_error", extensionPath, event, error }),
-    );
+    this.session.extensionRunner.onError(({ extensionPath, event, error }) => {
+      this.job?.errors.push(`Extension error (${extensionPath}): ${error}`);
+      this.forward({ type: "extension_error", extensionPath, event, error });
+    });
     if (!ctx.hasUI) return;
     // What the extensions get after a reload, before this is called again.
     const { _extensionUIContext: original } = this.session as unknown as {
@@ -69,7 +73,7 @@ export class Sharing implements Audience {
   }
 
   isWorkingForClient(): boolean {
-    return this.job !== undefined || this.promptsInFlight > 0;
+    return this.job !== undefined || this.promptsInFlight > 0 || this.hasJoinedRun;
   }
 
   hasTerminal(): Promise<boolean> {
@@ -122,6 +126,7 @@ export class Sharing implements Audience {
     } catch (error) {
       return respond(failure({ type: "parse" }, `Failed to parse command: ${describe(error)}`));
     }
+    this.hasJoinedRun ||= this.session.isStreaming && /^(prompt|steer|follow_up)$/.test(command.type);
     // Dialogs stay with the terminal, so there is nothing to answer.
     if (command.type === "extension_ui_response") respond(null);
     else if (command.type === "prompt") await this.prompt(command, respond);

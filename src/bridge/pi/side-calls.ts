@@ -88,7 +88,12 @@ function replay(question: Question, place: Place, signal: AbortSignal): Promise<
       await place.link.call<string>("splice", { api: model.api, ...bodies, limit: question.limit }),
     );
   };
-  const messages = [...(reply ? [reply] : []), ...exchange(question, model)];
+  const all = place.session?.messages ?? [];
+  // What a person ran with `!` since.
+  const later =
+    reply && place.ctx.isIdle() ? all.slice(all.findLastIndex(({ role }) => role === "assistant") + 1) : [];
+  const shellRuns = convertToLlm(later.filter(({ role }) => role === "bashExecution"));
+  const messages = [...(reply ? [reply] : []), ...shellRuns, ...exchange(question, model)];
   return call(place, model, { messages }, { ...asTheSession(place, thinking), signal, onPayload });
 }
 

@@ -112,7 +112,7 @@ export class Slashes {
     if (this.ctx.mode !== "tui") await running;
   }
 
-  /** Shows that a slow command runs, and lets Escape cancel it when that key has nothing else to do. */
+  /** Shows that a slow command runs, and lets Escape cancel it before that key would stop a run. */
   private offerEscape(line: string, cancel: AbortController): () => void {
     const { ui } = this.ctx;
     const [name] = line.trim().split(/\s/);
@@ -122,7 +122,7 @@ export class Slashes {
       SLOW_MS,
     );
     const stopListening = ui.onTerminalInput((data) => {
-      if (!matchesKey(data, "escape") || !this.isEscapeFree()) return undefined;
+      if (!matchesKey(data, "escape") || cancel.signal.aborted || !this.isEscapeFree()) return undefined;
       cancel.abort(new Error(`Cancelled /${name}.`));
       return { consume: true };
     });
@@ -134,7 +134,7 @@ export class Slashes {
   }
 
   private isEscapeFree(): boolean {
-    return !this.hasDialog && this.ctx.isIdle() && this.ctx.ui.getEditorText() === "";
+    return !this.hasDialog && (!this.ctx.isIdle() || this.ctx.ui.getEditorText() === "");
   }
 
   private async complete(head: string, typed: string): Promise<AutocompleteItem[] | null> {
