@@ -4,6 +4,7 @@ import { cpus } from "node:os";
 import * as control from "./control.ts";
 import * as delegation from "./delegation.ts";
 import * as history from "./history.ts";
+import * as live from "./live.ts";
 import { missed } from "./measure.ts";
 import * as plugins from "./plugins.ts";
 import * as replay from "./replay.ts";
@@ -15,6 +16,7 @@ const all: Record<string, () => Promise<void>> = {
   ...delegation,
   ...sharing,
   ...replay,
+  ...live,
   ...history,
 };
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(all);

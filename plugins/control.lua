@@ -55,7 +55,7 @@ pix.command({
   run = function(args)
     local session = pix.sessions.get(args.target)
     pix.request(session, { type = "abort" })
-    return { session = session.id, aborted = session.status ~= "idle" }
+    return { session = session.id, aborted = not session.settled }
   end,
   render = function(result)
     return result.aborted and "Told the session to stop." or "The session was idle."
@@ -96,11 +96,41 @@ pix.command({
   end,
 })
 
+local EACH_REQUEST_SECONDS = 30
+
+---@param record { type: string }
+---@param timeout? number
+---@return table[]
+local function request_all(record, timeout)
+  local requests, failures = {}, 0
+  for i, session in ipairs(pix.sessions.list({ live = true })) do
+    requests[i] = function()
+      local outcome = { session = session.id, short_id = session.short_id, name = session.name }
+      local ok, value = pcall(pix.request, session, record, { timeout = timeout or EACH_REQUEST_SECONDS })
+      outcome.success, outcome[ok and "data" or "error"] = ok, ok and value or not ok and value.message or nil
+      failures = failures + (ok and 0 or 1)
+      return outcome
+    end
+  end
+  local outcomes = pix.array(pix.all(requests))
+  if #outcomes > 0 and failures == #outcomes then
+    pix.error({ message = "it failed in every session: " .. outcomes[1].error, data = outcomes })
+  end
+  return outcomes
+end
+
 pix.command({
   name = "request",
   description = "Send a request to a session's socket, and print its data. Plugins answer with pix.handle.",
   params = {
-    TARGET,
+    {
+      name = "target",
+      type = "session",
+      positional = true,
+      required = true,
+      unless = "all",
+      help = "The session",
+    },
     {
       name = "record",
       positional = true,
@@ -108,6 +138,7 @@ pix.command({
       stdin = true,
       help = 'JSON such as {"type":"status"}',
     },
+    { name = "all", type = "boolean", help = "Ask every running session, instead of a target" },
     { name = "timeout", type = "duration", help = "Give up after this long" },
   },
   run = function(args)
@@ -119,6 +150,9 @@ pix.command({
         message = "bad request: " .. why,
         hint = [[For example: '{"type":"status"}']],
       })
+    end
+    if args.all then
+      return request_all(record, args.timeout)
     end
     return pix.request(args.target, record, { timeout = args.timeout })
   end,

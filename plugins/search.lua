@@ -3,6 +3,7 @@
 local filters = require("lib.filters")
 
 local ROLES = { "user", "assistant", "custom", "summary", "name", "tool", "tool_output" }
+local HITS = 20
 local MOST_HITS_FOR_A_MODEL = 25
 
 ---@param hit pix.Hit
@@ -33,6 +34,21 @@ local function render(hits)
   return #hits > 0 and table.concat(blocks, "\n") or "Nothing found."
 end
 
+--- Scores from different indexes do not compare, so the machines take turns.
+---@param lists pix.Hit[][]
+---@param most integer
+---@return pix.Hit[]
+local function interleaved(lists, most)
+  local hits, rank, count_before = pix.array(), 0, -1
+  while #hits > count_before do
+    rank, count_before = rank + 1, #hits
+    for _, list in ipairs(lists) do
+      hits[#hits + 1] = #hits < most and list[rank] or nil
+    end
+  end
+  return hits
+end
+
 pix.command({
   name = "search",
   description = 'Search all sessions. Every word must match; "a phrase" matches in order, and a final * any ending.',
@@ -41,11 +57,15 @@ pix.command({
     { name = "tools", type = "boolean", help = "Also search tool output, which reads the files" },
     { name = "role", choices = ROLES, many = true, help = "Only this kind of text" },
     filters.ONE_SESSION,
+    filters.LOCAL,
   }),
   run = function(args, ctx)
     local query = table.concat(args.query, " ")
-    args.query, args.role, args.roles = nil, nil, args.role
-    local hits = pix.sessions.search(query, filters.checked(args))
+    local lists = require("lib.machines").gather("search", filters.checked(args), function(options)
+      options.query, options.role, options.roles = nil, nil, options.role
+      return pix.sessions.search(query, options)
+    end)
+    local hits = interleaved(lists, args.limit or HITS)
     if #hits == 0 and ctx.via == "cli" then
       local hint = not query:find("[%w\128-\255]") and "Only words are searched, and the query has none."
         or not args.tools and "--tools also searches tool output."

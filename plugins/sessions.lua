@@ -2,8 +2,7 @@
 
 local filters = require("lib.filters")
 
-local STATUS_STYLES =
-  { working = "cyan", needs_you = "yellow", idle = "green", unknown = "dim", closed = "dim" }
+local CLOSED_ONES = 20
 
 ---@param session pix.Session
 ---@param current pix.Session?
@@ -22,7 +21,7 @@ local function row(session, current)
   end
   return {
     id = { text = session.short_id, style = "dim" },
-    status = { text = session.status, style = STATUS_STYLES[session.status] },
+    status = require("lib.status").cell(session),
     name = { text = name, style = session.name and "bold" or nil },
     project = session.cwd and session.cwd:match("[^/]*$"),
     model = session.model and session.model:match("[^/]*$"),
@@ -58,18 +57,39 @@ local function render(sessions, ctx)
   })
 end
 
+--- Each machine's running sessions, then the closed ones of all by their last activity.
+---@param lists pix.Session[][]
+---@param args table<string, any>
+---@return pix.Session[]
+local function merged(lists, args)
+  local sessions, closed = pix.array(), {}
+  for _, list in ipairs(lists) do
+    for _, session in ipairs(list) do
+      table.insert(session.live and sessions or closed, session)
+    end
+  end
+  table.sort(closed, function(a, b)
+    return (a.updated_at or "") > (b.updated_at or "")
+  end)
+  local most = args.limit or #sessions + (args.all and #closed or CLOSED_ONES)
+  table.move(closed, 1, #closed, #sessions + 1, sessions)
+  return table.move(sessions, 1, math.min(most, #sessions), 1, pix.array())
+end
+
 pix.command({
   name = "sessions",
   description = "List the running sessions, then the 20 most recent closed ones.",
   params = filters.and_those({
     { name = "live", type = "boolean", help = "Only running ones" },
     { name = "all", type = "boolean", help = "All closed ones" },
+    filters.LOCAL,
   }),
   run = function(args)
     if args.live and args.all then
       pix.error({ kind = "usage", message = "--live and --all do not go together" })
     end
-    return pix.sessions.list(filters.checked(args))
+    local lists = require("lib.machines").gather("sessions", filters.checked(args), pix.sessions.list)
+    return #lists == 1 and lists[1] or merged(lists, args)
   end,
   render = render,
 })

@@ -8,6 +8,7 @@ cd "$ROOT"
 need_pi
 need tmux
 need git
+need_openssh
 need zsh
 need fish
 need shellcheck

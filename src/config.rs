@@ -16,6 +16,7 @@ const KEYS: &[(&str, &[&str])] = &[
     ("summary", &["model"]),
     ("session_control", &["flags"]),
     ("messages", &["max_hops"]),
+    ("remote", &["hosts", "programs", "timeout"]),
     ("tools", &["disabled"]),
     ("index", &["folders"]),
     ("plugins", &[]),
@@ -27,6 +28,7 @@ pub struct Config {
     pub summary: Summary,
     pub session_control: SessionControl,
     pub messages: Messages,
+    pub remote: Remote,
     pub tools: Tools,
     pub index: Index,
     pub plugins: BTreeMap<String, PluginConfig>,
@@ -55,6 +57,15 @@ pub struct SessionControl {
 #[serde(default, expecting = "a table")]
 pub struct Messages {
     pub max_hops: Option<u32>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, expecting = "a table")]
+pub struct Remote {
+    pub hosts: Vec<String>,
+    /// How to run pix, by host.
+    pub programs: BTreeMap<String, String>,
+    pub timeout: Option<crate::util::duration::Span>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -60,6 +60,10 @@ impl Paths {
         self.state.join("locks")
     }
 
+    pub fn waits(&self) -> PathBuf {
+        self.state.join("waits")
+    }
+
     pub fn launches(&self) -> PathBuf {
         self.state.join("launch")
     }

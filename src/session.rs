@@ -59,6 +59,15 @@ impl AddAssign for Tokens {
     }
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ContextUse {
+    /// Unknown right after a compaction.
+    pub tokens: Option<u64>,
+    pub window: u64,
+    pub percent: Option<f64>,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Session {
@@ -69,9 +78,16 @@ pub struct Session {
     pub cwd: Option<PathBuf>,
     pub live: bool,
     pub status: Status,
-    /// What a person is being asked, while the status is `needs_you`.
+    /// The running tools, the open dialog's title, or why the last run failed.
     pub detail: Option<String>,
+    /// Since when it has had that status.
+    pub status_at: Option<Timestamp>,
+    /// No run, no dialog, and nothing waiting that would start a run.
+    pub settled: bool,
     pub unseen: bool,
+    pub context: Option<ContextUse>,
+    /// When Pi last loaded its extensions.
+    pub loaded_at: Option<Timestamp>,
     pub pid: Option<u32>,
     /// Pi's, while it runs: `tui`, `rpc`, `print` or `json`.
     pub mode: Option<String>,

@@ -45,7 +45,7 @@ return function(id)
 
   -- A late reply need not be the answer to a message.
   pix.on("status", function(session)
-    if session.status == "idle" then
+    if session.settled then
       move_on(session --[[@as pix.Session]])
     end
   end)

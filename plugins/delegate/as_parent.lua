@@ -4,15 +4,17 @@ local records = require("delegate.records")
 
 local RETRY_SECONDS = 5
 
----@type table<string, boolean>
+--- What each that still runs is called.
+---@type table<string, string|false>
 local followed = {}
 
 local function show_count()
-  local count = 0
-  for _, is_running in pairs(followed) do
-    count = count + (is_running and 1 or 0)
+  local work = pix.array()
+  for id, name in pairs(followed) do
+    work[#work + 1] = name and { kind = "delegation", id = id, text = name } or nil
   end
-  pix.ui.status(count > 0 and ("%d delegate%s running"):format(count, count == 1 and "" or "s") or nil)
+  pix.publish("work", work)
+  pix.ui.status(#work > 0 and ("%d delegate%s running"):format(#work, #work == 1 and "" or "s") or nil)
 end
 
 ---@param id string
@@ -29,7 +31,7 @@ end
 local function follow_new(_, ctx)
   for _, record in ipairs(records.of(ctx.session.id)) do
     if followed[record.id] == nil and record.told ~= "result" then
-      followed[record.id] = records.is_running(record)
+      followed[record.id] = records.is_running(record) and record.name
       pix.task(function()
         local ok, err = pcall(follow, record.id)
         while not ok do

@@ -99,7 +99,7 @@ function progress.observe(id, ending)
   local session = not ending and progress.running_session(id) or nil
   local has_same_pi = session and (record.pid or session.pid) == session.pid
   local status = task and (has_same_pi or task.state == "aborted") and TASK_ENDINGS[task.state]
-  local is_quiet = not session or session.status == "idle"
+  local is_quiet = not session or session.settled
   if task and task.state == "answered" then
     return finish(record, session or ending, "done", record.file and replies(record) or task.answer or "")
   elseif has_same_pi and not (status and is_quiet) then
@@ -169,7 +169,7 @@ function progress.await(id)
     local task = pix.mail.get(records.task_id(record))
     local session = progress.running_session(id)
     local has_task = task and not TASK_ENDINGS[task.state]
-    if session and (has_task or session.status ~= "idle") then
+    if session and (has_task or not session.settled) then
       local wait = has_task and pix.mail.wait or pix.sessions.wait
       local ok, result =
         pcall(wait, has_task and records.task_id(record) or session, { timeout = LONGEST_WAIT })

@@ -15,6 +15,9 @@ filters.ANY_SESSION = {
 ---@type pix.Param
 filters.ONE_SESSION = { name = "session", type = "session", closed = true, help = "Only this session" }
 
+---@type pix.Param
+filters.LOCAL = { name = "local", type = "boolean", help = "Leave out the other machines in config.toml" }
+
 ---@param params pix.Param[]
 ---@return pix.Param[]
 function filters.and_those(params)

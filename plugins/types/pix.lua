@@ -54,6 +54,7 @@ function pix.error(error) end
 ---@field many? boolean It can be repeated, and arrives as a list.
 ---@field closed? boolean The picker and completion offer closed sessions too.
 ---@field complete? fun(ctx: pix.Context): string[] The values that completion offers.
+---@field unless? string A boolean parameter that, when given, takes this one's place.
 ---@field stdin? boolean In a shell, `-` or nothing reads it from standard input.
 
 ---@class pix.Context
@@ -91,7 +92,7 @@ function pix.handle(type, fn) end
 ---@param opts? { timeout?: pix.Duration }
 function pix.check(name, fn, opts) end
 
---- Puts a value in the session's `fields`, or removes it with nil.
+--- Puts a value in the session's `fields`, or removes it with nil. `priority` and `work` go to those fields of the session.
 ---@param key string
 ---@param value any
 ---@return boolean shown False in a shell, which is no session.
@@ -133,6 +134,17 @@ function pix.sessions.current() end
 ---@return pix.Session
 function pix.sessions.wait(target, opts) end
 
+--- An iterator over the starts, changes and ends of all sessions or of one, as `pix events` prints them. It never ends.
+---@param target? pix.Target
+---@return fun(): pix.Change
+function pix.sessions.events(target) end
+
+--- Resumes a closed session in a tmux window, unless it runs. With `cwd`, a session that has no file yet starts empty.
+---@param target pix.Target
+---@param opts? pix.Launch
+---@return pix.Session
+function pix.sessions.wake(target, opts) end
+
 --- Starts Pi in a tmux window, as `pix spawn` does, and returns the session once it is reachable.
 ---@param opts? pix.Launch
 ---@return pix.Session
@@ -173,7 +185,14 @@ function pix.sessions.stats(opts) end
 ---@return { sessions: integer, rebuilt: boolean, files_read: integer, bytes_read: integer, problems: string[], folders: string[], file: string }
 function pix.sessions.index(opts) end
 
+---@class pix.Change
+---@field type "start"|"change"|"end"
+---@field initial boolean It was running before the stream began.
+---@field session pix.Session
+
 ---@class pix.Launch
+---@field window? string The window's name, if not the session's.
+---@field tmux_session? string The tmux session for the window. It is made if need be.
 ---@field name? string The session's and the window's.
 ---@field cwd? string
 ---@field args? string[] More arguments for Pi.
@@ -207,6 +226,7 @@ function pix.sessions.index(opts) end
 ---@field name? string
 ---@field title? string
 ---@field cwd? string
+---@field host? string The other machine that it is on.
 ---@field entry? string The entry's id in the session's file.
 ---@field role pix.Role
 ---@field at? string
@@ -247,7 +267,15 @@ function pix.sessions.index(opts) end
 ---@field cwd? string
 ---@field live boolean
 ---@field status "idle"|"working"|"needs_you"|"closed"|"unknown" `unknown` under the session-control extension alone.
----@field detail? string The open dialog's title.
+---@field detail? string The running tools, the open dialog's title, or why the last run failed.
+---@field status_at? string Since when it has had that status.
+---@field settled boolean No run, no dialog, and no mail that would start a run.
+---@field unseen boolean Its last run ended while nobody looked.
+---@field context? { tokens?: integer, window: integer, percent?: number } How full its context is.
+---@field work pix.Work[] What will wake it.
+---@field priority? integer From 0, the most urgent, to 3.
+---@field loaded_at? string When Pi last loaded its extensions.
+---@field host? string The other machine that it is on. Only commands set it.
 ---@field pid? integer Pi's.
 ---@field mode? "tui"|"rpc"|"print"|"json" Pi's, while it runs.
 ---@field model? string `provider/id`
@@ -263,6 +291,12 @@ function pix.sessions.index(opts) end
 ---@field terminal? pix.Terminal
 ---@field fields table<string, any> What plugins publish.
 
+---@class pix.Work
+---@field kind string `watch`, `delegation`, `message`, or a plugin's own.
+---@field id? string
+---@field text string At most 1,000 characters.
+
+--- It also has variables such as `REX_BLOCK` and `KITTY_WINDOW_ID`, in lower case, where they are set.
 ---@class pix.Terminal
 ---@field tmux_socket? string
 ---@field tmux_pane? string
@@ -302,6 +336,27 @@ function pix.tmux.state(terminal) end
 ---@param terminal pix.Terminal
 ---@return boolean was_there
 function pix.tmux.kill(terminal) end
+
+--# Other machines
+
+pix.remote = {}
+
+--- The hosts in config.toml, or none while this serves another machine.
+---@return string[]
+function pix.remote.hosts() end
+
+--- Runs `pix --json ARGS` on another machine, and returns the value. It never asks for a password.
+---@param host string
+---@param args string[]
+---@param opts? { timeout?: pix.Duration }
+---@return any
+function pix.remote.call(host, args, opts) end
+
+--- An iterator over the values that such a command prints. It ends with the command or the connection.
+---@param host string
+---@param args string[]
+---@return fun(): any
+function pix.remote.stream(host, args) end
 
 --# Talk
 
@@ -454,18 +509,26 @@ function pix.rpc.events(target) end
 ---@return pix.JobOutcome
 function pix.rpc.prompt(target, prompts, opts, on_record) end
 
---- The session's last message, if that is a reply.
+--- The last prompt's reply, if it had one.
 ---@class pix.JobOutcome
 ---@field texts string[] Its blocks of text.
 ---@field stop_reason? string Pi's: `stop`, `length`, `error`, `aborted` and so on.
 ---@field error_message? string
+---@field errors string[] What extensions threw meanwhile.
 
 --# Tasks
 
 --- Starts a function beside its caller. It ends if the call is cancelled or fails, or with its plugin.
+--- One that is `lasting` goes on, with the old code, when its plugin is reloaded.
 ---@param fn fun(): any
+---@param opts? { lasting?: boolean }
 ---@return pix.Task
-function pix.task(fn) end
+function pix.task(fn, opts) end
+
+--- The seconds until a cron expression next matches, in local time.
+---@param expression string
+---@return number
+function pix.cron(expression) end
 
 --- Calls a function again and again. At the top of a plugin, it ticks in every session and not in the shell.
 ---@param seconds pix.Duration
@@ -536,9 +599,9 @@ function pix.store.list(prefix) end
 --# System
 
 --- Runs a program, without a shell or a terminal. Only a failure to start it, or a timeout, raises.
---- A timeout or a cancellation ends it and everything that it started.
+--- A timeout or a cancellation ends it and everything that it started. `tail` keeps only so many bytes of each output's end.
 ---@param argv (string|number)[]
----@param opts? { cwd?: string, env?: table<string, string|false>, stdin?: string, timeout?: pix.Duration }
+---@param opts? { cwd?: string, env?: table<string, string|false>, stdin?: string, timeout?: pix.Duration, tail?: integer }
 ---@return { ok: boolean, code: integer, stdout: string, stderr: string }
 function pix.exec(argv, opts) end
 
@@ -546,6 +609,11 @@ function pix.exec(argv, opts) end
 ---@param argv string[]
 ---@param opts? { cwd?: string }
 function pix.become(argv, opts) end
+
+--- Clears away leftovers, as `pix gc` does.
+---@param opts? { older_than?: pix.Duration, dry_run?: boolean }
+---@return { files: string[], messages: integer }
+function pix.gc(opts) end
 
 --- A private temporary folder for the calling session. Shells outside any session share one.
 ---@return string
@@ -741,3 +809,43 @@ function pix.ui.age(time) end
 ---@alias pix.Cell string|number|boolean|{ text?: string, style?: pix.Style }
 
 ---@alias pix.Style "bold"|"dim"|"red"|"green"|"yellow"|"cyan"
+
+--# The whole screen
+
+pix.screen = {}
+
+--- Takes over the terminal while a function runs, and gives it back however that ends. Only in a shell.
+---@param fn fun(): any
+---@return any ...
+function pix.screen.open(fn) end
+
+--- Shows a view. After `resize`, it has to be drawn again.
+---@param view pix.View
+function pix.screen.draw(view) end
+
+--- Waits for a key such as `enter`, `esc`, `up` or `ctrl+c`, for `resize`, or for `text` and what was typed or pasted.
+---@return string? key Nil once the terminal has gone.
+---@return string? text
+function pix.screen.read() end
+
+---@class pix.View
+---@field heading? pix.Span[]
+---@field rows? pix.Span[][]
+---@field selected? integer The row to highlight and keep in sight.
+---@field panel? pix.Panel
+---@field footer? pix.Span[]
+---@field input? string What is being typed, in the footer's place.
+
+---@class pix.Panel
+---@field title string
+---@field texts pix.Span[] Paragraphs, which wrap.
+---@field full? boolean It takes the rows' place too.
+---@field scroll? integer
+
+---@class pix.Span
+---@field text? string
+---@field style? pix.Style
+---@field width? integer
+---@field grow? integer Its share of the room that the others leave.
+---@field right? boolean
+---@field optional? boolean It is dropped where room is short.

@@ -50,6 +50,22 @@ need() {
   have "$1" || from_conda "${2:-$1}" "$1" || die "$1 is missing. Install it, or install micromamba so that it can be fetched."
 }
 
+need_openssh() {
+  { have ssh && have sshd && have ssh-keygen; } || from_conda openssh ssh sshd ssh-keygen || die "OpenSSH's client and server are missing."
+  if [ "$(id -u)" != 0 ] || have test-sshd; then return; fi
+  # As root, sshd wants an account and a folder of the system's. These make it believe that it is someone else.
+  from_debian libnss-wrapper libuid-wrapper || die "To test as root, libnss-wrapper and libuid-wrapper are needed."
+  echo "root:x:4242:4242::/nonexistent:/bin/sh" >"$TOOLS/passwd"
+  cat >"$TOOLS/bin/test-sshd" <<EOF
+#!/bin/sh
+export LD_PRELOAD='$(find "$TOOLS/debian" -name 'libuid_wrapper.so' -o -name 'libnss_wrapper.so' | xargs)'
+export NSS_WRAPPER_PASSWD='$TOOLS/passwd' NSS_WRAPPER_GROUP=/etc/group UID_WRAPPER=1
+$(printf 'export UID_WRAPPER_INITIAL_%s=4242\n' {R,E,S}{UID,GID})
+exec '$(PATH=$TOOLS/conda/ssh/bin:$PATH command -v sshd)' "\$@"
+EOF
+  chmod +x "$TOOLS/bin/test-sshd"
+}
+
 need_luacheck() {
   have luacheck && return
   from_debian lua-check lua-argparse lua-filesystem lua5.1 || die "luacheck is missing. Install it (brew install luacheck)."

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::mail::MessageId;
 use crate::mail::queue::Activity;
-use crate::session::{SessionId, Tokens};
+use crate::session::{ContextUse, SessionId, Tokens};
 
 /// Raised when either side would misread the other.
 pub const PROTOCOL: u64 = 1;
@@ -66,6 +66,11 @@ pub struct Installed {
 pub struct PiState {
     pub activity: Activity,
     pub dialog: Option<String>,
+    pub tool: Option<String>,
+    pub failure: Option<String>,
+    #[serde(default)]
+    pub unseen: bool,
+    pub loaded_at: Option<Timestamp>,
     /// A steering message waits for the running tools to end.
     pub steered: bool,
     #[serde(default)]
@@ -81,6 +86,7 @@ pub struct PiSession {
     pub cwd: PathBuf,
     pub model: Option<String>,
     pub thinking: Option<String>,
+    pub context: Option<ContextUse>,
     pub file: Option<PathBuf>,
     /// The session that it is a delegate of.
     pub delegator: Option<SessionId>,
@@ -94,6 +100,13 @@ pub struct PiSession {
     pub started_at: Option<Timestamp>,
     #[serde(with = "jiff::fmt::serde::timestamp::millisecond::optional")]
     pub updated_at: Option<Timestamp>,
+}
+
+/// What other extensions add through pix's object.
+#[derive(Debug, Default, Deserialize)]
+pub struct Neighbours {
+    pub fields: serde_json::Map<String, Value>,
+    pub requests: Vec<String>,
 }
 
 #[derive(Debug, Deserialize)]

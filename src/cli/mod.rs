@@ -3,6 +3,7 @@
 mod completions;
 mod core;
 mod doctor;
+mod elsewhere;
 mod plugin;
 mod plugin_dev;
 mod rpc;
@@ -11,14 +12,15 @@ mod setup;
 use std::env;
 use std::process::ExitCode;
 
-use clap::Command;
+use clap::{Arg, Command};
 
 use crate::command::parser::{self, json_flag};
-use crate::command::{Args, RESERVED, ask};
+use crate::command::{Args, RESERVED, Spec, ask};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::lua::shell::Shell;
 use crate::paths::Paths;
+use crate::remote::{self, Remote};
 use crate::sessions::history::History;
 use crate::sessions::{Caller, Directory};
 use crate::util::{children, signals};
@@ -28,17 +30,23 @@ use crate::{host, launch, ui};
 struct Cli {
     directory: Directory,
     wants_json: bool,
+    is_for_another_machine: bool,
 }
 
 pub fn main() -> ExitCode {
     let words: Result<Vec<_>, _> = env::args_os().skip(1).map(|word| word.into_string()).collect();
+    let words = words.map_err(|word| Error::usage(format!("the argument {word:?} is not UTF-8 text")));
+    let (words, is_for_another_machine) = match words.as_deref() {
+        Ok([host, hidden, given]) if host == "host" && hidden == "--remote" => {
+            (remote::serve::words(given), true)
+        }
+        _ => (words, false),
+    };
     let wants_json = words.iter().flatten().take_while(|word| *word != "--").any(|word| word == "--json");
-    let result = words
-        .map_err(|word| Error::usage(format!("the argument {word:?} is not UTF-8 text")))
-        .and_then(|words| {
-            let directory = Directory { paths: Paths::from_env()?, caller: Caller::from_env() };
-            Cli { directory, wants_json }.dispatch(&words)
-        });
+    let result = words.and_then(|words| {
+        let directory = Directory { paths: Paths::from_env()?, caller: Caller::from_env() };
+        Cli { directory, wants_json, is_for_another_machine }.dispatch(&words)
+    });
     children::end_all();
     let Err(error) = result else { return ExitCode::SUCCESS };
     if let Some(data) = error.data.as_ref().filter(|_| wants_json) {
@@ -55,6 +63,7 @@ impl Cli {
 
     fn shell(&self) -> Result<Shell> {
         Shell::new(self.directory.clone(), self.wants_json)
+            .inspect(|shell| shell.set_for_another_machine(self.is_for_another_machine))
     }
 
     fn dispatch(&self, words: &[String]) -> Result<()> {
@@ -62,6 +71,9 @@ impl Cli {
         let args = |words: &[String]| ask::parse(&core::spec(name), &format!("pix {name}"), words);
         match (name.as_str(), rest) {
             ("--json", _) => self.dispatch(rest),
+            ("--host", [host, rest @ ..]) => self.forward(host, rest),
+            ("--host", []) => Err(Error::usage("--host needs a host's name")),
+            (flag, _) if flag.starts_with("--host=") => self.forward(&flag["--host=".len()..], rest),
             ("help", [name]) => self.dispatch(&[name.clone(), "--help".into()]),
             ("help", _) => self.overview(&[]),
             (flag, _) if flag.starts_with('-') => self.overview(words),
@@ -69,7 +81,7 @@ impl Cli {
             ("uninstall", _) => args(rest).and_then(|_| setup::uninstall(self.paths(), self.wants_json)),
             ("doctor", _) => args(rest).and_then(|_| doctor::run(self)),
             ("plugin", _) => plugin::run(self, &args(rest)?),
-            ("rpc", _) => self.rpc(rest),
+            ("rpc", _) => self.here_or_there(&core::spec(name), rest, || self.rpc(rest)),
             ("eval", _) => self.shell()?.eval(text(&args(rest)?, "code")),
             ("run", _) => {
                 // What follows the script is the script's.
@@ -97,8 +109,27 @@ impl Cli {
                 Err(Error::usage(format!("there is no command `{reserved}`"))
                     .hint("`pix --help` lists the commands."))
             }
-            _ => self.shell()?.run_command(name, rest),
+            _ => {
+                let shell = self.shell()?;
+                self.here_or_there(&shell.spec(name)?, rest, || shell.run_command(name, rest))
+            }
         }
+    }
+
+    fn here_or_there(&self, spec: &Spec, words: &[String], here: impl FnOnce() -> Result<()>) -> Result<()> {
+        let may_be_there = !self.is_for_another_machine && words.iter().any(|word| word.contains(':'));
+        match may_be_there.then(|| elsewhere::route(&self.directory, spec, words)).transpose()?.flatten() {
+            Some((host, words)) => self.forward(&host, &[vec![spec.name.clone()], words].concat()),
+            None => here(),
+        }
+    }
+
+    fn forward(&self, host: &str, words: &[String]) -> Result<()> {
+        let flags = self.wants_json.then(|| "--json".to_owned());
+        let remote = Remote::new(host, &Config::load(self.paths())?.remote)?;
+        std::process::exit(
+            remote.forward(&flags.into_iter().chain(words.iter().cloned()).collect::<Vec<_>>())?.into(),
+        )
     }
 
     fn rpc(&self, words: &[String]) -> Result<()> {
@@ -123,10 +154,11 @@ impl Cli {
         let mut overview = Command::new("pix")
             .version(crate::VERSION)
             .about("Find, message and control sessions of the Pi coding agent, and extend them in Lua.")
-            .after_help("A TARGET is a session's name, its id or four or more characters from either end of it, or `.`.")
+            .after_help("A TARGET is a session's name, its id or four or more characters from either end of it, or `.`. HOST:TARGET is one on another machine.")
             .no_binary_name(true)
             .disable_help_subcommand(true)
-            .arg(json_flag());
+            .arg(json_flag())
+            .arg(Arg::new("host").long("host").value_name("HOST").help("Run the command on another machine, through ssh"));
         match overview.clone().try_get_matches_from(words) {
             Err(error) if error.use_stderr() => return Err(parser::usage_error(&error)),
             Err(version) if version.kind() == clap::error::ErrorKind::DisplayVersion => {

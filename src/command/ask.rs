@@ -47,6 +47,7 @@ pub async fn read_args(spec: &Spec, invocation: &str, words: &[String], history:
 
     for param in &spec.params {
         let value = match args.get(&param.name) {
+            _ if param.is_waived(&args) => continue,
             Some(dash) if param.stdin && dash == "-" => read_stdin()?,
             None if param.is_needed() && param.kind == Type::Session => {
                 pick_session(history, param.closed).await?

@@ -69,6 +69,8 @@ pub struct Param {
     pub stdin: bool,
     /// The picker and completion offer closed sessions too.
     pub closed: bool,
+    /// A boolean parameter that takes this one's place.
+    pub unless: Option<String>,
     pub default: Option<Value>,
     #[serde(deserialize_with = "crate::util::json::list")]
     pub choices: Vec<Value>,
@@ -156,6 +158,10 @@ pub fn check_params(params: &[Param]) -> Result<(), String> {
 impl Param {
     pub fn flag(&self) -> String {
         self.name.to_kebab_case()
+    }
+
+    pub fn is_waived(&self, args: &Args) -> bool {
+        self.unless.as_ref().is_some_and(|other| args.get(other) == Some(&Value::Bool(true)))
     }
 
     pub fn is_needed(&self) -> bool {

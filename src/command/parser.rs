@@ -2,7 +2,7 @@
 
 use clap::builder::StyledStr;
 use clap::{Arg, ArgAction, Command};
-use heck::ToShoutySnakeCase;
+use heck::{ToKebabCase, ToShoutySnakeCase};
 use serde_json::Value;
 
 use super::{Args, Param, Spec, Type, plain};
@@ -63,6 +63,15 @@ pub fn build(spec: &Spec, invocation: &str, style: Style) -> Command {
 }
 
 pub fn parse(spec: &Spec, invocation: &str, words: &[String], style: Style) -> Result<Parsed> {
+    let is_given = |name: &String| {
+        words
+            .iter()
+            .take_while(|word| *word != "--")
+            .any(|word| *word == format!("--{}", name.to_kebab_case()))
+    };
+    let params =
+        spec.params.iter().filter(|param| !param.unless.as_ref().is_some_and(is_given)).cloned().collect();
+    let spec = &Spec { params, ..spec.clone() };
     let marked =
         words.iter().map(|word| if is_prose(word) { format!("{LITERAL}{word}") } else { word.clone() });
     let matches = match build(spec, invocation, style).no_binary_name(true).try_get_matches_from(marked) {

@@ -9,7 +9,8 @@ use crate::util::{duration, moment, text};
 /// Returns the arguments with their declared types and the defaults filled in.
 pub fn validate(params: &[Param], mut given: Args, name_of: impl Fn(&Param) -> String) -> Result<Args> {
     let mut args = Args::new();
-    for param in params {
+    let params: Vec<_> = params.iter().filter(|param| !param.is_waived(&given)).collect();
+    for param in &params {
         let value = given.shift_remove(&param.name).filter(|value| !value.is_null());
         let value =
             value.or_else(|| param.default.clone()).or_else(|| param.many.then(|| Value::Array(Vec::new())));

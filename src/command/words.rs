@@ -18,7 +18,10 @@ pub fn split(line: &str) -> Vec<String> {
 /// People do not quote in Pi, so a last text parameter is the line as typed, up to any flags at its end.
 pub fn for_command(spec: &Spec, line: &str) -> Vec<String> {
     let (words, mut split) = (words(line), split(line));
-    let positionals: Vec<_> = spec.params.iter().filter(|param| param.positional).collect();
+    let is_waived =
+        |param: &super::Param| param.unless.as_ref().is_some_and(|flag| split.contains(&format!("--{flag}")));
+    let positionals: Vec<_> =
+        spec.params.iter().filter(|param| param.positional && !is_waived(param)).collect();
     let Some((_, before)) =
         positionals.split_last().filter(|(last, _)| last.kind == Type::String && !last.many)
     else {

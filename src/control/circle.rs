@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::live::record;
 use crate::mail::Mode;
 use crate::paths::Paths;
-use crate::session::{Session, Status};
+use crate::session::Session;
 use crate::sessions::Caller;
 use crate::util::{self, files, json};
 
@@ -48,7 +48,7 @@ pub fn enter(paths: &Paths, waiter: &Waiter, target: &Session, mode: Option<Mode
             Error::failed("a session cannot wait for itself").hint("Send the message without waiting.")
         );
     }
-    let folder = paths.state.join("waits");
+    let folder = paths.waits();
     files::make_folder(&folder)?;
     let _turn = files::lock_folder(&folder)?;
     let mut waits = Vec::new();
@@ -88,7 +88,7 @@ fn find<'a>(
             return Some(trail);
         }
         // What an idle session left running in the background holds nothing up.
-        if last.status == Status::Idle || seen.contains(&last) {
+        if last.settled || seen.contains(&last) {
             continue;
         }
         seen.push(last);
@@ -122,7 +122,7 @@ mod tests {
         let ends = |pair: &str| (caller(pair.chars().next().unwrap()), caller(pair.chars().last().unwrap()));
         let session = |id: char| Session {
             id: caller(id).id,
-            status: if id == 'i' { Status::Idle } else { Status::Working },
+            settled: id == 'i',
             parent: (id == 'd').then(|| caller('a').id),
             ..Session::default()
         };

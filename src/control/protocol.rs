@@ -34,6 +34,8 @@ pub const CORE_REQUESTS: &[&str] = &[
     "get_capture",
     "inherit",
     "compact",
+    "reload",
+    "mark_seen",
 ];
 
 /// The RPC commands that take a client to another session.

@@ -69,8 +69,8 @@ pub struct DialogWatch(Option<String>);
 
 impl DialogWatch {
     pub fn see(&mut self, session: &Session, observer: &Observer) {
-        let question =
-            (session.status == Status::NeedsYou).then(|| session.detail.clone().unwrap_or_default());
+        let question = (session.status == Status::NeedsYou && !session.settled)
+            .then(|| session.detail.clone().unwrap_or_default());
         if let Some(question) = question.as_ref().filter(|_| question != self.0) {
             (observer.note)(&format!(
                 "{} is waiting for a person: {}",

@@ -8,7 +8,7 @@ use tokio::net::unix::pipe;
 use tokio::task::spawn_local;
 
 use super::{Host, relay, side_calls};
-use crate::bridge::frames::{Frame, MailReport, PiState};
+use crate::bridge::frames::{Frame, MailReport, Neighbours, PiState};
 use crate::error::{Context, Result};
 use crate::limits;
 use crate::log;
@@ -87,6 +87,12 @@ pub async fn serve(host: &Rc<Host>, frames: &mut Frames) -> Ending {
                 side_calls::end_fork(host, &frame.params);
                 continue;
             }
+            "neighbours" => read(frame.params).and_then(|neighbours| apply_neighbours(host, neighbours)),
+            "is_visible" => {
+                let link = host.link.clone();
+                spawn_local(async move { link.reply(frame.id, is_visible().await) });
+                continue;
+            }
             "has_terminal" => {
                 let link = host.link.clone();
                 spawn_local(async move { link.reply(frame.id, has_terminal().await.map(Value::from)) });
@@ -106,7 +112,7 @@ pub async fn serve(host: &Rc<Host>, frames: &mut Frames) -> Ending {
         host.step();
         host.link.reply(frame.id, result.map(|()| Value::Null));
     }
-    let event = json!({ "type": "session_shutdown", "reason": "quit" });
+    let event = json!({ "type": "session_shutdown", "reason": "quit", "cause": "death" });
     Ending::Closed { reason: "Pi died before it answered", event }
 }
 
@@ -115,6 +121,25 @@ async fn has_terminal() -> Result<bool> {
     match Pane::of_this_process() {
         Some(pane) => pane.has_client().await,
         None => Ok(true),
+    }
+}
+
+/// Null outside tmux.
+async fn is_visible() -> Result<Value> {
+    let Some(pane) = Pane::of_this_process() else { return Ok(Value::Null) };
+    pane.is_visible().await.map(Value::from)
+}
+
+fn apply_neighbours(host: &Host, mut neighbours: Neighbours) -> Result<()> {
+    let count = neighbours.fields.len();
+    neighbours.fields.retain(|_, value| value.to_string().len() <= limits::FIELD_BYTES);
+    let all_fit = neighbours.fields.len() == count;
+    host.neighbours.replace(neighbours);
+    host.gather_fields();
+    if all_fit {
+        Ok(())
+    } else {
+        Err(limits::too_large("a value that an extension published", limits::FIELD_BYTES))
     }
 }
 

@@ -20,11 +20,11 @@ use crate::bridge::install;
 use crate::bridge::link::Link;
 use crate::control::mailbox;
 use crate::error::{Context, Error, Result};
-use crate::log;
 use crate::lua::hosted::{Plugins, Start, Stretch};
 use crate::paths::Paths;
 use crate::sessions::{Caller, Directory};
-use crate::util::{files, socket};
+use crate::util::{files, process, socket};
+use crate::{gc, log};
 
 const FLUSH_WAIT: Duration = Duration::from_millis(500);
 
@@ -43,7 +43,7 @@ async fn serve(paths: Paths) -> Result<()> {
 
     files::private_folder(&paths.state)?;
     files::private_folder(&paths.live())?;
-    raise_descriptor_limit();
+    process::raise_descriptor_limit();
     let caller = Caller { id: hello.state.session.id.clone(), pid: Some(hello.pid) };
     let presence = Presence::new(&paths, &hello);
     log::start(paths.log(), &presence.session().short_id);
@@ -61,7 +61,8 @@ async fn serve(paths: Paths) -> Result<()> {
         presence: RefCell::new(presence),
         subscriptions: RefCell::new(Subscriptions::new(link.clone())),
         activity: Cell::new(hello.state.activity),
-        clearing: Cell::new(false),
+        holds: Cell::new(0),
+        neighbours: RefCell::default(),
         stalled: Cell::new(false),
         closing: Default::default(),
         jobs: Default::default(),
@@ -110,9 +111,11 @@ async fn serve(paths: Paths) -> Result<()> {
 async fn follow_plugins(host: Rc<Host>, greeting: Option<u64>, short_id: String) {
     host.plugins.loaded().await;
     host.link.reply(greeting, Ok(json!({ "short_id": short_id })));
+    gc::collect_daily(&host.directory.paths).unwrap_or_else(log::warn);
     let mut offer = host.plugins.offer.clone();
     loop {
-        host.presence.borrow_mut().set_fields(offer.borrow_and_update().fields.clone());
+        offer.mark_unchanged();
+        host.gather_fields();
         host.step();
         if offer.changed().await.is_err() {
             return;
@@ -151,16 +154,5 @@ async fn write_frames(mut lines: mpsc::UnboundedReceiver<Vec<u8>>, mut output: p
         if output.write_all(&line).await.is_err() {
             break;
         }
-    }
-}
-
-/// The usual limit of 256 or 1,024 would be reached before the limit on connections.
-fn raise_descriptor_limit() {
-    use rustix::process::{Resource, getrlimit, setrlimit};
-    let mut limit = getrlimit(Resource::Nofile);
-    let wanted = limit.maximum.unwrap_or(u64::MAX).min(4 * crate::limits::CONNECTIONS as u64);
-    if limit.current.is_some_and(|current| current < wanted) {
-        limit.current = Some(wanted);
-        let _ = setrlimit(Resource::Nofile, limit);
     }
 }

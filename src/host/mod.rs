@@ -8,6 +8,7 @@ mod moves;
 mod post;
 mod presence;
 mod relay;
+mod reload;
 mod requests;
 mod side_calls;
 mod stdio;
@@ -27,6 +28,7 @@ pub use self::lifecycle::run;
 use self::post::{Order, Post};
 use self::presence::Presence;
 use self::subscriptions::Subscriptions;
+use crate::bridge::frames::Neighbours;
 use crate::bridge::link::Link;
 use crate::error::{Error, Result};
 use crate::log::{self, Level};
@@ -48,8 +50,9 @@ struct Host {
     calls: RefCell<relay::Calls>,
     subscriptions: RefCell<Subscriptions>,
     activity: Cell<Activity>,
-    /// Mail waits while the session is being rewound.
-    clearing: Cell<bool>,
+    /// Mail waits while the session is being rewound or reloaded.
+    holds: Cell<usize>,
+    neighbours: RefCell<Neighbours>,
     /// Mail waits because `state.db` could not be written.
     stalled: Cell<bool>,
     closing: CancellationToken,
@@ -66,10 +69,13 @@ impl Host {
             self.move_mail().unwrap_or_else(|error| self.stall(&error));
         }
         let is_working = self.activity.get() != Activity::Idle
-            || self.clearing.get()
+            || self.holds.get() > 0
             || self.post.borrow().queue().has_work()
             || self.jobs.count() > 0;
         self.presence.borrow_mut().set_working(is_working);
+        if let Some(queued) = self.post.borrow_mut().work_if_changed() {
+            self.presence.borrow_mut().set_queued(queued);
+        }
         self.announce();
     }
 
@@ -78,7 +84,7 @@ impl Host {
         post.drop_expired()?;
         self.next_expiry.send_if_modified(|next| std::mem::replace(next, post.next_expiry()) != *next);
         // A run must not start without the plugins' tools, guards and context.
-        if self.clearing.get() || !self.plugins.offer.borrow().has_loaded {
+        if self.holds.get() > 0 || !self.plugins.offer.borrow().has_loaded {
             return Ok(());
         }
         let is_idle = self.activity.get() == Activity::Idle;
@@ -95,6 +101,12 @@ impl Host {
             }
         }
         Ok(())
+    }
+
+    fn gather_fields(&self) {
+        let mut fields = self.neighbours.borrow().fields.clone();
+        fields.extend(self.plugins.offer.borrow().fields.clone());
+        self.presence.borrow_mut().set_fields(fields);
     }
 
     fn stall(self: &Rc<Self>, error: &Error) {

@@ -6,6 +6,7 @@ use std::mem;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
+use serde_json::{Value, json};
 
 use crate::bridge::frames::{Hello, MailReport, Progress};
 use crate::control::mailbox;
@@ -18,6 +19,9 @@ use crate::mail::{EXPIRED, Message, MessageId, State, WITHDRAWN, transcript};
 use crate::paths::Paths;
 use crate::session::SessionId;
 
+/// Every listing reads every record.
+const LISTED_MESSAGES: usize = 20;
+
 pub struct Post {
     paths: Paths,
     session: SessionId,
@@ -29,6 +33,7 @@ pub struct Post {
     queue: Queue,
     expiries: BTreeMap<(Timestamp, Seq), MessageId>,
     changes: Vec<Message>,
+    listed: Vec<MessageId>,
 }
 
 /// What to ask of Pi.
@@ -50,6 +55,7 @@ impl Post {
             queue: Queue::new(is_one_shot),
             expiries: BTreeMap::new(),
             changes: Vec::new(),
+            listed: Vec::new(),
         }
     }
 
@@ -59,6 +65,16 @@ impl Post {
 
     pub fn is_one_shot(&self) -> bool {
         self.is_one_shot
+    }
+
+    /// The first queued messages as entries of `work`, if they are others than last time.
+    pub fn work_if_changed(&mut self) -> Option<Vec<Value>> {
+        let first: Vec<_> = self.queue.waiting_ids().take(LISTED_MESSAGES).cloned().collect();
+        if mem::replace(&mut self.listed, first) == self.listed {
+            return None;
+        }
+        let entry = |id| json!({ "kind": "message", "id": id, "text": self.get(id).ok().and_then(|message| message.title) });
+        Some(self.listed.iter().map(entry).collect())
     }
 
     pub fn take_changes(&mut self) -> Vec<Message> {

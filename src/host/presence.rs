@@ -1,6 +1,10 @@
 //! Keeps the session's record and links true.
 
 use std::path::PathBuf;
+use std::{env, mem};
+
+use jiff::Timestamp;
+use serde_json::{Map, Value};
 
 use crate::bridge::frames::{Hello, PiState};
 use crate::control::protocol::Standing;
@@ -15,11 +19,22 @@ use crate::sessions::{self, Directory};
 use crate::tmux::Pane;
 use crate::util::process::Process;
 
+const TEXT_CHARACTERS: usize = 1_000;
+/// By which terminals and other multiplexers name a place.
+const PLACE_VARIABLES: &str = "REX_SERVER REX_SESSION REX_BLOCK ITERM_SESSION_ID TERM_SESSION_ID KITTY_WINDOW_ID \
+    WEZTERM_PANE ZELLIJ_SESSION_NAME ZELLIJ_PANE_ID STY WINDOW TERM_PROGRAM";
+
 pub struct Presence {
     paths: Paths,
     publisher: Publisher,
     record: Record,
     is_working: bool,
+    tool: Option<String>,
+    dialog: Option<String>,
+    failure: Option<String>,
+    /// The plugins' part of `work`.
+    planned: Vec<Value>,
+    queued: Vec<Value>,
     /// The record has changed in a way that is no news to subscribers.
     is_outdated: bool,
     published: Standing,
@@ -35,7 +50,7 @@ impl Presence {
             pid: Some(hello.pid),
             mode: Some(hello.mode.clone()),
             live: true,
-            terminal: Pane::of_this_process().map(|pane| pane.describe()),
+            terminal: terminal(),
             ..Session::default()
         };
         let pi = Pi { process: Process::find(hello.pid), command: hello.command.clone(), ..Pi::default() };
@@ -44,6 +59,11 @@ impl Presence {
             publisher: Publisher::new(&paths.live()),
             record: Record { version: crate::VERSION.into(), instance: hello.instance.clone(), session, pi },
             is_working: true,
+            tool: None,
+            dialog: None,
+            failure: None,
+            planned: Vec::new(),
+            queued: Vec::new(),
             is_outdated: false,
             published: Standing::default(),
         };
@@ -59,8 +79,23 @@ impl Presence {
         &self.record.session
     }
 
-    pub fn set_fields(&mut self, fields: serde_json::Map<String, serde_json::Value>) {
-        self.record.session.fields = fields;
+    /// `priority` and `work` have places of their own.
+    pub fn set_fields(&mut self, mut fields: Map<String, Value>) {
+        let session = &mut self.record.session;
+        session.priority =
+            fields.shift_remove("priority").and_then(|value| serde_json::from_value(value).ok());
+        self.planned = fields
+            .shift_remove("work")
+            .and_then(|work| serde_json::from_value(work).ok())
+            .unwrap_or_default();
+        for text in self.planned.iter_mut().filter_map(Value::as_object_mut).flat_map(Map::values_mut) {
+            text.as_str().map(capped).into_iter().for_each(|short| *text = short.into());
+        }
+        session.fields = fields;
+    }
+
+    pub fn set_queued(&mut self, queued: Vec<Value>) {
+        self.queued = queued;
     }
 
     pub fn standing(&self) -> &Standing {
@@ -90,7 +125,9 @@ impl Presence {
 
     pub fn update(&mut self, state: &PiState) {
         let (session, pi) = (&mut self.record.session, &state.session);
-        session.detail = state.dialog.clone();
+        [self.tool, self.dialog, self.failure] =
+            [&state.tool, &state.dialog, &state.failure].map(|text| text.as_deref().map(capped));
+        (session.unseen, session.loaded_at, session.context) = (state.unseen, state.loaded_at, pi.context);
         session.name = pi.name.clone();
         session.cwd = Some(pi.cwd.clone());
         session.model = pi.model.clone();
@@ -116,7 +153,7 @@ impl Presence {
     pub fn publish(&mut self) -> Option<Standing> {
         let current = self.current();
         let is_news = current != self.published;
-        if current.session.live && (std::mem::take(&mut self.is_outdated) || is_news) {
+        if current.session.live && (mem::take(&mut self.is_outdated) || is_news) {
             if let Err(error) = self.publisher.publish(&self.record) {
                 log::warn(error);
             }
@@ -133,13 +170,20 @@ impl Presence {
 
     fn current(&mut self) -> Standing {
         let session = &mut self.record.session;
-        session.status = match (session.live, &session.detail, self.is_working) {
-            (false, ..) => Status::Closed,
-            (_, Some(_), _) => Status::NeedsYou,
-            (_, None, true) => Status::Working,
-            (_, None, false) => Status::Idle,
+        let (status, detail) = match (session.live, &self.dialog, self.is_working, &self.failure) {
+            (false, ..) => (Status::Closed, &None),
+            (_, Some(_), ..) => (Status::NeedsYou, &self.dialog),
+            (_, _, true, _) => (Status::Working, &self.tool),
+            (.., Some(_)) => (Status::NeedsYou, &self.failure),
+            _ => (Status::Idle, &None),
         };
-        Standing { settled: session.status == Status::Idle, session: session.clone() }
+        if mem::replace(&mut session.status, status) != status {
+            session.status_at = Timestamp::from_millisecond(Timestamp::now().as_millisecond()).ok();
+        }
+        session.detail = detail.clone();
+        session.settled = session.live && self.dialog.is_none() && !self.is_working;
+        session.work = [&self.planned[..], &self.queued].concat();
+        Standing { settled: session.settled, session: session.clone() }
     }
 
     fn update_links(&self) {
@@ -147,4 +191,19 @@ impl Presence {
             log::warn(error);
         }
     }
+}
+
+fn capped(text: &str) -> String {
+    match text.chars().nth(TEXT_CHARACTERS) {
+        Some(_) => text.chars().take(TEXT_CHARACTERS - 1).chain(['…']).collect(),
+        None => text.to_owned(),
+    }
+}
+
+/// Where Pi is on screen, as far as its environment tells.
+fn terminal() -> Option<Map<String, Value>> {
+    let mut place = Pane::of_this_process().map(|pane| pane.describe()).unwrap_or_default();
+    let variable = |name: &str| Some((name.to_lowercase(), env::var(name).ok()?.into()));
+    place.extend(PLACE_VARIABLES.split(' ').filter_map(variable));
+    Some(place).filter(|place| !place.is_empty())
 }

@@ -7,7 +7,7 @@ use tokio::task::spawn_local;
 
 use super::connection::Outbox;
 use super::subscriptions::Topic;
-use super::{Host, jobs, relay, side_calls, summary};
+use super::{Host, jobs, relay, reload, side_calls, summary};
 use crate::control::protocol::{self, Request};
 use crate::error::{Error, Result};
 use crate::mail::{Message, MessageId, Mode};
@@ -65,6 +65,11 @@ async fn in_time(host: &Rc<Host>, request: &Request) -> Result<Value> {
         "compact" => host.link.call("compact", request.field::<String>("instructions")?).await,
         "get_summary" => summary::summarize(host).await,
         "clear" => clear(host, request.field("summarize")?.unwrap_or(false)).await,
+        "reload" => reload::when_settled(host).await,
+        "mark_seen" => host.link.ask("mark_seen", ()).await,
+        _ if host.neighbours.borrow().requests.contains(&request.command) => {
+            host.link.call("request", request.whole()).await
+        }
         _ => host.plugins.handle_request(request).await,
     }
 }
@@ -76,12 +81,12 @@ fn status(host: &Host) -> Value {
 }
 
 fn hello(host: &Host) -> Value {
-    let offer = host.plugins.offer.borrow();
+    let (offer, neighbours) = (host.plugins.offer.borrow(), host.neighbours.borrow());
     json!({
         "protocol": protocol::VERSION,
         "version": crate::VERSION,
         "sessionId": host.presence.borrow().standing().session.id,
-        "capabilities": protocol::CORE_REQUESTS.iter().copied().chain(offer.requests.iter().map(String::as_str)).collect::<Value>(),
+        "capabilities": protocol::CORE_REQUESTS.iter().copied().chain(offer.requests.iter().chain(&neighbours.requests).map(String::as_str)).collect::<Value>(),
     })
 }
 
@@ -148,10 +153,6 @@ async fn clear(host: &Rc<Host>, summarize: bool) -> Result<Value> {
     if !host.presence.borrow().standing().settled {
         return Err(Error::failed("Session is busy - wait for turn to complete"));
     }
-    host.clearing.set(true);
-    host.step();
-    let result = host.link.call("clear", json!({ "summarize": summarize })).await;
-    host.clearing.set(false);
-    host.step();
-    result
+    let _hold = reload::Hold::new(host);
+    host.link.call("clear", json!({ "summarize": summarize })).await
 }

@@ -64,8 +64,7 @@ impl LaunchFile {
 
 /// Removes what killed callers left, since it holds their keys.
 fn sweep(folder: &Path) {
-    let age = |path: &Path| path.metadata().ok()?.modified().ok()?.elapsed().ok();
-    for path in files::list(folder).into_iter().filter(|path| age(path) > Some(ABANDONED_AFTER)) {
+    for path in files::list(folder).into_iter().filter(|path| files::age(path) > Some(ABANDONED_AFTER)) {
         let _ = fs::remove_file(path);
     }
 }

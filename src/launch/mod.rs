@@ -29,6 +29,10 @@ use crate::util::{self, json, text};
 pub struct Plan {
     pub id: Option<SessionId>,
     pub name: Option<String>,
+    /// The window's name, if not the session's.
+    pub window: Option<String>,
+    /// The tmux session for the window, which is made if need be.
+    pub tmux_session: Option<String>,
     pub cwd: Option<PathBuf>,
     /// The session file to resume.
     #[serde(skip_deserializing)]
@@ -118,6 +122,7 @@ async fn open(directory: &Directory, plan: &Plan) -> Result<Starting> {
     let binary =
         binary.or_else(|| Some(Manifest::read(&paths.bridge())?.binary)).unwrap_or_else(|| "pix".into());
     let launcher = [&binary.to_string_lossy(), "host", "--launch", &written.0.to_string_lossy()];
-    let (pane, pid) = tmux::open(plan.name.as_deref().unwrap_or("pi"), &launcher, &marker).await?;
+    let name = plan.window.as_deref().or(plan.name.as_deref()).unwrap_or("pi");
+    let (pane, pid) = tmux::open(plan.tmux_session.as_deref(), name, &launcher, &marker).await?;
     Ok(Starting::new(pane, pid, written))
 }

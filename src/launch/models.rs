@@ -123,6 +123,7 @@ async fn run_pi(directory: &Directory, args: &[&str], cwd: &Path) -> Result<Outp
     argv.extend(args.iter().map(|arg| arg.to_string()));
     let env = tmux::SESSION_VARIABLES.iter().map(|name| (name.to_string(), None)).collect();
     let cwd = Some(cwd.to_owned()).filter(|cwd| cwd.is_dir()).or_else(env::home_dir);
-    let running = tokio::time::timeout(PI_WAIT, children::run(Launch { argv, cwd, env, stdin: None }));
+    let running =
+        tokio::time::timeout(PI_WAIT, children::run(Launch { argv, cwd, env, ..Launch::default() }));
     running.await.map_err(|_| Error::failed(format!("`pi {}` does not end", args.join(" "))))?
 }

@@ -6,7 +6,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::starting::Starting;
 use super::{Plan, models};
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
 use crate::live::record;
 use crate::session::{Session, SessionId};
 use crate::sessions::Directory;
@@ -14,13 +14,24 @@ use crate::sessions::history::History;
 use crate::util::lock::Lock;
 use crate::util::{files, json, text};
 
-/// `amend` gets the last word on how it is started.
+/// `wishes` come before what the session's file says, and `amend` gets the last word.
 pub async fn wake(
     history: &History,
     id: &SessionId,
+    wishes: Plan,
     amend: impl AsyncFnOnce(Plan) -> Result<Plan>,
 ) -> Result<()> {
-    let plan = async || amend(plan_for(&history.directory, history.resolve(id.as_str()).await?).await?).await;
+    let plan = async || {
+        let plan = match history.resolve(id.as_str()).await {
+            Ok(session) => plan_for(&history.directory, session, wishes).await?,
+            // It had no message, and so no file.
+            Err(error) if error.kind == Kind::Target && wishes.cwd.is_some() => {
+                Plan { id: Some(id.clone()), ..wishes }
+            }
+            Err(error) => return Err(error),
+        };
+        amend(plan.checked(&history.directory.paths)?).await
+    };
     let outcome = start_once(&history.directory, id, plan).await;
     outcome.map_err(|error| Error { message: format!("cannot wake the session: {}", error.message), ..error })
 }
@@ -59,9 +70,9 @@ pub async fn start_once(
 }
 
 /// Pi would stop at a question about a missing folder, and go on with another model without one.
-async fn plan_for(directory: &Directory, session: Session) -> Result<Plan> {
+async fn plan_for(directory: &Directory, session: Session, wishes: Plan) -> Result<Plan> {
     let Session { id, name, cwd, file, model, short_id, .. } = session;
-    let cwd = cwd.unwrap_or_default();
+    let cwd = wishes.cwd.clone().or(cwd).unwrap_or_default();
     if !cwd.is_dir() {
         return Err(Error::failed(format!("its folder is gone: {}", text::one_line(&cwd.to_string_lossy())))
             .hint("Make that folder again, or go on elsewhere with `pi --fork`."));
@@ -72,12 +83,5 @@ async fn plan_for(directory: &Directory, session: Session) -> Result<Plan> {
             Error::failed(error.message).hint(format!("`pix resume {short_id}` opens it with another model."))
         })?;
     }
-    let plan = Plan {
-        id: Some(id),
-        name: name.or(Some(short_id)),
-        cwd: Some(cwd),
-        resumes: file,
-        ..Plan::default()
-    };
-    plan.checked(&directory.paths)
+    Ok(Plan { id: Some(id), name: name.or(Some(short_id)), cwd: Some(cwd), resumes: file, ..wishes })
 }

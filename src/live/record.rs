@@ -101,11 +101,15 @@ pub fn find(live: &Path, wanted: impl Fn(&Record) -> bool) -> Option<(PathBuf, R
     pick(read_all(live)).or_else(|| pick(restarting(live))).or_else(|| pick(read_all(live)))
 }
 
-/// Removes and returns the abandoned records of dead Pis, and of the Pi whose host is calling.
+/// The abandoned records of dead Pis, and of the Pi whose host is calling.
+pub fn over(live: &Path, own_pi: Option<u32>) -> Vec<(PathBuf, Record)> {
+    let is_own = |record: &Record| own_pi.is_some() && record.session.pid == own_pi;
+    abandoned(live).filter(|(_, record)| is_own(record) || !record.pi.is_running()).collect()
+}
+
+/// Removes and returns those.
 pub fn sweep(live: &Path, own_pi: Option<u32>) -> Vec<Record> {
-    let is_over = |record: &Record| record.session.pid == own_pi || !record.pi.is_running();
-    let over = abandoned(live).filter(|(_, record)| is_over(record));
-    over.inspect(|(path, _)| remove(path)).map(|(_, record)| record).collect()
+    over(live, own_pi).into_iter().inspect(|(path, _)| remove(path)).map(|(_, record)| record).collect()
 }
 
 fn record_files(live: &Path) -> impl Iterator<Item = PathBuf> {

@@ -63,6 +63,8 @@ struct Runtime {
     inputs_grew: Notify,
     /// Something failed in the background.
     has_failed: Cell<bool>,
+    /// That machine asks its other hosts itself.
+    is_for_another_machine: Cell<bool>,
     state: OnceCell<Connection>,
 }
 
@@ -83,6 +85,7 @@ impl Runtime {
             handover,
             inputs_grew: Notify::new(),
             has_failed: Cell::new(false),
+            is_for_another_machine: Cell::new(false),
             state: OnceCell::new(),
         }))
     }

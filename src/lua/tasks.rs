@@ -36,14 +36,15 @@ impl Task {
     }
 }
 
-pub fn spawn(scope: &Scope, function: Function) -> Rc<Task> {
+/// One that is lasting outlives its version of the plugin.
+pub fn spawn(scope: &Scope, function: Function, is_lasting: bool) -> Rc<Task> {
     let task = Task::within(scope);
     let (scope, handle) = (Scope { cancelled: task.cancelled.clone(), ..scope.clone() }, task.clone());
     spawn_local(async move {
         tokio::select! {
             biased;
             () = task.cancelled.cancelled() => {}
-            () = scope.outdated() => {}
+            () = scope.outdated(), if !is_lasting => {}
             outcome = scope.call(&function, ()) => drop(task.outcome.set(outcome)),
         }
         task.finished.cancel();

@@ -51,6 +51,10 @@ impl Queue {
         !self.in_pi.is_empty() || !(self.joins_only || self.waiting.is_empty())
     }
 
+    pub fn waiting_ids(&self) -> impl Iterator<Item = &MessageId> {
+        self.waiting.values().map(|(id, _)| id)
+    }
+
     /// The place of the last message that waits.
     pub fn latest(&self) -> Seq {
         self.waiting.last_key_value().map_or(Seq::MIN, |(seq, _)| *seq)

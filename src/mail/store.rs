@@ -110,6 +110,24 @@ impl Store {
         query.query_and_then(values, |row| Ok(read(row)?.with_expiry_applied()))?.collect()
     }
 
+    /// Deletes what ended before then, or only counts it.
+    pub fn forget_finished(&self, before: Timestamp, only_counts: bool) -> Result<usize> {
+        let old = format!(
+            "FROM messages WHERE (NOT {IS_UNFINISHED} AND updated_at <= ?1) OR (state = 'queued' AND owner IS NULL AND expires_at <= ?1)"
+        );
+        let before = [before.as_millisecond()];
+        if only_counts {
+            return Ok(self
+                .db
+                .query_row(&format!("SELECT count(*) {old}"), before, |row| row.get::<_, u32>(0))?
+                as usize);
+        }
+        let transaction = Transaction::new_unchecked(&self.db, TransactionBehavior::Immediate)?;
+        transaction.execute(&format!("DELETE FROM message_texts WHERE seq IN (SELECT seq {old})"), before)?;
+        let count = transaction.execute(&format!("DELETE {old}"), before)?;
+        Ok(transaction.commit().map(|()| count)?)
+    }
+
     pub fn count_unfinished(&self, session: &SessionId) -> Result<usize> {
         let sql = format!(
             "SELECT count(*) FROM messages WHERE session = ?1 AND {IS_UNFINISHED} AND {}",

@@ -1,5 +1,6 @@
 //! Listing sessions, and turning what a user typed into one of them.
 
+pub mod events;
 pub mod history;
 mod target;
 

@@ -59,14 +59,15 @@ fn failure(args: &[&str], said: &str) -> Error {
 }
 
 /// Opens a window that does not take the focus, and returns its pane and that pane's pid.
-pub async fn open(name: &str, argv: &[&str], marker: &str) -> Result<(Pane, u32)> {
+pub async fn open(session: Option<&str>, name: &str, argv: &[&str], marker: &str) -> Result<(Pane, u32)> {
     let name = keep_format(&text::fit(&text::one_line(name), NAME_COLUMNS));
     let report = "#{pane_pid} #{window_id} #{pane_id} #{socket_path}";
     // More than one argument, or tmux would start a shell.
     let rest = [&["-d", "-P", "-F", report, "-n", &name, "--"], argv].concat();
-    let target = format!("={SESSION}:");
-    let (in_ours, new_session) = (["new-window", "-t", &target], ["new-session", "-s", SESSION]);
-    let socket = own_socket().filter(|socket| Path::new(socket).exists());
+    let own_name = session.unwrap_or(SESSION);
+    let (target, own_name) = (format!("={own_name}:"), keep_format(own_name));
+    let (in_ours, new_session) = (["new-window", "-t", &target], ["new-session", "-s", &own_name]);
+    let socket = own_socket().filter(|socket| session.is_none() && Path::new(socket).exists());
     // Someone else may make the session between our two attempts, or a server may be on its way out.
     let ways = socket
         .iter()

@@ -57,6 +57,12 @@ impl Pane {
         Ok(counts.contains(|digit| digit != '0'))
     }
 
+    /// Whether a terminal shows it.
+    pub async fn is_visible(&self) -> Result<bool> {
+        let format = "#{?session_attached,#{?window_active,#{?window_zoomed_flag,#{pane_active},1},0},0}";
+        Ok(self.run("display-message", &["-p", format]).await? == "1")
+    }
+
     /// Fails when tmux cannot be asked, which says nothing about the pane.
     pub async fn state(&self) -> Result<State> {
         let args = ["list-panes", "-a", "-F", "#{pane_id} #{pane_dead} #{pane_start_command}"];

@@ -2,7 +2,9 @@
 
 pub mod check;
 pub mod prompt;
+pub mod screen;
 pub mod table;
+pub mod view;
 
 use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -84,6 +86,9 @@ pub fn print_help(help: &StyledStr) {
 }
 
 pub fn note(text: &str) {
+    if screen::is_open() {
+        return;
+    }
     progress(None);
     let _ = writeln!(io::stderr(), "{text}");
 }

@@ -30,6 +30,8 @@ pub struct Launch {
     /// None removes a variable.
     pub env: BTreeMap<String, Option<String>>,
     pub stdin: Option<Vec<u8>>,
+    /// Keep only this many last bytes of each output, however much comes.
+    pub tail: Option<usize>,
 }
 
 pub struct Output {
@@ -67,7 +69,11 @@ pub async fn run(launch: Launch) -> Result<Output> {
     };
     let status = {
         let exchange = async {
-            tokio::try_join!(feed, drain(stdout, &mut output.stdout), drain(stderr, &mut output.stderr))
+            tokio::try_join!(
+                feed,
+                drain(stdout, &mut output.stdout, launch.tail),
+                drain(stderr, &mut output.stderr, launch.tail)
+            )
         };
         tokio::pin!(exchange);
         tokio::select! {
@@ -83,9 +89,10 @@ pub async fn run(launch: Launch) -> Result<Output> {
     Ok(Output { code: status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)), ..output })
 }
 
-async fn drain(pipe: Option<impl AsyncRead + Unpin>, bytes: &mut Vec<u8>) -> Result<()> {
+async fn drain(pipe: Option<impl AsyncRead + Unpin>, bytes: &mut Vec<u8>, tail: Option<usize>) -> Result<()> {
     let Some(mut pipe) = pipe else { return Ok(()) };
     while pipe.read_buf(bytes).await.context(|| "cannot read the program's output".into())? > 0 {
+        bytes.drain(..bytes.len().saturating_sub(tail.unwrap_or(usize::MAX)));
         if bytes.len() > limits::OUTPUT_BYTES {
             return Err(limits::too_large("the program's output", limits::OUTPUT_BYTES));
         }

@@ -108,6 +108,11 @@ pub fn list(folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
+/// The time since it was last written.
+pub fn age(path: &Path) -> Option<std::time::Duration> {
+    Some(path.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default())
+}
+
 pub fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|found| found == extension)
 }

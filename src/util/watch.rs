@@ -88,12 +88,21 @@ impl Watcher {
 
     /// May also resolve when nothing has changed.
     pub async fn changed(&self) {
+        self.changed_within(LONGEST_BURST).await;
+    }
+
+    /// For files that are replaced whole, and may be so all the time.
+    pub async fn changed_briefly(&self) {
+        self.changed_within(Duration::ZERO).await;
+    }
+
+    async fn changed_within(&self, burst: Duration) {
         tokio::select! {
             () = self.shared.changed.notified() => {}
             () = tokio::time::sleep(POLL), if self.must_poll => return,
         }
         let started = Instant::now();
-        while started.elapsed() < LONGEST_BURST
+        while started.elapsed() < burst
             && tokio::time::timeout(QUIET, self.shared.changed.notified()).await.is_ok()
         {}
     }

@@ -27,7 +27,7 @@ fn one_session_drives_another_with_the_tools() {
 
     let id = &worker.session["id"];
     assert_eq!(call(json!({ "sessionId": id, "action": "get_message" })), "result: result: built");
-    assert_has(&call(json!({ "sessionId": id, "action": "get_summary" })), "printf built");
+    assert_has(&call(json!({ "sessionId": id, "action": "get_summary" })), "Summarize your work");
     assert_eq!(
         call(json!({ "sessionId": id, "sessionName": "worker", "action": "clear" })),
         "result: Cleared."

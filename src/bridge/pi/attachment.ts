@@ -18,6 +18,7 @@ export class Attachment {
   readonly pi: ExtensionAPI;
   readonly ctx: ExtensionContext;
   readonly dialogs: Dialogs;
+  readonly loadedAt = new Date().toISOString();
   /** Undefined if the project has nothing that needs trust. */
   readonly trusts: boolean | undefined;
   private readonly tools: Tools;
@@ -59,6 +60,10 @@ export class Attachment {
   runEnded(): void {
     if (this.waitingTools) this.mention(this.tools.declare(this.waitingTools));
     this.waitingTools = undefined;
+  }
+
+  reload(): Promise<void> {
+    return this.slashes.inCommandContext((ctx) => ctx.reload());
   }
 
   quit(): void {

@@ -2,6 +2,7 @@
 
 import type {
   AgentSession,
+  AgentSessionEvent,
   ExtensionAPI,
   ExtensionContext,
   SessionStartEvent,
@@ -15,11 +16,13 @@ import {
   queueLatePrompts,
 } from "./agent-session.ts";
 import { Attachment } from "./attachment.ts";
+import { Attention } from "./attention.ts";
 import { Capture } from "./capture.ts";
 import { Courier, type RunEvent } from "./courier.ts";
-import { FOLDER, piCommand, readManifest } from "./installed.ts";
+import { FOLDER, piCommand, readManifest, resumeFlags } from "./installed.ts";
 import type { JobOrder } from "./job.ts";
 import { HostLink, within } from "./link.ts";
+import * as neighbours from "./neighbours.ts";
 import {
   type Activity,
   type Declarations,
@@ -41,10 +44,13 @@ const RUN_EVENTS = ["agent_start", "message_start", "message_end", "agent_settle
 export class Bridge {
   readonly link: HostLink;
   readonly revision: string | undefined;
+  /** The process's own session, and not one that an extension runs inside it. */
+  isMain = false;
   /** Tells this session in this process from the same session in another. */
   private readonly instance = crypto.randomUUID();
   private readonly session: AgentSession | undefined;
   private readonly courier: Courier;
+  private readonly attention: Attention;
   private readonly capture: Capture | undefined;
   private readonly abandoned: () => void;
   /** Outcomes that no host has stored yet. */
@@ -83,6 +89,7 @@ export class Bridge {
       },
       ctx.cwd,
     );
+    this.attention = new Attention(ctx, this.link, () => this.publish());
     if (!this.session) return;
     this.capture = new Capture(this.session);
     if (ctx.mode === "tui") queueLatePrompts(this.session);
@@ -94,7 +101,10 @@ export class Bridge {
     // Unlike extension hooks, these come after every extension's edits and also during a reload.
     this.session.subscribe((event) => {
       if ((RUN_EVENTS as readonly string[]).includes(event.type)) this.observe(event as RunEvent);
-      else if (/^(queue_update|compaction_|entry_appended)/.test(event.type)) this.publish();
+      else if (/^tool_execution_(start|end)/.test(event.type)) {
+        this.attention.observe(event);
+        this.publish();
+      } else if (/^(queue_update|compaction_|entry_appended)/.test(event.type)) this.publish();
     });
   }
 
@@ -131,6 +141,17 @@ export class Bridge {
     this.attachment?.dialogs.close();
     this.attachment = undefined;
     if (!this.session) this.timer = setTimeout(this.abandoned, BLIND_RELOAD_WAIT_MS).unref();
+  }
+
+  async close(why: { reason: string }): Promise<void> {
+    this.attention.close();
+    if (this.isMain) neighbours.disconnect(why.reason === "upgrade");
+    // When a person quits, Pi gives the terminal back first. On a signal it does so last.
+    const cause =
+      why.reason === "quit" && process.stdin.isRaw && this.courier.ending !== "stop" ? "signal" : undefined;
+    const closing = this.link.close({ type: "session_shutdown", ...why, cause });
+    this.detach();
+    await closing;
   }
 
   say(text: string, level: Level): void {
@@ -187,7 +208,7 @@ export class Bridge {
       this.lastState = JSON.stringify(state);
       const reports = [...this.unconfirmed];
       // To the plugins of a restarted host, it is as after a reload.
-      const start = this.start ?? { type: "session_start", reason: "reload" };
+      const start = { ...(this.start ?? { type: "session_start", reason: "reload" }), flags: resumeFlags() };
       this.start = undefined;
       const welcome = await this.link.call<{ short_id: string }>("hello", {
         protocol: PROTOCOL,
@@ -202,6 +223,7 @@ export class Bridge {
         mail: [...this.courier.standing(), ...reports],
       });
       for (const report of reports) this.unconfirmed.delete(report);
+      if (this.isMain) neighbours.connect(this.link);
       this.footer.id = `pix ${welcome.short_id}`;
       this.showFooter();
     });
@@ -225,6 +247,7 @@ export class Bridge {
     } catch {
       // The context went stale. Mail must still be accounted for.
     }
+    this.attention.observe(event as AgentSessionEvent);
     this.courier.observe(event);
     if (event.type === "agent_start" || event.type === "agent_settled") this.publish();
   }
@@ -256,6 +279,8 @@ export class Bridge {
     return {
       activity: this.activity(ctx),
       dialog: this.dialog,
+      ...this.attention.describe(),
+      loaded_at: this.attachment?.loadedAt,
       hops: this.courier.hops,
       trusts: this.attachment?.trusts,
       steered: this.session ? this.session.getSteeringMessages().length > 0 : ctx.hasPendingMessages(),
@@ -295,6 +320,13 @@ export class Bridge {
       return this.courier.deliver(delivery, now.pi, now.ctx);
     this.report({ ids: [delivery.id], state: "returned" });
     return undefined;
+  }
+
+  /** While Pi is busy, its reload resolves and does nothing. */
+  private async reload(before: Attachment): Promise<boolean> {
+    if (this.activity(before.ctx) !== "idle" || this.dialog !== undefined) return false;
+    await before.reload();
+    return this.attachment !== before;
   }
 
   private stop(ctx: ExtensionContext, ifUnused: boolean): "stopping" | "busy" | "used" {
@@ -363,6 +395,12 @@ export class Bridge {
       case "complete":
       case "inherit":
         return this.sideCall(method, params, signal);
+      case "mark_seen":
+        return this.attention.markSeen();
+      case "request":
+        return neighbours.answer(params as Record<string, unknown>);
+      case "reload":
+        return this.reload(await this.attached());
       case "job":
         return this.runJob(await this.share(), params as JobOrder);
       case "share":

@@ -4,6 +4,7 @@ import { writeSync } from "node:fs";
 import { type ExtensionAPI, type ExtensionContext, parseArgs } from "@earendil-works/pi-coding-agent";
 import { Bridge } from "./bridge.ts";
 import { readManifest } from "./installed.ts";
+import { offerApi } from "./neighbours.ts";
 import { type CommandResult, describe } from "./protocol.ts";
 import { noteDelegator } from "./transcript.ts";
 
@@ -25,6 +26,7 @@ const entries = globals[REGISTRY];
 
 export default async function pix(pi: ExtensionAPI): Promise<void> {
   if (process.env.PIX_DISABLE === "1") return;
+  offerApi();
   const revision = readManifest()?.revision;
   const hasFlags = process.argv.some((arg) => /^--(session-control|control-session|send-session-)/.test(arg));
   const flags = hasFlags ? await import("./flags.ts") : undefined;
@@ -38,6 +40,7 @@ export default async function pix(pi: ExtensionAPI): Promise<void> {
     noteDelegator(pi, ctx);
     const bridge = await bridgeFor(ctx, revision);
     const isMain = entries.keys().next().value === transcript;
+    bridge.isMain = isMain;
     exportSessionId();
     await bridge.attach(pi, ctx, start);
     // This event follows every extension's session_start.
@@ -82,9 +85,7 @@ async function bridgeFor(ctx: ExtensionContext, revision: string | undefined): P
 async function close(transcript: Transcript, why: { reason: string }): Promise<void> {
   const entry = entries.get(transcript);
   entries.delete(transcript);
-  const closing = entry?.bridge.link.close({ type: "session_shutdown", ...why });
-  entry?.bridge.detach();
-  await closing;
+  await entry?.bridge.close(why);
 }
 
 /** Child processes belong to the process's first session, not to one that an extension runs inside it. */

@@ -39,7 +39,12 @@ export function piCommand(): string[] {
 
 /** The flags that give this Pi its tools, resources and instructions. Pi leaves secrets out of them. */
 export function resumeFlags(): string[] {
-  const flags = parseArgs(process.argv.slice(2)).resumeFlags ?? [];
+  const { resumeFlags = [], unknownFlags } = parseArgs(process.argv.slice(2));
+  // An extension's flag with a value may be a secret.
+  const switches = [...unknownFlags].flatMap(([name, value]) =>
+    value === true && !name.startsWith("send-session-") ? `--${name}` : [],
+  );
+  const flags = [...resumeFlags, ...switches];
   const takesPath = /^(-e|--extension|--skill|--prompt-template|--theme|--(append-)?system-prompt)$/;
   return flags.map((word, at) =>
     takesPath.test(flags[at - 1] ?? "") && existsSync(word) ? resolve(word) : word,

@@ -98,10 +98,12 @@ function flagsThatCarryOver(): string[] {
     "api-key": apiKey,
     "session-dir": sessionDir && resolve(sessionDir),
   };
-  const ofExtensions = [...unknownFlags].filter(([name]) => !/^(control-session|send-session-)/.test(name));
+  const ofExtensions = [...unknownFlags].filter(
+    ([name, value]) => value !== true && !/^(control-session|send-session-)/.test(name),
+  );
   return [
     ...resumeFlags(),
     ...Object.entries(own).flatMap(([name, value]) => (value ? [`--${name}`, value] : [])),
-    ...ofExtensions.map(([name, value]) => (value === true ? `--${name}` : `--${name}=${value}`)),
+    ...ofExtensions.map(([name, value]) => `--${name}=${value}`),
   ];
 }

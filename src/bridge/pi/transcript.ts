@@ -64,6 +64,16 @@ export function noteDelegator(pi: ExtensionAPI, ctx: ExtensionContext): void {
   if (parent) pi.appendEntry(DELEGATE_ENTRY, { session: ctx.sessionManager.getSessionId(), parent });
 }
 
+function contextUse(ctx: ExtensionContext): object | undefined {
+  const { tokens, contextWindow, percent } = ctx.getContextUsage() ?? {};
+  if (!contextWindow) return undefined;
+  return {
+    tokens: tokens && Math.round(tokens),
+    window: contextWindow,
+    percent: percent && Math.round(percent * 10) / 10,
+  };
+}
+
 /** The fields of a pix session that come from Pi. */
 export function describeSession(ctx: ExtensionContext): Record<string, unknown> {
   const manager = ctx.sessionManager;
@@ -90,6 +100,7 @@ export function describeSession(ctx: ExtensionContext): Record<string, unknown> 
     cwd: ctx.cwd,
     model: ctx.model && `${ctx.model.provider}/${ctx.model.id}`,
     thinking: ctx.thinkingLevel,
+    context: contextUse(ctx),
     file: manager.getSessionFile(),
     delegator,
     parent: manager.getHeader()?.parentSession,

@@ -1,16 +1,12 @@
 //! The part of `pix.sessions` that reads history.
 
 use std::path::PathBuf;
-use std::rc::Rc;
 
-use mlua::{Function, MultiValue};
 use serde::Deserialize;
-use tokio::sync::Mutex;
 
 use super::{Area, Call};
 use crate::error::{Error, Result};
 use crate::history::transcript::{Item, Transcript};
-use crate::lua::errors;
 use crate::lua::json::Data;
 
 pub fn register(sessions: &Area) -> Result<()> {
@@ -55,12 +51,7 @@ async fn open(call: &Call) -> Result<(Transcript, Vec<Item>)> {
     reading.await.map_err(|cause| Error::failed(cause.to_string()))?
 }
 
-async fn follow(call: Call) -> Result<Function> {
+async fn follow(call: Call) -> Result<super::Iterator> {
     let (transcript, branch) = open(&call).await?;
-    let follower = Rc::new(Mutex::new(transcript.follow(branch)));
-    let next = call.lua.create_async_function(move |lua, _: MultiValue| {
-        let follower = follower.clone();
-        async move { super::finish(&lua, follower.lock().await.next().await.map(Data)) }
-    })?;
-    Ok(errors::raising(&call.lua, next)?)
+    super::iterator(&call.lua, transcript.follow(branch), async |follower| follower.next().await.map(Some))
 }

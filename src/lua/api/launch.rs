@@ -8,13 +8,14 @@ use serde::Deserialize;
 use super::{Area, Call};
 use crate::control::stop;
 use crate::error::Result;
-use crate::launch::{self, Plan, models};
+use crate::launch::{self, Plan, models, wake};
 use crate::lua::json::Data;
 use crate::session::Session;
 use crate::tmux::{self, Pane};
 
 pub fn register(pix: &Area, sessions: &Area) -> Result<()> {
     sessions.waiting("pix.sessions.spawn", spawn)?;
+    sessions.waiting("pix.sessions.wake", wake)?;
     sessions.waiting("pix.sessions.stop", stop)?;
     let area = pix.area("pix.models")?;
     area.waiting(
@@ -40,6 +41,16 @@ fn cwd() -> PathBuf {
 async fn spawn(call: Call) -> Result<Data<Session>> {
     let plan = call.options::<Plan>(0)?.checked(&call.directory().paths)?;
     launch::spawn(call.directory(), &call.scope.runtime.amend_launch(plan).await?).await.map(Data)
+}
+
+async fn wake(call: Call) -> Result<Data<Session>> {
+    let (history, wishes) = (call.history(), call.options(1)?);
+    let id = match call.exact_target(0)? {
+        Some(session) => session.id,
+        None => history.resolve(&call.target(0)?).await?.id,
+    };
+    wake::wake(&history, &id, wishes, async |plan| call.scope.runtime.amend_launch(plan).await).await?;
+    history.resolve(id.as_str()).await.map(Data)
 }
 
 async fn stop(call: Call) -> Result<bool> {

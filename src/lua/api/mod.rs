@@ -8,8 +8,10 @@ mod files;
 mod history;
 mod launch;
 mod register;
+mod remote;
 mod replay;
 mod rpc;
+mod screen;
 mod sessions;
 mod store;
 mod system;
@@ -17,10 +19,13 @@ mod talk;
 mod tasks;
 mod ui;
 
-use mlua::{IntoLua, IntoLuaMulti, Lua, MultiValue, Table, Value};
+use std::rc::Rc;
+
+use mlua::{Function, IntoLua, IntoLuaMulti, Lua, MultiValue, Table, Value};
 
 use self::call::Call;
 use super::errors;
+use super::json::Data;
 use super::vm::Vm;
 use crate::error::Result;
 
@@ -33,6 +38,8 @@ pub fn install(vm: &Vm) -> Result<()> {
     data::register(&pix)?;
     files::register(&pix)?;
     register::register(&pix)?;
+    remote::register(&pix)?;
+    screen::register(&pix)?;
     replay::register(&pix)?;
     rpc::register(&pix)?;
     sessions::register(&pix)?;
@@ -90,6 +97,34 @@ impl Area<'_> {
         })?;
         self.value(name, errors::raising(self.lua, function)?)
     }
+}
+
+/// What a `for` loop takes. Lua closes the last value when the loop is left, which drops `source`.
+type Iterator = (Function, Value, Value, Table);
+
+fn iterator<S: 'static, T: serde::Serialize + 'static>(
+    lua: &Lua,
+    source: S,
+    next: impl AsyncFn(&mut S) -> Result<Option<T>> + Copy + 'static,
+) -> Result<Iterator> {
+    let source = Rc::new(tokio::sync::Mutex::new(Some(source)));
+    let to_close = source.clone();
+    let step = lua.create_async_function(move |lua, _: MultiValue| {
+        let source = source.clone();
+        async move {
+            let item = match source.lock().await.as_mut() {
+                Some(source) => next(source).await,
+                None => Ok(None),
+            };
+            finish(&lua, item.map(Data))
+        }
+    })?;
+    let close = lua.create_function(move |_, _: MultiValue| {
+        Ok(to_close.try_lock().map(|mut open| open.take()).is_ok())
+    })?;
+    let closer = lua.create_table()?;
+    closer.set_metatable(Some(lua.create_table_from([("__close", close)])?))?;
+    Ok((errors::raising(lua, step)?, Value::Nil, Value::Nil, closer))
 }
 
 fn finish(lua: &Lua, result: Result<impl IntoLuaMulti>) -> mlua::Result<(bool, MultiValue)> {

@@ -1,11 +1,7 @@
 //! `pix.rpc`: Pi's own protocol, on any running session.
 
-use std::rc::Rc;
-
-use mlua::{Function, MultiValue, Value};
 use serde::Deserialize;
 use serde_json::{Map, Value as Json};
-use tokio::sync::Mutex;
 
 use super::sessions::WaitOptions;
 use super::talk::{self, REQUEST_TIMEOUT};
@@ -14,9 +10,8 @@ use crate::control::job::{self, Outcome};
 use crate::control::rpc::Events;
 use crate::control::{attachments, rpc};
 use crate::error::Result;
-use crate::launch::wake;
+use crate::launch::{Plan, wake};
 use crate::live::Address;
-use crate::lua::errors;
 use crate::lua::json::Data;
 use crate::session::SessionId;
 use crate::util::duration::Span;
@@ -37,28 +32,9 @@ async fn call(call: Call) -> Result<(Data<Json>, Data<Option<SessionId>>)> {
     Ok((Data(data), Data(moved_to)))
 }
 
-async fn events(call: Call) -> Result<(Function, Value, Value, mlua::Table)> {
-    let events = Rc::new(Mutex::new(Some(Events::open(&call.directory().paths, call.peer(0).await?).await?)));
-    let for_closing = events.clone();
-    let next = call.lua.create_async_function(move |lua, _: MultiValue| {
-        let events = events.clone();
-        async move {
-            let next = async {
-                Ok(match events.lock().await.as_mut() {
-                    Some(events) => events.next().await?,
-                    None => None,
-                })
-            };
-            super::finish(&lua, next.await.map(Data))
-        }
-    })?;
-    // Lua closes a loop's fourth value when the loop is left.
-    let close = call.lua.create_function(move |_, _: MultiValue| {
-        Ok(for_closing.try_lock().map(|mut open| open.take()).is_ok())
-    })?;
-    let closer = call.lua.create_table()?;
-    closer.set_metatable(Some(call.lua.create_table_from([("__close", close)])?))?;
-    Ok((errors::raising(&call.lua, next)?, Value::Nil, Value::Nil, closer))
+async fn events(call: Call) -> Result<super::Iterator> {
+    let events = Events::open(&call.directory().paths, call.peer(0).await?).await?;
+    super::iterator(&call.lua, events, async |events| events.next().await)
 }
 
 async fn prompt(call: Call) -> Result<Data<Outcome>> {
@@ -78,7 +54,10 @@ async fn prompt(call: Call) -> Result<Data<Outcome>> {
     let hops = talk::next_hop(&call, call.directory().sender()?.map(|(_, hops)| hops))?;
     let (history, mut target) = (call.history(), call.target(0)?);
     if wake && let Address::Closed(session) = history.address(&target).await? {
-        wake::wake(&history, &session.id, async |plan| call.scope.runtime.amend_launch(plan).await).await?;
+        wake::wake(&history, &session.id, Plan::default(), async |plan| {
+            call.scope.runtime.amend_launch(plan).await
+        })
+        .await?;
         target = session.id.0;
     }
     let call = &call;

@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::limits;
 use crate::lua::json::Data;
 use crate::session::Session;
+use crate::sessions::events::Events;
 use crate::util::duration::Span;
 
 #[derive(Default, Deserialize)]
@@ -29,7 +30,17 @@ pub fn register(pix: &Area) -> Result<()> {
     super::history::register(&area)?;
     super::launch::register(pix, &area)?;
     area.function("pix.sessions.current", |call| call.scope.runtime.current_session().map(Data))?;
+    area.waiting("pix.sessions.events", events)?;
     area.waiting("pix.sessions.wait", wait)
+}
+
+async fn events(call: Call) -> Result<super::Iterator> {
+    let only = match call.raw(0).is_nil() {
+        true => None,
+        false => Some(call.history().resolve(&call.target(0)?).await?.id),
+    };
+    let events = Events::open(call.directory(), only)?;
+    super::iterator(&call.lua, events, async |events| events.next().await.map(Some))
 }
 
 async fn wait(call: Call) -> Result<Data<Session>> {

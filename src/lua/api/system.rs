@@ -15,13 +15,14 @@ use crate::log::Level;
 use crate::lua::commands::{as_json, as_text};
 use crate::lua::json::Data;
 use crate::lua::scope::Scope;
-use crate::paths;
 use crate::util::children::{self, Launch};
 use crate::util::duration::{self, Span};
+use crate::{gc, paths};
 
 pub fn register(pix: &Area) -> Result<()> {
     pix.waiting("pix.exec", exec)?;
     pix.function("pix.become", become_program)?;
+    pix.function("pix.gc", collect_garbage)?;
     pix.function("pix.settings", settings)?;
     // `pix.config` differs from one plugin to the next.
     let config = pix.lua.create_function(|_, (_, key): (Value, Value)| {
@@ -50,6 +51,17 @@ fn log(call: &Call, level: Level) -> Result<()> {
     Ok(())
 }
 
+fn collect_garbage(call: Call) -> Result<Data<gc::Collected>> {
+    #[derive(Default, Deserialize)]
+    #[serde(default, deny_unknown_fields)]
+    struct Options {
+        older_than: Option<Span>,
+        dry_run: bool,
+    }
+    let Options { older_than, dry_run } = call.options(0)?;
+    gc::collect(&call.directory().paths, older_than.map_or(gc::KEEP, |span| span.0), dry_run).map(Data)
+}
+
 fn settings(call: Call) -> Result<Data<Args>> {
     let params: Vec<Param> = call.list(0, "params")?;
     command::check_params(&params).map_err(|why| call.bad("params", why))?;
@@ -74,6 +86,7 @@ struct ExecOptions {
     #[serde(rename = "stdin")]
     _stdin: Option<String>,
     timeout: Option<Span>,
+    tail: Option<usize>,
 }
 
 async fn exec(call: Call) -> Result<Table> {
@@ -84,7 +97,7 @@ async fn exec(call: Call) -> Result<Table> {
     let argv: Vec<_> =
         call.list(0, "argv")?.into_iter().map(|value| word(value, "argv")).collect::<Result<_>>()?;
     let program = argv.first().cloned().ok_or_else(|| call.bad("argv", "the list is empty"))?;
-    let ExecOptions { cwd, env, timeout, .. } = call.options(1)?;
+    let ExecOptions { cwd, env, timeout, tail, .. } = call.options(1)?;
     let stdin = call
         .raw(1)
         .as_table()
@@ -97,7 +110,7 @@ async fn exec(call: Call) -> Result<Table> {
     };
     let env = env.into_iter().map(variable).collect::<Result<_>>()?;
     let cwd = cwd.map(|cwd| paths::expand(&cwd, &call.directory().paths.home));
-    let running = children::run(Launch { argv, cwd, env, stdin });
+    let running = children::run(Launch { argv, cwd, env, stdin, tail });
     let output = match timeout {
         None => running.await?,
         Some(Span(limit)) => tokio::time::timeout(limit, running).await.map_err(|_| {

@@ -10,7 +10,7 @@ use super::{Area, Call};
 use crate::control::send::{Draft, Letter};
 use crate::control::{client, mailbox};
 use crate::error::Result;
-use crate::launch::wake;
+use crate::launch::{Plan, wake};
 use crate::limits;
 use crate::lua::json::Data;
 use crate::mail::store::Store;
@@ -66,7 +66,10 @@ async fn send(call: Call) -> Result<Data<Message>> {
     };
     let session = address.session().id.clone();
     let wake = async || match options.wake {
-        true => wake::wake(&history, &session, async |plan| runtime.amend_launch(plan).await).await,
+        true => {
+            wake::wake(&history, &session, Plan::default(), async |plan| runtime.amend_launch(plan).await)
+                .await
+        }
         false => Ok(()),
     };
     let letter = Letter::new(&directory.paths, address, draft)?;

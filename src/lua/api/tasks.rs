@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use futures_util::future::{select_all, try_join_all};
 use mlua::{AnyUserData, Function, MultiValue, Table, UserDataFields, Value};
+use serde::Deserialize;
 
 use super::{Area, Call};
 use crate::error::{Error, Kind, Result};
@@ -19,6 +20,7 @@ pub fn register(pix: &Area) -> Result<()> {
     pix.lua.register_userdata_type::<Rc<Task>>(|task| task.add_meta_field("__index", methods.table))?;
     pix.function("pix.task", task)?;
     pix.function("pix.every", every)?;
+    pix.function("pix.cron", cron)?;
     pix.waiting("pix.sleep", sleep)?;
     pix.waiting("pix.timeout", timeout)?;
     pix.waiting("pix.lock", lock)?;
@@ -33,11 +35,16 @@ fn task_of(call: &Call) -> Result<Rc<Task>> {
 }
 
 fn task(call: Call) -> Result<AnyUserData> {
-    let function = call.function(0, "fn")?;
+    #[derive(Default, Deserialize)]
+    #[serde(default, deny_unknown_fields)]
+    struct Options {
+        lasting: bool,
+    }
+    let (function, Options { lasting }) = (call.function(0, "fn")?, call.options(1)?);
     if call.is_loading() {
         return Err(call.not_while_loading());
     }
-    Ok(call.lua.create_any_userdata(tasks::spawn(&call.scope, function))?)
+    Ok(call.lua.create_any_userdata(tasks::spawn(&call.scope, function, lasting))?)
 }
 
 fn every(call: Call) -> Result<AnyUserData> {
@@ -51,6 +58,15 @@ fn every(call: Call) -> Result<AnyUserData> {
         false => tasks::repeat(&call.scope, task.clone(), period, function),
     }
     Ok(call.lua.create_any_userdata(task)?)
+}
+
+fn cron(call: Call) -> Result<f64> {
+    let (expression, now) = (call.get::<String>(0, "expression")?, jiff::ZonedDateTime::now());
+    let next = expression.parse::<croner::Cron>().and_then(|cron| cron.find_next_occurrence(&now, false));
+    let next = next.map_err(|why| {
+        Error::usage(format!("bad cron expression: {why}")).hint("For example: '*/15 9-17 * * mon-fri'")
+    })?;
+    Ok(now.duration_until(&next).as_secs_f64())
 }
 
 async fn sleep(call: Call) -> Result<()> {

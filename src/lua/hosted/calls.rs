@@ -12,7 +12,7 @@ use crate::command::{self, Args, words};
 use crate::error::{Context, Error, Result};
 use crate::log::Level;
 use crate::lua::Runtime;
-use crate::lua::commands::Entry;
+use crate::lua::commands::{Entry, as_json};
 use crate::lua::scope::{Scope, Via};
 use crate::util::text;
 
@@ -20,6 +20,7 @@ pub async fn answer(runtime: &Rc<Runtime>, method: &str, id: Option<u64>, params
     let line = params["line"].as_str().unwrap_or_default();
     let outcome = match method {
         "command" => run_named(runtime, id, params).await,
+        "value" => return value_of(runtime, params).await,
         "slash" => run_slash(runtime, id, line).await,
         "complete" => return Ok(complete_slash(runtime, line).await),
         "event" => return Ok(runtime.handle_event(&params).await),
@@ -51,7 +52,7 @@ async fn complete_slash(runtime: &Rc<Runtime>, line: &str) -> Value {
     json!({ "keep": keep, "items": items.into_iter().filter(|item| item.value != "--json").map(quoted).collect::<Vec<_>>() })
 }
 
-async fn run_named(runtime: &Rc<Runtime>, call_id: Option<u64>, params: Value) -> Result<String> {
+fn named(runtime: &Rc<Runtime>, params: Value) -> Result<(Entry, Args, Via)> {
     #[derive(Deserialize)]
     struct Named {
         name: String,
@@ -60,7 +61,17 @@ async fn run_named(runtime: &Rc<Runtime>, call_id: Option<u64>, params: Value) -
     }
     let Named { name, args, via } = serde_json::from_value(params).context(|| "unreadable call".into())?;
     let entry = runtime.command(&name)?;
-    run(runtime, &entry, entry.validate(args)?, via, call_id).await
+    entry.validate(args).map(|args| (entry, args, via))
+}
+
+async fn run_named(runtime: &Rc<Runtime>, call_id: Option<u64>, params: Value) -> Result<String> {
+    let (entry, args, via) = named(runtime, params)?;
+    run(runtime, &entry, args, via, call_id).await
+}
+
+async fn value_of(runtime: &Rc<Runtime>, params: Value) -> Result<Value> {
+    let (entry, args, via) = named(runtime, params)?;
+    as_json(&runtime.vm.lua, &entry.run(&Scope::new(runtime, &entry.plugin, via), args, via).await?)
 }
 
 async fn run_slash(runtime: &Rc<Runtime>, call_id: Option<u64>, line: &str) -> Result<String> {

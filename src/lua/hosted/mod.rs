@@ -138,7 +138,8 @@ impl Plugins {
 
     pub fn session_changed(&self, session: &Session) {
         let before = self.session.send_replace(session.clone());
-        if (before.status, &before.detail) != (session.status, &session.detail) {
+        if (before.status, &before.detail, before.unseen) != (session.status, &session.detail, session.unseen)
+        {
             self.announce("status", || json!(session));
         }
     }

@@ -78,6 +78,7 @@ impl Runtime {
         let Surface::Host(port) = &self.surface else { return };
         let mut offer = Offer { has_loaded: true, ..Offer::default() };
         let (mut statuses, mut listened) = (Vec::new(), BTreeSet::new());
+        let mut work = Vec::new();
         let mut guards = self.broken_guards();
         for plugin in self.plugins() {
             let (registered, display) = (plugin.registered.borrow(), plugin.display.borrow());
@@ -94,8 +95,10 @@ impl Runtime {
             offer.shutdown_time =
                 at_shutdown.filter_map(|handler| handler.timeout).chain(offer.shutdown_time).max();
             offer.fields.extend(display.fields.clone());
+            work.extend(display.fields.get("work").and_then(Value::as_array).into_iter().flatten().cloned());
             statuses.extend(display.status.as_deref().map(text::one_line));
         }
+        offer.fields.insert("work".into(), work.into());
         listened.extend(guards.first().map(|_| "tool_call".to_owned()));
         offer.events = listened.into_iter().collect();
         port.tell("declare", self.declarations(&offer.events, &guards));

@@ -29,6 +29,14 @@ impl Shell {
         Ok(Self { runtime: Runtime::new(directory, Surface::Shell { wants_json }, Default::default())? })
     }
 
+    pub fn set_for_another_machine(&self, is_so: bool) {
+        self.runtime.is_for_another_machine.set(is_so);
+    }
+
+    pub fn spec(&self, name: &str) -> Result<Spec> {
+        Ok(self.runtime.first_command(name)?.command.spec.clone())
+    }
+
     /// Loads the plugins without a word about their problems.
     pub fn quietly(self) -> Self {
         self.runtime.refresh(false);

@@ -19,7 +19,7 @@ use serde_json::Value;
 pub use self::background::{pid_of, tool};
 pub use self::history::{assistant, user};
 pub use self::model::Model;
-pub use self::pi::{Rpc, normalised};
+pub use self::pi::{Pane, Rpc, normalised};
 pub use self::process::{Outcome, Running, is_alive, signal};
 
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");

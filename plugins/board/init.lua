@@ -1,0 +1,14 @@
+-- One screen for all sessions.
+
+pix.command({
+  name = "board",
+  description = "Show all running sessions on one screen, those that need you first. `?` lists its keys.",
+  params = { require("lib.filters").LOCAL },
+  run = function(args)
+    local afterwards = pix.screen.open(function()
+      return require("board.loop")(args["local"] and {} or pix.remote.hosts())
+    end)
+    return afterwards and afterwards()
+  end,
+  render = function() end,
+})

@@ -1,0 +1,110 @@
+-- Keeps the board true until someone leaves it.
+
+local machines = require("lib.machines")
+local press = require("board.keys")
+local state = require("board.state")
+local view = require("board.view")
+
+--- Changes that come together are drawn once.
+local FRAME_SECONDS = 0.01
+local RECONNECT_SECONDS = 10
+--- Ages change even when nothing else does.
+local TICK_SECONDS = 5
+
+local is_due = false
+
+---@param event pix.Change
+local function apply(event)
+  state.sessions[state.key(event.session)] = event.type ~= "end" and event.session or nil
+  state.redraw()
+end
+
+---@param host string
+local function follow_host(host)
+  while true do
+    pcall(function()
+      -- With no session there, a stream says nothing, and would not show that the host is back.
+      pix.remote.call(host, { "eval", "true" }, { timeout = RECONNECT_SECONDS })
+      state.unreachable[host] = nil
+      state.redraw()
+      for event in pix.remote.stream(host, { "events" }) do
+        machines.mark(event.session, host)
+        apply(event)
+      end
+    end)
+    state.unreachable[host] = true
+    for key, session in pairs(state.sessions) do
+      state.sessions[key] = session.host ~= host and session or nil
+    end
+    state.redraw()
+    pix.sleep(RECONNECT_SECONDS)
+  end
+end
+
+local function draw()
+  pix.screen.draw(view())
+end
+
+local function redraw_soon()
+  if not is_due then
+    is_due = true
+    pix.task(function()
+      pix.sleep(FRAME_SECONDS)
+      is_due = false
+      draw()
+    end)
+  end
+end
+
+--- Returns once the terminal has gone.
+---@param hosts string[]
+local function serve(hosts)
+  local parts = {
+    function()
+      for key, text in pix.screen.read do
+        if key ~= "resize" then
+          press(key, text, #hosts == 0)
+        end
+        draw()
+      end
+    end,
+    function()
+      for event in pix.sessions.events() do
+        apply(event)
+      end
+    end,
+    function()
+      while true do
+        state.redraw()
+        pix.sleep(TICK_SECONDS)
+      end
+    end,
+  }
+  for _, host in ipairs(hosts) do
+    parts[#parts + 1] = function()
+      follow_host(host)
+    end
+  end
+  pix.race(parts)
+end
+
+---@param hosts string[]
+---@return fun()? afterwards What needs the terminal back first.
+return function(hosts)
+  local has_left, afterwards = false, nil
+  local serving = pix.task(function()
+    serve(hosts)
+    state.leave()
+  end)
+  state.redraw = redraw_soon
+  -- Cancelling also ends what it has begun, such as a side question.
+  state.leave = function(next_step)
+    has_left, afterwards = true, next_step
+    serving:cancel()
+  end
+  local _, err = pcall(serving.wait, serving)
+  if not has_left then
+    error(err, 0)
+  end
+  return afterwards
+end

@@ -1,0 +1,90 @@
+-- Sorts sessions into the board's groups.
+
+local NO_PRIORITY = 4
+
+---@class pix.BoardEntry
+---@field session pix.Session
+---@field depth integer
+---@field rank integer The most urgent of itself and its delegates.
+---@field children pix.BoardEntry[]
+
+---@class pix.BoardGroup
+---@field title string
+---@field rank integer
+---@field entries pix.BoardEntry[]
+
+---@param session pix.Session
+---@param has_parent boolean A delegate's result is for its parent to see.
+---@return integer
+local function rank(session, has_parent)
+  local need = session.status == "needs_you" and 0 or session.unseen and not has_parent and 1 or 2
+  return need * 10 + (session.priority or NO_PRIORITY)
+end
+
+---@param entries pix.BoardEntry[]
+local function sort(entries)
+  for _, entry in ipairs(entries) do
+    sort(entry.children)
+    entry.rank = math.min(entry.rank, entry.children[1] and entry.children[1].rank or entry.rank)
+  end
+  table.sort(entries, function(a, b)
+    if a.rank ~= b.rank then
+      return a.rank < b.rank
+    end
+    return a.session.id .. (a.session.pid or "") < b.session.id .. (b.session.pid or "")
+  end)
+end
+
+---@param entry pix.BoardEntry
+---@param depth integer
+---@param into pix.BoardEntry[]
+local function flatten(entry, depth, into)
+  entry.depth, into[#into + 1] = depth, entry
+  for _, child in ipairs(entry.children) do
+    flatten(child, depth + 1, into)
+  end
+end
+
+---@param session pix.Session
+---@return string
+local function project(session)
+  local home, cwd = pix.paths().home .. "/", session.cwd or "?"
+  if session.host then
+    return ("%s:%s"):format(session.host, cwd)
+  end
+  return (cwd .. "/"):sub(1, #home) == home and "~" .. cwd:sub(#home) or cwd
+end
+
+---@param sessions pix.Session[]
+---@return pix.BoardGroup[]
+return function(sessions)
+  ---@type table[], table<string, table>, table[]
+  local entries, by_id, roots = {}, {}, {}
+  for i, session in ipairs(sessions) do
+    entries[i] = { session = session, children = {} }
+    by_id[(session.host or "") .. session.id] = entries[i]
+  end
+  for _, entry in ipairs(entries) do
+    local session = entry.session
+    local parent = session.parent and by_id[(session.host or "") .. session.parent]
+    -- Files can be edited into a circle of parents.
+    local above = parent
+    while above and above ~= entry do
+      above = above.parent
+    end
+    parent = not above and parent or nil
+    entry.parent, entry.rank = parent, rank(session, parent ~= nil)
+    table.insert(parent and parent.children or roots, entry)
+  end
+  sort(roots)
+  local groups, by_title = {}, {}
+  for _, root in ipairs(roots) do
+    local title = project(root.session)
+    if not by_title[title] then
+      by_title[title] = { title = title, rank = root.rank, entries = {} }
+      groups[#groups + 1] = by_title[title]
+    end
+    flatten(root, 0, by_title[title].entries)
+  end
+  return groups
+end

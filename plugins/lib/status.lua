@@ -1,0 +1,27 @@
+-- A session's status, as lists show it.
+
+local status = {}
+
+local STYLES = { working = "cyan", needs_you = "yellow", unseen = "yellow", idle = "green" }
+
+---@param session pix.Session
+---@return string
+function status.word(session)
+  return session.status == "idle" and session.unseen and "unseen" or session.status
+end
+
+---@param session pix.Session
+---@return pix.Span
+function status.cell(session)
+  local word = status.word(session)
+  return { text = word, style = STYLES[word] or "dim" }
+end
+
+--- What to call it in a line.
+---@param session { name?: string, title?: string, short_id: string }
+---@return string
+function status.label(session)
+  return pix.ui.fit(session.name or session.title or session.short_id, 60)
+end
+
+return status

@@ -1,0 +1,71 @@
+// What other extensions find at globalThis[Symbol.for("pix")]. It outlives `/reload` and the session.
+
+import type { HostLink } from "./link.ts";
+
+const NAME = Symbol.for("pix");
+const STATE = Symbol.for("pix.neighbours");
+
+type Handler = (request: Record<string, unknown>) => unknown;
+
+interface State {
+  fields: Map<string, unknown>;
+  handlers: Map<string, Handler>;
+  /** Of the process's own session, while its host runs. */
+  link: PromiseWithResolvers<HostLink>;
+}
+
+const globals = globalThis as { [NAME]?: object; [STATE]?: State };
+globals[STATE] ??= { fields: new Map(), handlers: new Map(), link: Promise.withResolvers() };
+const state = globals[STATE];
+
+async function tellHost(): Promise<void> {
+  const link = await state.link.promise;
+  link.notify("neighbours", {
+    fields: Object.fromEntries(state.fields),
+    requests: [...state.handlers.keys()],
+  });
+}
+
+async function run(name: string, args: object): Promise<unknown> {
+  return (await state.link.promise).callWhileAlive("value", { name, args, via: "call" });
+}
+
+export function offerApi(): void {
+  globals[NAME] ??= Object.freeze({
+    version: 1,
+    list: () => run("sessions", { live: true, local: true }),
+    send: (target: string, text: string, options: object = {}) => run("send", { ...options, target, text }),
+    request: (target: string, record: object) => run("request", { target, record: JSON.stringify(record) }),
+    publish(key: string, value: unknown): void {
+      if (value === undefined || value === null) state.fields.delete(key);
+      else state.fields.set(key, JSON.parse(JSON.stringify(value)));
+      void tellHost();
+    },
+    handle(type: string, handler: Handler): () => void {
+      state.handlers.set(type, handler);
+      void tellHost();
+      return () => {
+        if (state.handlers.get(type) === handler) state.handlers.delete(type);
+        void tellHost();
+      };
+    },
+  });
+}
+
+/** Each time that a host has started. */
+export function connect(link: HostLink): void {
+  state.link.resolve(link);
+  if (state.fields.size + state.handlers.size > 0) void tellHost();
+}
+
+/** The next session starts without this one's fields. */
+export function disconnect(keepsFields: boolean): void {
+  state.link = Promise.withResolvers();
+  if (!keepsFields) state.fields.clear();
+}
+
+export function answer(request: Record<string, unknown>): unknown {
+  const handler = state.handlers.get(String(request.type));
+  if (!handler) throw new Error(`Unsupported command: ${request.type}`);
+  return handler(request);
+}

@@ -1,0 +1,51 @@
+//! Finds out whether a command is meant for another machine, by a target such as `HOST:NAME`.
+
+use crate::command::parser::{self, Parsed, Style};
+use crate::command::{Spec, Type};
+use crate::config::Config;
+use crate::error::{Error, Result};
+use crate::remote;
+use crate::sessions::Directory;
+use crate::sessions::history::History;
+use crate::util::signals;
+
+/// The host, and the words without its prefix.
+pub fn route(directory: &Directory, spec: &Spec, words: &[String]) -> Result<Option<(String, Vec<String>)>> {
+    let Ok(Parsed::Args(args)) = parser::parse(spec, "", words, Style::Shell) else { return Ok(None) };
+    let given = spec
+        .params
+        .iter()
+        .filter(|param| param.kind == Type::Session)
+        .filter_map(|param| args.get(&param.name));
+    let targets: Vec<_> = given
+        .flat_map(|value| value.as_array().map_or(vec![value], |all| all.iter().collect()))
+        .filter_map(|value| value.as_str())
+        .collect();
+    let config = Config::load(&directory.paths).unwrap_or_default();
+    let history =
+        History { directory: directory.clone(), extra_folders: config.index.folders, is_shell: true };
+    let host_of = |target: &&str| {
+        let (host, _) = target.split_once(':').filter(|(host, rest)| {
+            remote::is_host_name(host) && rest.starts_with(|first: char| !first.is_whitespace())
+        })?;
+        let is_name_here = || signals::run_briefly(history.resolve(target)).is_ok_and(|found| found.is_ok());
+        (config.remote.hosts.iter().any(|listed| listed == host) || !is_name_here()).then(|| host.to_owned())
+    };
+    let hosts: Vec<_> = targets.iter().map(host_of).collect();
+    if hosts.iter().any(|host| *host != hosts[0]) {
+        return Err(
+            Error::usage("the targets are on different machines").hint("Run the command once for each.")
+        );
+    }
+    let Some(host) = hosts.into_iter().next().flatten() else { return Ok(None) };
+    let (mut words, prefix) = (words.to_vec(), format!("{host}:"));
+    for target in targets {
+        let is_it = |word: &&mut String| {
+            *word == target || (word.starts_with("--") && word.ends_with(&format!("={target}")))
+        };
+        if let Some(word) = words.iter_mut().find(is_it) {
+            *word = word.replacen(&prefix, "", 1);
+        }
+    }
+    Ok(Some((host, words)))
+}

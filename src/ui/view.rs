@@ -1,0 +1,163 @@
+//! What is on the whole screen. It uses only the terminal's own colours, which suit light and dark themes alike.
+
+use ratatui::Frame;
+use ratatui::layout::{Constraint, Layout};
+use ratatui::style::{Style as Look, Stylize};
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Block, Borders, Paragraph, Wrap};
+use serde::Deserialize;
+use unicode_width::UnicodeWidthStr;
+
+use super::Style;
+use crate::util::{json, text};
+
+/// Below this, a cell that is `optional` gives its room to those that grow.
+const NARROWEST_GROWING: usize = 12;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Cell {
+    text: Option<String>,
+    style: Option<Style>,
+    width: Option<usize>,
+    /// Its share of the room that the others leave.
+    grow: usize,
+    right: bool,
+    optional: bool,
+}
+
+#[derive(Debug, Default, Deserialize)]
+pub struct Row(#[serde(deserialize_with = "json::list")] Vec<Cell>);
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Panel {
+    title: String,
+    /// Paragraphs, which wrap.
+    #[serde(deserialize_with = "json::list")]
+    texts: Vec<Cell>,
+    /// It takes the list's place too.
+    full: bool,
+    scroll: u16,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct View {
+    heading: Row,
+    #[serde(deserialize_with = "json::list")]
+    rows: Vec<Row>,
+    /// From 1.
+    selected: Option<usize>,
+    panel: Option<Panel>,
+    footer: Row,
+    /// What is being typed. It takes the footer's place.
+    input: Option<String>,
+}
+
+fn look(style: Option<Style>, colour: bool) -> Look {
+    let plain = Look::new();
+    match style {
+        Some(Style::Bold) => plain.bold(),
+        Some(Style::Dim) => plain.dim(),
+        Some(Style::Red) if colour => plain.red(),
+        Some(Style::Green) if colour => plain.green(),
+        Some(Style::Yellow) if colour => plain.yellow().bold(),
+        Some(Style::Cyan) if colour => plain.cyan(),
+        _ => plain,
+    }
+}
+
+impl Row {
+    fn line(&self, columns: usize, colour: bool) -> Line<'static> {
+        let text_of = |cell: &Cell| text::one_line(cell.text.as_deref().unwrap_or_default());
+        let fixed =
+            |cell: &Cell| if cell.grow > 0 { 0 } else { cell.width.unwrap_or_else(|| text_of(cell).width()) };
+        let spare =
+            |cells: &[&Cell]| (columns + 1).saturating_sub(cells.iter().map(|cell| fixed(cell) + 1).sum());
+        let shares: usize = self.0.iter().map(|cell| cell.grow).sum();
+        let mut cells: Vec<_> = self.0.iter().collect();
+        while spare(&cells) < NARROWEST_GROWING * shares
+            && let Some(last) = cells.iter().rposition(|cell| cell.optional)
+        {
+            cells.remove(last);
+        }
+        let room = spare(&cells);
+        let span = |cell: &&Cell| {
+            let width = fixed(cell) + (room * cell.grow).checked_div(shares).unwrap_or(0);
+            let shown = text::fit(&text_of(cell), width).into_owned();
+            let padding = " ".repeat(width.saturating_sub(shown.width()));
+            Span::styled(
+                if cell.right { padding + &shown } else { shown + &padding } + " ",
+                look(cell.style, colour),
+            )
+        };
+        cells.iter().map(span).collect()
+    }
+}
+
+impl View {
+    /// `first_row` is how far the list is scrolled.
+    pub fn draw(&self, frame: &mut Frame, first_row: &mut usize, colour: bool) {
+        let (area, one) = (frame.area(), Constraint::Length(1));
+        let free = area.height.saturating_sub(2);
+        let panel_height = match &self.panel {
+            Some(panel) if panel.full => free,
+            Some(_) if free >= 10 => {
+                (free / 3).max(free.saturating_sub(self.rows.len() as u16 + 1).min(free / 2))
+            }
+            _ => 0,
+        };
+        let [heading, list, panel, footer] =
+            Layout::vertical([one, Constraint::Fill(1), Constraint::Length(panel_height), one]).areas(area);
+        let (columns, height) = (usize::from(area.width), usize::from(list.height));
+        frame.render_widget(self.heading.line(columns, colour), heading);
+
+        let selected = self.selected.map(|row| row.saturating_sub(1));
+        let at = selected.unwrap_or(0);
+        // The row above may be the heading of its group.
+        *first_row = (*first_row)
+            .min(at.saturating_sub(1))
+            .min(self.rows.len().saturating_sub(height))
+            .max((at + 1).saturating_sub(height));
+        let rows = self.rows.iter().enumerate().skip(*first_row).take(height).map(|(index, row)| {
+            let is_selected = Some(index) == selected;
+            let line = row.line(columns, colour && !is_selected);
+            if is_selected { line.reversed() } else { line }
+        });
+        frame.render_widget(Paragraph::new(rows.collect::<Vec<_>>()), list);
+        if let Some(shown) = &self.panel {
+            frame.render_widget(shown.paragraph(colour), panel);
+        }
+
+        let Some(input) = &self.input else {
+            return frame.render_widget(self.footer.line(columns, colour), footer);
+        };
+        let typed = text::one_line(input);
+        let end = typed
+            .char_indices()
+            .map(|(at, _)| &typed[at..])
+            .find(|end| end.len() < 8 * columns && end.width() < columns)
+            .unwrap_or_default();
+        frame.set_cursor_position((end.width() as u16, footer.y));
+        frame.render_widget(end, footer);
+    }
+}
+
+impl Panel {
+    fn paragraph(&self, colour: bool) -> Paragraph<'static> {
+        let lines = self.texts.iter().flat_map(|cell| {
+            let printable = text::printable(cell.text.as_deref().unwrap_or_default()).replace('\t', "  ");
+            printable
+                .split('\n')
+                .map(|line| Line::styled(line.to_owned(), look(cell.style, colour)))
+                .collect::<Vec<_>>()
+        });
+        let title = format!("─ {} ", text::one_line(&self.title));
+        let block = Block::new().borders(Borders::TOP).border_style(Look::new().dim()).title(title);
+        Paragraph::new(lines.collect::<Vec<_>>())
+            .block(block)
+            .wrap(Wrap { trim: false })
+            .scroll((self.scroll, 0))
+    }
+}

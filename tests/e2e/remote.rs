@@ -1,0 +1,130 @@
+//! Other machines: a second world, behind a real sshd on loopback.
+
+use std::net::{TcpListener, TcpStream};
+
+use serde_json::json;
+
+use crate::world::*;
+
+struct Network {
+    here: World,
+    there: World,
+    sshd: Running,
+    /// Accepts, and never says a word.
+    _silent: TcpListener,
+}
+
+fn shell(world: &World, line: &str) -> String {
+    Running::start(world.command("sh").args(["-ec", line]), b"").finish().ok()
+}
+
+impl Network {
+    fn new() -> Self {
+        let (here, there) = (World::new(), World::new());
+        let listen = || TcpListener::bind("127.0.0.1:0").unwrap();
+        let port_of = |listener: &TcpListener| listener.local_addr().unwrap().port();
+        let silent = listen();
+        let (port, silent_port) = (port_of(&listen()), port_of(&silent));
+        let (keys, home) = (here.home.display(), there.home.display());
+        shell(&here, "for key in host user; do ssh-keygen -q -t ed25519 -N '' -f ~/$key; done");
+
+        let variables = there
+            .command("sh")
+            .get_envs()
+            .map(|(name, value)| format!("'{}={}' ", name.display(), value.unwrap().display()))
+            .collect::<String>();
+        let login = there.home.join("login");
+        there.write_executable(&login, &format!("#!/bin/sh\necho \"$SSH_CONNECTION $SSH_ORIGINAL_COMMAND\" >>{home}/commands\ncd {home}\nexec env -i {variables} sh -c \"$SSH_ORIGINAL_COMMAND\"\n"));
+        let settings = format!(
+            "ListenAddress 127.0.0.1:{port}\nHostKey {keys}/host\nAuthorizedKeysFile {keys}/user.pub\nStrictModes no\n\
+             PidFile none\nPermitUserRC no\nSetEnv HOME={home}\nForceCommand {}\n",
+            login.display()
+        );
+        let settings = there.write("sshd_config", &settings);
+        let sshd = shell(&there, "command -v test-sshd || command -v sshd");
+        let sshd = Running::open(there.command(&sshd).args(["-D", "-e", "-f"]).arg(settings));
+        until("sshd to listen", || TcpStream::connect(("127.0.0.1", port)).is_ok());
+
+        // ssh takes the home folder from the user database, so only -F keeps it from the real one.
+        here.write("ssh_config", &format!(
+            "Host box\nPort {port}\nHost silent\nPort {silent_port}\nHost *\nHostName 127.0.0.1\nIdentityFile {keys}/user\n\
+             UserKnownHostsFile {keys}/known\nStrictHostKeyChecking no\nLogLevel ERROR\n"
+        ));
+        let ssh = shell(&here, "command -v ssh");
+        here.write_executable(
+            &here.binary().with_file_name("ssh"),
+            &format!("#!/bin/sh\nexec {ssh} -F {keys}/ssh_config \"$@\"\n"),
+        );
+        Self { here, there, sshd, _silent: silent }
+    }
+
+    fn disconnect(&self) {
+        let line = "for socket in $TMPDIR/pix-*/*; do [ ! -S $socket ] || ssh -S $socket -O exit box; done";
+        Running::start(self.here.command("sh").args(["-c", line]), b"").finish();
+    }
+}
+
+impl Drop for Network {
+    fn drop(&mut self) {
+        self.disconnect();
+        if std::thread::panicking() {
+            eprintln!("{}", self.sshd.stderr.text());
+        }
+    }
+}
+
+#[test]
+fn commands_run_there_over_one_connection_and_text_meets_no_shell() {
+    let network = Network::new();
+    let Network { here, there, .. } = &network;
+    let pi = there.rpc("api", &[]);
+    let nasty = "it's \"$(touch oops)\" `touch oops`; \\ $HOME\nsecond line";
+    assert_eq!(here.pix(&["send", "box:api", nasty, "--wait"]).ok(), format!("echo: {nasty}"));
+    here.pix_with_input(&["--host", "box", "send", "api", "--wait"], b"piped").ok();
+    assert_eq!(prompts(&pi.session), [nasty, "piped"]);
+    assert_eq!(here.json(&["--host", "box", "sessions"])[0]["id"], pi.session["id"]);
+    here.pix(&["last", "box:nobody"]).fails(3, "nobody");
+    here.pix(&["wait", "box:api", "local"]).fails(2, "different machines");
+    here.pix(&["--host", "-oProxyCommand=x", "sessions"]).fails(2, "no host's name");
+
+    let commands = std::fs::read_to_string(there.home.join("commands")).unwrap();
+    let distinct: std::collections::HashSet<_> = commands.lines().collect();
+    assert_eq!((commands.lines().count(), distinct.len()), (4, 1), "{commands}");
+}
+
+#[test]
+fn listed_hosts_join_in_and_a_silent_one_costs_a_warning() {
+    let network = Network::new();
+    let Network { here, there, .. } = &network;
+    let (_local, remote) = (here.rpc("local", &[]), there.rpc("api", &[]));
+    here.ask("local", "zebra here");
+    there.ask("api", "zebra there");
+    here.pix(&["--host", "box", "sessions"]).ok();
+    here.config("[remote]\nhosts = ['silent', 'box']\n");
+
+    let listed = here.pix(&["--json", "sessions"]);
+    assert_has(&listed.stderr, "silent did not answer");
+    let sessions = listed.json();
+    assert_eq!((&sessions[0]["name"], &sessions[1]["host"]), (&json!("local"), &json!("box")));
+    assert_eq!(here.pix(&["last", &text(&sessions[1]["short_id"])]).ok(), "echo: zebra there");
+    assert_eq!(here.column(&["sessions", "--local"], "name"), ["local"]);
+
+    let board = here.pane(&["pix", "board"]);
+    board.wait_for("box:/");
+    board.press("/");
+    board.enter("api");
+    board.wait_for("echo: zebra there");
+    board.press("m");
+    board.enter("from afar");
+    board.wait_for("echo: from afar");
+    assert_eq!(prompts(&remote.session), ["zebra there", "from afar"]);
+
+    here.config("[remote]\nhosts = ['box']\n");
+    assert_eq!(here.column(&["search", "zebra", "--role", "user"], "name"), ["local", "api"]);
+    let nothing_there = here.pix(&["search", "here"]);
+    assert_eq!((nothing_there.code, nothing_there.stderr.as_str()), (Some(0), ""));
+    network.disconnect();
+    board.wait_for("box is unreachable");
+    board.press("q");
+    assert_eq!(board.exit_code(), 0);
+}

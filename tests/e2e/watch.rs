@@ -1,0 +1,84 @@
+//! `pix watch`
+
+use serde_json::{Value, json};
+
+use crate::world::*;
+
+fn reports(session: &Value, count: usize) -> Vec<String> {
+    let is_written = || std::path::Path::new(&text(&session["file"])).exists();
+    eventually("a report", || is_written().then(|| prompts(session)).filter(|all| all.len() >= count))
+}
+
+fn wait_for_runs(world: &World, more: u64) {
+    let runs = || world.json(&["watch", "list"])[0]["runs"].as_u64().unwrap();
+    let before = runs();
+    until("more runs", || runs() >= before + more);
+}
+
+#[test]
+fn a_single_run_reports_the_end_of_its_output_once_even_across_a_plugin_reload() {
+    let world = World::new();
+    let pi = world.rpc("api", &[]);
+    let line =
+        r"echo $$ >>pid; until [ -e go ]; do sleep 0.05; done; seq 100000; printf 'bad \377\n' >&2; exit 3";
+    world.pix(&["watch", "add", "api", "--", line]).ok();
+    world.pid_in("pid");
+    assert_eq!(world.session("api")["work"][0]["kind"], "watch");
+    world.config("[plugins.watch]\nenabled = true\n[plugins.marker]\nsays = 'new'\n");
+    world.plugin("marker", "pix.handle('marker', function() return pix.config.says end)");
+    world.wait_for_reply("api", "marker", "new");
+    world.write("project/go", "");
+
+    let report = reports(&pi.session, 1).remove(0);
+    assert!(report.len() < 17_000 && report.ends_with("100000\nbad \u{fffd}"), "{report}");
+    assert_has(&report, "exit code 3");
+    assert_has(&report, "Earlier output is left out");
+    until("the watch to end", || world.session("api")["work"] == json!([]));
+    assert_eq!(world.json(&["watch", "list"]), json!([]));
+    assert_eq!(std::fs::read_to_string(world.home.join("project/pid")).unwrap().lines().count(), 1);
+}
+
+#[test]
+fn a_repeated_one_reports_changes_and_comes_back_with_its_session() {
+    let world = World::new();
+    let pi = world.rpc("api", &[]);
+    world.write("project/the state", "one");
+    let watch = world.json(&["watch", "add", "api", "--every", "1s", "--", "cat", "the state"]);
+    wait_for_runs(&world, 2);
+    assert_eq!(world.states(), [""; 0]);
+    world.write("project/the state", "two");
+    assert_has(&reports(&pi.session, 1)[0], "\n\ntwo\n");
+
+    world.wait_for_states(&["answered"]);
+    let session = pi.session.clone();
+    pi.quit();
+    world.write("project/the state", "three");
+    let _pi = world.resume(&session);
+    assert_has(&reports(&session, 2)[1], "\n\nthree\n");
+    world.pix(&["watch", "cancel", &text(&watch["id"])]).ok();
+    until("no work", || world.session("api")["work"] == json!([]));
+
+    world.pix(&["watch", "add", "api", "--cron", "* * * * * *", "--", "no-such-program"]).ok();
+    assert_has(&reports(&session, 3)[2], "exit code 127");
+}
+
+#[test]
+fn its_command_ends_when_it_is_cancelled_or_the_session_closes() {
+    let world = World::new();
+    let pi = world.rpc("api", &[]);
+    let start = |name: &str| {
+        let watch = world.json(&["watch", "add", "api", "--", &format!("echo $$ >{name}; exec sleep 600")]);
+        (text(&watch["id"]), world.pid_in(name))
+    };
+    let ((id, first), (_, second)) = (start("first"), start("second"));
+    world.pix(&["watch", "cancel", &id]).ok();
+    until("the first to end", || !is_alive(first));
+    world.pix(&["watch", "cancel", &id]).fails(3, "no watch");
+    world.pix(&["watch", "add", "api"]).fails(2, "a command");
+    world.pix(&["watch", "add", "api", "--cron", "often", "--", "true"]).fails(2, "bad cron");
+    world.pix(&["watch", "add", "api", "--every", "0s", "--", "true"]).fails(2, "at least");
+    assert!(is_alive(second));
+    pi.quit();
+    until("the second to end", || !is_alive(second));
+    assert_eq!(world.states(), [""; 0]);
+}
