@@ -66,6 +66,7 @@ return function(sessions)
   end
   for _, entry in ipairs(entries) do
     local session = entry.session
+    ---@type table?
     local parent = session.parent and by_id[(session.host or "") .. session.parent]
     -- Files can be edited into a circle of parents.
     local above = parent
