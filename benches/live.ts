@@ -4,7 +4,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
-import { figure, hyperfine, median, run, target, time } from "./measure.ts";
+import { alternate, figure, hyperfine, median, run, target, time } from "./measure.ts";
 import { until } from "./pi.ts";
 
 const SESSIONS = 200;
@@ -103,22 +103,27 @@ async function measureBoard(changing: ScriptedSession): Promise<void> {
 
 export async function live(): Promise<void> {
   const listed = () => JSON.parse(run("pix", "sessions", "--live", "--json")).length;
+  const [home, otherHome] = [process.cwd(), `${process.cwd()}/alone`];
+  process.env.HOME = otherHome;
+  const alone = new ScriptedSession(0);
+  process.env.HOME = home;
   const first = new ScriptedSession(0);
   const sessions = [first];
   try {
-    await until(() => listed() === 1);
-    await setTimeout(500);
-    const one = hyperfine("pix sessions --live", 200);
     while (sessions.length < SESSIONS) sessions.push(new ScriptedSession(sessions.length));
     await until(() => listed() === SESSIONS);
     await setTimeout(5_000);
     for (const { host } of sessions.slice(-SUSPENDED)) host.kill("SIGSTOP");
-    const many = hyperfine("pix sessions --live", 200);
+    const listing = (home: string) => () => {
+      process.env.HOME = home;
+      return hyperfine("pix sessions --live", 20);
+    };
+    const { first: one, second: many, ratio } = await alternate(15, listing(otherHome), listing(home));
     figure("pix sessions --live with one session", one, "ms");
     figure(`with ${SESSIONS}, ${SUSPENDED} of them suspended`, many, "ms");
-    target("it takes longer by", many / one, "×", "at most", 3);
+    target("it takes longer by", ratio, "×", "at most", 3);
     await measureBoard(first);
   } finally {
-    await Promise.all(sessions.map((session) => session.end()));
+    await Promise.all([alone, ...sessions].map((session) => session.end()));
   }
 }

@@ -107,7 +107,7 @@ local function request_all(record, timeout)
     requests[i] = function()
       local outcome = { session = session.id, short_id = session.short_id, name = session.name }
       local ok, value = pcall(pix.request, session, record, { timeout = timeout or EACH_REQUEST_SECONDS })
-      outcome.success, outcome[ok and "data" or "error"] = ok, ok and value or not ok and value.message or nil
+      outcome.ok, outcome[ok and "data" or "error"] = ok, ok and value or not ok and value.message or nil
       failures = failures + (ok and 0 or 1)
       return outcome
     end

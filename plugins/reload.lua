@@ -1,7 +1,7 @@
 -- Has sessions run Pi's /reload, each once it is idle.
 
 local FOREVER = "3650d"
-local WAIT_SECONDS = 600
+local WAIT = "10m"
 --- After an upgrade, a reload replaces the host, and the session is gone for a moment.
 local RETURN_SECONDS = 5
 
@@ -100,7 +100,7 @@ end
 
 ---@param session pix.Session
 ---@param reload pix.Reload
----@param timeout number
+---@param timeout pix.Duration
 local function reload_one(session, reload, timeout)
   if session.status == "unknown" or session.mode == "print" or session.mode == "json" then
     reload.outcome = "skipped"
@@ -120,7 +120,7 @@ local function reload_one(session, reload, timeout)
 end
 
 ---@param sessions pix.Session[]
----@param timeout number
+---@param timeout pix.Duration
 ---@param ctx pix.Context
 ---@return pix.Reload[]
 local function reload_all(sessions, timeout, ctx)
@@ -172,7 +172,7 @@ pix.command({
     {
       name = "timeout",
       type = "duration",
-      default = WAIT_SECONDS,
+      default = WAIT,
       help = "Stop waiting after this long; busy ones still reload later",
     },
   },
@@ -194,7 +194,7 @@ pix.command({
   description = "Reload every session once it is idle, this one last.",
   slash = true,
   run = function(_, ctx)
-    return reload_all(pix.sessions.list({ live = true }), WAIT_SECONDS, ctx)
+    return reload_all(pix.sessions.list({ live = true }), WAIT, ctx)
   end,
   render = function(reloads, ctx)
     return ctx.via ~= "slash" and render(reloads) or nil

@@ -6,17 +6,26 @@ local status = require("lib.status")
 
 local actions = {}
 
+--- Messages that could not be sent, for the next try.
+---@type table<string, string>
+local drafts = {}
+
 --- The board goes on meanwhile. What `work` returns or raises goes to the footer.
 ---@param doing? string
 ---@param work fun(): string?
-local function in_background(doing, work)
+---@param lasting? boolean Leaving the board waits for it.
+local function in_background(doing, work, lasting)
   state.notice = doing and { text = doing, style = "dim" }
-  pix.task(function()
+  local task = pix.task(function()
     local ok, said = pcall(work)
+    if not ok and state.has_left then
+      error(said, 0)
+    end
     local text = said and (type(said) == "table" and said.message or tostring(said))
     state.notice = text and { text = text, style = ok and "green" or "red", grow = 1 }
     state.redraw()
-  end)
+  end, { lasting = lasting })
+  state.errands[#state.errands + 1] = lasting and task or nil
 end
 
 ---@param session table
@@ -66,13 +75,20 @@ end
 
 ---@param session pix.Session
 function actions.message(session)
+  local key = state.key(session)
   local function send(text)
     in_background("Sending…", function()
-      machines.run(session, "send", { text = text })
-      return ("Sent to %s."):format(status.label(session))
-    end)
+      local ok, err = pcall(machines.run, session, "send", { text = text, queue = true })
+      drafts[key] = not ok and text or nil
+      if not ok then
+        error(err, 0)
+      end
+      local sentence = state.sessions[key] and "Sent to %s."
+        or "%s has closed, and gets it at its next start."
+      return sentence:format(status.label(session))
+    end, true)
   end
-  state.question = { label = "Message to " .. status.label(session), text = "", done = send }
+  state.question = { label = "Message to " .. status.label(session), text = drafts[key] or "", done = send }
 end
 
 ---@param session pix.Session
@@ -92,7 +108,7 @@ function actions.abort(session)
   in_background("Aborting…", function()
     local sentence = machines.run(session, "abort").aborted and "Told %s to stop." or "%s was idle."
     return sentence:format(status.label(session))
-  end)
+  end, true)
 end
 
 ---@param session pix.Session
@@ -100,7 +116,7 @@ end
 function actions.prioritise(session, level)
   in_background(nil, function()
     machines.run(session, "priority", { level = level })
-  end)
+  end, true)
 end
 
 function actions.filter()

@@ -8,7 +8,7 @@ pix.command({
     local afterwards = pix.screen.open(function()
       return require("board.loop")(args["local"] and {} or pix.remote.hosts())
     end)
-    return afterwards and afterwards()
+    afterwards()
   end,
   render = function() end,
 })

@@ -23,7 +23,7 @@ local ON_SESSION = { enter = actions.jump, m = actions.message, b = actions.ask,
 ---@param text? string
 local function edit(key, text)
   local question = assert(state.question)
-  if key == "text" then
+  if text then
     question.text = question.text .. text
   elseif key == "backspace" then
     question.text = question.text:gsub(utf8.charpattern .. "$", "")
@@ -44,7 +44,6 @@ end
 ---@param key string
 ---@param item table
 local function act_on(key, item)
-  state.selected = state.key(item)
   if state.found then
     return key == "enter" and actions.resume(item)
   elseif key:find("^[0-3-]$") then
@@ -61,8 +60,8 @@ return function(key, text, is_local)
   if state.question then
     return edit(key, text)
   end
-  -- A paste is no key, whatever it spells.
-  key, state.notice = text and (#text == 1 and text or "") or key, nil
+  local has_slipped = state.has_slipped
+  key, state.notice, state.has_slipped = key == "text" and text or key, nil, false
   local page, item = state.page, state.listed[state.position]
   if key == "ctrl+c" or key == "q" and not page then
     state.leave()
@@ -81,6 +80,9 @@ return function(key, text, is_local)
   elseif item and MOVES[key] then
     state.position = math.max(1, math.min(state.position + MOVES[key], #state.listed))
     state.selected = state.key(state.listed[state.position])
+  elseif key == "x" and has_slipped then
+    state.notice =
+      { text = "The selected session has gone. Press x again to abort this one.", style = "yellow" }
   elseif item then
     act_on(key, item)
   end

@@ -11,7 +11,7 @@ local RECONNECT_SECONDS = 10
 --- Ages change even when nothing else does.
 local TICK_SECONDS = 5
 
-local is_due = false
+local is_due, height = false, 50
 
 ---@param event pix.Change
 local function apply(event)
@@ -22,7 +22,8 @@ end
 ---@param host string
 local function follow_host(host)
   while true do
-    pcall(function()
+    ---@type boolean, any
+    local ok, err = pcall(function()
       -- With no session there, a stream says nothing, and would not show that the host is back.
       pix.remote.call(host, { "eval", "true" }, { timeout = RECONNECT_SECONDS })
       state.unreachable[host] = nil
@@ -32,7 +33,7 @@ local function follow_host(host)
         apply(event)
       end
     end)
-    state.unreachable[host] = true
+    state.unreachable[host] = ok and host .. " is unreachable" or err.message
     for key, session in pairs(state.sessions) do
       state.sessions[key] = session.host ~= host and session or nil
     end
@@ -42,11 +43,15 @@ local function follow_host(host)
 end
 
 local function draw()
-  pix.screen.draw(view())
+  local assumed = height
+  height = pix.screen.draw(view(assumed))
+  if height > assumed then
+    pix.screen.draw(view(height))
+  end
 end
 
 local function redraw_soon()
-  if not is_due then
+  if not is_due and not state.has_left then
     is_due = true
     pix.task(function()
       pix.sleep(FRAME_SECONDS)
@@ -89,9 +94,9 @@ local function serve(hosts)
 end
 
 ---@param hosts string[]
----@return fun()? afterwards What needs the terminal back first.
+---@return fun() afterwards What needs the terminal back first.
 return function(hosts)
-  local has_left, afterwards = false, nil
+  local afterwards
   local serving = pix.task(function()
     serve(hosts)
     state.leave()
@@ -99,12 +104,19 @@ return function(hosts)
   state.redraw = redraw_soon
   -- Cancelling also ends what it has begun, such as a side question.
   state.leave = function(next_step)
-    has_left, afterwards = true, next_step
+    state.has_left, afterwards = true, next_step
     serving:cancel()
   end
   local _, err = pcall(serving.wait, serving)
-  if not has_left then
+  if not state.has_left then
     error(err, 0)
   end
-  return afterwards
+  return function()
+    for _, errand in ipairs(state.errands) do
+      errand:wait()
+    end
+    if afterwards then
+      afterwards()
+    end
+  end
 end

@@ -1,9 +1,11 @@
 -- Sorts sessions into the board's groups.
 
+local HOME = pix.paths().home .. "/"
 local NO_PRIORITY = 4
 
 ---@class pix.BoardEntry
 ---@field session pix.Session
+---@field key string Ids begin with the time, so older sessions come first.
 ---@field depth integer
 ---@field rank integer The most urgent of itself and its delegates.
 ---@field children pix.BoardEntry[]
@@ -31,7 +33,7 @@ local function sort(entries)
     if a.rank ~= b.rank then
       return a.rank < b.rank
     end
-    return a.session.id .. (a.session.pid or "") < b.session.id .. (b.session.pid or "")
+    return a.key < b.key
   end)
 end
 
@@ -48,11 +50,11 @@ end
 ---@param session pix.Session
 ---@return string
 local function project(session)
-  local home, cwd = pix.paths().home .. "/", session.cwd or "?"
+  local cwd = session.cwd or "?"
   if session.host then
     return ("%s:%s"):format(session.host, cwd)
   end
-  return (cwd .. "/"):sub(1, #home) == home and "~" .. cwd:sub(#home) or cwd
+  return (cwd .. "/"):sub(1, #HOME) == HOME and "~" .. cwd:sub(#HOME) or cwd
 end
 
 ---@param sessions pix.Session[]
@@ -61,7 +63,7 @@ return function(sessions)
   ---@type table[], table<string, table>, table[]
   local entries, by_id, roots = {}, {}, {}
   for i, session in ipairs(sessions) do
-    entries[i] = { session = session, children = {} }
+    entries[i] = { session = session, children = {}, key = session.id .. (session.pid or "") }
     by_id[(session.host or "") .. session.id] = entries[i]
   end
   for _, entry in ipairs(entries) do

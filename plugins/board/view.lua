@@ -5,7 +5,8 @@ local preview = require("board.preview")
 local state = require("board.state")
 local status = require("lib.status")
 
-local KEYS = "enter go  m message  b ask  x abort  0-3 priority  / filter  s search  ? help"
+local NOTHING = {}
+local KEYS = "? help  q quit  enter go  m message  b ask  x abort  / filter  s search"
 
 ---@param session pix.Session
 ---@return boolean
@@ -52,7 +53,7 @@ local function sessions_view()
   for _, group in ipairs(order(shown)) do
     rows[#rows + 1] = { { text = group.title, style = "bold", grow = 1 } }
     for _, entry in ipairs(group.entries) do
-      rows[#rows + 1] = session_row(entry)
+      rows[#rows + 1] = entry
       state.listed[#row_of + 1], row_of[#row_of + 1] = entry.session, #rows
     end
   end
@@ -68,8 +69,8 @@ local function sessions_view()
     or nil
   heading[#heading + 1] = state.filter ~= "" and { text = "· filter: " .. state.filter, style = "cyan" }
     or nil
-  for host in pairs(state.unreachable) do
-    heading[#heading + 1] = { text = ("· %s is unreachable"):format(host), style = "red" }
+  for _, problem in pairs(state.unreachable) do
+    heading[#heading + 1] = { text = "· " .. problem, style = "red" }
   end
   return { heading = heading, rows = rows, footer = { { text = KEYS, style = "dim" } } }, row_of
 end
@@ -92,8 +93,21 @@ local function history_view(found)
   return { heading = heading, rows = rows, footer = footer }, row_of
 end
 
+--- Only the rows that can be in sight are worded, which with hundreds of sessions is most of the work.
+---@param rows table[] Rows, and entries that stand for one.
+---@param selected integer
+---@param height integer
+local function fill_in(rows, selected, height)
+  for i, row in ipairs(rows) do
+    if row.session then
+      rows[i] = math.abs(i - selected) <= height and session_row(row) or NOTHING
+    end
+  end
+end
+
+---@param height integer The terminal's.
 ---@return pix.View
-return function()
+return function(height)
   state.listed = {}
   local view, row_of
   if state.found then
@@ -106,7 +120,11 @@ return function()
   end
   state.position = math.max(1, math.min(state.position, #state.listed))
   local item = state.listed[state.position]
-  view.selected = row_of[state.position]
+  local key = item and state.key(item)
+  state.has_slipped = state.has_slipped
+    or state.selected ~= nil and key ~= state.selected and state.filter == ""
+  state.selected, view.selected = key, row_of[state.position]
+  fill_in(view.rows, view.selected or 1, height)
   if state.page then
     view.panel, view.footer = state.page, { { text = "↑ ↓ scroll  esc back", style = "dim" } }
   elseif item then

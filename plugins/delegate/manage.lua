@@ -138,7 +138,7 @@ function manage.close(record)
   end
   local left = { progress.running_session(record.id) and "Its session is open elsewhere, and stays." or nil }
   -- To its Pi, the closing of a server's last window looks like a crash of tmux.
-  pcall(pix.call, "restore", { sessions = { record.id }, forget = true })
+  pcall(pix.call, "restore", { target = { record.id }, forget = true })
   left[#left + 1] = manage.remove_worktree(record, false)
   local delegation = manage.view(records.get(record.id) or record)
   delegation.problem = left[1] and table.concat(left, " ")

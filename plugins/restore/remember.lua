@@ -1,12 +1,12 @@
 -- Keeps each session that is open on a terminal in the store, until someone closes it on purpose.
 
 ---@class pix.OpenSession
----@field id string
+---@field session string
 ---@field short_id string
 ---@field pid integer
 ---@field name? string
 ---@field cwd string
----@field flags string[]
+---@field pi_args string[]
 ---@field window? string
 ---@field tmux_session? string
 ---@field opened_at string
@@ -67,9 +67,9 @@ pix.on("session_start", function(event, ctx)
     return
   end
   pix.store.update(session.id, function(open)
-    open = open or { id = session.id, opened_at = pix.now() }
+    open = open or { session = session.id, opened_at = pix.now() }
     open.short_id, open.pid, open.cwd = session.short_id, session.pid, session.cwd
-    open.name, open.flags = session.name, event.flags or open.flags
+    open.name, open.pi_args = session.name, event.pi_args or open.pi_args
     return open
   end)
   note_place(session)
@@ -86,7 +86,10 @@ pix.on("session_shutdown", function(event, ctx)
   if not is_kept(session) or event.reason == "reload" or event.reason == "upgrade" then
     return
   end
-  if not event.cause or was_window_closed(session) then
+  -- A window also closes when its Pi crashes.
+  if not event.cause or event.cause == "signal" and was_window_closed(session) then
     update(session, function() end)
+  else
+    note_place(session)
   end
 end)

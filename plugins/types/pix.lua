@@ -519,7 +519,7 @@ function pix.rpc.prompt(target, prompts, opts, on_record) end
 --# Tasks
 
 --- Starts a function beside its caller. It ends if the call is cancelled or fails, or with its plugin.
---- One that is `lasting` goes on, with the old code, when its plugin is reloaded.
+--- One that is `lasting` outlives both, with the old code, and ends only by itself, by `cancel` or with the process.
 ---@param fn fun(): any
 ---@param opts? { lasting?: boolean }
 ---@return pix.Task
@@ -821,9 +821,10 @@ function pix.screen.open(fn) end
 
 --- Shows a view. After `resize`, it has to be drawn again.
 ---@param view pix.View
+---@return integer height The terminal's.
 function pix.screen.draw(view) end
 
---- Waits for a key such as `enter`, `esc`, `up` or `ctrl+c`, for `resize`, or for `text` and what was typed or pasted.
+--- Waits for a key such as `enter`, `esc`, `up` or `ctrl+c`, for `resize`, or for `text` or `paste` and what was typed or pasted.
 ---@return string? key Nil once the terminal has gone.
 ---@return string? text
 function pix.screen.read() end

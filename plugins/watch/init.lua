@@ -158,7 +158,12 @@ pix.command({
       positional = true,
       help = "The session, or the watch to cancel",
     },
-    { name = "command", positional = true, many = true, help = "After --; a single word is a line for sh" },
+    {
+      name = "command",
+      positional = true,
+      many = true,
+      help = "After --; a single argument is a line for sh",
+    },
     { name = "every", type = "duration", help = "Repeat it with this pause" },
     { name = "cron", help = "Repeat it at these times, such as '0 9 * * mon-fri'" },
   },

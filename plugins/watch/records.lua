@@ -29,16 +29,33 @@ function records.list(session)
   return watches
 end
 
----@param watch pix.Watch
+---@param seconds number
 ---@return string
-function records.schedule(watch)
-  return watch.every and ("every %gs"):format(watch.every) or watch.cron and "cron " .. watch.cron or "once"
+local function as_typed(seconds)
+  for _, unit in ipairs({ { 86400, "d" }, { 3600, "h" }, { 60, "m" } }) do
+    if seconds % unit[1] == 0 then
+      return ("%.0f%s"):format(seconds / unit[1], unit[2])
+    end
+  end
+  return ("%.12gs"):format(seconds)
 end
 
 ---@param watch pix.Watch
 ---@return string
+function records.schedule(watch)
+  return watch.every and "every " .. as_typed(watch.every) or watch.cron and "cron " .. watch.cron or "once"
+end
+
+--- As a shell would need it.
+---@param watch pix.Watch
+---@return string
 function records.command(watch)
-  return table.concat(watch.command, " ")
+  local words = {}
+  for i, word in ipairs(watch.command) do
+    local is_plain = #watch.command == 1 or word:find("^[%w%%+,./:=@_-]+$")
+    words[i] = is_plain and word or "'" .. word:gsub("'", [['\'']]) .. "'"
+  end
+  return table.concat(words, " ")
 end
 
 return records

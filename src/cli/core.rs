@@ -35,6 +35,9 @@ pub fn specs() -> Vec<Spec> {
         { "name": "rpc", "description": "Speak Pi's RPC protocol with a running session, on stdin and stdout.", "params": [
             { "name": "target", "type": "session", "positional": true, "required": true, "help": "The session" },
         ]},
+        { "name": "man", "description": "Write manual pages for pix and each command.", "params": [
+            { "name": "folder", "positional": true, "required": true, "help": "Such as ~/.local/share/man/man1" },
+        ]},
         { "name": "completions", "description": "Print a shell's completion script.", "params": [
             { "name": "shell", "positional": true, "required": true, "choices": ["bash", "zsh", "fish"] },
         ]},

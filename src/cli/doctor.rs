@@ -40,7 +40,7 @@ fn pi() -> Check {
         Ok(version) if version.split('.').map_while(|part| part.parse::<u32>().ok()).lt(TESTED_PI) => {
             Check::warning(
                 "pi",
-                format!("{version} is older than 1.10, which pix is tested with"),
+                format!("{version} is older than 1.10, which some commands need"),
                 "Run `pi update`.",
             )
         }

@@ -4,6 +4,7 @@ mod completions;
 mod core;
 mod doctor;
 mod elsewhere;
+mod man;
 mod plugin;
 mod plugin_dev;
 mod rpc;
@@ -95,6 +96,15 @@ impl Cli {
                 completions::complete(self, words)
             }
             ("completions", _) => completions::print_script(text(&args(rest)?, "shell")),
+            ("man", _) => {
+                let specs = self.specs()?;
+                man::write(
+                    with_commands(top_level(), &specs),
+                    &specs,
+                    text(&args(rest)?, "folder").as_ref(),
+                    self.wants_json,
+                )
+            }
             ("host", []) => host::run(self.paths().clone()),
             ("host", [hidden, file]) if hidden == "--launch" => launch::file::become_pi(file.as_ref()),
             ("host", [hidden]) if hidden == "--flags-setting" => {
@@ -151,29 +161,34 @@ impl Cli {
 
     /// `--help`, `--version`, and the error for any other flag before a command.
     fn overview(&self, words: &[String]) -> Result<()> {
-        let mut overview = Command::new("pix")
+        match top_level().try_get_matches_from(words) {
+            Err(error) if error.use_stderr() => return Err(parser::usage_error(&error)),
+            Err(version) if version.kind() == clap::error::ErrorKind::DisplayVersion => {
+                ui::print(&version.to_string())
+            }
+            _ => ui::print_help(&with_commands(top_level(), &self.specs()?).render_help()),
+        }
+        Ok(())
+    }
+
+    fn specs(&self) -> Result<Vec<Spec>> {
+        Ok(self.shell()?.specs().into_iter().chain(core::specs()).collect())
+    }
+}
+
+fn top_level() -> Command {
+    Command::new("pix")
             .version(crate::VERSION)
             .about("Find, message and control sessions of the Pi coding agent, and extend them in Lua.")
             .after_help("A TARGET is a session's name, its id or four or more characters from either end of it, or `.`. HOST:TARGET is one on another machine.")
             .no_binary_name(true)
             .disable_help_subcommand(true)
             .arg(json_flag())
-            .arg(Arg::new("host").long("host").value_name("HOST").help("Run the command on another machine, through ssh"));
-        match overview.clone().try_get_matches_from(words) {
-            Err(error) if error.use_stderr() => return Err(parser::usage_error(&error)),
-            Err(version) if version.kind() == clap::error::ErrorKind::DisplayVersion => {
-                ui::print(&version.to_string())
-            }
-            _ => {
-                for spec in self.shell()?.specs().into_iter().chain(core::specs()) {
-                    overview =
-                        overview.subcommand(Command::new(spec.name.clone()).about(spec.summary().to_owned()));
-                }
-                ui::print_help(&overview.render_help());
-            }
-        }
-        Ok(())
-    }
+            .arg(Arg::new("host").long("host").value_name("HOST").help("Run the command on another machine, through ssh"))
+}
+
+fn with_commands(top: Command, specs: &[Spec]) -> Command {
+    top.subcommands(specs.iter().map(|spec| Command::new(spec.name.clone()).about(spec.summary().to_owned())))
 }
 
 fn text<'a>(args: &'a Args, name: &str) -> &'a str {

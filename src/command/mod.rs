@@ -15,8 +15,20 @@ pub use self::values::validate;
 pub type Args = Map<String, Value>;
 
 /// The commands that Rust implements. No plugin can take their names.
-pub const RESERVED: &[&str] =
-    &["install", "uninstall", "doctor", "run", "eval", "plugin", "completions", "rpc", "host", "help", "pix"];
+pub const RESERVED: &[&str] = &[
+    "install",
+    "uninstall",
+    "doctor",
+    "run",
+    "eval",
+    "plugin",
+    "completions",
+    "man",
+    "rpc",
+    "host",
+    "help",
+    "pix",
+];
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -12,7 +12,9 @@ use serde::{Deserialize, Serialize};
 use crate::error::Result;
 use crate::session::Session;
 use crate::util::process::Process;
-use crate::util::{files, json};
+use crate::util::{files, json, parallel};
+
+const RECORDS_FOR_A_THREAD: usize = 32;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -72,10 +74,16 @@ impl Publisher {
 
 /// The live records, each with its host's socket.
 pub fn read_all(live: &Path) -> Vec<(PathBuf, Record)> {
-    let read = |path: PathBuf| {
-        Some((socket_of(&path), serde_json::from_slice(&files::read_if_locked(&path)?).ok()?))
+    let read = |path: &PathBuf| {
+        let text = String::from_utf8(files::read_if_locked(path)?).ok()?;
+        Some(Box::new((socket_of(path), serde_json::from_str(&text).ok()?)))
     };
-    record_files(live).filter_map(read).collect()
+    let paths: Vec<_> = record_files(live).collect();
+    parallel::map(&paths, RECORDS_FOR_A_THREAD, |path| Some(read(path)))
+        .into_iter()
+        .flatten()
+        .map(|found| *found)
+        .collect()
 }
 
 /// The records that killed hosts left behind.

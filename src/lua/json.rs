@@ -178,14 +178,16 @@ fn read_table(table: &Table, array_type: Option<&Table>, depth: usize) -> Result
 
 /// The keys that it came from JSON with, then the others by name.
 fn in_order(mut fields: Map<String, Json>, shape: Option<Table>) -> mlua::Result<Map<String, Json>> {
+    let Some(shape) = shape else {
+        fields.sort_keys();
+        return Ok(fields);
+    };
     let mut ordered = Map::with_capacity(fields.len());
-    if let Some(shape) = shape {
-        let nullable = shape.raw_get::<Option<Table>>(NULLABLE)?;
-        let was_null = |key: &str| nullable.as_ref().is_some_and(|keys| keys.raw_get(key).unwrap_or(false));
-        for key in shape.raw_get::<Option<Vec<String>>>(KEYS)?.unwrap_or_default() {
-            if let Some(value) = fields.swap_remove(&key).or_else(|| was_null(&key).then_some(Json::Null)) {
-                ordered.insert(key, value);
-            }
+    let nullable = shape.raw_get::<Option<Table>>(NULLABLE)?;
+    let was_null = |key: &str| nullable.as_ref().is_some_and(|keys| keys.raw_get(key).unwrap_or(false));
+    for key in shape.raw_get::<Option<Vec<String>>>(KEYS)?.unwrap_or_default() {
+        if let Some(value) = fields.swap_remove(&key).or_else(|| was_null(&key).then_some(Json::Null)) {
+            ordered.insert(key, value);
         }
     }
     fields.sort_keys();

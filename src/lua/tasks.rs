@@ -36,9 +36,10 @@ impl Task {
     }
 }
 
-/// One that is lasting outlives its version of the plugin.
+/// One that is lasting outlives its caller's cancellation, and its version of the plugin.
 pub fn spawn(scope: &Scope, function: Function, is_lasting: bool) -> Rc<Task> {
-    let task = Task::within(scope);
+    let apart = || Scope { cancelled: CancellationToken::new(), ..scope.clone() };
+    let task = if is_lasting { Task::within(&apart()) } else { Task::within(scope) };
     let (scope, handle) = (Scope { cancelled: task.cancelled.clone(), ..scope.clone() }, task.clone());
     spawn_local(async move {
         tokio::select! {

@@ -101,15 +101,8 @@ impl History {
         };
         let limit = filter.limit.unwrap_or(usize::MAX);
         if filter.live {
-            return Ok(self
-                .directory
-                .live()?
-                .iter()
-                .map(|peer| &peer.session)
-                .filter(matches)
-                .take(limit)
-                .cloned()
-                .collect());
+            let sessions = self.directory.live()?.into_iter().map(|peer| peer.session);
+            return Ok(sessions.filter(|session| matches(&session)).take(limit).collect());
         }
         let recent = if filter.all || filter.limit.is_some() { usize::MAX } else { RECENT };
         self.ask(move |all| {

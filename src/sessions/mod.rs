@@ -42,7 +42,7 @@ impl Directory {
     /// The most recently active first.
     pub fn live(&self) -> Result<Vec<Peer>> {
         let mut peers = live::discover(&self.paths)?;
-        peers.sort_by_key(|peer| std::cmp::Reverse(peer.session.updated_at));
+        peers.sort_by_cached_key(|peer| std::cmp::Reverse(peer.session.updated_at));
         let short_ids = target::short_ids(&peers.iter().map(|peer| &peer.session).collect::<Vec<_>>());
         for (peer, short_id) in peers.iter_mut().zip(short_ids) {
             peer.session.short_id = short_id;

@@ -22,8 +22,8 @@ static IS_OPEN: AtomicBool = AtomicBool::new(false);
 pub enum Input {
     /// Such as `enter`, `up`, `ctrl+c` or `resize`.
     Key(String),
-    /// Typed or pasted.
     Text(String),
+    Paste(String),
 }
 
 pub struct Screen {
@@ -52,6 +52,10 @@ impl Screen {
         let (inputs, receiver) = mpsc::unbounded_channel();
         thread::spawn(move || {
             while let Ok(event) = event::read() {
+                // A key that follows Escape quickly arrives as that key with Alt.
+                if event.as_key_event().is_some_and(|key| key.modifiers.contains(KeyModifiers::ALT)) {
+                    let _ = inputs.send(Input::Key("esc".into()));
+                }
                 if input_of(event).is_some_and(|input| inputs.send(input).is_err()) {
                     break;
                 }
@@ -60,11 +64,12 @@ impl Screen {
         Ok((screen, receiver))
     }
 
-    pub fn draw(&mut self, view: &View) -> Result<()> {
+    /// Returns the terminal's height.
+    pub fn draw(&mut self, view: &View) -> Result<u16> {
         let colour = super::has_colour(&io::stdout());
         self.terminal
             .draw(|frame| view.draw(frame, &mut self.first_row, colour))
-            .map(drop)
+            .map(|frame| frame.area.height)
             .context(|| "cannot draw".into())
     }
 }
@@ -88,7 +93,7 @@ fn restore() {
 
 fn input_of(event: Event) -> Option<Input> {
     Some(match event {
-        Event::Paste(text) => Input::Text(text.replace('\r', "\n")),
+        Event::Paste(text) => Input::Paste(text.replace('\r', "\n")),
         Event::Resize(..) => Input::Key("resize".into()),
         Event::Key(key) if !key.is_release() => match key.code {
             KeyCode::Char(letter) if key.modifiers.contains(KeyModifiers::CONTROL) => {

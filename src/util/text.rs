@@ -26,6 +26,9 @@ pub fn decode(bytes: &[u8]) -> String {
 
 /// `printable`, with spaces for line breaks and tabs.
 pub fn one_line(text: &str) -> String {
+    if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        return text.to_owned();
+    }
     printable(text).replace(['\n', '\t'], " ")
 }
 

@@ -35,19 +35,21 @@ fn it_follows_changes_deaths_and_a_resize() {
     assert!(wait_for_row(&board, "网页服务", "needs_you") < wait_for_row(&board, "api", "working"));
 
     world.tmux(&["resize-window", "-t", &board.id, "-x", "80", "-y", "24"]).ok();
-    let fits = |screen: String| screen.lines().count() == 24 && screen.ends_with("? help");
+    let fits = |screen: String| screen.lines().count() == 24 && screen.ends_with("s search");
     until("the board to fit", || fits(world.tmux(&["capture-pane", "-p", "-t", &board.id]).ok()));
     let column = |name: &str| row(&board, name).unwrap().1.chars().position(|found| found == '$').unwrap();
     assert_eq!(column("api"), column("网页服务") + 4, "wide characters take two columns");
 
     world.kill_pi_and_host(&web.session);
     until("the dead one to go", || row(&board, "网页服务").is_none());
+    board.press("g");
     board.press("x");
     wait_for_row(&board, "api", "idle");
     let _later = world.rpc("later", &[]);
     wait_for_row(&board, "later", "idle");
-    board.press("q");
+    world.tmux(&["send-keys", "-t", &board.id, "G", "m", "last words", "Enter", "q"]).ok();
     assert_eq!(board.exit_code(), 0);
+    assert_eq!(world.json(&["mail", "later"])[0]["title"], "last words");
 }
 
 #[test]
@@ -95,6 +97,7 @@ fn it_jumps_to_the_pane_and_an_unseen_run_is_then_seen() {
 
     world.ask("web", "work");
     assert!(wait_for_row(&board, "web", "unseen") < wait_for_row(&board, "api", "idle"));
+    board.press("g");
     board.press("Enter");
     until("the jump", || shown() == web.id);
     wait_for_row(&board, "web", "idle");

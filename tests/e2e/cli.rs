@@ -29,7 +29,7 @@ fn help_covers_core_commands_plugins_and_scripts() {
     let help = world.pix(&["--help"]).ok();
     assert!(
         ["install", "send_to_session", "sessions"].iter().all(|name| help.contains(name))
-            && !help.contains("host")
+            && !help.contains("\n  host ")
     );
     assert_has(&world.pix(&["help", "send"]).ok(), "Usage: pix send [OPTIONS] <TARGET> <TEXT>");
     assert_has(&world.pix(&["run", "send_to_session.lua", "--help"]).ok(), "--timeout");

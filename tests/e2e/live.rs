@@ -48,7 +48,7 @@ fn a_priority_outlives_the_session_and_requests_reach_all() {
     let outcomes = world.json(&["request", "--all", r#"{"type":"roll_call"}"#]);
     let of =
         |name: &str| outcomes.as_array().unwrap().iter().find(|outcome| outcome["name"] == name).unwrap();
-    assert_eq!((&of("web")["data"], &of("api")["success"]), (&json!(["api", "web"]), &json!(false)));
+    assert_eq!((&of("web")["data"], &of("api")["ok"]), (&json!(["api", "web"]), &json!(false)));
     world.pix(&["request", "--all", r#"{"type":"nothing"}"#]).fails(1, "every session");
 }
 

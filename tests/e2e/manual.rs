@@ -1,4 +1,4 @@
-//! The definitions, the runtime and the manual agree. `UPDATE_DOCS=1` rewrites the generated page.
+//! The definitions, the runtime and the manual agree. `UPDATE_DOCS=1` rewrites the generated pages.
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
@@ -64,10 +64,50 @@ fn the_api_reference_is_generated_from_the_definitions() {
     for block in blocks() {
         describe(&block, &mut page);
     }
-    if std::env::var_os("UPDATE_DOCS").is_some() {
-        fs::write(format!("{ROOT}/docs/lua-api.md"), &page).unwrap();
+    assert_generated("docs/lua-api.md", &page);
+}
+
+#[test]
+fn the_command_reference_and_the_man_pages_are_generated_from_the_help() {
+    let world = World::new();
+    let mut page = "# Command reference\n\nGenerated from `pix COMMAND --help`, less `--json` and `--help`, which all take. [Commands](commands.md) is the guide.\n".to_owned();
+    world.pix(&["man", "pages"]).ok();
+    let files = world.names_in("project/pages");
+    let names: BTreeSet<_> =
+        files.iter().filter_map(|file| file.strip_prefix("pix-")?.strip_suffix(".1")).collect();
+    for name in names {
+        let help = world.pix(&[name, "--help"]).ok();
+        let own: Vec<_> = help
+            .lines()
+            .filter(|line| !line.contains("  --json  ") && !line.contains("-h, --help"))
+            .collect();
+        writeln!(
+            page,
+            "\n## {name}\n\n```text\n{}\n```",
+            own.join("\n").trim_end_matches("Options:").trim_end()
+        )
+        .unwrap();
     }
-    assert!(read("docs/lua-api.md") == page, "run: UPDATE_DOCS=1 cargo test manual");
+    assert_generated("docs/reference.md", &page);
+    assert_has(&fs::read_to_string(world.home.join("project/pages/pix-send.1")).unwrap(), r"\-\-wait");
+}
+
+#[test]
+fn the_default_tools_add_few_characters_to_a_request() {
+    let world = World::new();
+    let size = |args: &[&str]| {
+        world.start_pi(&[args, &["-p", "hi"]].concat()).finish().ok();
+        world.model().last_body().to_string().chars().count()
+    };
+    let added = size(&[]) - size(&["--no-extensions"]);
+    assert!((1..=4_000).contains(&added), "{added}");
+}
+
+fn assert_generated(path: &str, page: &str) {
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        fs::write(format!("{ROOT}/{path}"), page).unwrap();
+    }
+    assert!(read(path) == page, "run: UPDATE_DOCS=1 cargo test manual");
 }
 
 fn tagged<'a>(block: &'a str, tag: &str) -> impl Iterator<Item = &'a str> {

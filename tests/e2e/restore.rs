@@ -32,7 +32,7 @@ fn what_was_open_comes_back_once_and_what_was_closed_on_purpose_does_not() {
     world.pix(&["stop", "stopped"]).ok();
     world.tmux(&["kill-pane", "-t", &killed.id]).ok();
     until("three to close", || world.host_pids().len() == 3);
-    assert_eq!(waiting(&world), [""; 0]);
+    until("them to be forgotten", || waiting(&world).is_empty());
 
     world.tmux(&["kill-server"]).ok();
     until("the others to close", || world.host_pids().len() == 1);
@@ -67,8 +67,12 @@ fn one_that_cannot_come_back_is_reported_and_can_be_forgotten() {
     let fine = world.json(&["spawn", "--name", "fine"]);
     for session in [&lost, &fine] {
         wait_until_remembered(&world, session);
-        world.kill_pi_and_host(session);
     }
+    let _other = world.pane(&["sleep", "600"]);
+    world.tmux(&["set", "-g", "remain-on-exit", "off"]).ok();
+    world.kill_pi_and_host(&lost);
+    signal(pid_of(&fine), rustix::process::Signal::KILL);
+    until("their hosts to end", || world.host_pids().is_empty());
     std::fs::remove_dir_all(folder).unwrap();
     world.pix(&["restore"]).fails(1, "1 of 2 came back");
     assert_eq!(world.session("fine")["live"], true);

@@ -16,7 +16,7 @@ fn wait_for_runs(world: &World, more: u64) {
 }
 
 #[test]
-fn a_single_run_reports_the_end_of_its_output_once_even_across_a_plugin_reload() {
+fn a_single_run_reports_the_end_of_its_output_once_even_across_a_reload() {
     let world = World::new();
     let pi = world.rpc("api", &[]);
     let line =
@@ -24,9 +24,7 @@ fn a_single_run_reports_the_end_of_its_output_once_even_across_a_plugin_reload()
     world.pix(&["watch", "add", "api", "--", line]).ok();
     world.pid_in("pid");
     assert_eq!(world.session("api")["work"][0]["kind"], "watch");
-    world.config("[plugins.watch]\nenabled = true\n[plugins.marker]\nsays = 'new'\n");
-    world.plugin("marker", "pix.handle('marker', function() return pix.config.says end)");
-    world.wait_for_reply("api", "marker", "new");
+    world.pix(&["reload", "api"]).ok();
     world.write("project/go", "");
 
     let report = reports(&pi.session, 1).remove(0);

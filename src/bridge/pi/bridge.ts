@@ -1,5 +1,6 @@
 // One session's connection to its host. It outlives `/reload`; the `pi` and `ctx` that it uses do not.
 
+import { isatty } from "node:tty";
 import type {
   AgentSession,
   AgentSessionEvent,
@@ -90,6 +91,7 @@ export class Bridge {
       ctx.cwd,
     );
     this.attention = new Attention(ctx, this.link, () => this.publish());
+    if (ctx.mode === "tui") process.on("exit", this.reportHangUp);
     if (!this.session) return;
     this.capture = new Capture(this.session);
     if (ctx.mode === "tui") queueLatePrompts(this.session);
@@ -143,7 +145,14 @@ export class Bridge {
     if (!this.session) this.timer = setTimeout(this.abandoned, BLIND_RELOAD_WAIT_MS).unref();
   }
 
+  /** When its terminal goes, Pi can run out of work and exit before it has seen the signal. */
+  private readonly reportHangUp = (): void => {
+    if (!isatty(0))
+      this.link.notify("shutdown", { type: "session_shutdown", reason: "quit", cause: "signal" });
+  };
+
   async close(why: { reason: string }): Promise<void> {
+    process.off("exit", this.reportHangUp);
     this.attention.close();
     if (this.isMain) neighbours.disconnect(why.reason === "upgrade");
     // When a person quits, Pi gives the terminal back first. On a signal it does so last.
@@ -208,7 +217,10 @@ export class Bridge {
       this.lastState = JSON.stringify(state);
       const reports = [...this.unconfirmed];
       // To the plugins of a restarted host, it is as after a reload.
-      const start = { ...(this.start ?? { type: "session_start", reason: "reload" }), flags: resumeFlags() };
+      const start = {
+        ...(this.start ?? { type: "session_start", reason: "reload" }),
+        pi_args: resumeFlags(),
+      };
       this.start = undefined;
       const welcome = await this.link.call<{ short_id: string }>("hello", {
         protocol: PROTOCOL,

@@ -29,16 +29,13 @@ pub fn register(pix: &Area) -> Result<()> {
     let area = pix.area("pix.screen")?;
     area.waiting("pix.screen.open", open)?;
     area.function("pix.screen.draw", |call| {
-        opened(&call)?
-            .screen
-            .borrow_mut()
-            .as_mut()
-            .map_or(Ok(()), |screen| screen.draw(&call.get(0, "view")?))
+        opened(&call)?.screen.borrow_mut().as_mut().map_or(Ok(0), |screen| screen.draw(&call.get(0, "view")?))
     })?;
     area.waiting("pix.screen.read", |call| async move {
         Ok(match opened(&call)?.inputs.lock().await.recv().await {
             Some(Input::Key(key)) => (Some(key), None),
             Some(Input::Text(text)) => (Some("text".into()), Some(text)),
+            Some(Input::Paste(text)) => (Some("paste".into()), Some(text)),
             None => (None, None),
         })
     })

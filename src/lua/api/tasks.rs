@@ -62,7 +62,10 @@ fn every(call: Call) -> Result<AnyUserData> {
 
 fn cron(call: Call) -> Result<f64> {
     let (expression, now) = (call.get::<String>(0, "expression")?, jiff::ZonedDateTime::now());
-    let next = expression.parse::<croner::Cron>().and_then(|cron| cron.find_next_occurrence(&now, false));
+    let next = expression
+        .parse::<croner::Cron>()
+        .map_err(|why| why.to_string())
+        .and_then(|cron| cron.find_next_occurrence(&now, false).map_err(|_| "that time never comes".into()));
     let next = next.map_err(|why| {
         Error::usage(format!("bad cron expression: {why}")).hint("For example: '*/15 9-17 * * mon-fri'")
     })?;

@@ -5,6 +5,7 @@ mod history;
 mod model;
 mod pi;
 mod process;
+mod scripted;
 mod socket;
 
 use std::cell::OnceCell;
@@ -21,6 +22,7 @@ pub use self::history::{assistant, user};
 pub use self::model::Model;
 pub use self::pi::{Pane, Rpc, normalised};
 pub use self::process::{Outcome, Running, is_alive, signal};
+pub use self::scripted::state_frame;
 
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 pub const PATIENCE: Duration = Duration::from_secs(60);
@@ -30,11 +32,15 @@ pub const PATIENCE: Duration = Duration::from_secs(60);
 pub fn eventually<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
     let started = Instant::now();
     loop {
+        let checked = Instant::now();
         if let Some(found) = check() {
             return found;
         }
         assert!(started.elapsed() < PATIENCE, "gave up waiting for {what}");
-        std::thread::sleep(Duration::from_millis(15));
+        // A costly check must leave the processor to what it waits for.
+        std::thread::sleep(
+            (3 * checked.elapsed()).clamp(Duration::from_millis(15), Duration::from_millis(200)),
+        );
     }
 }
 
@@ -93,7 +99,8 @@ impl World {
         // Without the folders of an installed pix, which would stand in for a deleted one.
         let inherited: Vec<_> =
             inherited.split(':').filter(|folder| !Path::new(folder).join("pix").exists()).collect();
-        let path = format!("{root}/bin:{ROOT}/node_modules/.bin:{ROOT}/.tools/bin:{}", inherited.join(":"));
+        let pi = std::env::var("PIX_TEST_PI").unwrap_or(format!("{ROOT}/node_modules/.bin"));
+        let path = format!("{root}/bin:{pi}:{ROOT}/.tools/bin:{}", inherited.join(":"));
         let mut command = Command::new(program);
         command.env_clear().current_dir(self.home.join("project")).env("HOME", &self.home).env("PATH", path);
         command.env("TMPDIR", format!("{root}/tmp")).env("TMUX_TMPDIR", format!("{root}/tmp"));

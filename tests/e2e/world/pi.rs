@@ -2,12 +2,11 @@
 
 use std::cell::Cell;
 use std::io::Write;
-use std::time::Instant;
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use super::{Outcome, PATIENCE, Running, World, eventually, is_alive, signal, until};
+use super::{Outcome, Running, World, eventually, is_alive, signal, until};
 
 impl World {
     /// A named session in RPC mode, once it is idle.
@@ -158,14 +157,7 @@ impl Pane<'_> {
 
     #[track_caller]
     pub fn wait_for(&self, part: &str) -> String {
-        let started = Instant::now();
-        loop {
-            let screen = self.screen();
-            if screen.contains(part) {
-                return screen;
-            }
-            assert!(started.elapsed() < PATIENCE, "expected {part:?} on:\n{screen}");
-        }
+        eventually(part, || Some(self.screen()).filter(|screen| screen.contains(part)))
     }
 
     pub fn exit_code(&self) -> i32 {
