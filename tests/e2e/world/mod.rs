@@ -1,6 +1,7 @@
 //! A hermetic world for one test: its own home, environment, scripted model and tmux server.
 
 mod background;
+mod compiled;
 mod history;
 mod model;
 mod pi;
@@ -74,6 +75,7 @@ impl World {
     pub fn new() -> Self {
         let world = Self::with_home("home");
         world.pix(&["install"]).ok();
+        compiled::lend(&world.root.path().join("tmp/jiti"), &world.home);
         world
     }
 
@@ -251,6 +253,9 @@ impl Drop for World {
             log.iter().take(20).for_each(|entry| eprintln!("{entry}"));
         } else {
             assert_eq!(self.host_pids(), [0_u32; 0], "hosts outlived their Pi");
+            if self.home.ends_with("home") {
+                compiled::keep(&self.root.path().join("tmp/jiti"), &self.home);
+            }
         }
     }
 }
