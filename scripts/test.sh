@@ -34,4 +34,10 @@ cargo fmt --check
 cargo clippy --locked --all-targets -- --deny warnings
 
 say "Tests"
-cargo test --locked "$@"
+# Tests also wait, so one more than there are cores keeps those busy.
+RUST_TEST_THREADS=${RUST_TEST_THREADS:-$(($(getconf _NPROCESSORS_ONLN) + 1))} cargo test --locked "$@"
+
+if (($# == 0)); then
+  say "Faults"
+  PROFILE=dev scripts/soak.sh 1 150 3
+fi

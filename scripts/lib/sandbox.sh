@@ -1,9 +1,9 @@
 # shellcheck shell=bash
-# A throwaway home with the release binary, the scripted model and a private tmux. Needs tools.sh.
+# A throwaway home with pix (a release build, unless PROFILE is dev), the scripted model and a private tmux. Needs tools.sh.
 
 # Runs a command there, with nothing of the caller's environment.
 inside() {
-  env -i HOME="$SANDBOX" TMPDIR="$SANDBOX/tmp" PATH="$ROOT/target/release:$PATH" TERM="${TERM:-xterm-256color}" \
+  env -i HOME="$SANDBOX" TMPDIR="$SANDBOX/tmp" PATH="$BINARIES:$PATH" TERM="${TERM:-xterm-256color}" \
     LANG=C.UTF-8 TMUX_TMPDIR="$SANDBOX/tmp" PI_OFFLINE=1 PI_TELEMETRY=0 "$@"
 }
 
@@ -29,7 +29,9 @@ open_sandbox() {
   need_pi
   need tmux
   say "Building pix"
-  (cd "$ROOT" && cargo build --release --locked --quiet)
+  local profile=${PROFILE:-release}
+  (cd "$ROOT" && cargo build --profile "$profile" --locked --quiet)
+  BINARIES=$ROOT/target/${profile/dev/debug}
   SANDBOX=$(mktemp -d /tmp/pix-sandbox.XXXXXX)
   mkdir "$SANDBOX/tmp"
   printf 'set -g extended-keys on\n' >"$SANDBOX/.tmux.conf"
