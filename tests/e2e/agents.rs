@@ -15,7 +15,7 @@ fn agents_are_read_as_people_write_them_and_bad_ones_are_skipped() {
     let source = "\u{feff}---\r\nDescription: >\r\n  Finds\r\n  things\r\nthinking: off\r\nautoExit: no\r\ntools: read, grep\r\n---  \r\nBody\r\n";
     world.agent("scout/AGENT.md", source);
     world.agent("plain.md", "Only a body.");
-    world.agent("lister.md", "---\nexclude-tools:\n  - bash\n  - edit\nmodel:\n---");
+    world.agent("lister.md", "---\rexclude-tools:\r  - bash\r  - edit\rmodel:\r---");
     world.agent("broken.md", "---\ndescription: fine\ntools: [read\n---\n");
     world.agent("wrong.md", "---\nthinking: deeply\n---\n");
     world.agent("open.md", "---\ndescription: never closed\n");

@@ -140,7 +140,7 @@ fn without_a_usable_capture_the_call_is_rebuilt_and_says_why() {
 
     world.ask("api", "once more");
     world.model().next("@stall late");
-    world.pix(&["btw", "api", "aside", "--timeout", "1"]).fails(124, "did not respond");
+    world.pix(&["btw", "api", "aside", "--timeout", "1"]).fails(124, "the model did not answer");
     world.model().next("@stall interrupted");
     let asking = world.start(&["btw", "api", "aside"]);
     world.model().wait_for_stall("interrupted");

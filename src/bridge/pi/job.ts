@@ -50,7 +50,9 @@ export class Job {
       if (!this.last && message.startsWith("/")) await setTimeout(COMMAND_RUN_WAIT_MS);
       while (!session.isIdle) await session.waitForIdle();
     }
-    const { last, errors } = this;
+    const { errors } = this;
+    // Pi may have taken a reply back, so its own list has the last word.
+    const last = this.last && !this.isOvertaken ? session.messages.at(-1) : this.last;
     if (last?.role !== "assistant")
       return { texts: [], stopReason: this.skipsTheRest ? "aborted" : undefined, errors };
     const texts = last.content.flatMap((block) => (block.type === "text" ? [block.text] : []));

@@ -29,10 +29,9 @@ pub fn register(pix: &Area) -> Result<()> {
         Ok(call.lua.create_table_from(folders.map(|(name, path)| (name, path.as_path())))?)
     })?;
     let area = pix.area("pix.fs")?;
-    area.function(
-        "pix.fs.read_text",
-        |call| Ok(text::decode(&read(call)?.as_bytes()).replace("\r\n", "\n")),
-    )?;
+    area.function("pix.fs.read_text", |call| {
+        Ok(text::decode(&read(call)?.as_bytes()).replace("\r\n", "\n").replace('\r', "\n"))
+    })?;
     area.function("pix.fs.read", read)?;
     area.function("pix.fs.write", |call| write(&call, false))?;
     area.function("pix.fs.append", |call| write(&call, true))?;
