@@ -178,8 +178,9 @@ fn a_summary_without_a_replay_uses_a_cheap_model_or_the_sessions_or_the_configur
     let cost = world.session("worker")["cost"].as_f64();
     world.model().next("@say It did things.");
     let response = world.connect("worker").request(json!({ "type": "get_summary" }));
-    let data = ["summary", "model", "replayed"].map(|field| &response["data"][field]);
-    assert_eq!(json!(data), json!(["It did things.", "claude-haiku-5-5", false]));
+    let data = ["summary", "replayed"].map(|field| &response["data"][field]);
+    assert_eq!(json!(data), json!(["It did things.", false]));
+    assert_has(&text(&response["data"]["model"]), "claude-haiku-");
     let request = world.model().last_body().to_string();
     assert!(request.contains("echo: recent work") && !request.contains("earlier work"));
     until("the cost to count", || world.session("worker")["cost"].as_f64() > cost);

@@ -12,7 +12,7 @@ const BLIND_CHECK_MS = 20;
 export type RunEvent =
   | { type: "agent_start" }
   | { type: "message_start" | "message_end"; message: AgentMessage }
-  | { type: "agent_settled"; aborted: boolean };
+  | { type: "agent_settled"; aborted?: boolean };
 
 interface Parcel {
   id: string;
@@ -70,7 +70,8 @@ export class Courier {
       this.lastReply = undefined;
     } else if (event.type === "agent_settled") {
       this.inRun = false;
-      this.settle(event.aborted);
+      // Older versions of Pi do not say.
+      this.settle(event.aborted ?? this.lastReply?.stopReason === "aborted");
     } else if (event.message.role === "assistant") {
       this.lastReply = event.message;
     } else if (event.message.role === "user") {
