@@ -58,7 +58,7 @@ need_openssh() {
   echo "root:x:4242:4242::/nonexistent:/bin/sh" >"$TOOLS/passwd"
   cat >"$TOOLS/bin/test-sshd" <<EOF
 #!/bin/sh
-export LD_PRELOAD='$(find "$TOOLS/debian" -name 'libuid_wrapper.so' -o -name 'libnss_wrapper.so' | xargs)'
+export LD_PRELOAD='$(find "$TOOLS/debian" -name 'libuid_wrapper.so' -o -name 'libnss_wrapper.so' | tr '\n' ' ')'
 export NSS_WRAPPER_PASSWD='$TOOLS/passwd' NSS_WRAPPER_GROUP=/etc/group UID_WRAPPER=1
 $(printf 'export UID_WRAPPER_INITIAL_%s=4242\n' {R,E,S}{UID,GID})
 exec '$(PATH=$TOOLS/conda/ssh/bin:$PATH command -v sshd)' "\$@"
