@@ -114,7 +114,11 @@ fn every_command_gets_the_same_response_and_events() {
     let actual = play(&world.client("subject"), "other-key");
 
     for ((line, expected), actual) in COMMANDS.trim().lines().zip(&expected).zip(&actual) {
-        assert_eq!(actual, expected, "{line}");
+        let [actual, expected] = [actual, expected].map(|output| output.as_array().unwrap());
+        for (actual, expected) in actual.iter().zip(expected) {
+            assert!(actual == expected, "{line}\npix: {actual}\n Pi: {expected}");
+        }
+        assert_eq!(actual.len(), expected.len(), "{line}");
     }
     let responses = expected.iter().flat_map(|output| output.as_array().unwrap());
     let succeeded: BTreeSet<_> = responses

@@ -183,7 +183,8 @@ impl Drop for Pane<'_> {
 /// Without what differs from one session to the next: ids, paths, times, and counts that follow from those.
 pub fn normalised(value: &Value) -> Value {
     const VARYING: &str = "timestamp parentId leafId entryId sessionId sessionFile responseId toolCallId durationMs usage \
-        cost tokens contextUsage tokensBefore estimatedTokensAfter firstKeptEntryId parentSession path targetId";
+        cost tokens contextUsage tokensBefore estimatedTokensAfter firstKeptEntryId parentSession path targetId \
+        wall_time_seconds";
     match value {
         Value::Array(items) => items.iter().map(normalised).collect(),
         Value::Object(fields) => {
