@@ -7,11 +7,13 @@ use std::{env, fs};
 use include_dir::{Dir, include_dir};
 use serde::{Deserialize, Serialize};
 
+use super::join;
 use crate::error::{Context, Error, Result};
 use crate::util::{files, json};
 
-static SOURCE: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/bridge/pi");
+pub(super) static SOURCE: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/bridge/pi");
 
+const INDEX: &str = "index.ts";
 const MANIFEST: &str = "manifest.json";
 
 /// Marks the folder as pix's, and tells the bridge what to start.
@@ -49,7 +51,18 @@ fn lasting_path() -> Result<PathBuf> {
 
 /// Whether the folder holds exactly this binary's bridge.
 pub fn is_current(folder: &Path) -> bool {
-    SOURCE.files().all(|file| fs::read(folder.join(file.path())).is_ok_and(|found| found == file.contents()))
+    installed_files()
+        .all(|(name, code)| fs::read_to_string(folder.join(name)).is_ok_and(|found| found == code))
+}
+
+/// Pi loads the folder once it has an index, so that comes last.
+fn installed_files() -> impl Iterator<Item = (&'static str, String)> {
+    let names = SOURCE.files().filter_map(|file| file.path().to_str()).filter(|name| *name != INDEX);
+    names.map(|name| (name, source(name).to_owned())).chain([(INDEX, join::with_imports(INDEX, source))])
+}
+
+pub(super) fn source(name: &str) -> &'static str {
+    SOURCE.get_file(name).and_then(|file| file.contents_utf8()).unwrap_or_default()
 }
 
 /// Returns whether anything had to change.
@@ -61,10 +74,8 @@ pub fn install(folder: &Path, manifest: &Manifest) -> Result<bool> {
     files::make_folder(folder)?;
     let _turn = files::lock_folder(folder)?;
     files::replace(&folder.join(MANIFEST), &json::line(manifest))?;
-    // Pi loads the folder once it has an index, so that comes last.
-    let (index, rest): (Vec<_>, Vec<_>) = SOURCE.files().partition(|file| file.path() == "index.ts");
-    for file in rest.into_iter().chain(index) {
-        files::replace(&folder.join(file.path()), file.contents())?;
+    for (name, code) in installed_files() {
+        files::replace(&folder.join(name), code.as_bytes())?;
     }
     for path in files::list(folder) {
         if files::has_extension(&path, "ts") && path.file_name().is_some_and(|name| !SOURCE.contains(name)) {
@@ -97,8 +108,7 @@ pub fn uninstall(folder: &Path) -> Result<bool> {
 }
 
 fn check_ours(folder: &Path) -> Result<()> {
-    let has_our_index =
-        fs::read(folder.join("index.ts")).is_ok_and(|index| index.starts_with(b"// pix's bridge"));
+    let has_our_index = fs::read(folder.join(INDEX)).is_ok_and(|index| index.starts_with(b"// pix's bridge"));
     if has_our_index || Manifest::read(folder).is_some() || files::list(folder).is_empty() {
         return Ok(());
     }

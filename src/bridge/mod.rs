@@ -2,4 +2,5 @@
 
 pub mod frames;
 pub mod install;
+mod join;
 pub mod link;

@@ -51,6 +51,15 @@ export class Capture {
       if (event.type === "message_end" && this.last) this.last.reply = closesExchange(event.message);
     });
   }
+
+  /** After these, the request no longer stands for the conversation. */
+  listen(pi: ExtensionAPI): void {
+    for (const change of ["model_select", "session_compact", "session_tree"] as const) {
+      pi.on(change as "session_tree", () => {
+        this.last = undefined;
+      });
+    }
+  }
 }
 
 function closesExchange(reply: AssistantMessage): AssistantMessage | undefined {

@@ -4,7 +4,7 @@ import type { AgentMessage } from "@earendil-works/pi-agent-core";
 import type { AssistantMessage } from "@earendil-works/pi-ai";
 import type { AgentSession, ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { type Delivery, describe, type MailReport } from "./protocol.ts";
-import { textOf } from "./transcript.ts";
+import { textOf, wasAborted } from "./transcript.ts";
 
 const BLIND_PATIENCE_MS = 10_000;
 const BLIND_CHECK_MS = 20;
@@ -70,8 +70,7 @@ export class Courier {
       this.lastReply = undefined;
     } else if (event.type === "agent_settled") {
       this.inRun = false;
-      // Older versions of Pi do not say.
-      this.settle(event.aborted ?? this.lastReply?.stopReason === "aborted");
+      this.settle(wasAborted(event, this.lastReply));
     } else if (event.message.role === "assistant") {
       this.lastReply = event.message;
     } else if (event.message.role === "user") {

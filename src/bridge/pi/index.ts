@@ -48,7 +48,7 @@ export default async function pix(pi: ExtensionAPI): Promise<void> {
       exportSessionId();
       let isOpen = false;
       const open = () => {
-        if (!isOpen) bridge.setReady(true);
+        if (!isOpen) bridge.status.setReady(true);
         isOpen = true;
       };
       if (reason === "startup" && hasFirstPrompt(ctx)) {

@@ -1,10 +1,8 @@
 // One client's prompts, run back to back as Pi's print mode runs them.
 
-import { setTimeout } from "node:timers/promises";
 import type { ImageContent } from "@earendil-works/pi-ai";
 import type { AgentSession, AgentSessionEvent } from "@earendil-works/pi-coding-agent";
-
-const COMMAND_RUN_WAIT_MS = 20;
+import { wasAborted } from "./transcript.ts";
 
 export interface JobOrder {
   prompts: { message: string; images?: ImageContent[] }[];
@@ -45,9 +43,9 @@ export class Job {
       [this.last, this.isOvertaken] = [undefined, false];
       // If a person's prompt gets in first, this one joins that run.
       this.joinsRun = !session.isIdle;
-      await session.prompt(message, { images, source: "rpc", streamingBehavior: "followUp" });
-      // An extension's command starts its run only after it has returned.
-      if (!this.last && message.startsWith("/")) await setTimeout(COMMAND_RUN_WAIT_MS);
+      await withPromptsItCauses(session, () =>
+        session.prompt(message, { images, source: "rpc", streamingBehavior: "followUp" }),
+      );
       while (!session.isIdle) await session.waitForIdle();
     }
     const { errors } = this;
@@ -60,7 +58,7 @@ export class Job {
   }
 
   observe(event: AgentSessionEvent): void {
-    if (event.type === "agent_settled" && event.aborted) this.skipsTheRest = true;
+    if (event.type === "agent_settled" && wasAborted(event, this.last)) this.skipsTheRest = true;
     // It was stopped while Pi was still preparing the run.
     if (event.type === "agent_start") this.abortRun?.();
     if (event.type === "queue_update") {
@@ -77,4 +75,21 @@ export class Job {
     this.abortRun ??= abortRun;
     if (!this.session.isIdle) abortRun?.();
   }
+}
+
+/** An extension's command does not wait for the prompt that it sends, and Pi is idle while it prepares that. */
+async function withPromptsItCauses(session: AgentSession, work: () => Promise<void>): Promise<void> {
+  const { sendUserMessage } = session;
+  const caused: Promise<unknown>[] = [];
+  session.sendUserMessage = (...args) => {
+    const sending = sendUserMessage.apply(session, args);
+    caused.push(sending.catch(() => {}));
+    return sending;
+  };
+  try {
+    await work();
+  } finally {
+    session.sendUserMessage = sendUserMessage;
+  }
+  await Promise.all(caused);
 }

@@ -5,18 +5,18 @@ import type { HostLink } from "./link.ts";
 const NAME = Symbol.for("pix");
 const STATE = Symbol.for("pix.neighbours");
 
-type Handler = (request: Record<string, unknown>) => unknown;
+type RequestHandler = (request: Record<string, unknown>) => unknown;
 
 interface State {
   fields: Map<string, unknown>;
-  handlers: Map<string, Handler>;
+  handlers: Map<string, RequestHandler>;
   /** Of the process's own session, while its host runs. */
   link: PromiseWithResolvers<HostLink>;
 }
 
-const globals = globalThis as { [NAME]?: object; [STATE]?: State };
-globals[STATE] ??= { fields: new Map(), handlers: new Map(), link: Promise.withResolvers() };
-const state = globals[STATE];
+const shared = globalThis as { [NAME]?: object; [STATE]?: State };
+shared[STATE] ??= { fields: new Map(), handlers: new Map(), link: Promise.withResolvers() };
+const state = shared[STATE];
 
 async function tellHost(): Promise<void> {
   const link = await state.link.promise;
@@ -31,7 +31,7 @@ async function run(name: string, args: object): Promise<unknown> {
 }
 
 export function offerApi(): void {
-  globals[NAME] ??= Object.freeze({
+  shared[NAME] ??= Object.freeze({
     version: 1,
     list: () => run("sessions", { live: true, local: true }),
     send: (target: string, text: string, options: object = {}) => run("send", { ...options, target, text }),
@@ -41,7 +41,7 @@ export function offerApi(): void {
       else state.fields.set(key, JSON.parse(JSON.stringify(value)));
       void tellHost();
     },
-    handle(type: string, handler: Handler): () => void {
+    handle(type: string, handler: RequestHandler): () => void {
       state.handlers.set(type, handler);
       void tellHost();
       return () => {
@@ -53,18 +53,18 @@ export function offerApi(): void {
 }
 
 /** Each time that a host has started. */
-export function connect(link: HostLink): void {
+export function connectNeighbours(link: HostLink): void {
   state.link.resolve(link);
   if (state.fields.size + state.handlers.size > 0) void tellHost();
 }
 
 /** The next session starts without this one's fields. */
-export function disconnect(keepsFields: boolean): void {
+export function disconnectNeighbours(keepsFields: boolean): void {
   state.link = Promise.withResolvers();
   if (!keepsFields) state.fields.clear();
 }
 
-export function answer(request: Record<string, unknown>): unknown {
+export function answerForNeighbour(request: Record<string, unknown>): unknown {
   const handler = state.handlers.get(String(request.type));
   if (!handler) throw new Error(`Unsupported command: ${request.type}`);
   return handler(request);

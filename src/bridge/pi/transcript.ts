@@ -1,5 +1,6 @@
 // Reads a session's entries into the shapes that the host asks for.
 
+import type { AgentMessage } from "@earendil-works/pi-agent-core";
 import type { Usage } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
 
@@ -16,6 +17,11 @@ export function textOf({
 }): string {
   if (typeof content === "string") return content;
   return (content ?? []).flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n");
+}
+
+/** Older versions of Pi do not say so in the event. */
+export function wasAborted(settled: { aborted?: boolean }, last: AgentMessage | undefined): boolean {
+  return settled.aborted ?? (last?.role === "assistant" && last.stopReason === "aborted");
 }
 
 function asText(entry: SessionEntry): TextMessage | undefined {

@@ -15,5 +15,6 @@ export default function (pi: ExtensionAPI) {
     handler: async (_line, { ui }) => ui.notify(`answered ${await ui.confirm("Go on?", "")}`),
   });
   pi.registerCommand("break", { handler: () => Promise.reject(new Error("it broke")) });
+  pi.registerCommand("relay", { handler: async (line) => pi.sendUserMessage(line) });
   pi.registerCommand("again", { handler: (_line, ctx) => ctx.reload() });
 }

@@ -1,0 +1,141 @@
+// What Pi is doing. The host hears of each change.
+
+import type {
+  AgentSession,
+  AgentSessionEvent,
+  ExtensionAPI,
+  ExtensionContext,
+} from "@earendil-works/pi-coding-agent";
+import type { Attachment } from "./attachment.ts";
+import { Attention } from "./attention.ts";
+import type { Courier } from "./courier.ts";
+import type { HostLink } from "./link.ts";
+import type { Activity } from "./protocol.ts";
+import { describeSession } from "./transcript.ts";
+
+const BUSY_CHECK_MS = 20;
+const QUIET_CHANGES = [
+  "session_info_changed",
+  "model_select",
+  "thinking_level_select",
+  "session_before_compact",
+  "session_compact",
+  "session_before_tree",
+  "session_tree",
+  "turn_end",
+] as const;
+
+export interface StatusSources {
+  link: HostLink;
+  session: AgentSession | undefined;
+  courier: Courier;
+  /** None during a reload. */
+  attachment(): Attachment | undefined;
+  hasJob(): boolean;
+}
+
+export class Status {
+  readonly attention: Attention;
+  /** The title of the one that is open. */
+  dialog: string | undefined;
+  private readonly sources: StatusSources;
+  private readonly awaitingReady: (() => void)[] = [];
+  private ready = false;
+  private aborting = false;
+  private lastState = "";
+  private busyCheck: NodeJS.Timeout | undefined;
+
+  constructor(ctx: ExtensionContext, sources: StatusSources) {
+    this.sources = sources;
+    this.attention = new Attention(ctx, sources.link, () => this.publish());
+  }
+
+  listen(pi: ExtensionAPI): void {
+    for (const change of QUIET_CHANGES) pi.on(change as "session_tree", () => this.publish());
+    const showDialog = (title: string | undefined) => {
+      this.dialog = title;
+      this.publish();
+    };
+    pi.on("ui_prompt_start", ({ title, kind }) => showDialog(title ?? kind));
+    pi.on("ui_prompt_end", () => showDialog(undefined));
+  }
+
+  /** Ahead of the courier, whose reports go out with the state. */
+  observe(event: AgentSessionEvent): void {
+    this.attention.observe(event);
+    if (event.type === "agent_settled") this.aborting = false;
+  }
+
+  /** A steer handed over now would go down with the run. */
+  runIsAborting(): void {
+    this.aborting = this.sources.courier.inRun;
+  }
+
+  /** Whether Pi may be given messages: not while it starts, reloads or ends. */
+  setReady(ready: boolean): void {
+    this.ready = ready;
+    if (ready) for (const resume of this.awaitingReady.splice(0)) resume();
+    this.publish();
+  }
+
+  async whenReady(): Promise<void> {
+    while (!this.ready) await new Promise<void>((resume) => this.awaitingReady.push(resume));
+  }
+
+  activity(): Activity {
+    const { courier } = this.sources;
+    const ctx = this.sources.attachment()?.ctx;
+    if (!ctx || !this.ready || this.aborting || courier.ending) return "busy";
+    // When Pi and the courier disagree, Pi is compacting, or is between starting or ending a run and saying so.
+    if (ctx.isIdle() === courier.inRun) return "busy";
+    if (courier.inRun) return "running";
+    return this.sources.hasJob() ? "busy" : "idle";
+  }
+
+  /** For a host that has just started. */
+  introduce(attachment: Attachment): object {
+    const state = this.state(attachment);
+    this.lastState = JSON.stringify(state);
+    return state;
+  }
+
+  publish(): void {
+    const attachment = this.sources.attachment();
+    if (!attachment) return;
+    clearInterval(this.busyCheck);
+    try {
+      const state = this.state(attachment);
+      const text = JSON.stringify(state);
+      if (text !== this.lastState) this.sources.link.notify("state", state);
+      this.lastState = text;
+      // No event marks every end of being busy, a failed branch summary for one.
+      if (state.activity === "busy" && this.ready) this.busyCheck = this.whenNotBusy();
+    } catch {
+      // The context went stale without a shutdown event.
+    }
+  }
+
+  private state({ ctx, loadedAt, trusts }: Attachment): { activity: Activity } & Record<string, unknown> {
+    const { session, courier } = this.sources;
+    return {
+      activity: this.activity(),
+      dialog: this.dialog,
+      ...this.attention.describe(),
+      loaded_at: loadedAt,
+      hops: courier.hops,
+      trusts,
+      steered: session ? session.getSteeringMessages().length > 0 : ctx.hasPendingMessages(),
+      session: describeSession(ctx),
+    };
+  }
+
+  private whenNotBusy(): NodeJS.Timeout {
+    return setInterval(() => {
+      try {
+        if (this.activity() !== "busy") this.publish();
+      } catch {
+        clearInterval(this.busyCheck);
+      }
+    }, BUSY_CHECK_MS).unref();
+  }
+}
