@@ -1,7 +1,6 @@
 -- Sessions in tmux windows: starts them, goes to them, and ends them.
 
----@type pix.Param
-local TARGET = { name = "target", type = "session", positional = true, required = true, help = "The session" }
+local params = require("lib.params")
 
 pix.command({
   name = "spawn",
@@ -73,7 +72,7 @@ end
 pix.command({
   name = "attach",
   description = "Go to a session's tmux pane, in this terminal.",
-  params = { TARGET },
+  params = { params.target() },
   run = function(args, ctx)
     local session, terminal = select_pane(args.target, function(found)
       if pix.tmux.socket() ~= found.terminal.tmux_socket and not ctx.terminal then
@@ -105,7 +104,7 @@ pix.command({
 pix.command({
   name = "focus",
   description = "Show a session's pane in the terminal that is attached to its tmux. It needs no terminal itself.",
-  params = { TARGET },
+  params = { params.target() },
   run = function(args)
     local session, terminal = select_pane(args.target)
     if not switch_client(session, terminal) then
@@ -120,7 +119,7 @@ pix.command({
 pix.command({
   name = "stop",
   description = "End a session's Pi. Its run is aborted, and its queued mail waits for the next start.",
-  params = { TARGET },
+  params = { params.target() },
   run = function(args)
     local session = pix.sessions.get(args.target)
     pix.sessions.stop(session)

@@ -1,5 +1,6 @@
 -- Side questions, which neither interrupt a session nor enter its context.
 
+local params = require("lib.params")
 local side_calls = require("lib.side_calls")
 
 local MOST_EXCHANGES = 10
@@ -28,7 +29,7 @@ pix.command({
   name = "btw",
   description = "Ask a session a side question. It is not interrupted, and does not remember it.",
   params = {
-    { name = "target", type = "session", positional = true, required = true, help = "The session" },
+    params.target(),
     {
       name = "question",
       positional = true,

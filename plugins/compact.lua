@@ -1,5 +1,6 @@
 -- Compaction whose summary is written on the prompt cache. Whatever goes wrong leaves it to Pi.
 
+local params = require("lib.params")
 local side_calls = require("lib.side_calls")
 
 local SUMMARY_SECONDS = 600
@@ -92,7 +93,7 @@ pix.command({
   name = "compact",
   description = "Compact a session once it has settled, with a summary that is written on the prompt cache.",
   params = {
-    { name = "target", type = "session", positional = true, required = true, help = "The session" },
+    params.target(),
     { name = "instructions", positional = true, help = "What the summary should pay attention to" },
     { name = "timeout", type = "duration", default = "1h", help = "Give up after this long" },
   },

@@ -1,12 +1,11 @@
 -- Looks into a running session, stops it, rewinds it, and waits for it.
 
----@type pix.Param
-local TARGET = { name = "target", type = "session", positional = true, required = true, help = "The session" }
+local params = require("lib.params")
 
 pix.command({
   name = "last",
   description = "Print a session's last answer.",
-  params = { require("lib.filters").ANY_SESSION },
+  params = { params.target({ closed = true }) },
   run = function(args)
     local session = pix.sessions.get(args.target)
     ---@type table?
@@ -26,7 +25,7 @@ pix.command({
 pix.command({
   name = "summary",
   description = "Have a model sum up what a session did since its last prompt.",
-  params = { TARGET },
+  params = { params.target() },
   run = function(args)
     return pix.request(args.target, { type = "get_summary" })
   end,
@@ -39,7 +38,10 @@ pix.command({
 pix.command({
   name = "clear",
   description = "Rewind an idle session to its start. The old conversation stays in Pi's /tree.",
-  params = { TARGET, { name = "summarize", type = "boolean", help = "Keep a summary of the conversation" } },
+  params = {
+    params.target(),
+    { name = "summarize", type = "boolean", help = "Keep a summary of the conversation" },
+  },
   run = function(args)
     return pix.request(args.target, { type = "clear", summarize = args.summarize or false })
   end,
@@ -51,7 +53,7 @@ pix.command({
 pix.command({
   name = "abort",
   description = "Stop a session's current run. Queued follow-ups still get theirs.",
-  params = { TARGET },
+  params = { params.target() },
   run = function(args)
     local session = pix.sessions.get(args.target)
     pix.request(session, { type = "abort" })
@@ -66,14 +68,7 @@ pix.command({
   name = "wait",
   description = "Wait until sessions have settled: no run, no dialog and no mail left.",
   params = {
-    {
-      name = "target",
-      type = "session",
-      positional = true,
-      required = true,
-      many = true,
-      help = "The sessions",
-    },
+    params.target({ many = true, help = "The sessions" }),
     { name = "any", type = "boolean", help = "Return when the first one has" },
     { name = "timeout", type = "duration", help = "Give up after this long" },
   },
@@ -102,35 +97,26 @@ local EACH_REQUEST_SECONDS = 30
 ---@param timeout? number
 ---@return table[]
 local function request_all(record, timeout)
-  local requests, failures = {}, 0
+  local outcomes, requests = require("lib.outcomes"), {}
   for i, session in ipairs(pix.sessions.list({ live = true })) do
     requests[i] = function()
-      local outcome = { session = session.id, short_id = session.short_id, name = session.name }
-      local ok, value = pcall(pix.request, session, record, { timeout = timeout or EACH_REQUEST_SECONDS })
-      outcome.ok, outcome[ok and "data" or "error"] = ok, ok and value or not ok and value.message or nil
-      failures = failures + (ok and 0 or 1)
+      local outcome, options = outcomes.of(session), { timeout = timeout or EACH_REQUEST_SECONDS }
+      outcome.data = outcomes.attempt(outcome, pix.request, session, record, options)
       return outcome
     end
   end
-  local outcomes = pix.array(pix.all(requests))
-  if #outcomes > 0 and failures == #outcomes then
-    pix.error({ message = "it failed in every session: " .. outcomes[1].error, data = outcomes })
+  local answers = pix.array(pix.all(requests))
+  if #answers > 0 and outcomes.failures(answers) == #answers then
+    pix.error({ message = "it failed in every session: " .. answers[1].error, data = answers })
   end
-  return outcomes
+  return answers
 end
 
 pix.command({
   name = "request",
   description = "Send a request to a session's socket, and print its data. Plugins answer with pix.handle.",
   params = {
-    {
-      name = "target",
-      type = "session",
-      positional = true,
-      required = true,
-      unless = "all",
-      help = "The session",
-    },
+    params.target({ unless = "all" }),
     {
       name = "record",
       positional = true,

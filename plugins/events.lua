@@ -1,5 +1,7 @@
 -- Streams what happens to sessions.
 
+local params = require("lib.params")
+
 ---@param event pix.Change
 ---@return string
 local function line(event)
@@ -20,7 +22,7 @@ pix.command({
   name = "events",
   description = "Print the starts, changes and ends of all sessions as they happen. With --json, one event per line.",
   params = {
-    { name = "target", type = "session", closed = true, positional = true, help = "Only this session" },
+    params.target({ closed = true, help = "Only this session", required = false }),
   },
   run = function(args, ctx)
     if ctx.via ~= "cli" then

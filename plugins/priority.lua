@@ -1,5 +1,7 @@
 -- How much a session matters, kept across restarts.
 
+local params = require("lib.params")
+
 ---@param _ table
 ---@param ctx pix.Context
 local function publish(_, ctx)
@@ -13,7 +15,7 @@ pix.command({
   name = "priority",
   description = "Show or set a session's priority, by which the board sorts. 0 is the most urgent.",
   params = {
-    require("lib.filters").ANY_SESSION,
+    params.target({ closed = true }),
     {
       name = "level",
       positional = true,

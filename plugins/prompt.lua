@@ -1,5 +1,7 @@
 -- Pi's print and JSON modes, on a session that is already running.
 
+local params = require("lib.params")
+
 ---@param words string[]
 ---@return string[] prompts
 ---@return string[] files
@@ -30,7 +32,7 @@ pix.command({
   name = "prompt",
   description = "Run prompts in a running session, as `pi -p` would. With --json, as `pi --mode json` would.",
   params = {
-    { name = "target", type = "session", positional = true, required = true, help = "The session" },
+    params.target(),
     {
       name = "prompt",
       positional = true,

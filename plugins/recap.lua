@@ -1,5 +1,6 @@
 -- Two lines on where a session stands, published on its record.
 
+local params = require("lib.params")
 local side_calls = require("lib.side_calls")
 
 local LINE_COLUMNS = 300
@@ -47,7 +48,7 @@ pix.command({
   name = "recap",
   description = "Have a session say in two lines where it stands, and put that on its record.",
   params = {
-    { name = "target", type = "session", positional = true, required = true, help = "The session" },
+    params.target(),
     { name = "timeout", type = "duration", help = "Give up after this long" },
   },
   slash = ".",

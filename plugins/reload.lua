@@ -1,5 +1,8 @@
 -- Has sessions run Pi's /reload, each once it is idle.
 
+local outcomes = require("lib.outcomes")
+local params = require("lib.params")
+
 local FOREVER = "3650d"
 local WAIT = "10m"
 --- After an upgrade, a reload replaces the host, and the session is gone for a moment.
@@ -13,19 +16,16 @@ local WORDS = {
   failed = "failed",
 }
 
----@class pix.Reload
----@field session string
----@field short_id string
----@field name? string
+---@class pix.Reload: pix.Outcome
 ---@field outcome "reloaded"|"pending"|"closed"|"skipped"|"failed"
----@field reason? string
+---@field reason? string Why it was skipped.
 
 ---@param reloads pix.Reload[]
 ---@return string
 local function render(reloads)
   local rows = {}
   for i, reload in ipairs(reloads) do
-    local outcome = WORDS[reload.outcome] .. (reload.reason and ": " .. reload.reason or "")
+    local outcome = table.concat({ WORDS[reload.outcome], reload.error or reload.reason }, ": ")
     rows[i] = { id = reload.short_id, name = reload.name, outcome = outcome }
   end
   return rows[1] and pix.ui.table(rows, { "id", "name", { key = "outcome", shrink = true } })
@@ -77,45 +77,62 @@ local function schedule(session, report)
   pix.request(session, { type = "schedule_reload", report = report }, { timeout = 5 })
 end
 
----@param session pix.Session As it was before.
----@param reload pix.Reload
-local function await(session, reload)
-  local next_event, is_there = pix.sessions.events(session), false
+---@class pix.AwaitedReload
+---@field before pix.Session
+---@field reload pix.Reload
+---@field gone_at? integer
+
+---@param session pix.Session
+---@return string
+local function key_of(session)
+  return ("%s@%s"):format(session.id, session.pid)
+end
+
+---@param awaited pix.AwaitedReload
+---@param event pix.Change
+local function note(awaited, event)
+  local now, reload = event.session, awaited.reload
+  awaited.gone_at = event.type == "end" and os.time() or nil
+  if now.loaded_at ~= awaited.before.loaded_at then
+    reload.outcome = "reloaded"
+  elseif now.fields.reload_error then
+    reload.outcome, reload.ok, reload.error = "failed", false, now.fields.reload_error
+  end
+end
+
+---@param all table<string, pix.AwaitedReload>
+local function await(all)
+  local next_event = pix.sessions.events()
   while true do
-    local ok, event = pcall(pix.timeout, is_there and FOREVER or RETURN_SECONDS, next_event)
-    if not ok then
-      reload.outcome = "closed"
+    local done, total, is_one_gone = 0, 0, false
+    for _, awaited in pairs(all) do
+      if awaited.reload.outcome == "pending" and awaited.gone_at then
+        is_one_gone = true
+        awaited.reload.outcome = os.time() - awaited.gone_at >= RETURN_SECONDS and "closed" or "pending"
+      end
+      done, total = done + (awaited.reload.outcome == "pending" and 0 or 1), total + 1
+    end
+    if done == total then
       return
     end
-    local now = event.session
-    if now.pid == session.pid and now.loaded_at ~= session.loaded_at then
-      reload.outcome = "reloaded"
-      return
-    elseif now.pid == session.pid and now.fields.reload_error then
-      pix.error(now.fields.reload_error)
+    pix.ui.progress("Waiting for busy sessions", done, total)
+    local ok, event = pcall(pix.timeout, is_one_gone and 1 or FOREVER, next_event)
+    local awaited = ok and all[key_of(event.session)]
+    if awaited and awaited.reload.outcome == "pending" then
+      note(awaited, event)
     end
-    is_there = event.type ~= "end"
   end
 end
 
 ---@param session pix.Session
 ---@param reload pix.Reload
----@param timeout pix.Duration
-local function reload_one(session, reload, timeout)
+local function ask(session, reload)
   if session.status == "unknown" or session.mode == "print" or session.mode == "json" then
     reload.outcome = "skipped"
     reload.reason = session.status == "unknown" and "it runs without pix" or "it ends by itself"
-    return
-  end
-  local ok, err = pcall(schedule, session)
-  if ok then
-    ok, err = pcall(pix.timeout, timeout, function()
-      await(session, reload)
-    end)
-    ok = ok or err.kind == "timeout"
-  end
-  if not ok then
-    reload.outcome, reload.reason = "failed", err.message
+  else
+    outcomes.attempt(reload, schedule, session)
+    reload.outcome = reload.ok and "pending" or "failed"
   end
 end
 
@@ -124,33 +141,37 @@ end
 ---@param ctx pix.Context
 ---@return pix.Reload[]
 local function reload_all(sessions, timeout, ctx)
-  local reloads, others, done = pix.array(), {}, 0
+  local reloads, asks, others = pix.array(), {}, {}
   ---@type pix.Reload?
   local own
   for i, session in ipairs(sessions) do
-    reloads[i] =
-      { session = session.id, short_id = session.short_id, name = session.name, outcome = "pending" }
-    if ctx.session and ctx.session.id == session.id and ctx.session.pid == session.pid then
+    reloads[i] = outcomes.of(session)
+    if require("lib.status").is_current(session, ctx.session) then
       own = reloads[i]
     else
-      others[#others + 1] = function()
-        reload_one(session, reloads[i], timeout)
-        done = done + 1
-        pix.ui.progress(done < #others and "Waiting for busy sessions" or nil, done, #others)
+      asks[#asks + 1] = function()
+        ask(session, reloads[i])
+        -- It counts as gone until the stream has shown it.
+        others[key_of(session)] = { before = session, reload = reloads[i], gone_at = os.time() }
       end
     end
   end
-  pix.all(others)
+  pix.all(asks)
+  local ok, err = pcall(pix.timeout, timeout, function()
+    await(others)
+  end)
+  pix.ui.progress(nil)
+  if not ok and err.kind ~= "timeout" then
+    error(err)
+  end
   -- The caller may be part of its run, so its reload cannot be waited for.
   if own then
     own.outcome = "reloaded"
     schedule(ctx.session, render(reloads))
     own.outcome = "pending"
   end
-  for _, reload in ipairs(reloads) do
-    if reload.outcome == "failed" and ctx.via ~= "slash" then
-      pix.error({ message = "not every session reloaded\n" .. render(reloads), data = reloads })
-    end
+  if outcomes.failures(reloads) > 0 and ctx.via ~= "slash" then
+    pix.error({ message = "not every session reloaded\n" .. render(reloads), data = reloads })
   end
   return reloads
 end
@@ -159,15 +180,7 @@ pix.command({
   name = "reload",
   description = "Have sessions reload their extensions, each once it is idle.",
   params = {
-    {
-      name = "target",
-      type = "session",
-      positional = true,
-      required = true,
-      many = true,
-      unless = "all",
-      help = "The sessions",
-    },
+    params.target({ many = true, unless = "all", help = "The sessions" }),
     { name = "all", type = "boolean", help = "Every running session" },
     {
       name = "timeout",
@@ -178,11 +191,14 @@ pix.command({
   },
   run = function(args, ctx)
     local sessions = args.all and pix.sessions.list({ live = true }) or {}
-    for i, target in ipairs(args.target or {}) do
-      sessions[i] = pix.sessions.get(target)
-      if not sessions[i].live then
-        pix.error({ kind = "target", message = require("lib.status").label(sessions[i]) .. " is closed" })
+    local named = {}
+    for _, target in ipairs(args.target or {}) do
+      local session = pix.sessions.get(target)
+      if not session.live then
+        pix.error({ kind = "target", message = require("lib.status").label(session) .. " is closed" })
       end
+      sessions[#sessions + 1] = not named[key_of(session)] and session or nil
+      named[key_of(session)] = true
     end
     return reload_all(sessions, args.timeout, ctx)
   end,

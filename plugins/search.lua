@@ -1,6 +1,6 @@
 -- Full-text search over all sessions, and the index under it.
 
-local filters = require("lib.filters")
+local params = require("lib.params")
 
 local ROLES = { "user", "assistant", "custom", "summary", "name", "tool", "tool_output" }
 local HITS = 20
@@ -52,16 +52,16 @@ end
 pix.command({
   name = "search",
   description = 'Search all sessions. Every word must match; "a phrase" matches in order, and a final * any ending.',
-  params = filters.and_those({
+  params = params.and_filters({
     { name = "query", positional = true, required = true, many = true, help = "The words" },
     { name = "tools", type = "boolean", help = "Also search tool output, which reads the files" },
     { name = "role", choices = ROLES, many = true, help = "Only this kind of text" },
-    filters.ONE_SESSION,
-    filters.LOCAL,
+    params.ONE_SESSION,
+    params.LOCAL,
   }),
   run = function(args, ctx)
     local query = table.concat(args.query, " ")
-    local lists = require("lib.machines").gather("search", filters.checked(args), function(options)
+    local lists = require("lib.machines").gather("search", params.checked(args), function(options)
       options.query, options.role, options.roles = nil, nil, options.role
       return pix.sessions.search(query, options)
     end)

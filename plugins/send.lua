@@ -1,5 +1,8 @@
 -- Sends messages, to one session or to many.
 
+local outcomes = require("lib.outcomes")
+local params = require("lib.params")
+
 ---@type pix.Param[]
 local MESSAGE_PARAMS = {
   {
@@ -25,8 +28,8 @@ local MESSAGE_PARAMS = {
 ---@param ... pix.Param
 ---@return pix.Param[]
 local function around_message_params(first, ...)
-  local params = { first, table.unpack(MESSAGE_PARAMS) }
-  return table.move({ ... }, 1, select("#", ...), #params + 1, params)
+  local all = { first, table.unpack(MESSAGE_PARAMS) }
+  return table.move({ ... }, 1, select("#", ...), #all + 1, all)
 end
 
 ---@param args table<string, any>
@@ -50,7 +53,7 @@ pix.command({
   name = "send",
   description = "Send a message to a session.",
   params = around_message_params(
-    { name = "target", type = "session", positional = true, required = true, help = "The session" },
+    params.target(),
     {
       name = "queue",
       type = "boolean",
@@ -76,19 +79,14 @@ pix.command({
   end,
 })
 
----@class pix.Outcome
----@field session string
----@field short_id string
----@field name? string
----@field ok boolean
+---@class pix.Sent: pix.Outcome
 ---@field message? pix.Message
----@field error? string
 
----@param outcomes pix.Outcome[]
+---@param sent pix.Sent[]
 ---@return string
-local function render_outcomes(outcomes)
+local function render_outcomes(sent)
   local blocks, has_answers = {}, false
-  for i, outcome in ipairs(outcomes) do
+  for i, outcome in ipairs(sent) do
     local head = pix.ui.style(pix.ui.fit(outcome.name or outcome.short_id, 80), "bold")
     local answer = outcome.message and outcome.message.answer
     has_answers = has_answers or answer ~= nil
@@ -108,19 +106,15 @@ pix.command({
   description = "Send a message to every other running session, and report on each.",
   params = around_message_params({ name = "cwd", help = "Only sessions in this folder or below it" }),
   run = function(args, ctx)
-    local options, sends, failures = options_of(args), {}, 0
+    local options, sends = options_of(args), {}
     if not args.text:find("%S") then
       pix.error({ kind = "usage", message = "the message is empty" })
     end
     for _, session in ipairs(pix.sessions.list({ live = true, cwd = args.cwd })) do
       if not (ctx.session and ctx.session.id == session.id) then
         sends[#sends + 1] = function()
-          local outcome = { session = session.id, short_id = session.short_id, name = session.name }
-          local ok, result = pcall(pix.send, session, args.text, options)
-          local err = result --[[@as pix.Error]]
-          outcome.ok, outcome.message, outcome.error =
-            ok, ok and result or err.data, not ok and err.message or nil
-          failures = failures + (ok and 0 or 1)
+          local outcome = outcomes.of(session)
+          outcome.message = outcomes.attempt(outcome, pix.send, session, args.text, options)
           return outcome
         end
       end
@@ -129,17 +123,18 @@ pix.command({
       local message = args.cwd and "no other session runs in that folder" or "no other session is running"
       pix.error({ kind = "target", message = message, data = pix.array() })
     end
-    local outcomes = pix.all(sends)
+    local sent = pix.all(sends)
+    local failures = outcomes.failures(sent)
     if failures == 0 then
-      return outcomes
+      return sent
     end
     local message = ("it failed for %d of %d sessions"):format(failures, #sends)
     if ctx.via ~= "cli" then
-      message = message .. "\n" .. render_outcomes(outcomes)
+      message = message .. "\n" .. render_outcomes(sent)
     elseif not ctx.json then
-      print(render_outcomes(outcomes))
+      print(render_outcomes(sent))
     end
-    pix.error({ message = message, data = outcomes })
+    pix.error({ message = message, data = sent })
   end,
   render = render_outcomes,
 })

@@ -1,27 +1,21 @@
 -- Lists sessions.
 
-local filters = require("lib.filters")
+local params = require("lib.params")
+local status = require("lib.status")
 
 local CLOSED_ONES = 20
-
----@param session pix.Session
----@param current pix.Session?
----@return boolean
-local function is_current(session, current)
-  return current ~= nil and current.id == session.id and current.pid == session.pid
-end
 
 ---@param session pix.Session
 ---@param current pix.Session?
 ---@return table<string, pix.Cell>
 local function row(session, current)
   local name = session.name or session.title
-  if is_current(session, current) then
+  if status.is_current(session, current) then
     name = "(this one) " .. (name or "")
   end
   return {
     id = { text = session.short_id, style = "dim" },
-    status = require("lib.status").cell(session),
+    status = status.cell(session),
     name = { text = name, style = session.name and "bold" or nil },
     project = session.cwd and session.cwd:match("[^/]*$"),
     model = session.model and session.model:match("[^/]*$"),
@@ -79,16 +73,16 @@ end
 pix.command({
   name = "sessions",
   description = "List the running sessions, then the 20 most recent closed ones.",
-  params = filters.and_those({
+  params = params.and_filters({
     { name = "live", type = "boolean", help = "Only running ones" },
     { name = "all", type = "boolean", help = "All closed ones" },
-    filters.LOCAL,
+    params.LOCAL,
   }),
   run = function(args)
     if args.live and args.all then
       pix.error({ kind = "usage", message = "--live and --all do not go together" })
     end
-    local lists = require("lib.machines").gather("sessions", filters.checked(args), pix.sessions.list)
+    local lists = require("lib.machines").gather("sessions", params.checked(args), pix.sessions.list)
     return #lists == 1 and lists[1] or merged(lists, args)
   end,
   render = render,
@@ -114,7 +108,7 @@ pix.command({
         session.name and " (" .. session.name:gsub("%c", "") .. ")" or "",
         session.status,
         session.cwd and ", in " .. session.cwd:gsub("%c", "") or "",
-        is_current(session, ctx.session) and ", this session" or ""
+        status.is_current(session, ctx.session) and ", this session" or ""
       )
     end
     return #lines > 0 and table.concat(lines, "\n") or "No sessions are running."

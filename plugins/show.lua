@@ -1,6 +1,6 @@
 -- Reads a session, or opens it again.
 
-local filters = require("lib.filters")
+local params = require("lib.params")
 
 ---@type table<string, [string, pix.Style]>
 local HEADINGS = {
@@ -109,13 +109,13 @@ pix.command({
   name = "show",
   description = "Print a session's conversation: its active branch, as Markdown when piped.",
   params = {
-    filters.ANY_SESSION,
+    params.target({ closed = true }),
     { name = "last", type = "integer", help = "Only the last so many messages" },
     { name = "tools", type = "boolean", help = "With the tools' output" },
     { name = "follow", type = "boolean", help = "Go on printing new messages, until Ctrl+C" },
   },
   run = function(args, ctx)
-    local opts = { last = filters.checked(args).last, tools = args.tools }
+    local opts = { last = params.checked(args).last, tools = args.tools }
     if not args.follow then
       return pix.sessions.messages(args.target, opts)
     elseif ctx.via ~= "cli" then
@@ -139,7 +139,7 @@ pix.command({
   name = "resume",
   description = "Open a closed session in Pi, in its folder.",
   params = {
-    filters.ANY_SESSION,
+    params.target({ closed = true }),
     { name = "pi_args", positional = true, many = true, help = "More arguments for Pi, after --" },
   },
   run = function(args, ctx)

@@ -1,6 +1,6 @@
 -- What the sessions have cost.
 
-local filters = require("lib.filters")
+local params = require("lib.params")
 
 local BAR_WIDTH = 10
 local LABEL_WIDTH = 28
@@ -54,18 +54,18 @@ end
 pix.command({
   name = "stats",
   description = "Sum up cost, tokens and cache hits. History that forks share counts once.",
-  params = filters.and_those({
+  params = params.and_filters({
     {
       name = "by",
       choices = { "day", "model", "project", "session" },
       default = "day",
       help = "A row for each",
     },
-    filters.ONE_SESSION,
+    params.ONE_SESSION,
     { name = "roll_up", type = "boolean", help = "Count a delegate's cost as its parent's" },
   }),
   run = function(args)
-    local stats = pix.sessions.stats(filters.checked(args))
+    local stats = pix.sessions.stats(params.checked(args))
     -- The latest days, or else the costliest rows. The total stays that of all.
     local excess = math.max(0, #stats.rows - (args.limit or #stats.rows))
     local first = args.by == "day" and excess + 1 or 1

@@ -3,7 +3,7 @@
 pix.command({
   name = "board",
   description = "Show all running sessions on one screen, those that need you first. `?` lists its keys.",
-  params = { require("lib.filters").LOCAL },
+  params = { require("lib.params").LOCAL },
   run = function(args)
     local afterwards = pix.screen.open(function()
       return require("board.loop")(args["local"] and {} or pix.remote.hosts())

@@ -12,7 +12,6 @@ local NO_PRIORITY = 4
 
 ---@class pix.BoardGroup
 ---@field title string
----@field rank integer
 ---@field entries pix.BoardEntry[]
 
 ---@param session pix.Session
@@ -84,7 +83,7 @@ return function(sessions)
   for _, root in ipairs(roots) do
     local title = project(root.session)
     if not by_title[title] then
-      by_title[title] = { title = title, rank = root.rank, entries = {} }
+      by_title[title] = { title = title, entries = {} }
       groups[#groups + 1] = by_title[title]
     end
     flatten(root, 0, by_title[title].entries)

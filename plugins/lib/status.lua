@@ -1,4 +1,4 @@
--- A session's status, as lists show it.
+-- A session as lists show it.
 
 local status = {}
 
@@ -15,6 +15,14 @@ end
 function status.cell(session)
   local word = status.word(session)
   return { text = word, style = STYLES[word] or "dim" }
+end
+
+--- One session can be open in two Pis.
+---@param session pix.Session
+---@param current pix.Session?
+---@return boolean
+function status.is_current(session, current)
+  return current ~= nil and current.id == session.id and current.pid == session.pid
 end
 
 --- What to call it in a line.

@@ -1,10 +1,10 @@
 -- Brings back the sessions that a reboot or a dead tmux server closed.
 
+local params = require("lib.params")
 require("restore.remember")
 
----@class pix.Restored: pix.OpenSession
+---@class pix.Restored: pix.OpenSession, pix.Outcome
 ---@field outcome "restored"|"would_restore"|"forgotten"|"would_forget"|"failed"
----@field reason? string
 
 --- A session that had no message has no file, so only the store knows it.
 ---@param target string
@@ -36,7 +36,7 @@ local function lost_sessions(targets)
     stored[session.id] = nil
   end
   for id, open in pairs(stored) do
-    open.pid = nil
+    open.pid, open.ok = nil, true
     lost[#lost + 1] = (#targets == 0 or wanted[id]) and open or nil
   end
   table.sort(lost, function(a, b)
@@ -47,15 +47,14 @@ end
 
 ---@param lost pix.Restored
 local function restore(lost)
-  ---@type boolean, any
-  local ok, err = pcall(pix.sessions.wake, { id = lost.session }, {
+  require("lib.outcomes").attempt(lost, pix.sessions.wake, { id = lost.session }, {
     name = lost.name,
     cwd = lost.cwd,
     args = lost.pi_args,
     window = lost.window,
     tmux_session = lost.tmux_session,
   })
-  lost.outcome, lost.reason = ok and "restored" or "failed", not ok and err.message or nil
+  lost.outcome = lost.ok and "restored" or "failed"
 end
 
 ---@param sessions pix.Restored[]
@@ -82,14 +81,7 @@ pix.command({
   name = "restore",
   description = "Reopen in tmux the sessions that a reboot or a crash closed.",
   params = {
-    {
-      name = "target",
-      type = "session",
-      closed = true,
-      positional = true,
-      many = true,
-      help = "Only these sessions",
-    },
+    params.target({ closed = true, many = true, help = "Only these sessions", required = false }),
     { name = "dry_run", type = "boolean", help = "Only list them" },
     { name = "forget", type = "boolean", help = "Leave them closed from now on" },
   },
@@ -105,7 +97,7 @@ pix.command({
       else
         pix.ui.progress("Restoring " .. (lost.name or lost.short_id), i - 1, #sessions)
         restore(lost)
-        failures[#failures + 1] = lost.reason and ("%s: %s"):format(lost.name or lost.short_id, lost.reason)
+        failures[#failures + 1] = lost.error and ("%s: %s"):format(lost.name or lost.short_id, lost.error)
       end
     end
     pix.ui.progress(nil)

@@ -1,26 +1,28 @@
--- The parameters that the commands about history share.
+-- The parameters that commands share.
 
-local filters = {}
+local params = {}
+
+--- The session that a command is about.
+---@param changes? table
+---@return pix.Param
+function params.target(changes)
+  local param =
+    { name = "target", type = "session", positional = true, required = true, help = "The session" }
+  for key, value in pairs(changes or {}) do
+    param[key] = value
+  end
+  return param
+end
 
 ---@type pix.Param
-filters.ANY_SESSION = {
-  name = "target",
-  type = "session",
-  closed = true,
-  positional = true,
-  required = true,
-  help = "The session",
-}
+params.ONE_SESSION = { name = "session", type = "session", closed = true, help = "Only this session" }
 
 ---@type pix.Param
-filters.ONE_SESSION = { name = "session", type = "session", closed = true, help = "Only this session" }
+params.LOCAL = { name = "local", type = "boolean", help = "Leave out the other machines in config.toml" }
 
----@type pix.Param
-filters.LOCAL = { name = "local", type = "boolean", help = "Leave out the other machines in config.toml" }
-
----@param params pix.Param[]
+---@param own pix.Param[]
 ---@return pix.Param[]
-function filters.and_those(params)
+function params.and_filters(own)
   for _, param in ipairs({
     { name = "cwd", help = "Only sessions in this folder or below it" },
     { name = "project", help = "Only sessions whose folder has this name" },
@@ -28,14 +30,14 @@ function filters.and_those(params)
     { name = "before", type = "time", help = "Up to this time" },
     { name = "limit", type = "integer", help = "At most this many" },
   }) do
-    params[#params + 1] = param
+    own[#own + 1] = param
   end
-  return params
+  return own
 end
 
 ---@param args table<string, any>
 ---@return table<string, any>
-function filters.checked(args)
+function params.checked(args)
   for _, name in ipairs({ "limit", "last" }) do
     if (args[name] or 0) < 0 then
       pix.error({ kind = "usage", message = ("--%s cannot be negative"):format(name) })
@@ -44,4 +46,4 @@ function filters.checked(args)
   return args
 end
 
-return filters
+return params
