@@ -81,6 +81,7 @@ impl Host {
 
     fn move_mail(&self) -> Result<()> {
         let mut post = self.post.borrow_mut();
+        post.store_reports()?;
         post.drop_expired()?;
         self.next_expiry.send_if_modified(|next| std::mem::replace(next, post.next_expiry()) != *next);
         // A run must not start without the plugins' tools, guards and context.
@@ -149,7 +150,7 @@ impl Host {
 
     /// Returns `stopping`, or with `if_unused` also `busy` or `used`.
     async fn stop(&self, if_unused: bool) -> Result<String> {
-        if if_unused && !self.presence.borrow().standing().settled {
+        if if_unused && !self.presence.borrow().standing().session.settled {
             return Ok("busy".into());
         }
         self.link.ask("stop", json!({ "ifUnused": if_unused })).await

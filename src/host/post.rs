@@ -1,7 +1,7 @@
 //! This session's mail: keeps the queue and `state.db` in step with what Pi reports.
 
 use std::cell::OnceCell;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::mem;
 use std::path::PathBuf;
 
@@ -33,6 +33,8 @@ pub struct Post {
     queue: Queue,
     expiries: BTreeMap<(Timestamp, Seq), MessageId>,
     changes: Vec<Message>,
+    /// What Pi has reported and `state.db` has yet to take, in order.
+    unstored: VecDeque<(MessageId, State, Option<String>)>,
     listed: Vec<MessageId>,
 }
 
@@ -55,6 +57,7 @@ impl Post {
             queue: Queue::new(is_one_shot),
             expiries: BTreeMap::new(),
             changes: Vec::new(),
+            unstored: VecDeque::new(),
             listed: Vec::new(),
         }
     }
@@ -175,7 +178,8 @@ impl Post {
             if state == State::Failed && self.get(id).is_ok_and(|message| message.state == State::Accepted) {
                 refused.push(id.clone());
             }
-            if let Err(error) = self.advance(id, state, report.text.as_deref()) {
+            self.unstored.push_back((id.clone(), state, report.text.clone()));
+            if let Err(error) = self.store_reports() {
                 // Whoever waits must hear of it even so.
                 self.changes
                     .extend(self.get(id).map(|message| message.moved_to(state, report.text.as_deref())));
@@ -183,6 +187,14 @@ impl Post {
             }
         }
         outcome.map(|()| refused)
+    }
+
+    pub fn store_reports(&mut self) -> Result<()> {
+        while let Some((id, state, text)) = self.unstored.front().cloned() {
+            self.advance(&id, state, text.as_deref())?;
+            self.unstored.pop_front();
+        }
+        Ok(())
     }
 
     /// Takes over the session's unfinished mail, from earlier hosts of this Pi and from Pis that are gone.
@@ -237,6 +249,7 @@ impl Post {
     }
 
     fn release(&mut self, reason: &str) -> Result<()> {
+        self.store_reports()?;
         let mut delivered = None;
         for Unfinished { message, owner, .. } in self.store()?.unfinished(&self.session)? {
             if owner.as_ref() != Some(&self.instance) {

@@ -98,3 +98,20 @@ fn a_read_only_state_folder_is_a_clear_refusal() {
 fn a_bridge_of_another_protocol_is_told_what_to_do() {
     World::new().scripted_host(99).finish().fails(1, "pix install");
 }
+
+#[test]
+fn an_answer_that_could_not_be_stored_is_stored_later() {
+    let world = World::new();
+    let _pi = world.rpc("api", &[]);
+    let waiter = world.start(&["send", "api", "@stall late\n@say kept", "--wait", "--id", "late"]);
+    world.model().wait_for_stall("late");
+    let db = rusqlite::Connection::open(state_db(&world)).unwrap();
+    let refusal = "CREATE TRIGGER refuse BEFORE UPDATE ON messages WHEN NEW.state = 'answered'
+        BEGIN SELECT RAISE(FAIL, 'no room'); END";
+    db.execute_batch(refusal).unwrap();
+    world.model().release("late");
+    assert_eq!(waiter.finish().ok(), "kept");
+    assert_eq!(world.states(), ["delivered"]);
+    db.execute_batch("DROP TRIGGER refuse").unwrap();
+    assert_eq!(world.pix(&["mail", "wait", "late"]).ok(), "kept");
+}
