@@ -1,8 +1,10 @@
 //! The one conversion between JSON and Lua values. `docs/plugins.md` states its rules.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::rc::Rc;
 
-use mlua::{IntoLua, Lua, Table, Value};
+use mlua::{IntoLua, Lua, LuaString, Table, Value};
 use serde::Serialize;
 use serde_json::{Map, Value as Json};
 
@@ -48,14 +50,22 @@ pub fn mark_as_array(lua: &Lua, table: &Table) -> mlua::Result<()> {
 }
 
 pub fn to_lua(lua: &Lua, json: &Json, nulls: Nulls) -> mlua::Result<Value> {
-    Builder { lua, nulls, shapes: HashMap::new() }.build(json)
+    Builder { lua, nulls, shapes: HashMap::new(), recent: HashMap::new() }.build(json)
 }
 
 struct Builder<'a> {
     lua: &'a Lua,
     nulls: Nulls,
     /// Objects with the same keys share a metatable.
-    shapes: HashMap<Vec<(&'a str, bool)>, Table>,
+    shapes: HashMap<Vec<(&'a str, bool)>, Rc<Shape>>,
+    /// For each number of fields, the shape that was last used. In a list of records it is the next one's too.
+    recent: HashMap<usize, (&'a Map<String, Json>, Rc<Shape>)>,
+}
+
+struct Shape {
+    metatable: Table,
+    /// None for a field that reads as nil.
+    keys: Vec<Option<LuaString>>,
 }
 
 impl<'a> Builder<'a> {
@@ -76,34 +86,51 @@ impl<'a> Builder<'a> {
                 Value::Table(table)
             }
             Json::Object(fields) => {
-                let table = self.lua.create_table_with_capacity(0, fields.len())?;
-                for (key, value) in fields {
-                    if !(value.is_null() && self.nulls == Nulls::AsNil) {
-                        table.raw_set(key.as_str(), self.build(value)?)?;
+                let shape = self.shape(fields)?;
+                let table = self.lua.create_table_with_capacity(0, shape.keys.iter().flatten().count())?;
+                for (key, value) in shape.keys.iter().zip(fields.values()) {
+                    if let Some(key) = key {
+                        table.raw_set(key, self.build(value)?)?;
                     }
                 }
-                table.set_metatable(Some(self.shape(fields)?))?;
+                table.set_metatable(Some(shape.metatable.clone()))?;
                 Value::Table(table)
             }
         })
     }
 
-    fn shape(&mut self, fields: &'a Map<String, Json>) -> mlua::Result<Table> {
-        let keys: Vec<_> = fields
-            .iter()
-            .map(|(key, value)| (key.as_str(), value.is_null() && self.nulls == Nulls::AsNil))
-            .collect();
-        if let Some(shape) = self.shapes.get(&keys) {
+    fn shape(&mut self, fields: &'a Map<String, Json>) -> mlua::Result<Rc<Shape>> {
+        let as_nil = self.nulls == Nulls::AsNil;
+        let outline = |fields: &'a Map<String, Json>| {
+            fields.iter().map(move |(key, value)| (key.as_str(), as_nil && value.is_null()))
+        };
+        if let Some((model, shape)) = self.recent.get(&fields.len())
+            && outline(model).eq(outline(fields))
+        {
             return Ok(shape.clone());
         }
-        let shape = self.lua.create_table()?;
-        shape.raw_set(KEYS, self.lua.create_sequence_from(keys.iter().map(|(key, _)| *key))?)?;
-        shape.raw_set(
-            NULLABLE,
-            self.lua.create_table_from(keys.iter().copied().filter(|(_, was_null)| *was_null))?,
-        )?;
-        self.shapes.insert(keys, shape.clone());
+        let shape = match self.shapes.entry(outline(fields).collect()) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(new) => {
+                let shape = Shape::new(self.lua, new.key())?;
+                new.insert(shape.into()).clone()
+            }
+        };
+        self.recent.insert(fields.len(), (fields, shape.clone()));
         Ok(shape)
+    }
+}
+
+impl Shape {
+    fn new(lua: &Lua, outline: &[(&str, bool)]) -> mlua::Result<Self> {
+        let metatable = lua.create_table()?;
+        metatable.raw_set(KEYS, lua.create_sequence_from(outline.iter().map(|(key, _)| *key))?)?;
+        metatable.raw_set(
+            NULLABLE,
+            lua.create_table_from(outline.iter().copied().filter(|(_, is_nil)| *is_nil))?,
+        )?;
+        let keys = outline.iter().map(|(key, is_nil)| (!is_nil).then(|| lua.create_string(key)).transpose());
+        Ok(Self { metatable, keys: keys.collect::<mlua::Result<_>>()? })
     }
 }
 

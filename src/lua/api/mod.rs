@@ -1,4 +1,4 @@
-//! The `pix` table, one file for each area. These files convert and hold no logic.
+//! The `pix` table. These files convert and hold no logic.
 //! `plugins/types/pix.lua` declares what they define.
 
 mod call;
@@ -15,12 +15,14 @@ mod screen;
 mod sessions;
 mod store;
 mod system;
+mod table;
 mod talk;
 mod tasks;
 mod ui;
 
 use std::rc::Rc;
 
+use futures_util::future::LocalBoxFuture;
 use mlua::{Function, IntoLua, IntoLuaMulti, Lua, MultiValue, Table, Value};
 
 use self::call::Call;
@@ -74,30 +76,42 @@ impl Area<'_> {
         name: &'static str,
         body: impl Fn(Call) -> Result<R> + 'static,
     ) -> Result<()> {
-        let function = self
-            .lua
-            .create_function(move |lua, args| finish(lua, Call::new(lua, name, args).and_then(&body)))?;
-        self.value(name, errors::raising(self.lua, function)?)
+        self.add(name, Box::new(move |lua, call| finish(lua, call.and_then(&body))))
     }
 
     /// A function that looks blocking to Lua, and yields underneath.
-    fn waiting<R: IntoLuaMulti, F>(&self, name: &'static str, body: fn(Call) -> F) -> Result<()>
+    fn waiting<R: IntoLuaMulti + 'static, F>(&self, name: &'static str, body: fn(Call) -> F) -> Result<()>
     where
         F: Future<Output = Result<R>> + 'static,
     {
-        let function = self.lua.create_async_function(move |lua, args| async move {
-            let result = match Call::new(&lua, name, args) {
-                Ok(call) if call.is_loading() && !NEVER_WAITS.contains(&name) => {
-                    Err(call.not_while_loading())
-                }
-                Ok(call) => body(call).await,
-                Err(error) => Err(error),
-            };
-            finish(&lua, result)
+        let run = move |lua: Lua, call: Result<Call>| async move {
+            finish(&lua, async { body(call?).await }.await)
+        };
+        self.add_waiting(name, Box::new(move |lua, call| Box::pin(run(lua, call))))
+    }
+
+    // These two are not generic, so that the binary has mlua's glue once and not for each function.
+    fn add(&self, name: &'static str, body: Body) -> Result<()> {
+        let function = self.lua.create_function(move |lua, args| body(lua, Call::new(lua, name, args)))?;
+        self.value(name, errors::raising(self.lua, function)?)
+    }
+
+    fn add_waiting(&self, name: &'static str, body: WaitingBody) -> Result<()> {
+        let function = self.lua.create_async_function(move |lua, args| {
+            let call = Call::new(&lua, name, args).and_then(|call| match call.is_loading() {
+                true if !NEVER_WAITS.contains(&name) => Err(call.not_while_loading()),
+                _ => Ok(call),
+            });
+            body(lua, call)
         })?;
         self.value(name, errors::raising(self.lua, function)?)
     }
 }
+
+/// Whether the call succeeded, and its results or its error.
+type Finished = mlua::Result<(bool, MultiValue)>;
+type Body = Box<dyn Fn(&Lua, Result<Call>) -> Finished>;
+type WaitingBody = Box<dyn Fn(Lua, Result<Call>) -> LocalBoxFuture<'static, Finished>>;
 
 /// What a `for` loop takes. Lua closes the last value when the loop is left, which drops `source`.
 type Iterator = (Function, Value, Value, Table);
@@ -127,7 +141,7 @@ fn iterator<S: 'static, T: serde::Serialize + 'static>(
     Ok((errors::raising(lua, step)?, Value::Nil, Value::Nil, closer))
 }
 
-fn finish(lua: &Lua, result: Result<impl IntoLuaMulti>) -> mlua::Result<(bool, MultiValue)> {
+fn finish(lua: &Lua, result: Result<impl IntoLuaMulti>) -> Finished {
     match result {
         Ok(results) => Ok((true, results.into_lua_multi(lua)?)),
         Err(mut error) => {

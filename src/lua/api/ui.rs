@@ -2,15 +2,14 @@
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::{Area, Call};
 use crate::error::Result;
 use crate::log::Level;
 use crate::lua::Surface;
-use crate::ui::table::{self, Canvas, Cell, Column};
+use crate::ui::table::Canvas;
 use crate::ui::{self, Style, prompt};
 use crate::util::{duration, text};
 
@@ -25,7 +24,7 @@ pub fn register(pix: &Area) -> Result<()> {
     area.waiting("pix.ui.confirm", confirm)?;
     area.waiting("pix.ui.select", select)?;
     area.waiting("pix.ui.input", input)?;
-    area.function("pix.ui.table", draw_table)?;
+    area.function("pix.ui.table", super::table::draw)?;
     area.function("pix.ui.style", style)?;
     area.function("pix.ui.fit", |call| {
         Ok(text::fit(&text::one_line(&call.get::<String>(0, "text")?), call.get(1, "columns")?).into_owned())
@@ -109,7 +108,7 @@ async fn input(call: Call) -> Result<Option<String>> {
         .await
 }
 
-fn canvas(call: &Call) -> Canvas {
+pub fn canvas(call: &Call) -> Canvas {
     match call.scope.runtime.surface {
         Surface::Shell { .. } => Canvas::stdout(),
         Surface::Host(_) => Canvas { width: Some(WIDTH_IN_PI), colour: false },
@@ -135,46 +134,4 @@ fn age(call: Call) -> Result<Option<String>> {
     Ok(call
         .get::<Option<_>>(0, "time")?
         .map(|then| duration::brief(std::time::Duration::from_secs(since(then)))))
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct ColumnSpec {
-    key: String,
-    title: Option<String>,
-    right: bool,
-    shrink: bool,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct StyledCell {
-    text: Option<String>,
-    style: Option<Style>,
-}
-
-fn draw_table(call: Call) -> Result<String> {
-    let mut rows: Vec<Map<String, Value>> = call.list(0, "rows")?;
-    let specs = call.list::<Value>(1, "columns")?.into_iter().map(|column| match column {
-        Value::String(key) => Ok(ColumnSpec { key, ..ColumnSpec::default() }),
-        spec => call.decode(spec, "columns"),
-    });
-    let specs: Vec<ColumnSpec> = specs.collect::<Result<_>>()?;
-    let cell = |value: Option<Value>| match value.unwrap_or_default() {
-        Value::Null => Ok(Cell::default()),
-        Value::String(text) => Ok(Cell { text, style: None }),
-        styled @ Value::Object(_) => call
-            .decode(styled, "rows")
-            .map(|StyledCell { text, style }| Cell { text: text.unwrap_or_default(), style }),
-        other => Ok(Cell { text: other.to_string(), style: None }),
-    };
-    let cells =
-        rows.iter_mut().map(|row| specs.iter().map(|spec| cell(row.swap_remove(&spec.key))).collect());
-    let cells = cells.collect::<Result<_>>()?;
-    let columns = specs.into_iter().map(|ColumnSpec { key, title, right, shrink }| Column {
-        title: title.unwrap_or_else(|| key.to_uppercase()),
-        right,
-        shrink,
-    });
-    Ok(table::draw(&columns.collect::<Vec<_>>(), cells, canvas(&call)))
 }
