@@ -33,7 +33,7 @@ pix.command({
 ---@return pix.Terminal
 local function select_pane(target, refuses)
   local session = pix.sessions.get(target)
-  local name, terminal = pix.ui.fit(session.name or session.short_id, 80), session.terminal or {}
+  local name, terminal = require("lib.status").name(session), session.terminal or {}
   if not session.live then
     local hint = ("`pix resume %s` opens it."):format(session.short_id)
     pix.error({ kind = "target", message = name .. " is closed", hint = hint })
@@ -121,12 +121,9 @@ pix.command({
   description = "End a session's Pi. Its run is aborted, and its queued mail waits for the next start.",
   params = { params.target() },
   run = function(args)
-    local session = pix.sessions.get(args.target)
-    pix.sessions.stop(session)
-    session.live, session.status, session.pid, session.terminal = false, "closed", nil, nil
-    return session
+    return pix.sessions.stop(pix.sessions.get(args.target))
   end,
   render = function(session)
-    return ("Stopped %s."):format(pix.ui.fit(session.name or session.short_id, 80))
+    return ("Stopped %s."):format(require("lib.status").name(session))
   end,
 })

@@ -49,7 +49,7 @@ pix.command({
     local key, prompt = thread_key(session, ctx), FRAME .. args.question
     forget_old_threads()
     local before = not args.new and (pix.store.get(key) or {}).exchanges or pix.array()
-    local call = pix.replay.ask(session, prompt, { before = before, timeout = args.timeout })
+    local call = pix.replay.ask(session, prompt, { exchanges = before, timeout = args.timeout })
     if not call.text:find("%S") then
       call.text = call.stop_reason == "toolUse" and "(It would need a tool to answer that.)"
         or "(It gave no answer.)"

@@ -42,7 +42,7 @@ local function summarize(event, session)
   local call = pix.replay.ask(session, PROMPT .. focus, {
     fallback = false,
     through = event.through,
-    limit = math.max(event.reserveTokens * 4 // 5, LEAST_TOKENS),
+    max_tokens = math.max(event.reserveTokens * 4 // 5, LEAST_TOKENS),
   })
   if call.stop_reason ~= "stop" or not call.text:find("%S") then
     pix.error("the replay gave no whole summary")
@@ -67,7 +67,7 @@ pix.on("session_before_compact", function(event, ctx)
   return ok and { summary = result.text .. files } or nil
 end, { timeout = SUMMARY_SECONDS })
 
-pix.handle("compact_by_replay", function(request, ctx)
+pix.handle("compact.by_replay", function(request, ctx)
   if asked then
     pix.error("the session is being compacted already")
   end
@@ -102,7 +102,7 @@ pix.command({
       local session = pix.sessions.wait(args.target)
       return pix.request(
         session,
-        { type = "compact_by_replay", instructions = args.instructions },
+        { type = "compact.by_replay", instructions = args.instructions },
         { timeout = "1h" }
       )
     end)

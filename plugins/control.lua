@@ -2,23 +2,37 @@
 
 local params = require("lib.params")
 
+---@param session pix.Session
+---@return string? text
+---@return integer? timestamp
+local function last_answer(session)
+  if session.live then
+    local message = pix.request(session, { type = "get_message" }).message or {}
+    return message.content, message.timestamp
+  end
+  local last = {}
+  for _, said in ipairs(pix.sessions.messages(session)) do
+    last = said.role == "assistant" and said.text ~= "" and said or last
+  end
+  return last.text, last.timestamp
+end
+
 pix.command({
   name = "last",
   description = "Print a session's last answer.",
   params = { params.target({ closed = true }) },
   run = function(args)
     local session = pix.sessions.get(args.target)
-    ---@type table?
-    local message = session.live and pix.request(session, { type = "get_message" }).message or nil
-    for _, said in ipairs(session.live and {} or pix.sessions.messages(session)) do
-      if said.role == "assistant" and said.text ~= "" then
-        message = { role = said.role, content = said.text, timestamp = said.timestamp }
-      end
+    local text, timestamp = last_answer(session)
+    if not text then
+      pix.error({ message = "the session has not answered anything yet", data = pix.null })
     end
-    return message or pix.error({ message = "the session has not answered anything yet", data = pix.null })
+    local at = timestamp
+      and ("%s.%03dZ"):format(os.date("!%Y-%m-%dT%H:%M:%S", timestamp // 1000), timestamp % 1000)
+    return { session = session.id, text = text, at = at }
   end,
-  render = function(message)
-    return message.content
+  render = function(answer)
+    return answer.text
   end,
 })
 
@@ -27,11 +41,20 @@ pix.command({
   description = "Have a model sum up what a session did since its last prompt.",
   params = { params.target() },
   run = function(args)
-    return pix.request(args.target, { type = "get_summary" })
+    local reply = pix.request(args.target, { type = "get_summary" })
+    return {
+      text = reply.summary,
+      model = reply.provider and reply.provider .. "/" .. reply.model or reply.model,
+      replayed = reply.replayed or false,
+      reason = reply.reason,
+      tokens = reply.tokens,
+      cost = reply.cost,
+      stop_reason = reply.stop_reason,
+    }
   end,
   render = function(result, ctx)
     -- The session-control extension gives no account.
-    return result.tokens and require("lib.side_calls").render(result.summary, result, ctx) or result.summary
+    return result.tokens and require("lib.side_calls").render(result.text, result, ctx) or result.text
   end,
 })
 
@@ -43,10 +66,12 @@ pix.command({
     { name = "summarize", type = "boolean", help = "Keep a summary of the conversation" },
   },
   run = function(args)
-    return pix.request(args.target, { type = "clear", summarize = args.summarize or false })
+    local session = pix.sessions.get(args.target)
+    local reply = pix.request(session, { type = "clear", summarize = args.summarize or false })
+    return { session = session.id, cleared = not reply.alreadyAtRoot }
   end,
   render = function(result)
-    return result.alreadyAtRoot and "The session was already clear." or "Cleared the session."
+    return result.cleared and "Cleared the session." or "The session was already clear."
   end,
 })
 

@@ -1,5 +1,6 @@
 -- Lists messages, collects their answers, and withdraws them.
 
+local REASON_COLUMNS = 100
 local STATE_STYLES =
   { queued = "yellow", answered = "green", failed = "red", aborted = "red", cancelled = "dim" }
 
@@ -15,11 +16,11 @@ local function draw(messages)
     rows[i] = {
       id = { text = message.id, style = "dim" },
       state = { text = message.state, style = STATE_STYLES[message.state] },
-      to = names[message.session] or message.session,
-      from = names[message.from] or message.from,
+      to = names[message.session] or message.session:sub(-8),
+      from = names[message.from] or message.from and message.from:sub(-8),
       age = pix.ui.age(message.created_at),
       text = message.title,
-      reason = message.reason,
+      reason = message.reason and pix.ui.fit(message.reason, REASON_COLUMNS),
     }
   end
   return pix.ui.table(rows, {
@@ -37,16 +38,16 @@ pix.command({
   name = "mail",
   description = [[List messages, collect an answer, or withdraw a message.
 
-  mail [TARGET]   The unfinished messages and the latest 20, of all sessions or of one
-  mail wait ID    Print its answer, once there is one
-  mail cancel ID  Withdraw it, if it is still queued]],
+  mail [list] [TARGET]  The unfinished messages and the latest 20, of all sessions or of one
+  mail wait ID          Print its answer, once there is one
+  mail cancel ID        Withdraw it, if it is still queued]],
   params = {
     {
       name = "action",
       positional = true,
-      help = "wait, cancel, or a session",
+      help = "list, wait, cancel, or a session",
       complete = function()
-        local words = { "wait", "cancel" }
+        local words = { "list", "wait", "cancel" }
         for _, session in ipairs(pix.sessions.list({ live = true })) do
           words[#words + 1] = session.name or session.short_id
         end
@@ -69,6 +70,9 @@ pix.command({
     { name = "timeout", type = "duration", help = "Stop waiting after this long" },
   },
   run = function(args)
+    if args.action == "list" then
+      return pix.mail.list(args.id, { all = args.all })
+    end
     local needs_id = args.action == "wait" or args.action == "cancel"
     if needs_id and not args.id then
       pix.error({ kind = "usage", message = "ID is required", hint = "`pix mail` lists the messages." })

@@ -9,7 +9,7 @@ local function publish(_, ctx)
 end
 
 pix.on("session_start", publish)
-pix.handle("read_priority", publish)
+pix.handle("priority.read", publish)
 
 pix.command({
   name = "priority",
@@ -29,7 +29,7 @@ pix.command({
     if args.level then
       pix.store.set(session.id, tonumber(args.level))
       if session.live and session.status ~= "unknown" then
-        pix.request(session, { type = "read_priority" }, { timeout = 5 })
+        pix.request(session, { type = "priority.read" }, { timeout = 5 })
       end
     end
     return { session = session.id, priority = pix.store.get(session.id) or pix.null }

@@ -22,7 +22,7 @@ local function recap(session)
   return call
 end
 
-pix.handle("recap", function(_, ctx)
+pix.handle("recap.write", function(_, ctx)
   return recap(ctx.session)
 end)
 
@@ -53,7 +53,7 @@ pix.command({
   },
   slash = ".",
   run = function(args)
-    return pix.request(args.target, { type = "recap" }, { timeout = args.timeout })
+    return pix.request(args.target, { type = "recap.write" }, { timeout = args.timeout })
   end,
   render = function(call, ctx)
     return side_calls.render(call.text, call, ctx)

@@ -44,13 +44,19 @@ local function report_if_reloaded(session)
   end
 end
 
+-- After an upgrade, the host that asked for the reload is gone. Pi's own notice would replace an earlier one.
 pix.on("session_start", function(_, ctx)
-  report_if_reloaded(ctx.session)
+  if pix.store.get(ctx.session.id) then
+    pix.task(function()
+      pix.sleep(1)
+      report_if_reloaded(ctx.session)
+    end)
+  end
 end)
 
 local is_scheduled = false
 
-pix.handle("schedule_reload", function(request, ctx)
+pix.handle("reload.schedule", function(request, ctx)
   local session = ctx.session --[[@as pix.Session]]
   if type(request.report) == "string" then
     pix.store.set(session.id, { text = request.report, loaded_at = session.loaded_at, pid = session.pid })
@@ -74,7 +80,7 @@ end)
 ---@param session pix.Session
 ---@param report? string
 local function schedule(session, report)
-  pix.request(session, { type = "schedule_reload", report = report }, { timeout = 5 })
+  pix.request(session, { type = "reload.schedule", report = report }, { timeout = 5 })
 end
 
 ---@class pix.AwaitedReload
@@ -195,7 +201,7 @@ pix.command({
     for _, target in ipairs(args.target or {}) do
       local session = pix.sessions.get(target)
       if not session.live then
-        pix.error({ kind = "target", message = require("lib.status").label(session) .. " is closed" })
+        pix.error({ kind = "target", message = require("lib.status").name(session) .. " is closed" })
       end
       sessions[#sessions + 1] = not named[key_of(session)] and session or nil
       named[key_of(session)] = true

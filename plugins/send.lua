@@ -63,7 +63,15 @@ pix.command({
     { name = "id", help = "The message's id. Sending it again under that id does nothing" }
   ),
   run = function(args)
-    return pix.send(args.target, args.text, options_of(args))
+    local message = pix.send(args.target, args.text, options_of(args))
+    if
+      args.queue
+      and message.state == "queued"
+      and not pix.sessions.list({ live = true, session = message.session })[1]
+    then
+      pix.ui.notify("The session is closed, so the message waits for its next start.")
+    end
+    return message
   end,
   render = function(message)
     if message.state == "answered" then
@@ -87,7 +95,7 @@ pix.command({
 local function render_outcomes(sent)
   local blocks, has_answers = {}, false
   for i, outcome in ipairs(sent) do
-    local head = pix.ui.style(pix.ui.fit(outcome.name or outcome.short_id, 80), "bold")
+    local head = pix.ui.style(require("lib.status").name(outcome), "bold")
     local answer = outcome.message and outcome.message.answer
     has_answers = has_answers or answer ~= nil
     if outcome.error then

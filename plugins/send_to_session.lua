@@ -92,23 +92,21 @@ function actions.btw(session, args)
 end
 
 function actions.get_message(session)
-  local message = session.live and pix.request(session, { type = "get_message" }).message
-    or not session.live and pix.call("last", { target = session })
-    or nil
-  return {
-    text = message and message.content or "That session has not answered anything yet.",
-    message = message,
-  }
+  local ok, answer = pcall(pix.call, "last", { target = session })
+  if not ok and answer.data ~= pix.null then
+    error(answer, 0)
+  end
+  return ok and answer or { text = "That session has not answered anything yet." }
 end
 
 function actions.get_summary(session)
-  local result = pix.request(session, { type = "get_summary" })
-  return { text = result.summary, model = result.model }
+  return pix.call("summary", { target = session })
 end
 
 function actions.clear(session)
-  local result = pix.request(session, { type = "clear" })
-  return { text = result.alreadyAtRoot and "It was already clear." or "Cleared.", cleared = true }
+  local result = pix.call("clear", { target = session })
+  result.text = result.cleared and "Cleared." or "It was already clear."
+  return result
 end
 
 pix.command({

@@ -144,7 +144,7 @@ pix.command({
   },
   run = function(args, ctx)
     local session = pix.sessions.get(args.target)
-    local name = pix.ui.fit(session.name or session.short_id, 80)
+    local name = require("lib.status").name(session)
     if session.live then
       local pane = session.terminal and session.terminal.tmux_pane
       local where = (session.pid and " as pid " .. session.pid or "")
@@ -156,7 +156,8 @@ pix.command({
     if not session.cwd or session.cwd == "" or not pix.fs.exists(session.cwd) then
       pix.error({
         message = ("the folder of %s is gone: %s"):format(name, pix.ui.style(session.cwd or "unknown")),
-        hint = ("To go on in another one, run there: pi --fork '%s'"):format(pix.ui.style(session.file)),
+        hint = "To go on in another one, run there: pi --fork "
+          .. require("lib.shell").quote(pix.ui.style(session.file)),
       })
     end
     local argv = { "pi", "--session", session.file, table.unpack(args.pi_args) }

@@ -47,7 +47,7 @@ model_will '@say api says that login is POST /v1/login, so I will call that.'
 show pix send web "Ask api where to log in." --wait
 
 printf '\n# From Lua.\n'
-show pix eval 'for _, s in ipairs(pix.sessions.list()) do print(s.name, pix.call("last", { target = s }).content) end'
+show pix eval 'for _, s in ipairs(pix.sessions.list()) do print(s.name, pix.call("last", { target = s }).text) end'
 
 printf "\n# Meanwhile, on web's screen:\n"
 inside tmux capture-pane -p -t web | cat -s

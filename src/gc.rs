@@ -16,8 +16,6 @@ use crate::util::{files, socket};
 
 pub const KEEP: Duration = Duration::from_secs(30 * 24 * 3600);
 const BETWEEN_RUNS: Duration = Duration::from_secs(24 * 3600);
-/// Far longer than any launch or any writing of a file takes.
-const ABANDONED_AFTER: Duration = Duration::from_secs(120);
 
 #[derive(Debug, Default, Serialize)]
 pub struct Collected {
@@ -26,19 +24,25 @@ pub struct Collected {
 }
 
 pub fn collect(paths: &Paths, keep: Duration, is_dry: bool) -> Result<Collected> {
-    let mut collected = own_leftovers(paths, keep, is_dry)?;
-    let _turn = files::lock_folder(&paths.session_control());
     let is_awaited = |link: &Path| {
         let target = link.canonicalize().ok();
         record::restarting(&paths.live())
             .iter()
             .any(|(socket, _)| socket.canonicalize().ok() == target && target.is_some())
     };
-    let mut dead = files::list(&paths.session_control());
-    dead.retain(|path| {
-        (path.is_symlink() || is_socket(path)) && !socket::is_listening(path) && !is_awaited(path)
-    });
-    collected.files.extend(remove(dead, is_dry));
+    let dead_links = || {
+        let mut dead = files::list(&paths.session_control());
+        dead.retain(|path| {
+            (path.is_symlink() || is_socket(path)) && !socket::is_listening(path) && !is_awaited(path)
+        });
+        dead
+    };
+    // Some go with their records, and count all the same.
+    let mut gone = dead_links();
+    let mut collected = own_leftovers(paths, keep, is_dry)?;
+    let _turn = files::lock_folder(&paths.session_control());
+    gone.retain(|path| path.symlink_metadata().is_err());
+    collected.files.extend(gone.into_iter().chain(remove(dead_links(), is_dry)));
     Ok(collected)
 }
 
@@ -61,12 +65,10 @@ fn own_leftovers(paths: &Paths, keep: Duration, is_dry: bool) -> Result<Collecte
         let record = path.with_extension("json");
         over.contains(&record)
             || (is_socket(path) && !record.exists() && !socket::is_listening(path))
-            || (files::has_extension(path, "tmp") && is_older(path, ABANDONED_AFTER))
+            || (files::has_extension(path, "tmp") && files::is_abandoned(path))
     });
     let unheld = [paths.launches(), paths.waits()].into_iter().flat_map(|folder| files::list(&folder));
-    doomed.extend(
-        unheld.filter(|path| is_older(path, ABANDONED_AFTER) && files::read_if_locked(path).is_none()),
-    );
+    doomed.extend(unheld.filter(|path| files::is_abandoned(path)));
     doomed.extend(files::list(&paths.log().with_file_name("")).into_iter().filter(|log| is_older(log, keep)));
     let files = remove(doomed, is_dry);
     for id in ids.iter().filter(|_| !is_dry) {

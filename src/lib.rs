@@ -22,6 +22,7 @@ mod paths;
 mod plugin;
 mod remote;
 mod replay;
+mod sending;
 mod session;
 mod sessions;
 mod state;

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::util::text;
+use crate::util::{moment, text};
 
 const TITLE_CHARACTERS: usize = 200;
 
@@ -81,12 +81,14 @@ pub struct Session {
     /// The running tools, the open dialog's title, or why the last run failed.
     pub detail: Option<String>,
     /// Since when it has had that status.
+    #[serde(serialize_with = "moment::serialize")]
     pub status_at: Option<Timestamp>,
     /// No run, no dialog, and nothing waiting that would start a run.
     pub settled: bool,
     pub unseen: bool,
     pub context: Option<ContextUse>,
     /// When Pi last loaded its extensions.
+    #[serde(serialize_with = "moment::serialize")]
     pub loaded_at: Option<Timestamp>,
     pub pid: Option<u32>,
     /// Pi's, while it runs: `tui`, `rpc`, `print` or `json`.
@@ -99,7 +101,9 @@ pub struct Session {
     pub messages: u64,
     pub cost: f64,
     pub tokens: Tokens,
+    #[serde(serialize_with = "moment::serialize")]
     pub started_at: Option<Timestamp>,
+    #[serde(serialize_with = "moment::serialize")]
     pub updated_at: Option<Timestamp>,
     pub parent: Option<SessionId>,
     pub priority: Option<u8>,
@@ -112,6 +116,12 @@ impl Session {
     /// Whether both are the same session in the same process.
     pub fn is_same_pi(&self, other: &Self) -> bool {
         self.id == other.id && self.pid == other.pid
+    }
+
+    /// As it stands once its Pi has gone. `pid`, `mode` and `terminal` say which Pi that was.
+    pub fn closed(self) -> Self {
+        let (status, work) = (Status::Closed, Vec::new());
+        Self { live: false, status, detail: None, settled: false, unseen: false, work, ..self }
     }
 
     /// What to call it in a sentence.

@@ -46,4 +46,4 @@ local function follow_new(_, ctx)
 end
 
 pix.on("session_start", follow_new)
-pix.handle("follow_delegates", follow_new)
+pix.handle("delegate.follow", follow_new)

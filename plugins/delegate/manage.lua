@@ -11,6 +11,7 @@ local EXIT_LOOKS, EXIT_PAUSE = 100, 0.05
 
 ---@class pix.Delegation
 ---@field id string
+---@field short_id string
 ---@field name string
 ---@field agent string
 ---@field parent? string
@@ -33,6 +34,7 @@ function manage.view(record)
   local tree = record.worktree and not record.worktree.removed and record.worktree or {}
   return {
     id = record.id,
+    short_id = record.id:sub(-8),
     name = record.name,
     agent = record.agent,
     parent = record.parent,
@@ -85,9 +87,10 @@ function manage.remove_worktree(record, spares_ignored)
   records.update(record.id, function(latest)
     latest.worktree.removed = not why_kept or nil
   end)
-  local advice = "To discard it: git worktree remove --force '%s'; git branch -D %s"
+  local advice = "To discard it: git worktree remove --force %s; git branch -D %s"
+  local path = require("lib.shell").quote(tree.path)
   return why_kept
-    and ("Its worktree and branch stay, because %s. " .. advice):format(why_kept, tree.path, tree.branch)
+    and ("Its worktree and branch stay, because %s. " .. advice):format(why_kept, path, tree.branch)
 end
 
 ---@param id string
@@ -169,7 +172,7 @@ function manage.draw(delegations)
     local went_wrong = delegation.state == "done" and result and result.status ~= "done" and result.status
     problem = problem or delegation.problem
     rows[i] = {
-      id = { text = delegation.id:sub(-8), style = "dim" },
+      id = { text = delegation.short_id, style = "dim" },
       name = delegation.name,
       state = went_wrong and { text = "done, " .. went_wrong, style = "red" }
         or { text = delegation.state, style = STATE_STYLES[delegation.state] },

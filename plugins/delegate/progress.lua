@@ -149,7 +149,7 @@ function progress.tell_parent(record)
     end
     local key = ("%s-%s"):format(news, record.id)
     if not pix.mail.get(key) then
-      local options = { id = key, mode = "follow_up", queue = true, anonymous = true, hop = false }
+      local options = { id = key, mode = "follow_up", queue = true, anonymous = true, is_hop = false }
       pix.send({ id = record.parent }, texts.news(latest), options)
     end
     progress.mark_told(latest)

@@ -115,7 +115,8 @@ local function launch(record, task, cwd, ctx)
     pix.fs.mkdir(cwd)
   end
   -- No later message can pass one in this mode.
-  local options = { id = records.task_id(record), mode = "now", queue = true, anonymous = true, hop = false }
+  local options =
+    { id = records.task_id(record), mode = "now", queue = true, anonymous = true, is_hop = false }
   pix.send({ id = record.id }, record.fork and fork.first_message(record, cwd, task) or task, options)
   local args = {}
   for _, option in ipairs({ "model", "thinking" }) do
@@ -174,7 +175,7 @@ return function(args, ctx, limit)
   local stopped_early = pix.lock(record.id, function()
     admit(record, limit)
     if ctx.session then
-      pcall(pix.request, ctx.session, { type = "follow_delegates" }, { timeout = 2 })
+      pcall(pix.request, ctx.session, { type = "delegate.follow" }, { timeout = 2 })
     end
     local ok, err = pcall(launch, record, args.task, cwd, ctx)
     -- With a pid it did start, and has ended before it was seen.

@@ -54,7 +54,14 @@ end
 ---@return string[]
 local function whereabouts(record)
   local lines, tree = { "Session: " .. (record.file or record.id) }, record.worktree
-  if tree and record.result and record.result.status == "done" and record.result.changes == "no changes" then
+  if tree and tree.removed then
+    lines[2] = ("Branch: %s and its worktree have been removed."):format(tree.branch)
+  elseif
+    tree
+    and record.result
+    and record.result.status == "done"
+    and record.result.changes == "no changes"
+  then
     lines[2] = ("Branch: %s has no changes, so it and its worktree go when the delegate exits."):format(
       tree.branch
     )

@@ -39,13 +39,10 @@ function worktree.plan(cwd, name)
     })
   end
   local plain = name:gsub("%.", "-")
-  local path = ("%s/worktrees/%s"):format(pix.paths().state, plain)
-  local planned = {
-    path = path,
-    branch = "pix/" .. plain,
-    base = base,
-    repository = git(cwd, "rev-parse", "--show-toplevel"),
-  }
+  local repository = git(cwd, "rev-parse", "--show-toplevel")
+  -- Named as the checkout is, so that the delegate is listed and found under the same project.
+  local path = ("%s/worktrees/%s/%s"):format(pix.paths().state, plain, repository:match("[^/]+$") or "root")
+  local planned = { path = path, branch = "pix/" .. plain, base = base, repository = repository }
   return planned, path .. "/" .. git(cwd, "rev-parse", "--show-prefix")
 end
 
@@ -129,6 +126,7 @@ local function remove(tree, spares_ignored)
   elseif has_branch then
     git(tree.repository, "branch", "--delete", "--force", tree.branch)
   end
+  pcall(pix.fs.remove, tree.path:match("^(.*/worktrees/[^/]+)/[^/]+$"))
 end
 
 --- Removes it and its branch, unless that would lose work.

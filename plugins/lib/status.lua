@@ -32,4 +32,11 @@ function status.label(session)
   return pix.ui.fit(session.name or session.title or session.short_id, 60)
 end
 
+--- What to call it in a sentence, where a title would mislead.
+---@param session { name?: string, short_id: string }
+---@return string
+function status.name(session)
+  return pix.ui.fit(session.name or session.short_id, 80)
+end
+
 return status

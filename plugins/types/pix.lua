@@ -154,7 +154,7 @@ function pix.sessions.spawn(opts) end
 --- With `if_unused`, it waits for the session to settle instead, and leaves one in which a person has typed.
 ---@param target pix.Target
 ---@param opts? { if_unused?: boolean }
----@return boolean stopped
+---@return pix.Session? closed Nil if it stays.
 function pix.sessions.stop(target, opts) end
 
 --- Searches all history, as `pix search` does. The best hits come first, 20 unless `all` or `limit` is given.
@@ -164,6 +164,7 @@ function pix.sessions.stop(target, opts) end
 function pix.sessions.search(query, opts) end
 
 --- A session's active branch. `tools` adds tools' arguments and output, which `last` does not count.
+--- A target that is a table with a `file` is read from that file.
 ---@param target pix.Target
 ---@param opts? { last?: integer, tools?: boolean }
 ---@return pix.Said[]
@@ -276,7 +277,7 @@ function pix.sessions.index(opts) end
 ---@field priority? integer From 0, the most urgent, to 3.
 ---@field loaded_at? string When Pi last loaded its extensions.
 ---@field host? string The other machine that it is on. Only commands set it.
----@field pid? integer Pi's.
+---@field pid? integer Pi's. In the news of its end, this, `mode` and `terminal` say which Pi that was.
 ---@field mode? "tui"|"rpc"|"print"|"json" Pi's, while it runs.
 ---@field model? string `provider/id`
 ---@field thinking? string The thinking level, while it runs.
@@ -410,7 +411,7 @@ function pix.mail.cancel(id) end
 ---@field wake? boolean A closed session is resumed in the background.
 ---@field id? string Sending again under the same id returns the first message.
 ---@field expires? pix.Duration Cancel it if it is still queued by then.
----@field hop? boolean False exempts it from the hop limit, and leaves the recipient's count as it is.
+---@field is_hop? boolean False exempts it from the hop limit, and leaves the recipient's count as it is.
 
 ---@class pix.Message
 ---@field id string
@@ -447,7 +448,7 @@ function pix.replay.capture(target, opts) end
 --- Appends the messages of the request `tail` to a capture. Bodies are JSON text. With too little room, it raises a `limit` error.
 ---@param capture { api: string, body: string }
 ---@param tail string
----@param opts? { limit?: integer }
+---@param opts? { max_tokens?: integer }
 ---@return string
 function pix.replay.extend(capture, tail, opts) end
 
@@ -459,8 +460,8 @@ function pix.replay.extend(capture, tail, opts) end
 function pix.replay.fork(capture, own, baseline) end
 
 ---@class pix.SideCallOptions
----@field before? { question: string, answer: string }[] Earlier exchanges for the model to see.
----@field limit? integer The most tokens for the answer, from 1,024.
+---@field exchanges? { question: string, answer: string }[] Earlier ones, for the model to see.
+---@field max_tokens? integer The most tokens for the answer, from 1,024.
 ---@field through? integer Replay only if the capture reaches the message of this time, in Unix milliseconds.
 ---@field fallback? boolean
 ---@field timeout? pix.Duration
@@ -528,7 +529,7 @@ function pix.task(fn, opts) end
 --- The seconds until a cron expression next matches, in local time.
 ---@param expression string
 ---@return number
-function pix.cron(expression) end
+function pix.cron_delay(expression) end
 
 --- Calls a function again and again. At the top of a plugin, it ticks in every session and not in the shell.
 ---@param seconds pix.Duration

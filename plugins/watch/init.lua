@@ -43,7 +43,7 @@ local function on_news(_, ctx)
 end
 
 pix.on("session_start", on_news)
-pix.handle("follow_watches", on_news)
+pix.handle("watch.follow", on_news)
 
 ---@param message string
 local function refuse(message)
@@ -54,6 +54,8 @@ end
 ---@param watch pix.Watch
 ---@return pix.Watch
 local function public(watch)
+  local code, output = (watch.last or ""):match("^(%d+)\n(.*)")
+  watch.exit_code, watch.output = tonumber(code), output
   watch.last, watch.report, watch.ran_at = nil, nil, nil
   return watch
 end
@@ -62,7 +64,7 @@ end
 ---@param id string
 ---@return boolean told
 local function tell(id)
-  return (pcall(pix.request, id, { type = "follow_watches" }, { timeout = 5 }))
+  return (pcall(pix.request, id, { type = "watch.follow" }, { timeout = 5 }))
 end
 
 ---@type table<string, fun(args: table<string, any>, ctx: pix.Context): any>
@@ -76,7 +78,7 @@ function actions.add(args, ctx)
   elseif (args.every or SHORTEST_SECONDS) < SHORTEST_SECONDS then
     refuse("--every is at least 1s")
   elseif args.cron then
-    pix.cron(args.cron)
+    pix.cron_delay(args.cron)
   end
   local session = pix.sessions.get(args.target)
   if session.status == "unknown" then
@@ -139,10 +141,18 @@ local function render(value)
       when = records.schedule(watch),
       runs = watch.runs,
       command = records.command(watch),
+      last = watch.exit_code and pix.ui.fit(("%d: %s"):format(watch.exit_code, watch.output), 80),
     }
   end
   return rows[1]
-      and pix.ui.table(rows, { "id", "session", "when", "runs", { key = "command", shrink = true } })
+      and pix.ui.table(rows, {
+        "id",
+        "session",
+        "when",
+        "runs",
+        { key = "command", shrink = true },
+        { key = "last", shrink = true },
+      })
     or "No watches."
 end
 

@@ -13,6 +13,8 @@ local records = {}
 ---@field runs integer
 ---@field ran_at? integer Unix seconds.
 ---@field last? string The latest run's exit code and output.
+---@field exit_code? integer Only in what the commands return.
+---@field output? string Likewise.
 ---@field report? string The id of its latest message.
 
 --- Oldest first.
@@ -52,8 +54,7 @@ end
 function records.command(watch)
   local words = {}
   for i, word in ipairs(watch.command) do
-    local is_plain = #watch.command == 1 or word:find("^[%w%%+,./:=@_-]+$")
-    words[i] = is_plain and word or "'" .. word:gsub("'", [['\'']]) .. "'"
+    words[i] = #watch.command == 1 and word or require("lib.shell").quote(word)
   end
   return table.concat(words, " ")
 end

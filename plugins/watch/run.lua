@@ -41,7 +41,7 @@ local function report(watch, id, code, output)
   pix.send(
     { id = watch.session },
     text,
-    { id = id, mode = "follow_up", anonymous = true, hop = false, queue = true }
+    { id = id, mode = "follow_up", anonymous = true, is_hop = false, queue = true }
   )
 end
 
@@ -97,7 +97,7 @@ function run.follow(id)
   local watch = pix.store.get(id)
   local pause = watch and watch.ran_at and watch.every and watch.ran_at + watch.every - os.time() or 0
   while watch do
-    pix.sleep(watch.cron and pix.cron(watch.cron) or math.max(pause, 0))
+    pix.sleep(watch.cron and pix.cron_delay(watch.cron) or math.max(pause, 0))
     local planned = watch
     pix
       .task(function()

@@ -36,7 +36,7 @@ pub fn specs() -> Vec<Spec> {
             { "name": "target", "type": "session", "positional": true, "required": true, "help": "The session" },
         ]},
         { "name": "man", "description": "Write manual pages for pix and each command.", "params": [
-            { "name": "folder", "positional": true, "required": true, "help": "Such as ~/.local/share/man/man1" },
+            { "name": "folder", "required": true, "help": "Where to, such as ~/.local/share/man/man1" },
         ]},
         { "name": "completions", "description": "Print a shell's completion script.", "params": [
             { "name": "shell", "positional": true, "required": true, "choices": ["bash", "zsh", "fish"] },

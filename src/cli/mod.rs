@@ -180,7 +180,7 @@ fn top_level() -> Command {
     Command::new("pix")
             .version(crate::VERSION)
             .about("Find, message and control sessions of the Pi coding agent, and extend them in Lua.")
-            .after_help("A TARGET is a session's name, its id or four or more characters from either end of it, or `.`. HOST:TARGET is one on another machine.")
+            .after_help("Start with `pix install`, then `pix sessions`, `pix send` or `pix board`. `pix COMMAND --help` tells more.\n\nA TARGET is a session's name, its id or four or more characters from either end of it, or `.`. HOST:TARGET is one on another machine.")
             .no_binary_name(true)
             .disable_help_subcommand(true)
             .arg(json_flag())

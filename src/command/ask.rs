@@ -3,6 +3,9 @@
 use std::io::{self, IsTerminal, Read};
 use std::process;
 
+use rustix::fs::{FileType, fstat};
+use rustix::io::ioctl_fionread;
+
 use super::parser::{self, Parsed, Style};
 use super::{Args, Param, Spec, Type, validate};
 use crate::error::{Context, Error, Result};
@@ -49,6 +52,13 @@ pub async fn read_args(spec: &Spec, invocation: &str, words: &[String], history:
         let value = match args.get(&param.name) {
             _ if param.is_waived(&args) => continue,
             Some(dash) if param.stdin && dash == "-" => read_stdin()?,
+            Some(_) if param.stdin && seems_piped_in() => {
+                let name = parser::name_of(param);
+                ui::warn(&format!(
+                    "standard input is not read, because {name} is given. For both: {{ echo {name}; COMMAND; }} | {invocation} …"
+                ));
+                continue;
+            }
             None if param.is_needed() && param.kind == Type::Session => {
                 pick_session(history, param.closed).await?
             }
@@ -61,6 +71,14 @@ pub async fn read_args(spec: &Spec, invocation: &str, words: &[String], history:
         args.insert(param.name.clone(), value.into());
     }
     check(&spec.params, invocation, args)
+}
+
+/// Reading it would hang a caller that leaves the pipe open, and drain a `while read` loop.
+fn seems_piped_in() -> bool {
+    let input = io::stdin();
+    let is_pipe = fstat(&input).is_ok_and(|stat| FileType::from_raw_mode(stat.st_mode) == FileType::Fifo);
+    // A person's first command may not have written yet.
+    is_pipe && (io::stderr().is_terminal() || ioctl_fionread(&input).is_ok_and(|waiting| waiting > 0))
 }
 
 fn read_stdin() -> Result<String> {

@@ -66,6 +66,11 @@ fn coerce_one(param: &Param, value: Value) -> Result<Value, String> {
     if param.choices.is_empty() || param.choices.contains(&coerced) {
         return Ok(coerced);
     }
+    // Flags are in kebab-case, so people write their values that way too.
+    let as_declared = coerced.as_str().map(|typed| Value::from(typed.replace('-', "_")));
+    if let Some(choice) = as_declared.filter(|choice| param.choices.contains(choice)) {
+        return Ok(choice);
+    }
     let choices = param.choice_texts();
     let near =
         coerced.as_str().and_then(|typed| text::did_you_mean(typed, choices.iter().map(String::as_str)));
@@ -95,6 +100,7 @@ mod tests {
             { "name": "count", "type": "integer", "choices": [1, 2] },
             { "name": "timeout", "type": "duration", "default": 60 },
             { "name": "tags", "many": true },
+            { "name": "mode", "choices": ["follow_up"] },
         ]));
         let args = validate(&spec.params, given.as_object().unwrap().clone(), |param| param.name.clone());
         args.map(Value::Object).map_err(|error| error.explain())
@@ -109,6 +115,11 @@ mod tests {
             check(json!({ "who": "a", "count": null })),
             Ok(json!({ "who": "a", "timeout": 60, "tags": [] }))
         );
+    }
+
+    #[test]
+    fn a_choice_may_be_written_with_dashes() {
+        assert_eq!(check(json!({ "who": "a", "mode": "follow-up" })).unwrap()["mode"], "follow_up");
     }
 
     #[test]

@@ -99,7 +99,7 @@ impl Client {
         timeout(limit, exchange).await.unwrap_or_else(|_| {
             let limit = duration::brief(limit);
             let message = match request["type"].as_str() {
-                Some("side_call" | "recap") => {
+                Some("side_call") => {
                     format!("the model did not answer in {limit}, and the request was cancelled")
                 }
                 _ => format!("the session did not respond in {limit}"),

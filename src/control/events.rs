@@ -9,13 +9,13 @@ use serde::Serialize;
 use serde_json::json;
 use tokio::sync::mpsc;
 
-use super::Directory;
-use crate::control::client::{self, Client, Failure, decode};
-use crate::control::protocol::Standing;
+use super::client::{self, Client, Failure, decode};
+use super::protocol::Standing;
 use crate::error::Result;
 use crate::live::Peer;
 use crate::paths::Paths;
-use crate::session::{Session, SessionId, Status};
+use crate::session::{Session, SessionId};
+use crate::sessions::Directory;
 use crate::util::watch::Watcher;
 use crate::util::{files, process};
 
@@ -117,7 +117,7 @@ async fn follow(paths: Paths, mut peer: Peer, news: mpsc::Sender<Session>) {
         loop {
             let mut reply: serde_json::Value =
                 crate::util::json::parse(&client.line().await?).unwrap_or_default();
-            let Standing { session, .. } = decode(reply["data"].take())?;
+            let Standing { session } = decode(reply["data"].take())?;
             latest = session;
             if !latest.live || news.send(latest.clone()).await.is_err() {
                 return Ok::<_, Failure>(());
@@ -125,5 +125,5 @@ async fn follow(paths: Paths, mut peer: Peer, news: mpsc::Sender<Session>) {
         }
     };
     let _ = client::across_restarts(&paths, &mut peer, listen).await;
-    let _ = news.send(Session { live: false, status: Status::Closed, detail: None, ..latest }).await;
+    let _ = news.send(latest.closed()).await;
 }

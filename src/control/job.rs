@@ -24,7 +24,6 @@ pub struct Prompt {
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(rename_all(deserialize = "camelCase"))]
 pub struct Outcome {
     texts: Vec<String>,
     stop_reason: Option<String>,

@@ -24,7 +24,7 @@ pub fn unknown(id: &MessageId) -> Error {
 }
 
 /// The message, and the running session that is to deliver it.
-fn locate(paths: &Paths, store: &Store, id: &MessageId) -> Result<(Message, Option<Peer>)> {
+pub(super) fn locate(paths: &Paths, store: &Store, id: &MessageId) -> Result<(Message, Option<Peer>)> {
     let owner = store.get(id)?.map(|_| store.owner(id)).transpose()?.flatten();
     let peer = owner.and_then(|owner| record::find(&paths.live(), |record| record.instance == owner));
     // Read last, so that it is not older than the news that its session has closed.

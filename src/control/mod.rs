@@ -3,6 +3,7 @@
 pub mod attachments;
 pub mod circle;
 pub mod client;
+pub mod events;
 pub mod job;
 pub mod mailbox;
 pub mod protocol;

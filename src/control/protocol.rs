@@ -156,8 +156,6 @@ pub struct Event {
 #[serde(default)]
 pub struct Standing {
     pub session: Session,
-    /// No run, no dialog, and no mail that would start a run.
-    pub settled: bool,
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! Sends a message, and takes it back if the sender is cancelled.
 
 use std::io::{BufRead, BufReader, Write};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -13,12 +14,11 @@ use super::protocol::Reply;
 use super::wait::{self, Observer};
 use crate::error::{Error, Kind, Result};
 use crate::limits;
-use crate::live::{Address, Peer, record};
+use crate::live::{Address, Peer};
 use crate::mail::store::{Store, Stored};
 use crate::mail::{self, Message, MessageId, Mode, State, WITHDRAWN};
 use crate::paths::Paths;
 use crate::session::Session;
-use crate::sessions::Caller;
 use crate::util::{json, socket};
 
 const WITHDRAWAL_WAIT: Duration = Duration::from_millis(500);
@@ -94,13 +94,23 @@ impl<'a> Letter<'a> {
             return sending.await.map_err(|failure| failure.about(&session));
         }
         let label = session.label();
-        let mut withdrawal = Withdrawal { paths, session, id: Some(id.clone()), observer };
+        let asked = match &self.address {
+            Address::Running(peer) => Some(peer.socket.clone()),
+            Address::Closed(_) => None,
+        };
+        let mut withdrawal = Withdrawal { paths, asked, id: Some(id.clone()), observer };
         let exchange = async {
             let stored = tokio::select! {
+                biased;
                 stored = self.store() => stored?,
                 error = observer.times_out(&label) => return Err(may_yet_arrive(error, &id)),
             };
-            let stored = self.wake_for(stored, wake).await?;
+            let starting = format!("{label} to start");
+            let stored = tokio::select! {
+                biased;
+                woken = self.wake_for(stored.clone(), wake) => woken?,
+                error = observer.times_out(&starting) => return Err(wait::still_out(error, &stored)),
+            };
             match self.address {
                 Address::Running(peer) if !self.has_key => wait::answer(paths, peer, stored, observer).await,
                 // It may be with a Pi that is yet to start, or with another than the one that was asked.
@@ -202,7 +212,8 @@ fn may_yet_arrive(timeout: Error, id: &MessageId) -> Error {
 
 struct Withdrawal<'a> {
     paths: &'a Paths,
-    session: Session,
+    /// The socket of the session that was asked, if it ran.
+    asked: Option<PathBuf>,
     id: Option<MessageId>,
     observer: &'a Observer<'a>,
 }
@@ -210,11 +221,11 @@ struct Withdrawal<'a> {
 impl Withdrawal<'_> {
     /// Blocks, because a destructor cannot await.
     fn withdraw(&self, id: &MessageId) -> Option<Message> {
-        let mut records = record::read_all(&self.paths.live()).into_iter();
-        let recipient = Caller { id: self.session.id.clone(), pid: self.session.pid };
-        let Some((address, _)) = records.find(|(_, record)| recipient.is(&record.session)) else {
-            return Store::open(self.paths).ok()?.advance(id, State::Cancelled, Some(WITHDRAWN)).ok()?;
-        };
+        let store = Store::open(self.paths).ok()?;
+        // One that is not stored yet may be on its way to the session that was asked.
+        let holder = mailbox::locate(self.paths, &store, id)
+            .map_or(self.asked.clone(), |(_, peer)| peer.map(|peer| peer.socket));
+        let Some(address) = holder else { return store.advance(id, State::Cancelled, Some(WITHDRAWN)).ok()? };
         let mut stream = socket::connect_blocking(&address).ok()?;
         stream.set_read_timeout(Some(WITHDRAWAL_WAIT)).ok()?;
         stream.write_all(&json::line(&json!({ "type": "cancel_message", "messageId": id }))).ok()?;

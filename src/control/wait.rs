@@ -179,7 +179,7 @@ pub async fn settled(paths: &Paths, mut peer: Peer, observer: &Observer<'_>) -> 
     let following = client::across_restarts(paths, &mut peer, async |client| {
         let mut standing: Standing =
             client.request(&json!({ "type": "subscribe", "event": "status" })).await?;
-        while !standing.settled && standing.session.live {
+        while !standing.session.settled && standing.session.live {
             dialogs.see(&standing.session, observer);
             standing = decode(client.event().await?.data)?;
         }
@@ -187,7 +187,7 @@ pub async fn settled(paths: &Paths, mut peer: Peer, observer: &Observer<'_>) -> 
     });
     tokio::select! {
         followed = following => match followed {
-            Ok(Standing { session, settled: true }) => Ok(Session { short_id, ..session }),
+            Ok(Standing { session }) if session.settled => Ok(Session { short_id, ..session }),
             Ok(_) | Err(Failure::Lost) => Err(Error::failed(format!("{label} closed before it settled"))),
             Err(Failure::Error(error)) => Err(error),
         },

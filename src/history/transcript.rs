@@ -12,6 +12,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::entry::{Content, Entry, Role, with_entry};
 use super::reader::{Line, Reader};
 use crate::error::{Context, Result};
+use crate::util::moment;
 use crate::util::watch::Watcher;
 use crate::util::{json, text};
 
@@ -19,6 +20,7 @@ use crate::util::{json, text};
 pub struct Item {
     pub id: Option<String>,
     pub role: Role,
+    #[serde(serialize_with = "moment::serialize")]
     pub at: Option<Timestamp>,
     /// The message's own, in Unix milliseconds.
     pub timestamp: Option<i64>,

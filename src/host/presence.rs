@@ -183,7 +183,7 @@ impl Presence {
         session.detail = detail.clone();
         session.settled = session.live && self.dialog.is_none() && !self.is_working;
         session.work = [&self.planned[..], &self.queued].concat();
-        Standing { settled: session.settled, session: session.clone() }
+        Standing { session: if session.live { session.clone() } else { session.clone().closed() } }
     }
 
     fn update_links(&self) {

@@ -105,7 +105,7 @@ fn send(host: &Host, request: &Request) -> Result<Value> {
         ..Message::new(id, standing.session.id.clone(), mode, &text)
     };
     let message = host.post.borrow_mut().receive(message, &text)?;
-    let mode = if standing.settled { json!("direct") } else { json!(mode) };
+    let mode = if standing.session.settled { json!("direct") } else { json!(mode) };
     Ok(json!({ "delivered": true, "mode": mode, "state": message.state, "message": message }))
 }
 
@@ -150,7 +150,7 @@ async fn subscribe_to_rpc(host: Rc<Host>, request: Request, outbox: Outbox) {
 async fn clear(host: &Rc<Host>, summarize: bool) -> Result<Value> {
     // A summary takes as long as it takes, so first make sure that Pi is there to start on it.
     host.link.ask::<Value>("ping", ()).await?;
-    if !host.presence.borrow().standing().settled {
+    if !host.presence.borrow().standing().session.settled {
         return Err(Error::failed("Session is busy - wait for turn to complete"));
     }
     let _hold = reload::Hold::new(host);

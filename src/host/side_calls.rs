@@ -10,12 +10,12 @@ use crate::replay::{self, Api, Fork};
 use crate::util::json;
 
 #[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Question {
     pub prompt: String,
     #[serde(deserialize_with = "json::list")]
-    pub before: Vec<Exchange>,
-    pub limit: Option<u64>,
+    pub exchanges: Vec<Exchange>,
+    pub max_tokens: Option<u64>,
     pub through: Option<i64>,
 }
 

@@ -41,7 +41,9 @@ pub async fn summarize(host: &Host) -> Result<Value> {
     };
     answer["summary"] = answer["text"].clone();
     // The session-control extension gives it without the provider.
-    answer["model"] = answer["model"].as_str().and_then(|model| Some(model.split_once('/')?.1)).into();
+    let whole = answer["model"].take();
+    let (provider, model) = whole.as_str().and_then(|model| model.split_once('/')).unzip();
+    (answer["provider"], answer["model"]) = (provider.into(), model.into());
     Ok(answer)
 }
 
@@ -69,7 +71,7 @@ async fn rebuild(
     let prompt = format!("{exchange}\nSummarize the exchange above: {TASK}");
     let mut failure = None;
     for model in models(host, configured, own).await? {
-        let request = json!({ "model": model, "system": SYSTEM_PROMPT, "prompt": prompt, "before": [] });
+        let request = json!({ "model": model, "system": SYSTEM_PROMPT, "prompt": prompt, "exchanges": [] });
         match host.link.call("complete", request).await {
             Ok(answer) => return Ok(answer),
             Err(error) => failure = Some(format!("{model}: {error}")),

@@ -16,6 +16,7 @@ use super::{Index, Listed, scan};
 use crate::history::entry::{Entry, Role, with_entry};
 use crate::history::reader::Reader;
 use crate::session::{Session, SessionId};
+use crate::util::moment;
 
 #[derive(Clone, Debug)]
 pub struct Search {
@@ -38,6 +39,7 @@ pub struct Hit {
     /// The entry's id in the session.
     pub entry: Option<String>,
     pub role: Role,
+    #[serde(serialize_with = "moment::serialize")]
     pub at: Option<Timestamp>,
     pub snippet: String,
     pub highlights: Vec<[usize; 2]>,

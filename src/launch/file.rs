@@ -6,7 +6,6 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Duration;
 use std::{env, fs};
 
 use serde::{Deserialize, Serialize};
@@ -14,9 +13,6 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Context, Error, Result};
 use crate::tmux;
 use crate::util::{files, json};
-
-/// Far longer than any launch takes.
-const ABANDONED_AFTER: Duration = Duration::from_secs(120);
 
 /// These describe a terminal, so the child gets its window's and not its caller's. A last `_` makes a prefix.
 const TERMINAL_VARIABLES: &str = "TERM TERM_ TERMCAP COLUMNS LINES TMUX TMUX_PANE STY WINDOW WINDOWID SSH_TTY GPG_TTY \
@@ -64,7 +60,7 @@ impl LaunchFile {
 
 /// Removes what killed callers left, since it holds their keys.
 fn sweep(folder: &Path) {
-    for path in files::list(folder).into_iter().filter(|path| files::age(path) > Some(ABANDONED_AFTER)) {
+    for path in files::list(folder).into_iter().filter(|path| files::is_abandoned(path)) {
         let _ = fs::remove_file(path);
     }
 }

@@ -87,8 +87,8 @@ impl Runtime {
         let mut commands = self.commands();
         commands.remove(name).ok_or_else(|| {
             let names = commands.keys().map(String::as_str).chain(command::RESERVED.iter().copied());
-            let hint =
-                text::did_you_mean(name, names).unwrap_or_else(|| "`pix --help` lists the commands.".into());
+            let near = text::did_you_mean(name, names).map(|near| near + " ").unwrap_or_default();
+            let hint = near + "`pix --help` lists the commands, and `pix sessions` the sessions.";
             Error::usage(format!("there is no command `{}`", text::one_line(name))).hint(hint)
         })
     }

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::session::{self, Session, SessionId};
+use crate::util::moment;
 
 pub const WITHDRAWN: &str = "it was withdrawn";
 pub const EXPIRED: &str = "it expired";
@@ -103,8 +104,11 @@ pub struct Message {
     pub title: Option<String>,
     /// How many messages between sessions led to it, itself included. None leaves the recipient's count as it is.
     pub hops: Option<u32>,
+    #[serde(serialize_with = "moment::serialize")]
     pub created_at: Timestamp,
+    #[serde(serialize_with = "moment::serialize")]
     pub updated_at: Timestamp,
+    #[serde(serialize_with = "moment::serialize")]
     pub expires_at: Option<Timestamp>,
 }
 

@@ -53,6 +53,9 @@ impl Store<'_> {
 
     /// False if someone has changed it since. No lock is held while Lua works out the new value.
     pub fn replace(&self, key: &str, seen: &Seen, value: Option<&Value>) -> Result<bool> {
+        if value.map(encode).transpose()? == seen.0 {
+            return Ok(true);
+        }
         let transaction =
             rusqlite::Transaction::new_unchecked(self.db, rusqlite::TransactionBehavior::Immediate)?;
         if self.get(key)?.0 != seen.0 {

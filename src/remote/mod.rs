@@ -18,7 +18,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, ChildStdout};
 
 use crate::config;
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Error, Kind, Result};
 use crate::limits;
 use crate::util::children::{self, Launch};
 use crate::util::lines::{Line, Lines};
@@ -48,7 +48,7 @@ impl Remote {
         Ok(Self { host: host.into(), program: config.programs.get(host).cloned() })
     }
 
-    fn argv(&self, options: &[&str], words: &str) -> Result<Vec<String>> {
+    async fn argv(&self, options: &[&str], words: &str) -> Result<Vec<String>> {
         let line = match &self.program {
             Some(program) => format!("{program} host --remote {words}"),
             // A shell that is not interactive seldom has these on its PATH.
@@ -58,14 +58,14 @@ impl Remote {
         };
         let ending = ["-o", "RemoteCommand=none", "--", &self.host, &line];
         let fixed = |words: &[&str]| words.iter().map(|word| word.to_string()).collect::<Vec<_>>();
-        Ok([fixed(&["ssh"]), self.sharing()?, fixed(options), fixed(&ending)].concat())
+        Ok([fixed(&["ssh"]), self.sharing().await?, fixed(options), fixed(&ending)].concat())
     }
 
     /// The options for a shared connection, unless the user has set one up.
-    fn sharing(&self) -> Result<Vec<String>> {
-        let settings = Command::new("ssh").args(["-G", "--", &self.host]).stdin(Stdio::null()).output();
-        let settings = settings
-            .map_err(|cause| Error::failed(format!("cannot run ssh: {cause}")).hint("Install OpenSSH."))?;
+    async fn sharing(&self) -> Result<Vec<String>> {
+        let argv = ["ssh", "-G", "--", &self.host].map(String::from).into();
+        let settings = children::run(Launch { argv, ..Launch::default() }).await;
+        let settings = settings.map_err(|error| error.hint("Install OpenSSH."))?;
         if String::from_utf8_lossy(&settings.stdout).lines().any(|line| line.starts_with("controlpath ")) {
             return Ok(Vec::new());
         }
@@ -95,10 +95,12 @@ impl Remote {
             command
         };
         if io::stdin().is_terminal() && io::stdout().is_terminal() {
-            let argv = self.argv(&["-t", "-o", "LogLevel=ERROR"], &BASE64.encode(json::line(&words)))?;
+            let argv = signals::run_briefly(
+                self.argv(&["-t", "-o", "LogLevel=ERROR"], &BASE64.encode(json::line(&words))),
+            )??;
             return Err(Error::failed(format!("cannot run ssh: {}", command(argv).exec())));
         }
-        let mut ssh = command(self.argv(&["-T"], "-")?)
+        let mut ssh = command(signals::run_briefly(self.argv(&["-T"], "-"))??)
             .stdin(Stdio::piped())
             .spawn()
             .context(|| "cannot run ssh".into())?;
@@ -117,15 +119,19 @@ impl Remote {
         }
     }
 
-    fn unattended(&self) -> Result<Vec<String>> {
-        self.argv(&["-T", "-o", "BatchMode=yes", "-o", "ServerAliveInterval=15"], "-")
+    async fn unattended(&self) -> Result<Vec<String>> {
+        self.argv(&["-T", "-o", "BatchMode=yes", "-o", "ServerAliveInterval=15"], "-").await
     }
 
     /// The command's `--json` value. Like a search that finds nothing, it may have failed and printed one.
     pub async fn call(&self, words: &[String], limit: Duration) -> Result<Value> {
         let stdin = Some(serve::header(&[&["--json".into()], words].concat()));
-        let running = children::run(Launch { argv: self.unattended()?, stdin, ..Launch::default() });
-        let late = |_| Error::failed(format!("{} did not answer in {}", self.host, duration::brief(limit)));
+        let running = async {
+            children::run(Launch { argv: self.unattended().await?, stdin, ..Launch::default() }).await
+        };
+        let late = |_| {
+            Error::new(Kind::Timeout, format!("{} did not answer in {}", self.host, duration::brief(limit)))
+        };
         let output = tokio::time::timeout(limit, running).await.map_err(late)??;
         // A remote shell's start-up files may print something first.
         let value = output
@@ -142,7 +148,7 @@ impl Remote {
 
     /// The values that a streaming command prints.
     pub async fn stream(&self, words: &[String]) -> Result<Stream> {
-        let argv = self.unattended()?;
+        let argv = self.unattended().await?;
         let mut command = tokio::process::Command::new(&argv[0]);
         command
             .args(&argv[1..])

@@ -1,6 +1,5 @@
 //! Listing sessions, and turning what a user typed into one of them.
 
-pub mod events;
 pub mod history;
 mod target;
 

@@ -4,6 +4,7 @@ use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, TryLockError};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 use std::{env, process};
 
 use crate::error::{Context, Error, Result};
@@ -104,12 +105,17 @@ pub fn lock_folder(path: &Path) -> Result<File> {
 pub fn list(folder: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<_> =
         fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
-    paths.sort();
+    paths.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
     paths
 }
 
+/// Nobody holds it, and it is far older than any launch or any writing of a file takes.
+pub fn is_abandoned(path: &Path) -> bool {
+    age(path).is_some_and(|age| age >= Duration::from_secs(120)) && read_if_locked(path).is_none()
+}
+
 /// The time since it was last written.
-pub fn age(path: &Path) -> Option<std::time::Duration> {
+pub fn age(path: &Path) -> Option<Duration> {
     Some(path.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default())
 }
 

@@ -5,13 +5,28 @@ use std::time::Duration;
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
-use serde::{Deserialize, Deserializer, de};
+use serde::{Deserialize, Deserializer, Serializer, de};
 use serde_json::Value;
 
 use super::duration;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Moment(pub Timestamp);
+
+/// Always with milliseconds, so that times sort as text.
+pub fn text(time: Timestamp) -> String {
+    format!("{time:.3}")
+}
+
+pub fn serialize<S: Serializer>(
+    time: &(impl Into<Option<Timestamp>> + Copy),
+    to: S,
+) -> Result<S::Ok, S::Error> {
+    match (*time).into() {
+        Some(time) => to.serialize_some(&text(time)),
+        None => to.serialize_none(),
+    }
+}
 
 pub fn parse(value: &Value) -> Result<Timestamp, String> {
     let ago = duration::seconds(value)

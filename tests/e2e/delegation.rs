@@ -172,6 +172,7 @@ fn a_worktree_goes_only_when_it_holds_no_work() {
         assert_has(&shown, part);
     }
     assert_eq!(world.git(&["status", "--porcelain"]), "");
+    assert!(folder.ends_with("/project"), "{folder}");
     let close = || world.pix(&["delegation_close", "general-work"]).ok();
     assert_has(&close(), "it has uncommitted changes");
     std::fs::remove_file(format!("{folder}/notes")).unwrap();

@@ -128,3 +128,30 @@ fn unread_output_and_the_memory_of_lua() {
     assert_eq!(answers_read_late(62), 62);
     assert!(answers_read_late(70) < 70);
 }
+
+#[test]
+fn hops_and_the_time_that_lua_may_run() {
+    let world = capped(256);
+    world.plugin(
+        "busy",
+        "pix.handle('work', function(request)
+          local start = os.time()
+          repeat until os.time() - start >= request.seconds
+          return 'done'
+        end)",
+    );
+    let host = greeted(&world);
+    let work = |seconds| world.connect("scripted").request(json!({ "type": "work", "seconds": seconds }));
+    assert_eq!(work(4)["data"], "done");
+    assert_has(&text(&work(7)["error"]), "5 s without yielding");
+
+    let send_after = |hops: u32| {
+        let mut frame = state_frame(&hops.to_string());
+        frame["params"]["hops"] = hops.into();
+        host.feed(frame.to_string());
+        until("the count", || world.session("scripted")["detail"] == frame["params"]["dialog"]);
+        world.pix_inside(&world.session("scripted"), &["--json", "send", ".", "once more"])
+    };
+    assert_eq!(send_after(7).json()["hops"], 8);
+    send_after(8).fails(1, "limit of 8 hops");
+}

@@ -120,7 +120,9 @@ fn gc_removes_leftovers_and_spares_what_lives_or_waits() {
     let before = world.traces();
     assert_has(&world.pix(&["gc", "--dry-run", "--older-than", "0s"]).ok(), "original.alias");
     assert_eq!(world.traces(), before);
-    assert_eq!(world.json(&["gc"])["messages"], 0);
+    let count = |args: &[&str]| world.json(args)["files"].as_array().unwrap().len();
+    assert_eq!([count(&["gc", "--dry-run"]), count(&["gc"])], [6, 6]);
+    assert_eq!(world.states().len(), 2);
     assert_eq!(world.json(&["gc", "--older-than", "0s"])["messages"], 1);
     assert_eq!(world.states(), ["queued"]);
     let left = world.traces().join(" ");

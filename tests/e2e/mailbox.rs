@@ -167,3 +167,24 @@ fn a_circle_of_waits_fails_at_once_and_ping_pong_ends() {
     a.wait_for_notice("limit of 3 hops");
     assert_eq!(balls(), 6);
 }
+
+#[test]
+fn a_timeout_also_ends_the_wait_for_a_waking_session() {
+    let world = World::new();
+    world.closed_session("api");
+    world.plugin("stuck", "pix.on('launch', function() pix.sleep(600) end, { timeout = 600 })");
+    world.pix(&["prompt", "api", "hi", "--wake", "--timeout", "0.5"]).fails(124, "api to start");
+    world.pix(&["send", "api", "hi", "--wake", "--wait", "--timeout", "0.5"]).fails(124, "pix mail wait");
+    assert_eq!(world.states(), ["answered", "queued"]);
+}
+
+#[test]
+fn a_sender_hears_of_a_closed_session_and_of_input_that_is_left_unread() {
+    let world = World::new();
+    world.closed_session("api");
+    let line =
+        "{ echo diff; touch written; } | { until [ -e written ]; do :; done; pix send api review --queue; }";
+    let sent = Running::start(world.command("sh").args(["-c", line]), b"").finish();
+    assert_has(&sent.stderr, "standard input is not read");
+    assert_has(&sent.stderr, "waits for its next start");
+}

@@ -158,10 +158,10 @@ fn a_job_prints_only_its_own_answer() {
 fn a_job_waits_for_the_run_that_its_command_starts_however_late() {
     let world = World::new();
     let _pi = world.rpc("api", &["-e", &extension("shower"), "-e", &extension("slow")]);
-    let hold = world.write("project/hold-input", "");
+    let hold = world.hold("input");
     let job = world.start(&["prompt", "api", "/relay slow"]);
-    eventually("the input hook", || hold.with_file_name("held-input").exists().then_some(()));
-    assert_eq!(world.json(&["sessions", "--live"])[0]["status"], "working");
-    std::fs::remove_file(hold).unwrap();
+    hold.wait_until_held();
+    assert_eq!(world.session("api")["status"], "working");
+    drop(hold);
     assert_eq!(job.finish().ok(), "echo: slow");
 }

@@ -187,11 +187,11 @@ fn a_summary_without_a_replay_uses_a_cheap_model_or_the_sessions_or_the_configur
 
     let model = || world.json(&["summary", "worker"])["model"].take();
     world.model().next("@fail 404 1 retired");
-    assert_eq!(model(), "completions");
+    assert_eq!(model(), "scripted/completions");
     world.config("[summary]\nmodel = 'scripted/responses'");
-    assert_eq!(model(), "responses");
+    assert_eq!(model(), "scripted/responses");
     world.config("[summary]\nmodel = 'session'");
-    assert_eq!(model(), "completions");
+    assert_eq!(model(), "scripted/completions");
     world.model().next("@fail 400 1 no thanks");
     world.pix(&["summary", "worker"]).fails(1, "no thanks");
     world.config("[summary]\nmodel = 'openai/gpt-6-luna'");

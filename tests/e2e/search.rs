@@ -42,7 +42,7 @@ fn every_kind_of_text_is_found_and_tool_output_only_on_request() {
     let hit = world.json(&["search", "prompt"])[0].take();
     assert_eq!(
         [&hit["session"], &hit["at"], &hit["highlights"]],
-        [&json!("a"), &json!("2026-03-01T12:00:00Z"), &json!([[6, 12]])]
+        [&json!("a"), &json!("2026-03-01T12:00:00.000Z"), &json!([[6, 12]])]
     );
     let pane = world.pane(&["pix", "search", "prompt"]);
     pane.wait_for("zebra prompt");

@@ -85,3 +85,26 @@ fn pix_disable_turns_the_bridge_off() {
     assert!(!world.model().last_body().to_string().contains("send_to_session"));
     assert_eq!(world.names_in(".local/state/pix"), [""; 0]);
 }
+
+#[test]
+fn sessions_stay_reachable_when_the_binary_is_replaced_under_them() {
+    let world = World::new();
+    // A new file each time, as `cargo install` leaves one. `cp` writes it, or a parallel test's fork could hold it open.
+    let replace = || {
+        fs::remove_file(world.binary()).unwrap();
+        Running::start(world.command("cp").arg(env!("CARGO_BIN_EXE_pix")).arg(world.binary()), b"")
+            .finish()
+            .ok();
+    };
+    replace();
+    let pi = world.rpc("worker", &[]);
+    let waiter = world.start(&["send", "worker", "@stall run\n@say across", "--wait"]);
+    world.model().wait_for_stall("run");
+    replace();
+    world.model().release("run");
+    assert_eq!(waiter.finish().ok(), "across");
+    let task = json!({ "agent": "general", "task": "@say from the new binary", "wait": true });
+    assert_has(&world.ask("worker", &tool("delegate", task)), "from the new binary");
+    signal(world.host_of(&pi.session), rustix::process::Signal::KILL);
+    assert_eq!(world.ask("worker", "hi"), "echo: hi");
+}

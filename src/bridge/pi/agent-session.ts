@@ -1,4 +1,4 @@
-// The one place that reaches past Pi's extension API, for the AgentSession behind a context.
+// Reaches past Pi's extension API, for the AgentSession behind a context.
 // Only it tells whether a prompt was taken, swallowed or refused; without it the courier must guess.
 
 import { AgentSession, AgentSessionRuntime, type ExtensionContext } from "@earendil-works/pi-coding-agent";

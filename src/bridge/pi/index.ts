@@ -107,7 +107,11 @@ async function sendAtStart(bridge: Bridge, ctx: ExtensionContext, readArgs: () =
   try {
     const args = readArgs();
     if (!args) return;
-    const result = await bridge.link.call<CommandResult>("command", { name: "send", args, via: "cli" });
+    const result = await bridge.link.callWhileAlive<CommandResult>("command", {
+      name: "send",
+      args,
+      via: "cli",
+    });
     if (result.failed) throw new Error(result.text);
     // In a print run this is the output that was asked for.
     if (mode === "print") writeAll(`${result.text}\n`);

@@ -13,8 +13,8 @@ export interface JobOrder {
 export interface JobOutcome {
   /** The text blocks of the last message, if that is a reply. */
   texts: string[];
-  stopReason?: string;
-  errorMessage?: string;
+  stop_reason?: string;
+  error_message?: string;
   /** What extensions threw meanwhile. */
   errors: string[];
 }
@@ -39,7 +39,7 @@ export class Job {
   async run(): Promise<JobOutcome> {
     const { session } = this;
     for (const { message, images } of this.order.prompts) {
-      if (this.skipsTheRest) return { texts: [], stopReason: "aborted", errors: this.errors };
+      if (this.skipsTheRest) return { texts: [], stop_reason: "aborted", errors: this.errors };
       [this.last, this.isOvertaken] = [undefined, false];
       // If a person's prompt gets in first, this one joins that run.
       this.joinsRun = !session.isIdle;
@@ -52,9 +52,9 @@ export class Job {
     // Pi may have taken a reply back, so its own list has the last word.
     const last = this.last && !this.isOvertaken ? session.messages.at(-1) : this.last;
     if (last?.role !== "assistant")
-      return { texts: [], stopReason: this.skipsTheRest ? "aborted" : undefined, errors };
+      return { texts: [], stop_reason: this.skipsTheRest ? "aborted" : undefined, errors };
     const texts = last.content.flatMap((block) => (block.type === "text" ? [block.text] : []));
-    return { texts, stopReason: last.stopReason, errorMessage: last.errorMessage, errors };
+    return { texts, stop_reason: last.stopReason, error_message: last.errorMessage, errors };
   }
 
   observe(event: AgentSessionEvent): void {

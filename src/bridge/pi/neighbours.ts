@@ -1,9 +1,10 @@
 // What other extensions find at globalThis[Symbol.for("pix")]. It outlives `/reload` and the session.
 
-import type { HostLink } from "./link.ts";
+import { type HostLink, within } from "./link.ts";
 
 const NAME = Symbol.for("pix");
 const STATE = Symbol.for("pix.neighbours");
+const HOST_WAIT_MS = 10_000;
 
 type RequestHandler = (request: Record<string, unknown>) => unknown;
 
@@ -27,7 +28,9 @@ async function tellHost(): Promise<void> {
 }
 
 async function run(name: string, args: object): Promise<unknown> {
-  return (await state.link.promise).callWhileAlive("value", { name, args, via: "call" });
+  const { promise: link } = state.link;
+  if (!(await within(HOST_WAIT_MS, link))) throw new Error("pix's host is not running. Run `pix doctor`.");
+  return (await link).callWhileAlive("value", { name, args, via: "call" });
 }
 
 export function offerApi(): void {

@@ -88,14 +88,13 @@ function destination(manager: SessionManager): Destination {
   return { id, file, cwd, args: [...flagsThatCarryOver(), ...(file ? [] : ["--no-session"])] };
 }
 
-/** As they would if this Pi itself went there. */
+/** As they would if this Pi itself went there, but for `--api-key`: pix holds no credentials. */
 function flagsThatCarryOver(): string[] {
-  const { provider, model, thinking, apiKey, sessionDir, unknownFlags } = parseArgs(process.argv.slice(2));
+  const { provider, model, thinking, sessionDir, unknownFlags } = parseArgs(process.argv.slice(2));
   const own = {
     provider,
     model,
     thinking,
-    "api-key": apiKey,
     "session-dir": sessionDir && resolve(sessionDir),
   };
   const ofExtensions = [...unknownFlags].filter(

@@ -77,7 +77,7 @@ export class Sharing implements Audience {
   }
 
   hasTerminal(): Promise<boolean> {
-    return this.link.call<boolean>("has_terminal", null).catch(() => true);
+    return this.link.callWhileAlive<boolean>("has_terminal", null).catch(() => true);
   }
 
   /** The clients have gone with their host. */

@@ -16,8 +16,8 @@ import { textOf, tokensOf } from "./transcript.ts";
 interface Question {
   prompt: string;
   /** Earlier questions and their answers. */
-  before: { question: string; answer: string }[];
-  limit?: number | null;
+  exchanges: { question: string; answer: string }[];
+  maxTokens?: number | null;
   /** The time of the latest message that the model has to see. */
   through?: number | null;
   /** For a call that stands alone: `provider/id`, and its system prompt. */
@@ -59,7 +59,7 @@ function describeCapture(place: Place, withBody: boolean): object {
   };
 }
 
-function exchange({ before, prompt }: Question, model: Model<Api>): Message[] {
+function exchange({ exchanges, prompt }: Question, model: Model<Api>): Message[] {
   const timestamp = Date.now();
   const asked = (text: string): Message => ({ role: "user", content: [{ type: "text", text }], timestamp });
   const none = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
@@ -73,7 +73,7 @@ function exchange({ before, prompt }: Question, model: Model<Api>): Message[] {
     stopReason: "stop",
     timestamp,
   });
-  return [...before.flatMap(({ question, answer }) => [asked(question), answered(answer)]), asked(prompt)];
+  return [...exchanges.flatMap(({ question, answer }) => [asked(question), answered(answer)]), asked(prompt)];
 }
 
 /** Pi words the tail as a request of its own, and the host splices that onto the capture. */
@@ -85,7 +85,7 @@ function replay(question: Question, place: Place, signal: AbortSignal): Promise<
   const onPayload = async (tail: unknown) => {
     const bodies = { capture: JSON.stringify(payload), tail: JSON.stringify(tail) };
     return JSON.parse(
-      await place.link.call<string>("splice", { api: model.api, ...bodies, limit: question.limit }),
+      await place.link.call<string>("splice", { api: model.api, ...bodies, limit: question.maxTokens }),
     );
   };
   const all = place.session?.messages ?? [];
@@ -107,7 +107,7 @@ async function rebuild(question: Question, place: Place, signal: AbortSignal): P
   const options = {
     ...asTheSession(place, pi.getThinkingLevel()),
     signal,
-    maxTokens: question.limit ?? undefined,
+    maxTokens: question.maxTokens ?? undefined,
   };
   return call(place, ctx.model, context, options);
 }

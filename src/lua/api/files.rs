@@ -15,7 +15,7 @@ use crate::error::{Context, Result};
 use crate::lua::json::{self, Data};
 use crate::paths::Paths;
 use crate::plugin::scratchpad;
-use crate::util::text;
+use crate::util::{moment, text};
 
 pub fn register(pix: &Area) -> Result<()> {
     pix.function("pix.scratchpad", |call| {
@@ -87,7 +87,7 @@ fn stat(call: Call) -> Result<Data<Option<Value>>> {
             "other"
         };
         let modified = file.modified().ok().and_then(|time| Timestamp::try_from(time).ok());
-        json!({ "type": kind, "size": file.len(), "modified_at": modified })
+        json!({ "type": kind, "size": file.len(), "modified_at": modified.map(moment::text) })
     };
     Ok(Data(call.path(0, "path")?.metadata().ok().map(describe)))
 }

@@ -53,7 +53,7 @@ async fn wake(call: Call) -> Result<Data<Session>> {
     history.resolve(id.as_str()).await.map(Data)
 }
 
-async fn stop(call: Call) -> Result<bool> {
+async fn stop(call: Call) -> Result<Data<Option<Session>>> {
     #[derive(Default, Deserialize)]
     #[serde(default, deny_unknown_fields)]
     struct Options {
@@ -61,10 +61,12 @@ async fn stop(call: Call) -> Result<bool> {
     }
     let (Options { if_unused }, paths) = (call.options(1)?, &call.directory().paths);
     let (peer, note) = (call.peer(0).await?, |text: &str| call.scope.note(text));
-    match if_unused {
-        true => stop::stop_if_unused(paths, peer, &call.scope.observer(&note, None)).await,
-        false => stop::stop(paths, peer).await.map(|()| true),
-    }
+    let session = peer.session.clone();
+    let has_stopped = match if_unused {
+        true => stop::stop_if_unused(paths, peer, &call.scope.observer(&note, None)).await?,
+        false => stop::stop(paths, peer).await.map(|()| true)?,
+    };
+    Ok(Data(has_stopped.then(|| session.closed())))
 }
 
 async fn run(call: Call) -> Result<String> {

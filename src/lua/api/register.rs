@@ -33,6 +33,9 @@ fn on(call: Call) -> Result<()> {
 
 fn handle(call: Call) -> Result<()> {
     let handler = handler(&call, "type")?;
+    if handler.timeout.is_some() {
+        return Err(call.bad("opts", "it is the one who asks that sets a timeout"));
+    }
     let requests = &mut call.registered()?.requests;
     if CORE_REQUESTS.contains(&handler.name.as_str())
         || requests.iter().any(|other| other.name == handler.name)

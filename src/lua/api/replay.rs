@@ -25,13 +25,15 @@ pub fn register(pix: &Area) -> Result<()> {
 
 async fn ask(call: Call) -> Result<Data<Value>> {
     let mut request: Map<String, Value> = call.options(2)?;
-    let known = ["before", "limit", "through", "fallback", "timeout"];
+    let known = ["exchanges", "max_tokens", "through", "fallback", "timeout"];
     if let Some(unknown) = request.keys().find(|key| !known.contains(&key.as_str())) {
         return Err(call.bad("opts", format!("unknown field `{unknown}`")));
     }
     let timeout: Option<Span> =
         call.decode(request.shift_remove("timeout").unwrap_or_default(), "opts.timeout")?;
+    let max_tokens = request.shift_remove("max_tokens").unwrap_or_default();
     request.extend([
+        ("maxTokens".into(), max_tokens),
         ("type".into(), "side_call".into()),
         ("prompt".into(), call.get::<String>(1, "prompt")?.into()),
     ]);
@@ -67,10 +69,15 @@ fn extend(call: Call) -> Result<LuaString> {
     #[derive(Default, Deserialize)]
     #[serde(default, deny_unknown_fields)]
     struct Options {
-        limit: Option<u64>,
+        max_tokens: Option<u64>,
     }
     let (api, capture, tail) = bodies(&call, "tail")?;
-    Ok(call.lua.create_string(replay::extend(api, &capture, &tail, call.options::<Options>(2)?.limit)?)?)
+    Ok(call.lua.create_string(replay::extend(
+        api,
+        &capture,
+        &tail,
+        call.options::<Options>(2)?.max_tokens,
+    )?)?)
 }
 
 fn fork(call: Call) -> Result<LuaString> {

@@ -10,8 +10,6 @@ use crate::control::job::{self, Outcome};
 use crate::control::rpc::Events;
 use crate::control::{attachments, rpc};
 use crate::error::Result;
-use crate::launch::{Plan, wake};
-use crate::live::Address;
 use crate::lua::json::Data;
 use crate::session::SessionId;
 use crate::util::duration::Span;
@@ -51,22 +49,12 @@ async fn prompt(call: Call) -> Result<Data<Outcome>> {
     let prompts = attachments::prompts(call.list(1, "prompts")?, &input, &files, &paths.home)?;
     let listener = Some(call.raw(3)).filter(|value| !value.is_nil());
     let listener = listener.map(|value| call.as_function(value, "on_record")).transpose()?;
-    let hops = talk::next_hop(&call, call.directory().sender()?.map(|(_, hops)| hops))?;
-    let (history, mut target) = (call.history(), call.target(0)?);
-    if wake && let Address::Closed(session) = history.address(&target).await? {
-        wake::wake(&history, &session.id, Plan::default(), async |plan| {
-            call.scope.runtime.amend_launch(plan).await
-        })
-        .await?;
-        target = session.id.0;
-    }
     let call = &call;
     let on_record = listener.map(|listener| {
         async move |record: &[u8]| call.scope.call(&listener, call.lua.create_string(record)?).await.map(drop)
     });
     let note = |text: &str| call.scope.note(text);
-    let observer = call.scope.observer(&note, timeout.map(|span| span.0));
-    job::run(paths, history.resolve_live(&target).await?, (prompts, hops), on_record, &observer)
-        .await
-        .map(Data)
+    let sender = talk::sender(call, &note, timeout);
+    let (peer, hops) = sender.reach(&call.target(0)?, wake).await?;
+    job::run(paths, peer, (prompts, hops), on_record, &sender.observer).await.map(Data)
 }

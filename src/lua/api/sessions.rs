@@ -4,12 +4,12 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Area, Call};
+use crate::control::events::Events;
 use crate::control::wait;
 use crate::error::Result;
 use crate::limits;
 use crate::lua::json::Data;
 use crate::session::Session;
-use crate::sessions::events::Events;
 use crate::util::duration::Span;
 
 #[derive(Default, Deserialize)]

@@ -7,14 +7,13 @@ use serde_json::{Map, Value};
 
 use super::sessions::WaitOptions;
 use super::{Area, Call};
-use crate::control::send::{Draft, Letter};
 use crate::control::{client, mailbox};
 use crate::error::Result;
-use crate::launch::{Plan, wake};
-use crate::limits;
+use crate::launch::Plan;
 use crate::lua::json::Data;
+use crate::mail::Message;
 use crate::mail::store::Store;
-use crate::mail::{Message, MessageId, Mode};
+use crate::sending::{self, Sender};
 use crate::util::duration::Span;
 
 const RECENT_MESSAGES: usize = 20;
@@ -32,61 +31,29 @@ pub fn register(pix: &Area) -> Result<()> {
     mail.waiting("pix.mail.cancel", cancel)
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct SendOptions {
-    mode: Option<Mode>,
-    wait: bool,
-    timeout: Option<Span>,
-    anonymous: bool,
-    queue: bool,
-    wake: bool,
-    id: Option<MessageId>,
-    expires: Option<Span>,
-    hop: Option<bool>,
-}
-
 async fn send(call: Call) -> Result<Data<Message>> {
-    let (text, options) = (call.get(1, "text")?, call.options::<SendOptions>(2)?);
-    let (directory, history, runtime) = (call.directory(), call.history(), &call.scope.runtime);
-    let address = match call.exact_target(0)? {
-        Some(session) if options.queue => directory.address_of(&session)?,
-        _ => history.address(&call.target(0)?).await?,
-    };
-    let (from, hops) = directory.sender()?.unzip();
-    let hops = options.hop.unwrap_or(true).then(|| next_hop(&call, hops)).transpose()?;
-    let draft = Draft {
-        text,
-        mode: options.mode.unwrap_or(if options.wait { Mode::FollowUp } else { Mode::Steer }),
-        from: from.filter(|_| !options.anonymous),
-        id: options.id,
-        hops,
-        expires: options.expires.map(|span| span.0),
-        may_queue: options.queue || options.wake,
-    };
-    let session = address.session().id.clone();
-    let wake = async || match options.wake {
-        true => {
-            wake::wake(&history, &session, Plan::default(), async |plan| runtime.amend_launch(plan).await)
-                .await
-        }
-        false => Ok(()),
-    };
-    let letter = Letter::new(&directory.paths, address, draft)?;
-    if !options.wait {
-        return letter.send(wake).await.map(Data);
-    }
+    let (text, options) = (call.get(1, "text")?, call.options::<sending::Options>(2)?);
     let note = |text: &str| call.scope.note(text);
-    letter
-        .send_and_wait(wake, &call.scope.observer(&note, options.timeout.map(|span| span.0)))
-        .await
-        .map(Data)
+    let sender = sender(&call, &note, options.timeout);
+    let address = match call.exact_target(0)? {
+        Some(session) if options.queue => call.directory().address_of(&session)?,
+        _ => sender.history.address(&call.target(0)?).await?,
+    };
+    sender.send(address, text, options).await.map(Data)
 }
 
-/// `so_far` is the calling session's count, and a plain shell has none.
-pub fn next_hop(call: &Call, so_far: Option<u32>) -> Result<u32> {
-    let hops = so_far.map_or(0, |hops| hops.saturating_add(1));
-    limits::check_hops(hops, call.scope.runtime.config().messages.max_hops).map(|()| hops)
+pub fn sender<'a>(
+    call: &'a Call,
+    note: &'a dyn Fn(&str),
+    timeout: Option<Span>,
+) -> Sender<'a, impl AsyncFn(Plan) -> Result<Plan>> {
+    let runtime = &call.scope.runtime;
+    Sender {
+        history: call.history(),
+        max_hops: runtime.config().messages.max_hops,
+        amend: async move |plan| runtime.amend_launch(plan).await,
+        observer: call.scope.observer(note, timeout.map(|span| span.0)),
+    }
 }
 
 async fn list(call: Call) -> Result<Data<Vec<Message>>> {

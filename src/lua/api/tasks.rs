@@ -20,7 +20,7 @@ pub fn register(pix: &Area) -> Result<()> {
     pix.lua.register_userdata_type::<Rc<Task>>(|task| task.add_meta_field("__index", methods.table))?;
     pix.function("pix.task", task)?;
     pix.function("pix.every", every)?;
-    pix.function("pix.cron", cron)?;
+    pix.function("pix.cron_delay", cron_delay)?;
     pix.waiting("pix.sleep", sleep)?;
     pix.waiting("pix.timeout", timeout)?;
     pix.waiting("pix.lock", lock)?;
@@ -60,7 +60,7 @@ fn every(call: Call) -> Result<AnyUserData> {
     Ok(call.lua.create_any_userdata(task)?)
 }
 
-fn cron(call: Call) -> Result<f64> {
+fn cron_delay(call: Call) -> Result<f64> {
     let (expression, now) = (call.get::<String>(0, "expression")?, jiff::ZonedDateTime::now());
     let next = expression
         .parse::<croner::Cron>()

@@ -91,8 +91,9 @@ async fn run_slash(runtime: &Rc<Runtime>, call_id: Option<u64>, line: &str) -> R
     match parser::parse(spec, &format!("/pix {name}"), &words::for_command(spec, rest), Style::Slash)? {
         Parsed::Help(help) => Ok(help.to_string()),
         Parsed::Args(args) => {
-            run(runtime, &entry, command::validate(&spec.params, args, parser::name_of)?, Via::Slash, call_id)
-                .await
+            let args = command::validate(&spec.params, args, parser::name_of)
+                .map_err(|error| error.hint(format!("See `/pix {name} --help`.")))?;
+            run(runtime, &entry, args, Via::Slash, call_id).await
         }
     }
 }
