@@ -1,10 +1,8 @@
 //! The one conversion between JSON and Lua values. `docs/plugins.md` states its rules.
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
-use std::rc::Rc;
+mod builder;
 
-use mlua::{IntoLua, Lua, LuaString, Table, Value};
+use mlua::{IntoLua, Lua, Table, Value};
 use serde::Serialize;
 use serde_json::{Map, Value as Json};
 
@@ -29,10 +27,8 @@ pub struct Data<T>(pub T);
 
 impl<T: Serialize> IntoLua for Data<T> {
     fn into_lua(self, lua: &Lua) -> mlua::Result<Value> {
-        match serde_json::to_value(self.0).map_err(mlua::Error::external)? {
-            Json::Null => Ok(Value::Nil),
-            json => to_lua(lua, &json, Nulls::AsNil),
-        }
+        builder::build(lua, &self.0, Nulls::AsNil)
+            .map(|value| if value.is_null() { Value::Nil } else { value })
     }
 }
 
@@ -50,88 +46,7 @@ pub fn mark_as_array(lua: &Lua, table: &Table) -> mlua::Result<()> {
 }
 
 pub fn to_lua(lua: &Lua, json: &Json, nulls: Nulls) -> mlua::Result<Value> {
-    Builder { lua, nulls, shapes: HashMap::new(), recent: HashMap::new() }.build(json)
-}
-
-struct Builder<'a> {
-    lua: &'a Lua,
-    nulls: Nulls,
-    /// Objects with the same keys share a metatable.
-    shapes: HashMap<Vec<(&'a str, bool)>, Rc<Shape>>,
-    /// For each number of fields, the shape that was last used. In a list of records it is the next one's too.
-    recent: HashMap<usize, (&'a Map<String, Json>, Rc<Shape>)>,
-}
-
-struct Shape {
-    metatable: Table,
-    /// None for a field that reads as nil.
-    keys: Vec<Option<LuaString>>,
-}
-
-impl<'a> Builder<'a> {
-    fn build(&mut self, json: &'a Json) -> mlua::Result<Value> {
-        Ok(match json {
-            Json::Null => Value::NULL,
-            Json::Bool(boolean) => Value::Boolean(*boolean),
-            Json::Number(number) => number
-                .as_i64()
-                .map_or_else(|| Value::Number(number.as_f64().unwrap_or_default()), Value::Integer),
-            Json::String(text) => Value::String(self.lua.create_string(text)?),
-            Json::Array(items) => {
-                let table = self.lua.create_table_with_capacity(items.len(), 0)?;
-                for item in items {
-                    table.raw_push(self.build(item)?)?;
-                }
-                mark_as_array(self.lua, &table)?;
-                Value::Table(table)
-            }
-            Json::Object(fields) => {
-                let shape = self.shape(fields)?;
-                let table = self.lua.create_table_with_capacity(0, shape.keys.iter().flatten().count())?;
-                for (key, value) in shape.keys.iter().zip(fields.values()) {
-                    if let Some(key) = key {
-                        table.raw_set(key, self.build(value)?)?;
-                    }
-                }
-                table.set_metatable(Some(shape.metatable.clone()))?;
-                Value::Table(table)
-            }
-        })
-    }
-
-    fn shape(&mut self, fields: &'a Map<String, Json>) -> mlua::Result<Rc<Shape>> {
-        let as_nil = self.nulls == Nulls::AsNil;
-        let outline = |fields: &'a Map<String, Json>| {
-            fields.iter().map(move |(key, value)| (key.as_str(), as_nil && value.is_null()))
-        };
-        if let Some((model, shape)) = self.recent.get(&fields.len())
-            && outline(model).eq(outline(fields))
-        {
-            return Ok(shape.clone());
-        }
-        let shape = match self.shapes.entry(outline(fields).collect()) {
-            Entry::Occupied(known) => known.get().clone(),
-            Entry::Vacant(new) => {
-                let shape = Shape::new(self.lua, new.key())?;
-                new.insert(shape.into()).clone()
-            }
-        };
-        self.recent.insert(fields.len(), (fields, shape.clone()));
-        Ok(shape)
-    }
-}
-
-impl Shape {
-    fn new(lua: &Lua, outline: &[(&str, bool)]) -> mlua::Result<Self> {
-        let metatable = lua.create_table()?;
-        metatable.raw_set(KEYS, lua.create_sequence_from(outline.iter().map(|(key, _)| *key))?)?;
-        metatable.raw_set(
-            NULLABLE,
-            lua.create_table_from(outline.iter().copied().filter(|(_, is_nil)| *is_nil))?,
-        )?;
-        let keys = outline.iter().map(|(key, is_nil)| (!is_nil).then(|| lua.create_string(key)).transpose());
-        Ok(Self { metatable, keys: keys.collect::<mlua::Result<_>>()? })
-    }
+    builder::build(lua, json, nulls)
 }
 
 /// The error says what cannot be JSON, and where in the value it is.
