@@ -6,16 +6,19 @@ import { alternate, figure, hyperfine, residentMegabytes, run, target } from "./
 import { startUp, withSession } from "./pi.ts";
 
 export async function send(): Promise<void> {
-  const pi = hyperfine("env PIX_DISABLE=1 pi -p hello", 10);
-  await withSession(() => {
+  await withSession(async () => {
     // Long enough for Pi to have finished drawing, so that each message finds it idle.
     const rest = "sh -c 'pix wait bench; sleep 0.1'";
-    const pix = hyperfine("pix send bench hello", 50, rest);
-    figure("pi -p", pi, "ms");
-    figure("pix send", pix, "ms");
+    const sends = await alternate(
+      9,
+      () => hyperfine("pix send bench hello", 7, rest, 1),
+      () => hyperfine("env PIX_DISABLE=1 pi -p hello", 2, undefined, 0),
+    );
+    figure("pi -p", sends.second, "ms");
+    figure("pix send", sends.first, "ms");
     figure("pix send --wait", hyperfine("pix send bench hello --wait", 50, rest), "ms");
     figure("pix sessions --live", hyperfine("pix sessions --live", 200), "ms");
-    target("pix send is faster by", pi / pix, "×", "at least", 100);
+    target("pix send is faster by", sends.ratio, "×", "at least", 100);
   });
 }
 

@@ -2,15 +2,13 @@
 
 use std::io;
 
-use jiff::tz::TimeZone;
-
 use super::Cli;
 use crate::error::Result;
 use crate::log::{Entry, Level};
 use crate::ui::{self, Style};
 use crate::util::tail::Tail;
 use crate::util::watch::Watcher;
-use crate::util::{signals, text};
+use crate::util::{moment, signals, text};
 
 pub fn follow(cli: &Cli, only: Option<&str>) -> Result<()> {
     let path = cli.paths().log();
@@ -41,7 +39,7 @@ fn print(cli: &Cli, entry: &Entry) {
         return ui::print(&serde_json::json!(entry).to_string());
     }
     let colour = ui::has_colour(&io::stdout());
-    let time = entry.at.to_zoned_datetime(TimeZone::system()).strftime("%H:%M:%S").to_string();
+    let time = entry.at.to_zoned_datetime(moment::local_zone()).strftime("%H:%M:%S").to_string();
     let session = cli
         .directory
         .find(&entry.session)

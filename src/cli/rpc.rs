@@ -213,6 +213,7 @@ impl Output {
             if self.shared.state().is_done() {
                 break Ending::Done;
             }
+            self.take_events(&event_start, &mut printed);
             // Whatever has arrived together goes out together.
             if !printed.is_empty() && (printed.len() > BUFFER_BYTES || !self.reader.buffer().contains(&b'\n'))
             {
@@ -234,6 +235,18 @@ impl Output {
         };
         ui::write(&printed);
         Ok(ending)
+    }
+
+    /// Those that have arrived whole, straight from the buffer. A streamed answer is thousands.
+    fn take_events(&mut self, event_start: &str, printed: &mut Vec<u8>) {
+        let (arrived, mut taken) = (self.reader.buffer(), 0);
+        for end in memchr::memchr_iter(b'\n', arrived) {
+            let Some(record) = relayed::record_in(&arrived[taken..end], event_start) else { break };
+            printed.extend_from_slice(record);
+            printed.push(b'\n');
+            taken = end + 1;
+        }
+        self.reader.consume(taken);
     }
 
     fn take_response(&self, line: &[u8], printed: &mut Vec<u8>) -> Result<Option<Ending>> {

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use memchr::memmem::{self, Finder};
+use wide::u8x16;
 
 use super::Listed;
 use super::query::Query;
@@ -12,6 +13,8 @@ use crate::history::entry::{Entry, Role, with_entry};
 use crate::history::reader::Reader;
 use crate::session::Session;
 use crate::util::parallel;
+
+const CASE_BIT: u8 = 0x20;
 
 /// In the order of `among`, and in each session the latest first.
 pub fn tool_output(search: &Search, query: &Query, among: &[Listed]) -> Vec<Hit> {
@@ -33,7 +36,8 @@ pub fn tool_output(search: &Search, query: &Query, among: &[Listed]) -> Vec<Hit>
 
 fn in_file(search: &Search, query: &Query, session: &Session) -> Option<Vec<Hit>> {
     let file = File::open(session.file.as_ref()?).ok()?;
-    let (word, mut lowercase) = (Finder::new(query.longest_word()), Vec::new());
+    let word: Vec<_> = query.longest_word().bytes().map(|byte| byte | CASE_BIT).collect();
+    let (word, mut folded) = (Finder::new(&word), Vec::new());
     let (mut reader, mut hits) = (Reader::new(&file, 0), Vec::new());
     let matching = |entry: &Entry| {
         (entry.role() == Some(Role::ToolOutput) && search.period.contains(&entry.time().unwrap_or(0)))
@@ -43,15 +47,26 @@ fn in_file(search: &Search, query: &Query, session: &Session) -> Option<Vec<Hit>
     while let Ok(Some(line)) = reader.next_line() {
         let bytes = line.bytes.unwrap_or_default();
         // Outside ASCII, other spellings fold to the same word.
-        let may_match = !bytes.is_ascii() || memmem::find(bytes, b"\\u").is_some() || {
-            lowercase.clear();
-            lowercase.extend(bytes.iter().map(u8::to_ascii_lowercase));
-            word.find(&lowercase).is_some()
-        };
+        let may_match = memmem::find(bytes, b"\\u").is_some()
+            || !fold_ascii(bytes, &mut folded)
+            || word.find(&folded).is_some();
         if may_match {
             hits.extend(with_entry(bytes, matching).flatten());
         }
     }
     hits.drain(..hits.len().saturating_sub(search.limit));
     Some(hits)
+}
+
+/// Makes capitals small, and confuses some punctuation, which only costs a closer look. False unless it is all ASCII.
+fn fold_ascii(bytes: &[u8], folded: &mut Vec<u8>) -> bool {
+    folded.clear();
+    folded.extend_from_slice(bytes);
+    folded.resize(bytes.len().next_multiple_of(16), 0);
+    let mut bits = u8x16::ZERO;
+    for chunk in folded.as_chunks_mut().0 {
+        let lowered = u8x16::new(*chunk) | u8x16::splat(CASE_BIT);
+        (*chunk, bits) = (lowered.to_array(), bits | lowered);
+    }
+    bits.to_bitmask() == 0
 }

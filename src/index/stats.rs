@@ -11,6 +11,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::{Index, Listed};
 use crate::history::entry::{Entry, Usage};
 use crate::session::{Session, Tokens};
+use crate::util::moment;
 
 /// One paid call. Packed, since a row for each would be a large part of the time that a build takes.
 pub(super) struct Charge {
@@ -198,7 +199,7 @@ impl Days {
         // Every time zone's days start on one.
         let quarter_hour = at.div_euclid(15 * 60 * 1000);
         if self.quarter_hour.replace(quarter_hour) != Some(quarter_hour) {
-            let zone = self.zone.get_or_insert_with(TimeZone::system);
+            let zone = self.zone.get_or_insert_with(moment::local_zone);
             self.date =
                 zone.to_datetime(Timestamp::from_millisecond(at).unwrap_or_default()).date().to_string();
         }

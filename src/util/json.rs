@@ -7,6 +7,7 @@ use std::marker::PhantomData;
 use serde::de::value::SeqAccessDeserializer;
 use serde::de::{DeserializeOwned, Error as _, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
+use wide::u8x16;
 
 use crate::limits;
 
@@ -75,30 +76,35 @@ fn nests_too_deeply(bytes: &[u8]) -> bool {
 
 /// The position after the quote that closes a string whose text starts at `at`.
 fn end_of_string(bytes: &[u8], mut at: usize) -> usize {
-    const CHUNK: usize = 32;
     let start = at;
-    while at < bytes.len() {
-        // Without branches, so that it is vectorised. Code in JSON has an escape every few bytes.
-        if let Some(window) =
-            bytes.get(at.wrapping_sub(2)..).and_then(|rest| rest.first_chunk::<{ CHUNK + 2 }>())
-        {
-            let may_close =
-                |i: usize| (window[i + 2] == b'"') & ((window[i + 1] != b'\\') | (window[i] == b'\\'));
-            if !(0..CHUNK).fold(false, |any, i| any | may_close(i)) {
-                at += CHUNK;
-                continue;
-            }
+    let closes = |quote: &usize| {
+        bytes[*quote] == b'"'
+            && bytes[start..*quote].iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 0
+    };
+    // The window looks two bytes back, which a string at the very start lacks.
+    if at == 1 && at < bytes.len() {
+        if closes(&at) {
+            return 2;
         }
-        let is_escaped = |quote: usize| {
-            bytes[start..quote].iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 1
-        };
-        if let Some(quote) = (at..bytes.len().min(at + CHUNK)).find(|i| bytes[*i] == b'"' && !is_escaped(*i))
-        {
-            return quote + 1;
-        }
-        at += CHUNK;
+        at = 2;
     }
-    bytes.len()
+    // Code in JSON has an escaped quote every few bytes, so a search for quotes alone would keep stopping.
+    while let Some(window) = bytes.get(at.wrapping_sub(2)..).and_then(<[u8]>::first_chunk::<18>) {
+        let ([two_back @ .., _, _], [_, one_back @ .., _], [_, _, here @ ..]) = (*window, *window, *window);
+        let (two_back, one_back, here) = (u8x16::new(two_back), u8x16::new(one_back), u8x16::new(here));
+        let (quote, backslash) = (u8x16::splat(b'"'), u8x16::splat(b'\\'));
+        let mut candidates =
+            (here.simd_eq(quote) & (!one_back.simd_eq(backslash) | two_back.simd_eq(backslash))).to_bitmask();
+        while candidates != 0 {
+            let quote = at + candidates.trailing_zeros() as usize;
+            if closes(&quote) {
+                return quote + 1;
+            }
+            candidates &= candidates - 1;
+        }
+        at += 16;
+    }
+    (at..bytes.len()).find(closes).map_or(bytes.len(), |quote| quote + 1)
 }
 
 /// The same JSON with each string over `longest` bytes emptied, which is far quicker than parsing them.

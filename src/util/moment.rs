@@ -1,6 +1,8 @@
 //! A point in time as users write it: how long ago, a local date, or RFC 3339.
 
-use std::time::Duration;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+use std::{env, fs};
 
 use jiff::Timestamp;
 use jiff::civil::DateTime;
@@ -10,8 +12,21 @@ use serde_json::Value;
 
 use super::duration;
 
+/// A host outlasts a journey.
+const ZONE_LASTS: Duration = Duration::from_secs(300);
+
 #[derive(Clone, Copy, Debug)]
 pub struct Moment(pub Timestamp);
+
+/// The system's zone. To find that zone's name, jiff would first list every zone, which takes a millisecond or more.
+pub fn local_zone() -> TimeZone {
+    static KNOWN: Mutex<Option<(Instant, TimeZone)>> = Mutex::new(None);
+    let from_file = || TimeZone::tzif("Local", &fs::read("/etc/localtime").ok()?).ok();
+    let find = || env::var_os("TZ").is_none().then(from_file).flatten().unwrap_or_else(TimeZone::system);
+    let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+    known.take_if(|(since, _)| since.elapsed() > ZONE_LASTS);
+    known.get_or_insert_with(|| (Instant::now(), find())).1.clone()
+}
 
 /// Always with milliseconds, so that times sort as text.
 pub fn text(time: Timestamp) -> String {
@@ -34,7 +49,7 @@ pub fn parse(value: &Value) -> Result<Timestamp, String> {
         .and_then(|seconds| Timestamp::now().checked_sub(Duration::from_secs_f64(seconds)).ok());
     let text = value.as_str().unwrap_or_default().trim();
     ago.or_else(|| text.parse().ok())
-        .or_else(|| TimeZone::system().to_timestamp(text.parse::<DateTime>().ok()?).ok())
+        .or_else(|| local_zone().to_timestamp(text.parse::<DateTime>().ok()?).ok())
         .ok_or_else(|| {
             format!("expected a time ago such as 2h or 7d, or a date such as 2026-01-31, got {value}")
         })

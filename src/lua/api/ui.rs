@@ -1,7 +1,6 @@
 //! `pix.ui`: Pi's interface in a host, the terminal in a shell.
 
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -11,7 +10,7 @@ use crate::log::Level;
 use crate::lua::Surface;
 use crate::ui::table::Canvas;
 use crate::ui::{self, Style, prompt};
-use crate::util::{duration, text};
+use crate::util::{duration, moment, text};
 
 /// Pi does not tell extensions how wide it is.
 const WIDTH_IN_PI: usize = 100;
@@ -123,7 +122,8 @@ fn style(call: Call) -> Result<String> {
 }
 
 fn time(call: Call) -> Result<Option<String>> {
-    let local = |time: Timestamp| TimeZone::system().to_datetime(time).strftime("%Y-%m-%d %H:%M").to_string();
+    let local =
+        |time: Timestamp| moment::local_zone().to_datetime(time).strftime("%Y-%m-%d %H:%M").to_string();
     Ok(call.get::<Option<_>>(0, "time")?.map(local))
 }
 
