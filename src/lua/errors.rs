@@ -90,11 +90,15 @@ pub fn users_line(lua: &Lua) -> Option<String> {
 /// Wraps a function that returns `true, results...` or `false, error`, so that it raises the error instead.
 ///
 /// mlua can only raise userdata. A wrapper in Lua would do, except that `return pix.f()` would then
-/// drop the caller's frame, and with it the line.
-pub fn raising(lua: &Lua, function: Function) -> mlua::Result<Function> {
+/// drop the caller's frame, and with it the line. A `tag` is passed before the caller's arguments.
+pub fn raising(lua: &Lua, function: Function, tag: Option<usize>) -> mlua::Result<Function> {
     unsafe extern "C-unwind" fn call(state: *mut ffi::lua_State) -> c_int {
-        // SAFETY: Lua gives a C function room for this push, and this frame has nothing to drop on a jump.
+        // SAFETY: Lua gives a C function room for these pushes, and this frame has nothing to drop on a jump.
         unsafe {
+            if ffi::lua_isnil(state, ffi::lua_upvalueindex(2)) == 0 {
+                ffi::lua_pushvalue(state, ffi::lua_upvalueindex(2));
+                ffi::lua_insert(state, 1);
+            }
             let arguments = ffi::lua_gettop(state);
             ffi::lua_pushvalue(state, ffi::lua_upvalueindex(1));
             ffi::lua_insert(state, 1);
@@ -113,6 +117,6 @@ pub fn raising(lua: &Lua, function: Function) -> mlua::Result<Function> {
         }
     }
 
-    // SAFETY: the one argument becomes the closure's upvalue, and the closure is the one result.
-    unsafe { lua.exec_raw(function, |state| ffi::lua_pushcclosure(state, call, 1)) }
+    // SAFETY: the two arguments become the closure's upvalues, and the closure is the one result.
+    unsafe { lua.exec_raw((function, tag), |state| ffi::lua_pushcclosure(state, call, 2)) }
 }

@@ -25,7 +25,7 @@ pub fn register(pix: &Area) -> Result<()> {
             )?,
         ))
     })?;
-    pix.value("pix.error", errors::raising(pix.lua, raise)?)?;
+    pix.value("pix.error", errors::raising(pix.lua, raise, None)?)?;
     pix.function("pix.uuid", |_| Ok(uuid::Uuid::new_v4().to_string()))?;
     pix.function("pix.now", |_| Ok(util::moment::text(jiff::Timestamp::now())))?;
     pix.area("pix.yaml")?.function("pix.yaml.decode", decode_yaml)?;

@@ -20,6 +20,7 @@ mod talk;
 mod tasks;
 mod ui;
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use futures_util::future::LocalBoxFuture;
@@ -35,7 +36,8 @@ use crate::error::Result;
 const NEVER_WAITS: &[&str] = &["pix.store.update"];
 
 pub fn install(vm: &Vm) -> Result<()> {
-    let pix = Area { lua: &vm.lua, table: vm.lua.create_table()?, name: "pix" };
+    let dispatcher = &Dispatcher::new(&vm.lua)?;
+    let pix = Area { lua: &vm.lua, dispatcher, table: vm.lua.create_table()?, name: "pix" };
     commands::register(&pix)?;
     data::register(&pix)?;
     files::register(&pix)?;
@@ -56,6 +58,7 @@ pub fn install(vm: &Vm) -> Result<()> {
 /// A table of the API. Everything is added under its full name, which errors quote.
 struct Area<'a> {
     lua: &'a Lua,
+    dispatcher: &'a Dispatcher,
     table: Table,
     name: &'static str,
 }
@@ -64,7 +67,7 @@ impl Area<'_> {
     fn area(&self, name: &'static str) -> Result<Self> {
         let table = self.lua.create_table()?;
         self.value(name, &table)?;
-        Ok(Self { lua: self.lua, table, name })
+        Ok(Self { table, name, ..*self })
     }
 
     fn value(&self, name: &'static str, value: impl IntoLua) -> Result<()> {
@@ -90,21 +93,39 @@ impl Area<'_> {
         self.add_waiting(name, Box::new(move |lua, call| Box::pin(run(lua, call))))
     }
 
-    // These two are not generic, so that the binary has mlua's glue once and not for each function.
+    /// Not generic, so that the binary has mlua's glue once and not for each function.
     fn add(&self, name: &'static str, body: Body) -> Result<()> {
         let function = self.lua.create_function(move |lua, args| body(lua, Call::new(lua, name, args)))?;
-        self.value(name, errors::raising(self.lua, function)?)
+        self.value(name, errors::raising(self.lua, function, None)?)
     }
 
     fn add_waiting(&self, name: &'static str, body: WaitingBody) -> Result<()> {
-        let function = self.lua.create_async_function(move |lua, args| {
+        let Dispatcher { function, bodies } = self.dispatcher;
+        let tag = bodies.borrow().len();
+        bodies.borrow_mut().push((name, body));
+        self.value(name, errors::raising(self.lua, function.clone(), Some(tag))?)
+    }
+}
+
+/// One function behind all that wait, because mlua compiles a chunk for each, at every start.
+struct Dispatcher {
+    function: Function,
+    bodies: Rc<RefCell<Vec<(&'static str, WaitingBody)>>>,
+}
+
+impl Dispatcher {
+    fn new(lua: &Lua) -> Result<Self> {
+        let bodies = Rc::<RefCell<Vec<(&'static str, WaitingBody)>>>::default();
+        let known = bodies.clone();
+        let function = lua.create_async_function(move |lua, (tag, args): (usize, MultiValue)| {
+            let (name, body) = &known.borrow()[tag];
             let call = Call::new(&lua, name, args).and_then(|call| match call.is_loading() {
-                true if !NEVER_WAITS.contains(&name) => Err(call.not_while_loading()),
+                true if !NEVER_WAITS.contains(name) => Err(call.not_while_loading()),
                 _ => Ok(call),
             });
             body(lua, call)
         })?;
-        self.value(name, errors::raising(self.lua, function)?)
+        Ok(Self { function, bodies })
     }
 }
 
@@ -138,7 +159,7 @@ fn iterator<S: 'static, T: serde::Serialize + 'static>(
     })?;
     let closer = lua.create_table()?;
     closer.set_metatable(Some(lua.create_table_from([("__close", close)])?))?;
-    Ok((errors::raising(lua, step)?, Value::Nil, Value::Nil, closer))
+    Ok((errors::raising(lua, step, None)?, Value::Nil, Value::Nil, closer))
 }
 
 fn finish(lua: &Lua, result: Result<impl IntoLuaMulti>) -> Finished {

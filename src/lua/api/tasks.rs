@@ -14,7 +14,7 @@ use crate::util::duration::{self, Span};
 use crate::util::lock::Lock;
 
 pub fn register(pix: &Area) -> Result<()> {
-    let methods = Area { lua: pix.lua, table: pix.lua.create_table()?, name: "task" };
+    let methods = Area { table: pix.lua.create_table()?, name: "task", ..*pix };
     methods.waiting("task:wait", |call| async move { task_of(&call)?.wait().await })?;
     methods.function("task:cancel", |call| task_of(&call).map(|task| task.cancel()))?;
     pix.lua.register_userdata_type::<Rc<Task>>(|task| task.add_meta_field("__index", methods.table))?;
