@@ -52,6 +52,9 @@ pub fn build(spec: &Spec, invocation: &str, style: Style) -> Command {
             let (open, close) = if param.is_needed() { ('<', '>') } else { ('[', ']') };
             usage += &format!(" {open}{}{close}{dots}", name_of(param));
         } else {
+            if param.is_needed() {
+                usage += &format!(" {} <{}>", name_of(param), param.name.to_shouty_snake_case());
+            }
             arg = arg.long(param.flag());
         }
         if param.many {

@@ -241,6 +241,8 @@ export class Bridge {
   private async reload(before: Attachment): Promise<boolean> {
     if (this.status.activity() !== "idle" || this.status.dialog !== undefined) return false;
     await before.reload();
+    // First the state, so that whoever hears of the reload finds its time.
+    this.status.publish();
     return this.attachment !== before;
   }
 
