@@ -4,17 +4,19 @@ local params = require("lib.params")
 
 ---@param session pix.Session
 ---@return string? text
----@return integer? timestamp
+---@return string? at
 local function last_answer(session)
   if session.live then
     local message = pix.request(session, { type = "get_message" }).message or {}
-    return message.content, message.timestamp
+    local time = message.timestamp
+    return message.content,
+      time and ("%s.%03dZ"):format(os.date("!%Y-%m-%dT%H:%M:%S", time // 1000), time % 1000)
   end
   local last = {}
   for _, said in ipairs(pix.sessions.messages(session)) do
     last = said.role == "assistant" and said.text ~= "" and said or last
   end
-  return last.text, last.timestamp
+  return last.text, last.at
 end
 
 pix.command({
@@ -23,12 +25,10 @@ pix.command({
   params = { params.target({ closed = true }) },
   run = function(args)
     local session = pix.sessions.get(args.target)
-    local text, timestamp = last_answer(session)
+    local text, at = last_answer(session)
     if not text then
       pix.error({ message = "the session has not answered anything yet", data = pix.null })
     end
-    local at = timestamp
-      and ("%s.%03dZ"):format(os.date("!%Y-%m-%dT%H:%M:%S", timestamp // 1000), timestamp % 1000)
     return { session = session.id, text = text, at = at }
   end,
   render = function(answer)

@@ -53,7 +53,11 @@ pix.command({
   },
   slash = ".",
   run = function(args)
-    return pix.request(args.target, { type = "recap.write" }, { timeout = args.timeout })
+    local ok, call = pcall(pix.request, args.target, { type = "recap.write" }, { timeout = args.timeout })
+    if not ok and call.kind == "timeout" then
+      call.message = "the model did not answer in time, and the request was cancelled"
+    end
+    return ok and call or error(call, 0)
   end,
   render = function(call, ctx)
     return side_calls.render(call.text, call, ctx)

@@ -49,7 +49,7 @@ pix.on("session_start", function(_, ctx)
   if pix.store.get(ctx.session.id) then
     pix.task(function()
       pix.sleep(1)
-      report_if_reloaded(pix.sessions.current() or ctx.session)
+      report_if_reloaded(assert(pix.sessions.current()))
     end)
   end
 end)

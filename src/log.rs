@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::util::{files, json};
+use crate::util::{files, json, moment};
 
 const FILE_BYTES: u64 = 4 * 1024 * 1024;
 const MESSAGE_CHARACTERS: usize = 8_000;
@@ -29,6 +29,7 @@ pub enum Level {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Entry {
+    #[serde(serialize_with = "moment::serialize")]
     pub at: Timestamp,
     pub level: Level,
     pub session: String,

@@ -16,6 +16,11 @@ pub fn print_script(shell: &str) -> Result<()> {
 
 /// Prints a line for each candidate: its value, a tab and its description.
 pub fn complete(cli: &Cli, words: &[String]) -> Result<()> {
+    match words {
+        [flag, rest @ ..] if flag == "--json" && !rest.is_empty() => return complete(cli, rest),
+        [flag, _, rest @ ..] if flag == "--host" && !rest.is_empty() => return complete(cli, rest),
+        _ => {}
+    }
     let shell = cli.shell()?.quietly();
     let mut candidates = shell.complete(core::specs(), words)?;
     let plain: Vec<_> = words.iter().map(String::as_str).filter(|word| !word.starts_with('-')).collect();

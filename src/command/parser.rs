@@ -111,7 +111,7 @@ pub fn usage_error(error: &clap::Error) -> Error {
 fn is_prose(word: &str) -> bool {
     let name = word.split('=').next().unwrap_or_default();
     word.starts_with('-')
-        && !name.chars().all(|character| character.is_ascii_alphanumeric() || character == '-')
+        && !name.chars().all(|character| character.is_ascii_alphanumeric() || matches!(character, '-' | '_'))
 }
 
 fn help_of(param: &Param) -> String {
@@ -155,6 +155,8 @@ mod tests {
     fn prose_may_start_with_a_dash_but_a_mistyped_flag_is_no_text() {
         assert_eq!(read(&["a", "- fix this"], Style::Shell).unwrap()["text"], "- fix this");
         assert_eq!(read(&["a", "--", "--x"], Style::Shell).unwrap()["text"], "--x");
-        assert!(read(&["a", "--auto-exti"], Style::Shell).unwrap_err().explain().contains("--auto-exit"));
+        for typo in ["--auto-exti", "--auto_exit"] {
+            assert!(read(&["a", typo], Style::Shell).unwrap_err().explain().contains("--auto-exit"));
+        }
     }
 }

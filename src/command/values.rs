@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::{Args, Param, Type};
 use crate::error::{Error, Result};
+use crate::sessions;
 use crate::util::{duration, moment, text};
 
 /// Returns the arguments with their declared types and the defaults filled in.
@@ -49,7 +50,10 @@ fn coerce_one(param: &Param, value: Value) -> Result<Value, String> {
         (Type::String | Type::Session, Value::String(_)) | (Type::Boolean, Value::Bool(_)) => value,
         (Type::String | Type::Session, Value::Number(number)) => number.to_string().into(),
         (Type::String, _) => return Err(expected("text")),
-        (Type::Session, session) => session["short_id"].as_str().ok_or_else(|| expected("a session"))?.into(),
+        (Type::Session, session) => {
+            let id = session["id"].as_str().ok_or_else(|| expected("a session"))?;
+            sessions::exact_target(id, session["short_id"].as_str()).into()
+        }
         (Type::Boolean, other) => other
             .as_str()
             .and_then(|text| text.parse::<bool>().ok())
@@ -108,8 +112,7 @@ mod tests {
 
     #[test]
     fn values_get_their_declared_types() {
-        let args =
-            check(json!({ "who": { "short_id": "abcd" }, "count": "2", "timeout": "2m", "tags": "x" }));
+        let args = check(json!({ "who": { "id": "abcd" }, "count": "2", "timeout": "2m", "tags": "x" }));
         assert_eq!(args, Ok(json!({ "who": "abcd", "count": 2, "timeout": 120, "tags": ["x"] })));
         assert_eq!(
             check(json!({ "who": "a", "count": null })),

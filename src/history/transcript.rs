@@ -163,7 +163,7 @@ fn item_of(entry: &Entry, with_tools: bool) -> Option<Item> {
         subject: Some(call.subject())
             .filter(|subject| !subject.is_empty())
             .unwrap_or_else(|| text::fit(call.arguments.raw(), 200).into()),
-        arguments: json::parse(call.arguments.raw().as_bytes()).ok().filter(|_| with_tools),
+        arguments: with_tools.then(|| json::parse(call.arguments.raw().as_bytes()).ok()).flatten(),
     });
     let mut item = Item {
         id: entry.id.string(),

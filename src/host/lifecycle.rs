@@ -64,6 +64,7 @@ async fn serve(paths: Paths) -> Result<()> {
         holds: Cell::new(0),
         neighbours: RefCell::default(),
         stalled: Cell::new(false),
+        stall_reason: RefCell::default(),
         closing: Default::default(),
         jobs: Default::default(),
         inherited: RefCell::default(),

@@ -55,6 +55,8 @@ struct Host {
     neighbours: RefCell<Neighbours>,
     /// Mail waits because `state.db` could not be written.
     stalled: Cell<bool>,
+    /// Why it last did, which is logged once and not at each retry.
+    stall_reason: RefCell<String>,
     closing: CancellationToken,
     next_expiry: watch::Sender<Option<Timestamp>>,
 }
@@ -81,7 +83,7 @@ impl Host {
 
     fn move_mail(&self) -> Result<()> {
         let mut post = self.post.borrow_mut();
-        post.store_reports()?;
+        post.catch_up()?;
         post.drop_expired()?;
         self.next_expiry.send_if_modified(|next| std::mem::replace(next, post.next_expiry()) != *next);
         // A run must not start without the plugins' tools, guards and context.
@@ -111,7 +113,9 @@ impl Host {
     }
 
     fn stall(self: &Rc<Self>, error: &Error) {
-        log::warn(format!("mail is held: {error}"));
+        if self.stall_reason.replace(error.to_string()) != error.to_string() {
+            log::warn(format!("mail is held: {error}"));
+        }
         self.stalled.set(true);
         let host = self.clone();
         tokio::task::spawn_local(async move {

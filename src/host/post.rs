@@ -33,6 +33,8 @@ pub struct Post {
     queue: Queue,
     expiries: BTreeMap<(Timestamp, Seq), MessageId>,
     changes: Vec<Message>,
+    /// Until this host has taken over from the last.
+    in_pi_at_start: Option<HashSet<MessageId>>,
     /// What Pi has reported and `state.db` has yet to take, in order.
     unstored: VecDeque<(MessageId, State, Option<String>)>,
     listed: Vec<MessageId>,
@@ -57,6 +59,7 @@ impl Post {
             queue: Queue::new(is_one_shot),
             expiries: BTreeMap::new(),
             changes: Vec::new(),
+            in_pi_at_start: None,
             unstored: VecDeque::new(),
             listed: Vec::new(),
         }
@@ -91,6 +94,7 @@ impl Post {
 
     /// Stores a message. One whose id is known is a repeat, and is returned as it stands.
     pub fn receive(&mut self, message: Message, text: &str) -> Result<Message> {
+        self.catch_up()?;
         let seq = match self.store()?.insert(&message, text, Some(&self.instance), self.queue.waiting())? {
             Stored::New(seq) => seq,
             Stored::Repeat(known) => return Ok(*known),
@@ -175,6 +179,9 @@ impl Post {
                 State::Accepted | State::Delivered => self.queue.admitted(id),
                 _ => self.queue.remove(id),
             }
+            if let (State::Queued, Some(in_pi)) = (state, &mut self.in_pi_at_start) {
+                in_pi.remove(id);
+            }
             if state == State::Failed && self.get(id).is_ok_and(|message| message.state == State::Accepted) {
                 refused.push(id.clone());
             }
@@ -189,7 +196,7 @@ impl Post {
         outcome.map(|()| refused)
     }
 
-    pub fn store_reports(&mut self) -> Result<()> {
+    fn store_reports(&mut self) -> Result<()> {
         while let Some((id, state, text)) = self.unstored.front().cloned() {
             self.advance(&id, state, text.as_deref())?;
             self.unstored.pop_front();
@@ -199,19 +206,30 @@ impl Post {
 
     /// Takes over the session's unfinished mail, from earlier hosts of this Pi and from Pis that are gone.
     pub fn recover(&mut self, reports: &[MailReport]) -> Result<()> {
-        for report in reports {
-            self.apply(report)?;
+        self.in_pi_at_start = Some(reports.iter().flat_map(|report| report.ids.clone()).collect());
+        // What fails here is kept, and fails again below.
+        reports.iter().for_each(|report| drop(self.apply(report)));
+        self.catch_up()
+    }
+
+    /// Does what had to wait for `state.db`.
+    pub fn catch_up(&mut self) -> Result<()> {
+        self.store_reports()?;
+        if let Some(in_pi) = self.in_pi_at_start.clone() {
+            self.take_over(Some(&in_pi))?;
+            self.in_pi_at_start = None;
         }
-        self.take_over(Some(&reports.iter().flat_map(|report| &report.ids).collect()))
+        Ok(())
     }
 
     /// Takes over the mail that has been left for this session since.
     pub fn check(&mut self) -> Result<()> {
+        self.catch_up()?;
         self.take_over(None)
     }
 
     /// `in_pi` is given once, at the start, when this Pi's own mail is not in the queue yet.
-    fn take_over(&mut self, in_pi: Option<&HashSet<&MessageId>>) -> Result<()> {
+    fn take_over(&mut self, in_pi: Option<&HashSet<MessageId>>) -> Result<()> {
         let unfinished = self.store()?.unfinished(&self.session)?;
         let live = self.paths.live();
         let running = match unfinished.is_empty() {

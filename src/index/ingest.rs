@@ -6,6 +6,7 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::PathBuf;
 use std::{io, mem};
 
+use memchr::memmem;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
@@ -114,6 +115,10 @@ fn read(
                 .and_then(|bytes| with_outline(bytes, |entry| part.add(entry, line.offset)))
                 .is_some();
         if !is_entry && !line.is_terminated {
+            if line.offset == 0 && line.bytes.is_some_and(|bytes| memmem::find(bytes, b"}\r{").is_some()) {
+                part.problems =
+                    vec![format!("{} ends its lines with CR alone, and is left out", found.path.display())];
+            }
             break;
         }
         if part.position.facts.is_none() && is_entry {

@@ -70,6 +70,12 @@ pub fn locate(lua: &Lua, raised: Value) -> mlua::Result<Value> {
     to_lua(lua, &error)
 }
 
+/// Lua's own words, and not a provider's or a user's that contain them.
+pub fn is_out_of_memory(error: &Error) -> bool {
+    let before = error.message.strip_suffix("not enough memory");
+    before.is_some_and(|before| before.is_empty() || names_a_place(before))
+}
+
 fn names_a_place(message: &str) -> bool {
     let place = message.split_once(": ").and_then(|(place, _)| place.rsplit_once(':'));
     place.is_some_and(|(_, line)| line.parse::<u32>().is_ok())

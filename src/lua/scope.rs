@@ -12,7 +12,7 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::plugin::Plugin;
-use super::{Runtime, Surface};
+use super::{Runtime, Surface, errors};
 use crate::bridge::frames::Stuck;
 use crate::control::circle::Waiter;
 use crate::control::wait::Observer;
@@ -81,7 +81,7 @@ impl Scope {
         let mut call = pin!(CURRENT.scope(inner, vm.call(function, args)));
         let result =
             poll_fn(|context| vm.guard.stretch(|| self.as_culprit(), || call.as_mut().poll(context))).await;
-        let ran_out = result.as_ref().is_err_and(|error| error.message.contains("not enough memory"));
+        let ran_out = result.as_ref().is_err_and(errors::is_out_of_memory);
         vm.guard.check_memory(&vm.lua, ran_out);
         if result.is_ok() {
             unfinished.0 = None;

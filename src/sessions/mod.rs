@@ -7,7 +7,7 @@ use std::env;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::target::short_id;
+pub use self::target::{exact_target, short_id};
 use crate::error::{Error, Result};
 use crate::live::{self, Address, Peer, record};
 use crate::paths::Paths;

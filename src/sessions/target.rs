@@ -80,6 +80,17 @@ pub fn short_ids(sessions: &[&Session]) -> Vec<String> {
     sessions.iter().map(short_id).collect()
 }
 
+/// For a session that pix returned. Only one that is open twice has a pid in its short id.
+pub fn exact_target(id: &str, short_id: Option<&str>) -> String {
+    match short_id
+        .and_then(|short_id| short_id.rsplit_once('@'))
+        .filter(|(_, pid)| pid.parse::<u32>().is_ok())
+    {
+        Some((_, pid)) => format!("{id}@{pid}"),
+        None => id.to_owned(),
+    }
+}
+
 fn ambiguous<'a>(target: &str, sessions: impl Iterator<Item = &'a Session>, paths: &Paths) -> Error {
     let describe = |session: &Session| {
         let facts = [

@@ -54,6 +54,9 @@ fn all_formats_and_spellings_are_read() {
     assert_eq!(world.column(&["search", "hooked"], "role"), ["custom"]);
     assert_eq!(world.column(&["search", "picture"], "session"), ["v3"]);
     assert_eq!(world.column(&["search", "nice"], "session"), ["v3"]);
+    world.write(".pi/agent/sessions/a/cr.jsonl", &v2.replace('\n', "\r"));
+    assert_has(&world.pix(&["sessions"]).stderr, "cr.jsonl ends its lines with CR alone");
+    world.pix(&["last", "not enough memory"]).fails(3, "no session matches");
 }
 
 #[test]

@@ -100,18 +100,22 @@ fn a_bridge_of_another_protocol_is_told_what_to_do() {
 }
 
 #[test]
-fn an_answer_that_could_not_be_stored_is_stored_later() {
+fn an_answer_that_could_not_be_stored_is_stored_later_even_by_another_host() {
     let world = World::new();
-    let _pi = world.rpc("api", &[]);
+    let pi = world.rpc("api", &[]);
     let waiter = world.start(&["send", "api", "@stall late\n@say kept", "--wait", "--id", "late"]);
     world.model().wait_for_stall("late");
+    let queued = ["second", "third"].map(|text| world.send("api", text, "follow_up"));
     let db = rusqlite::Connection::open(state_db(&world)).unwrap();
     let refusal = "CREATE TRIGGER refuse BEFORE UPDATE ON messages WHEN NEW.state = 'answered'
         BEGIN SELECT RAISE(FAIL, 'no room'); END";
     db.execute_batch(refusal).unwrap();
     world.model().release("late");
     assert_eq!(waiter.finish().ok(), "kept");
-    assert_eq!(world.states(), ["delivered"]);
+    assert_eq!([&world.states()[0], &world.states()[2]], ["delivered", "queued"]);
+    signal(world.host_of(&pi.session), rustix::process::Signal::KILL);
+    pi.wait_for_notice("cannot take messages");
     db.execute_batch("DROP TRIGGER refuse").unwrap();
+    assert_eq!(queued.map(|id| world.pix(&["mail", "wait", &id]).ok()), ["echo: second", "echo: third"]);
     assert_eq!(world.pix(&["mail", "wait", "late"]).ok(), "kept");
 }

@@ -1,8 +1,12 @@
 // One client's prompts, run back to back as Pi's print mode runs them.
 
+import { setTimeout } from "node:timers/promises";
 import type { ImageContent } from "@earendil-works/pi-ai";
 import type { AgentSession, AgentSessionEvent } from "@earendil-works/pi-coding-agent";
 import { wasAborted } from "./transcript.ts";
+
+/** For a command that sends its prompt only after it has returned. */
+const LATE_PROMPT_WAIT_MS = 20;
 
 export interface JobOrder {
   prompts: { message: string; images?: ImageContent[] }[];
@@ -43,9 +47,10 @@ export class Job {
       [this.last, this.isOvertaken] = [undefined, false];
       // If a person's prompt gets in first, this one joins that run.
       this.joinsRun = !session.isIdle;
-      await withPromptsItCauses(session, () =>
-        session.prompt(message, { images, source: "rpc", streamingBehavior: "followUp" }),
-      );
+      await withPromptsItCauses(session, async () => {
+        await session.prompt(message, { images, source: "rpc", streamingBehavior: "followUp" });
+        if (!this.last && message.startsWith("/")) await setTimeout(LATE_PROMPT_WAIT_MS);
+      });
       while (!session.isIdle) await session.waitForIdle();
     }
     const { errors } = this;

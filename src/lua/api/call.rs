@@ -17,7 +17,7 @@ use crate::lua::scope::{Scope, Via};
 use crate::paths;
 use crate::session::SessionId;
 use crate::sessions::history::History;
-use crate::sessions::{Caller, Directory};
+use crate::sessions::{self, Caller, Directory};
 
 pub struct Call {
     pub lua: Lua,
@@ -134,11 +134,9 @@ impl Call {
 
     /// What a user would type, or a session that the API returned.
     pub fn target(&self, index: usize) -> Result<String> {
-        if let Some(Caller { id, pid }) = self.exact_target(index)? {
-            // Only a session that is open twice has a pid in its short id.
+        if let Some(Caller { id, .. }) = self.exact_target(index)? {
             let short_id = self.table(index, "target")?.raw_get::<Option<String>>("short_id")?;
-            let pid = pid.filter(|_| short_id.is_some_and(|short_id| short_id.contains('@')));
-            return Ok(pid.map_or_else(|| id.to_string(), |pid| format!("{id}@{pid}")));
+            return Ok(sessions::exact_target(id.as_str(), short_id.as_deref()));
         }
         let text = self.raw(index).as_string().map(mlua::LuaString::to_string_lossy);
         text.ok_or_else(|| self.expected("a session, or its name or id", self.raw(index), "target"))
