@@ -1,7 +1,32 @@
-//! The embedded folders are not Rust source, so Cargo must be told to watch them.
+//! Compiles the built-in plugins, which would otherwise be half of what Pi's start waits for.
 
-fn main() {
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use mlua::Lua;
+
+fn main() -> mlua::Result<()> {
+    // The embedded folders are not Rust source, so Cargo must be told to watch them.
     for folder in ["plugins", "scripts", "src/bridge/pi"] {
         println!("cargo::rerun-if-changed={folder}");
     }
+    let compiled = PathBuf::from(env::var_os("OUT_DIR").unwrap_or_default()).join("plugins");
+    let _ = fs::remove_dir_all(&compiled);
+    compile(&Lua::new(), Path::new(""), &compiled)
+}
+
+fn compile(lua: &Lua, folder: &Path, compiled: &Path) -> mlua::Result<()> {
+    fs::create_dir_all(compiled.join(folder))?;
+    for entry in fs::read_dir(Path::new("plugins").join(folder))? {
+        let entry = entry?;
+        let name = folder.join(entry.file_name());
+        if entry.path().is_dir() && name != Path::new("types") {
+            compile(lua, &name, compiled)?;
+        } else if name.extension().is_some_and(|ending| ending == "lua") {
+            // As `File::label` names it.
+            let chunk = lua.load(fs::read(entry.path())?).set_name(format!("@builtin:{}", name.display()));
+            fs::write(compiled.join(name), chunk.into_function()?.dump(false))?;
+        }
+    }
+    Ok(())
 }

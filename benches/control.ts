@@ -29,7 +29,7 @@ export async function start(): Promise<void> {
     second: pix,
     ratio,
   } = await alternate(
-    41,
+    101,
     () => startUp("./empty.ts"),
     () => startUp("./.pi/agent/extensions/pix/index.ts"),
   );

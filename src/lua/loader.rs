@@ -87,7 +87,7 @@ impl Runtime {
         paths
     }
 
-    /// Compiling them all would be a third of what a quick command takes. Their settings are still checked.
+    /// Loading them all would double what a quick command takes. Their settings are still checked.
     fn can_skip(&self, source: &Source, config: &Config) -> bool {
         let (Some(command), File::Embedded(file)) = (&*self.only_for.borrow(), &source.file) else {
             return false;

@@ -88,7 +88,16 @@ impl Plugin {
         let label = self.source.file.label(&runtime.directory.paths);
         let code = self.read(&self.source.file)?;
         self.version.get_or_init(|| format!("{label}#{:x}", inputs::digest(&code)));
-        runtime.vm.compile(&code, &label, &self.environment)
+        self.chunk(runtime, &self.source.file, &code)
+    }
+
+    /// Lua refuses bytecode that was made on another kind of machine.
+    fn chunk(&self, runtime: &Runtime, file: &File, code: &[u8]) -> Result<Function> {
+        match file.bytecode().and_then(|bytecode| runtime.vm.load_bytecode(bytecode, &self.environment).ok())
+        {
+            Some(chunk) => Ok(chunk),
+            None => runtime.vm.compile(code, &file.label(&runtime.directory.paths), &self.environment),
+        }
     }
 
     /// A module beside the plugin or in the config folder. Else the places that were tried.
@@ -98,7 +107,7 @@ impl Plugin {
         runtime.inputs_grew.notify_one();
         for file in plugin::module_files(paths, &self.source, name) {
             match self.read(&file) {
-                Ok(code) => return runtime.vm.compile(&code, &file.label(paths), &self.environment).map(Ok),
+                Ok(code) => return self.chunk(runtime, &file, &code).map(Ok),
                 Err(_) => tried.push(file.label(paths)),
             }
         }

@@ -39,6 +39,11 @@ impl Vm {
         Ok(chunk.set_environment(environment.clone()).into_function()?)
     }
 
+    pub fn load_bytecode(&self, bytecode: &'static [u8], environment: &Table) -> Result<Function> {
+        let chunk = self.lua.load(bytecode).set_mode(mlua::chunk::ChunkMode::Binary);
+        Ok(chunk.set_environment(environment.clone()).into_function()?)
+    }
+
     /// Through `xpcall`, because mlua would reduce an error table to its address.
     pub async fn call(&self, function: &Function, args: impl IntoLuaMulti) -> Result<MultiValue> {
         let (succeeded, results): (bool, MultiValue) =

@@ -8,7 +8,7 @@ pub mod trust;
 
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
+use std::{env, fs, ptr};
 
 use include_dir::{Dir, include_dir};
 use serde::Serialize;
@@ -18,6 +18,7 @@ use crate::paths::Paths;
 use crate::util::{files, text};
 
 static PLUGINS: Dir = include_dir!("$CARGO_MANIFEST_DIR/plugins");
+static COMPILED_PLUGINS: Dir = include_dir!("$OUT_DIR/plugins");
 static SCRIPTS: Dir = include_dir!("$CARGO_MANIFEST_DIR/scripts");
 
 /// How the names of embedded files start in error messages.
@@ -54,6 +55,13 @@ impl File {
             Self::Embedded(file) => format!("{BUILTIN_PREFIX}{}", file.path().display()),
             Self::Disk(path) => paths.abbreviate(path),
         }
+    }
+
+    /// What `build.rs` made of a built-in plugin's file. A script may have the same name.
+    pub fn bytecode(&self) -> Option<&'static [u8]> {
+        let Self::Embedded(file) = self else { return None };
+        PLUGINS.get_file(file.path()).filter(|plugin| ptr::eq(*plugin, *file))?;
+        Some(COMPILED_PLUGINS.get_file(file.path())?.contents())
     }
 
     pub fn read(&self) -> Result<Cow<'static, [u8]>> {
