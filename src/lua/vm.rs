@@ -54,3 +54,21 @@ impl Vm {
         Err(errors::from_lua(&self.lua, results.front().unwrap_or(&Value::Nil)))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::paths::Paths;
+    use crate::plugin;
+
+    #[test]
+    fn the_built_in_plugins_load_from_bytecode_under_their_own_names() {
+        let (vm, home) = (Vm::new(|lua, _| lua.create_table()).unwrap(), tempfile::tempdir().unwrap());
+        let folder = || home.path().to_owned();
+        let paths =
+            Paths { home: folder(), config: folder(), state: folder(), cache: folder(), pi_agent: folder() };
+        let (source, _) = plugin::discover(&paths).remove(0);
+        let chunk = vm.load_bytecode(source.file.bytecode().unwrap(), &vm.lua.globals()).unwrap();
+        assert_eq!(chunk.info().source, Some(format!("@{}", source.file.label(&paths))));
+    }
+}
