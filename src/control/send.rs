@@ -225,8 +225,9 @@ impl Withdrawal<'_> {
         // One that is not stored yet may be on its way to the session that was asked.
         let holder = mailbox::locate(self.paths, &store, id)
             .map_or(self.asked.clone(), |(_, peer)| peer.map(|peer| peer.socket));
-        let Some(address) = holder else { return store.advance(id, State::Cancelled, Some(WITHDRAWN)).ok()? };
-        let mut stream = socket::connect_blocking(&address).ok()?;
+        let Some(mut stream) = holder.and_then(|address| socket::connect_blocking(&address).ok()) else {
+            return store.advance(id, State::Cancelled, Some(WITHDRAWN)).ok()?;
+        };
         stream.set_read_timeout(Some(WITHDRAWAL_WAIT)).ok()?;
         stream.write_all(&json::line(&json!({ "type": "cancel_message", "messageId": id }))).ok()?;
         let line = BufReader::new(stream).split(b'\n').next()?.ok()?;
