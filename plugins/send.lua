@@ -49,17 +49,6 @@ local function options_of(args)
   return options
 end
 
----@param id string
----@return boolean
-local function is_running(id)
-  for _, session in ipairs(pix.sessions.list({ live = true })) do
-    if session.id == id then
-      return true
-    end
-  end
-  return false
-end
-
 pix.command({
   name = "send",
   description = "Send a message to a session.",
@@ -75,7 +64,7 @@ pix.command({
   ),
   run = function(args)
     local message = pix.send(args.target, args.text, options_of(args))
-    if args.queue and message.state == "queued" and not is_running(message.session) then
+    if args.queue and message.state == "queued" and not require("lib.running_session")(message.session) then
       pix.ui.notify("The session is closed, so the message waits for its next start.")
     end
     return message

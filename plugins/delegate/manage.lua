@@ -2,6 +2,7 @@
 
 local progress = require("delegate.progress")
 local records = require("delegate.records")
+local running_session = require("lib.running_session")
 local texts = require("delegate.texts")
 
 local manage = {}
@@ -134,12 +135,12 @@ function manage.close(record)
   end
   pcall(pix.mail.cancel, records.task_id(record))
   for _ = 1, has_window and EXIT_LOOKS or 0 do
-    if not progress.running_session(record.id) then
+    if not running_session(record.id) then
       break
     end
     pix.sleep(EXIT_PAUSE)
   end
-  local left = { progress.running_session(record.id) and "Its session is open elsewhere, and stays." or nil }
+  local left = { running_session(record.id) and "Its session is open elsewhere, and stays." or nil }
   -- To its Pi, the closing of a server's last window looks like a crash of tmux.
   pcall(pix.call, "restore", { target = { record.id }, forget = true })
   left[#left + 1] = manage.remove_worktree(record, false)

@@ -4,6 +4,7 @@
 -- So each step starts from stored facts, and is harmless to repeat.
 
 local records = require("delegate.records")
+local running_session = require("lib.running_session")
 local texts = require("delegate.texts")
 
 local progress = {}
@@ -13,16 +14,6 @@ local TASK_ENDINGS = { failed = "failed", aborted = "stopped", cancelled = "stop
 local FIRST_PAUSE, LONGEST_PAUSE = 0.02, 5
 --- In case the session closed just before the wait began.
 local LONGEST_WAIT = 30
-
----@param id string
----@return pix.Session?
-function progress.running_session(id)
-  for _, session in ipairs(pix.sessions.list({ live = true })) do
-    if session.id == id then
-      return session
-    end
-  end
-end
 
 --- Notes where it runs. Both its starter and its own host do, in case the other is killed.
 ---@param session pix.Session
@@ -96,7 +87,7 @@ function progress.observe(id, ending)
   end
   -- The task first: it also fails when its session ends, but only after that has stopped being listed.
   local task = pix.mail.get(records.task_id(record))
-  local session = not ending and progress.running_session(id) or nil
+  local session = not ending and running_session(id) or nil
   local has_same_pi = session and (record.pid or session.pid) == session.pid
   local status = task and (has_same_pi or task.state == "aborted") and TASK_ENDINGS[task.state]
   local is_quiet = not session or session.settled
@@ -167,7 +158,7 @@ function progress.await(id)
       return record
     end
     local task = pix.mail.get(records.task_id(record))
-    local session = progress.running_session(id)
+    local session = running_session(id)
     local has_task = task and not TASK_ENDINGS[task.state]
     if session and (has_task or not session.settled) then
       local wait = has_task and pix.mail.wait or pix.sessions.wait
@@ -175,7 +166,7 @@ function progress.await(id)
         pcall(wait, has_task and records.task_id(record) or session, { timeout = LONGEST_WAIT })
       local err = result --[[@as pix.Error]]
       -- An ending is no error here, and a deadlock is.
-      local is_stuck = not ok and not err.data and err.kind ~= "timeout" and progress.running_session(id)
+      local is_stuck = not ok and not err.data and err.kind ~= "timeout" and running_session(id)
       if not ok and err.kind == "interrupted" or is_stuck then
         error(err, 0)
       end

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -189,7 +188,6 @@ fn label(by: By, key: &str, session: &Session) -> String {
 /// Local dates. Charges come in order, so most are on the day of the one before.
 #[derive(Default)]
 struct Days {
-    zone: Option<TimeZone>,
     quarter_hour: Option<i64>,
     date: String,
 }
@@ -199,7 +197,7 @@ impl Days {
         // Every time zone's days start on one.
         let quarter_hour = at.div_euclid(15 * 60 * 1000);
         if self.quarter_hour.replace(quarter_hour) != Some(quarter_hour) {
-            let zone = self.zone.get_or_insert_with(moment::local_zone);
+            let zone = moment::local_zone();
             self.date =
                 zone.to_datetime(Timestamp::from_millisecond(at).unwrap_or_default()).date().to_string();
         }

@@ -40,7 +40,11 @@ impl Store<'_> {
 
     /// None deletes.
     pub fn set(&self, key: &str, value: Option<&Value>) -> Result<()> {
-        match value.map(encode).transpose()? {
+        self.write(key, value.map(encode).transpose()?)
+    }
+
+    fn write(&self, key: &str, text: Option<String>) -> Result<()> {
+        match text {
             Some(text) => self
                 .db
                 .execute("REPLACE INTO plugin_store VALUES (?1, ?2, ?3)", params![self.plugin, key, text]),
@@ -53,7 +57,8 @@ impl Store<'_> {
 
     /// False if someone has changed it since. No lock is held while Lua works out the new value.
     pub fn replace(&self, key: &str, seen: &Seen, value: Option<&Value>) -> Result<bool> {
-        if value.map(encode).transpose()? == seen.0 {
+        let text = value.map(encode).transpose()?;
+        if text == seen.0 {
             return Ok(true);
         }
         let transaction =
@@ -61,7 +66,7 @@ impl Store<'_> {
         if self.get(key)?.0 != seen.0 {
             return Ok(false);
         }
-        self.set(key, value)?;
+        self.write(key, text)?;
         transaction.commit()?;
         Ok(true)
     }
