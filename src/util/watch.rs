@@ -2,6 +2,7 @@
 //!
 //! It watches folders, never files: a watch on a file dies when an editor saves by renaming.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -41,6 +42,8 @@ pub struct Watcher {
     shared: Arc<Shared>,
     folders: BTreeSet<PathBuf>,
     must_poll: bool,
+    /// A change was heard of and not yet told, as the wait for its burst to end was cancelled.
+    is_due: Cell<bool>,
 }
 
 impl Watcher {
@@ -52,7 +55,13 @@ impl Watcher {
                 listener.changed.notify_one();
             }
         });
-        Self { system: system.ok(), shared, folders: BTreeSet::new(), must_poll: false }
+        Self {
+            system: system.ok(),
+            shared,
+            folders: BTreeSet::new(),
+            must_poll: false,
+            is_due: Cell::new(false),
+        }
     }
 
     /// Replaces the set. Call it after each change, since folders and links come and go.
@@ -97,14 +106,17 @@ impl Watcher {
     }
 
     async fn changed_within(&self, burst: Duration) {
-        tokio::select! {
-            () = self.shared.changed.notified() => {}
-            () = tokio::time::sleep(POLL), if self.must_poll => return,
+        if !self.is_due.get() {
+            tokio::select! {
+                () = self.shared.changed.notified() => self.is_due.set(true),
+                () = tokio::time::sleep(POLL), if self.must_poll => return,
+            }
         }
         let started = Instant::now();
         while started.elapsed() < burst
             && tokio::time::timeout(QUIET, self.shared.changed.notified()).await.is_ok()
         {}
+        self.is_due.set(false);
     }
 }
 
@@ -147,5 +159,13 @@ mod tests {
         let mut found = BTreeSet::new();
         trace(&root.join("config/pix/plugins/a.lua"), MOST_LINKS, &mut found);
         assert_eq!(found, BTreeSet::from([root.join("config/pix"), root.join("dotfiles/pix/plugins")]));
+    }
+
+    #[tokio::test]
+    async fn a_cancelled_wait_loses_no_change() {
+        let (folder, mut watcher) = (tempfile::tempdir().unwrap(), Watcher::new());
+        watcher.watch([folder.path().join("new")]);
+        assert!(futures_util::FutureExt::now_or_never(watcher.changed()).is_none());
+        assert!(tokio::time::timeout(Duration::from_secs(10), watcher.changed()).await.is_ok());
     }
 }
