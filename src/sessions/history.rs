@@ -114,9 +114,13 @@ impl History {
 
     /// A running session is found without the index.
     pub async fn address(&self, target: &str) -> Result<Address> {
-        match self.directory.find(target)? {
-            Some(peer) => Ok(Address::Running(peer)),
-            None => self.resolve_closed(target).await.map(Address::Closed),
+        if let Some(peer) = self.directory.find(target)? {
+            return Ok(Address::Running(peer));
+        }
+        match self.resolve_closed(target).await {
+            Ok(session) => Ok(Address::Closed(session)),
+            // One that has started since the first look was not among the closed ones either.
+            Err(error) => self.directory.find(target)?.map(Address::Running).ok_or(error),
         }
     }
 
