@@ -7,7 +7,7 @@ use mlua::Lua;
 
 fn main() -> mlua::Result<()> {
     // The embedded folders are not Rust source, so Cargo must be told to watch them.
-    for folder in ["plugins", "scripts", "src/bridge/pi"] {
+    for folder in ["plugins", "scripts", "src/harness/pi/extension"] {
         println!("cargo::rerun-if-changed={folder}");
     }
     let compiled = PathBuf::from(env::var_os("OUT_DIR").unwrap_or_default()).join("plugins");

@@ -2,37 +2,19 @@
 //!
 //! Its interfaces are the command line, the wire protocol and the Lua API. `docs/architecture.md` maps the code.
 
-mod bridge;
+mod base;
 mod cli;
-mod command;
-mod config;
-mod control;
-mod error;
-mod gc;
-mod history;
+mod client;
+mod harness;
 mod host;
 mod index;
-mod launch;
-mod limits;
-mod live;
-mod log;
 mod lua;
-mod mail;
-mod paths;
 mod plugin;
-mod remote;
-mod replay;
-mod sending;
-mod session;
-mod sessions;
 mod state;
-mod tmux;
 mod ui;
-mod util;
+mod window;
 
 /// Runs the `pix` program on the process's arguments.
 pub fn main() -> std::process::ExitCode {
     cli::main()
 }
-
-const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -1,8 +1,8 @@
 //! Shell completion. The scripts ask pix each time, so new plugins and sessions need no new script.
 
 use super::{Cli, core};
-use crate::command::complete::Candidate;
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::plugin::command::complete::Candidate;
 use crate::{plugin, ui};
 
 pub fn print_script(shell: &str) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::command::Spec;
+use crate::plugin::command::Spec;
 
 const PLUGIN: &str = "Develop plugins.
 

@@ -5,13 +5,14 @@ use std::process::{Command, Stdio};
 use std::{env, io};
 
 use super::Cli;
-use crate::bridge::install::{self, Manifest};
-use crate::error::{Error, Result};
-use crate::live::record;
-use crate::paths::Paths;
+use crate::base::error::{Error, Result};
+use crate::base::files;
+use crate::base::paths::Paths;
+use crate::harness::pi::bridge::install::{self, Manifest};
+use crate::state::db;
+use crate::state::live::record;
+use crate::ui;
 use crate::ui::check::Check;
-use crate::util::files;
-use crate::{state, ui};
 
 const TESTED_PI: [u32; 2] = [1, 10];
 
@@ -84,7 +85,7 @@ fn tmux() -> Check {
 }
 
 fn folders(paths: &Paths) -> Check {
-    match files::check_private(&paths.live()).and_then(|()| state::open(paths)) {
+    match files::check_private(&paths.live()).and_then(|()| db::open(paths)) {
         Ok(_) => Check::ok("folders", format!("state in {}", paths.abbreviate(&paths.state))),
         Err(error) => Check::from_error("folders", error),
     }
@@ -101,7 +102,8 @@ fn config(paths: &Paths, problems: Vec<Error>) -> Vec<Check> {
 
 fn sessions(paths: &Paths) -> Check {
     let records = record::read_all(&paths.live());
-    let outdated = records.iter().map(|(_, record)| record).filter(|record| record.version != crate::VERSION);
+    let outdated =
+        records.iter().map(|(_, record)| record).filter(|record| record.version != crate::base::VERSION);
     match outdated.map(|record| record.session.label()).collect::<Vec<_>>().join(", ") {
         names if names.is_empty() => Check::ok("sessions", format!("{} running", records.len())),
         names => {

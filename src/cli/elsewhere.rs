@@ -1,13 +1,13 @@
 //! Finds out whether a command is meant for another machine, by a target such as `HOST:NAME`.
 
-use crate::command::parser::{self, Parsed, Style};
-use crate::command::{Spec, Type};
-use crate::config::Config;
-use crate::error::{Error, Result};
-use crate::remote;
-use crate::sessions::Directory;
-use crate::sessions::history::History;
-use crate::util::signals;
+use crate::base::config::Config;
+use crate::base::error::{Error, Result};
+use crate::base::signals;
+use crate::client::sessions::Directory;
+use crate::client::sessions::catalog::History;
+use crate::client::ssh;
+use crate::plugin::command::parser::{self, Parsed, Style};
+use crate::plugin::command::{Spec, Type};
 
 /// The host, and the words without its prefix.
 pub fn route(directory: &Directory, spec: &Spec, words: &[String]) -> Result<Option<(String, Vec<String>)>> {
@@ -26,7 +26,7 @@ pub fn route(directory: &Directory, spec: &Spec, words: &[String]) -> Result<Opt
         History { directory: directory.clone(), extra_folders: config.index.folders, is_shell: true };
     let host_of = |target: &&str| {
         let (host, _) = target.split_once(':').filter(|(host, rest)| {
-            remote::is_host_name(host) && rest.starts_with(|first: char| !first.is_whitespace())
+            ssh::is_host_name(host) && rest.starts_with(|first: char| !first.is_whitespace())
         })?;
         let is_name_here = || signals::run_briefly(history.resolve(target)).is_ok_and(|found| found.is_ok());
         (config.remote.hosts.iter().any(|listed| listed == host) || !is_name_here()).then(|| host.to_owned())

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use clap::Command;
 
-use crate::command::Spec;
-use crate::command::parser::{self, Style};
-use crate::error::{Context, Result};
+use crate::base::error::{Context, Result};
+use crate::plugin::command::Spec;
+use crate::plugin::command::parser::{self, Style};
 use crate::ui;
 
 pub fn write(overview: Command, specs: &[Spec], folder: &Path, wants_json: bool) -> Result<()> {
@@ -23,7 +23,7 @@ pub fn write(overview: Command, specs: &[Spec], folder: &Path, wants_json: bool)
     fs::create_dir_all(folder).context(doing)?;
     let write = |command| {
         clap_mangen::Man::new(command)
-            .source(format!("pix {}", crate::VERSION))
+            .source(format!("pix {}", crate::base::VERSION))
             .generate_to(folder)
             .context(doing)
     };

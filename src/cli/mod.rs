@@ -15,17 +15,18 @@ use std::process::ExitCode;
 
 use clap::{Arg, Command};
 
-use crate::command::parser::{self, json_flag};
-use crate::command::{Args, RESERVED, Spec, ask};
-use crate::config::Config;
-use crate::error::{Error, Result};
+use crate::base::config::Config;
+use crate::base::error::{Error, Result};
+use crate::base::paths::Paths;
+use crate::base::{children, signals};
+use crate::client::launch;
+use crate::client::sessions::catalog::History;
+use crate::client::sessions::{Caller, Directory};
+use crate::client::ssh::{self, Remote};
 use crate::lua::shell::Shell;
-use crate::paths::Paths;
-use crate::remote::{self, Remote};
-use crate::sessions::history::History;
-use crate::sessions::{Caller, Directory};
-use crate::util::{children, signals};
-use crate::{host, launch, ui};
+use crate::plugin::command::parser::{self, json_flag};
+use crate::plugin::command::{Args, RESERVED, Spec, ask};
+use crate::{host, ui};
 
 /// One run of the program.
 struct Cli {
@@ -39,7 +40,7 @@ pub fn main() -> ExitCode {
     let words = words.map_err(|word| Error::usage(format!("the argument {word:?} is not UTF-8 text")));
     let (words, is_for_another_machine) = match words.as_deref() {
         Ok([host, hidden, given]) if host == "host" && hidden == "--remote" => {
-            (remote::serve::words(given), true)
+            (ssh::serve::words(given), true)
         }
         _ => (words, false),
     };
@@ -178,7 +179,7 @@ impl Cli {
 
 fn top_level() -> Command {
     Command::new("pix")
-            .version(crate::VERSION)
+            .version(crate::base::VERSION)
             .about("Find, message and control sessions of the Pi coding agent, and extend them in Lua.")
             .after_help("Start with `pix install`, then `pix sessions`, `pix send` or `pix board`. `pix COMMAND --help` tells more.\n\nA TARGET is a session's name, its id or four or more characters from either end of it, or `.`. HOST:TARGET is one on another machine.")
             .no_binary_name(true)

@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use super::{Cli, is_set, plugin_dev, text};
-use crate::command::{Args, Spec};
-use crate::error::{Context, Error, Result};
+use crate::base::error::{Context, Error, Result};
+use crate::base::text::did_you_mean;
+use crate::plugin::command::{Args, Spec};
 use crate::plugin::{self, Origin, scaffold, trust};
 use crate::ui::check::Check;
 use crate::ui::table::{self, Canvas, Cell, Column};
 use crate::ui::{self, Style};
-use crate::util::text::did_you_mean;
 
 pub fn run(cli: &Cli, args: &Args) -> Result<()> {
     let name = Some(text(args, "name")).filter(|name| !name.is_empty());

@@ -3,12 +3,12 @@
 use std::io;
 
 use super::Cli;
-use crate::error::Result;
-use crate::log::{Entry, Level};
+use crate::base::error::Result;
+use crate::base::log::{Entry, Level};
+use crate::base::tail::Tail;
+use crate::base::watch::Watcher;
+use crate::base::{moment, signals, text};
 use crate::ui::{self, Style};
-use crate::util::tail::Tail;
-use crate::util::watch::Watcher;
-use crate::util::{moment, signals, text};
 
 pub fn follow(cli: &Cli, only: Option<&str>) -> Result<()> {
     let path = cli.paths().log();

@@ -13,16 +13,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use serde_json::value::RawValue;
 
-use crate::control::client::{self, Client};
-use crate::control::protocol::MOVES;
-use crate::control::relayed::{self, Answer};
-use crate::control::rpc;
-use crate::error::{Context, Error, Result};
-use crate::live::{Address, Peer};
-use crate::session::SessionId;
-use crate::sessions::{Caller, Directory};
-use crate::util::json;
-use crate::{limits, ui};
+use crate::base::error::{Context, Error, Result};
+use crate::base::{json, limits};
+use crate::client::connection::{self, Client};
+use crate::client::protocol::MOVES;
+use crate::client::relayed::{self, Answer};
+use crate::client::rpc;
+use crate::client::sessions::{Caller, Directory};
+use crate::state::live::{Address, Peer};
+use crate::state::session::SessionId;
+use crate::ui;
 
 const BUFFER_BYTES: usize = 256 * 1024;
 
@@ -122,8 +122,9 @@ pub async fn run(directory: &Directory, mut peer: Peer) -> Result<()> {
                 let unanswered = std::mem::take(&mut shared.state().pending);
                 let lost = Error::failed("The connection to the session was lost before it responded");
                 unanswered.values().for_each(|heading| ui::write(&heading.failure(&lost)));
-                let client =
-                    rpc::resubscribe(paths, &mut peer).await?.ok_or_else(|| client::closed(&peer.session))?;
+                let client = rpc::resubscribe(paths, &mut peer)
+                    .await?
+                    .ok_or_else(|| connection::closed(&peer.session))?;
                 ui::warn("the session's host has restarted, so events may be missing");
                 client
             }
@@ -137,7 +138,7 @@ async fn join(directory: &Directory, id: SessionId) -> Result<(Peer, Client)> {
         Address::Running(mut peer) => {
             rpc::subscribe(&directory.paths, &mut peer).await.map(|client| (peer, client))
         }
-        Address::Closed(session) => Err(client::closed(&session)),
+        Address::Closed(session) => Err(connection::closed(&session)),
     }
 }
 

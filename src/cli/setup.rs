@@ -2,12 +2,12 @@
 
 use serde_json::json;
 
-use crate::bridge::install::{self, Manifest};
-use crate::error::Result;
-use crate::paths::Paths;
+use crate::base::error::Result;
+use crate::base::files;
+use crate::base::paths::Paths;
+use crate::harness::pi::bridge::install::{self, Manifest};
 use crate::plugin::scaffold;
 use crate::ui;
-use crate::util::files;
 
 pub fn install(paths: &Paths, wants_json: bool) -> Result<()> {
     files::private_folder(&paths.state)?;

@@ -13,12 +13,10 @@ use tokio::task::{JoinSet, spawn_local};
 use tokio_util::sync::CancellationToken;
 
 use super::{Host, requests};
-use crate::control::protocol::{self, Reply, Request, Response};
-use crate::error::{Error, Kind, Result};
-use crate::limits;
-use crate::log;
-use crate::util::lines::{Line, Lines};
-use crate::util::{json, socket};
+use crate::base::error::{Error, Kind, Result};
+use crate::base::lines::{Line, Lines};
+use crate::base::{json, limits, log, socket};
+use crate::client::protocol::{self, Reply, Request, Response};
 
 #[derive(Default)]
 struct Backlog {

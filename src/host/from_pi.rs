@@ -8,13 +8,11 @@ use tokio::net::unix::pipe;
 use tokio::task::spawn_local;
 
 use super::{Host, relay, side_calls};
-use crate::bridge::frames::{Frame, MailReport, Neighbours, PiState};
-use crate::error::{Context, Result};
-use crate::limits;
-use crate::log;
-use crate::tmux::Pane;
-use crate::util::json;
-use crate::util::lines::{Line, Lines};
+use crate::base::error::{Context, Result};
+use crate::base::lines::{Line, Lines};
+use crate::base::{json, limits, log};
+use crate::harness::pi::bridge::frames::{Frame, MailReport, Neighbours, PiState};
+use crate::window::tmux::Pane;
 
 pub enum Ending {
     /// `reason` is for those who wait for an answer, and `event` is Pi's `session_shutdown`.

@@ -11,10 +11,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::Host;
 use super::connection::Outbox;
-use crate::control::protocol::Request;
-use crate::control::relayed;
-use crate::error::{Error, Result};
-use crate::mail::queue::Seq;
+use crate::base::error::{Error, Result};
+use crate::client::protocol::Request;
+use crate::client::relayed;
+use crate::state::mail::queue::Seq;
 
 struct Job {
     outbox: Outbox,

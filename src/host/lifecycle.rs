@@ -15,16 +15,16 @@ use super::post::Post;
 use super::presence::Presence;
 use super::subscriptions::Subscriptions;
 use super::{Host, connection, moves, stdio};
-use crate::bridge::frames::{self, Hello};
-use crate::bridge::install;
-use crate::bridge::link::Link;
-use crate::control::mailbox;
-use crate::error::{Context, Error, Result};
+use crate::base::error::{Context, Error, Result};
+use crate::base::paths::Paths;
+use crate::base::{files, log, process, socket};
+use crate::client::mail::mailbox;
+use crate::client::sessions::{Caller, Directory};
+use crate::harness::pi::bridge::frames::{self, Hello};
+use crate::harness::pi::bridge::install;
+use crate::harness::pi::bridge::link::Link;
 use crate::lua::hosted::{Plugins, Start, Stretch};
-use crate::paths::Paths;
-use crate::sessions::{Caller, Directory};
-use crate::util::{files, process, socket};
-use crate::{gc, log};
+use crate::state::gc;
 
 const FLUSH_WAIT: Duration = Duration::from_millis(500);
 

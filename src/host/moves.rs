@@ -10,10 +10,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Host;
-use crate::error::Result;
-use crate::launch::{Plan, wake};
-use crate::live::record;
-use crate::session::SessionId;
+use crate::base::error::Result;
+use crate::client::launch::{Plan, wake};
+use crate::state::live::record;
+use crate::state::session::SessionId;
 
 /// The id of a session that runs only for its clients.
 const TRANSIENT_VARIABLE: &str = "PIX_TRANSIENT";

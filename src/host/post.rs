@@ -8,16 +8,17 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::bridge::frames::{Hello, MailReport, Progress};
-use crate::control::mailbox;
-use crate::error::Result;
-use crate::live::record;
-use crate::log;
-use crate::mail::queue::{Activity, Queue, Seq, Step};
-use crate::mail::store::{Store, Stored, Unfinished};
-use crate::mail::{EXPIRED, Message, MessageId, State, WITHDRAWN, transcript};
-use crate::paths::Paths;
-use crate::session::SessionId;
+use crate::base::error::Result;
+use crate::base::log;
+use crate::base::paths::Paths;
+use crate::client::mail::mailbox;
+use crate::harness::pi::bridge::frames::{Hello, MailReport, Progress};
+use crate::harness::pi::session_file::tags;
+use crate::state::live::record;
+use crate::state::mail::queue::{Activity, Queue, Seq, Step};
+use crate::state::mail::store::{Store, Stored, Unfinished};
+use crate::state::mail::{EXPIRED, Message, MessageId, State, WITHDRAWN};
+use crate::state::session::SessionId;
 
 /// Every listing reads every record.
 const LISTED_MESSAGES: usize = 20;
@@ -299,7 +300,7 @@ impl Post {
         }
         // Pi may have written it and died before saying so.
         if let (None, Some(file), State::Accepted) = (&tags, &self.file, state) {
-            *tags = Some(transcript::delivered(file)?);
+            *tags = Some(tags::delivered(file)?);
         }
         if state == State::Delivered || tags.as_ref().is_some_and(|tags| tags.contains(id)) {
             return self.advance(id, State::Failed, Some(reason)).map(|_| false);

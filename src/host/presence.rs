@@ -6,18 +6,18 @@ use std::{env, mem};
 use jiff::Timestamp;
 use serde_json::{Map, Value};
 
-use crate::bridge::frames::{Hello, PiState};
-use crate::control::protocol::Standing;
-use crate::error::Result;
-use crate::history::folders;
-use crate::live::links;
-use crate::live::record::{self, Pi, Publisher, Record};
-use crate::log;
-use crate::paths::Paths;
-use crate::session::{self, Session, Status};
-use crate::sessions::{self, Directory};
-use crate::tmux::Pane;
-use crate::util::process::Process;
+use crate::base::error::Result;
+use crate::base::log;
+use crate::base::paths::Paths;
+use crate::base::process::Process;
+use crate::client::protocol::Standing;
+use crate::client::sessions::{self, Directory};
+use crate::harness::pi::bridge::frames::{Hello, PiState};
+use crate::harness::pi::session_file::folders;
+use crate::state::live::links;
+use crate::state::live::record::{self, Pi, Publisher, Record};
+use crate::state::session::{self, Session, Status};
+use crate::window::tmux::Pane;
 
 const TEXT_CHARACTERS: usize = 1_000;
 /// By which terminals and other multiplexers name a place.
@@ -57,7 +57,12 @@ impl Presence {
         let mut presence = Self {
             paths: paths.clone(),
             publisher: Publisher::new(&paths.live()),
-            record: Record { version: crate::VERSION.into(), instance: hello.instance.clone(), session, pi },
+            record: Record {
+                version: crate::base::VERSION.into(),
+                instance: hello.instance.clone(),
+                session,
+                pi,
+            },
             is_working: true,
             tool: None,
             dialog: None,

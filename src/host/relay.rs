@@ -9,10 +9,10 @@ use tokio::task::spawn_local;
 
 use super::connection::Outbox;
 use super::{Host, moves};
-use crate::control::protocol::{MOVES, Request};
-use crate::control::relayed;
-use crate::error::{Error, Result};
-use crate::util::json;
+use crate::base::error::{Error, Result};
+use crate::base::json;
+use crate::client::protocol::{MOVES, Request};
+use crate::client::relayed;
 
 /// Between the records of one line from the bridge. JSON cannot hold it.
 const SEPARATOR: u8 = 0x1e;

@@ -6,8 +6,8 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::Host;
-use crate::error::{Error, Result};
-use crate::util::backoff::Backoff;
+use crate::base::backoff::Backoff;
+use crate::base::error::{Error, Result};
 
 /// Mail and jobs wait while one of these exists.
 pub struct Hold(Rc<Host>);

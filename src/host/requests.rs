@@ -8,10 +8,10 @@ use tokio::task::spawn_local;
 use super::connection::Outbox;
 use super::subscriptions::Topic;
 use super::{Host, jobs, relay, reload, side_calls, summary};
-use crate::control::protocol::{self, Request};
-use crate::error::{Error, Result};
-use crate::mail::{Message, MessageId, Mode};
-use crate::util;
+use crate::base;
+use crate::base::error::{Error, Result};
+use crate::client::protocol::{self, Request};
+use crate::state::mail::{Message, MessageId, Mode};
 
 /// What concerns mail is answered here and now, which keeps a client's messages in order.
 pub fn handle(host: &Rc<Host>, request: Request, outbox: &Outbox) {
@@ -84,7 +84,7 @@ fn hello(host: &Host) -> Value {
     let (offer, neighbours) = (host.plugins.offer.borrow(), host.neighbours.borrow());
     json!({
         "protocol": protocol::VERSION,
-        "version": crate::VERSION,
+        "version": crate::base::VERSION,
         "sessionId": host.presence.borrow().standing().session.id,
         "capabilities": protocol::CORE_REQUESTS.iter().copied().chain(offer.requests.iter().chain(&neighbours.requests).map(String::as_str)).collect::<Value>(),
     })
@@ -128,7 +128,7 @@ fn subscribe(host: &Host, request: &Request, outbox: &Outbox) -> Result<Value> {
         }
         _ => return Err(Error::usage(format!("Unknown event type: {event}"))),
     };
-    let id = request.id.clone().unwrap_or_else(|| format!("sub_{:x}", util::random()));
+    let id = request.id.clone().unwrap_or_else(|| format!("sub_{:x}", base::random()));
     data["subscriptionId"] = id.as_str().into();
     data["event"] = event.into();
     host.subscriptions.borrow_mut().add(id, topic, outbox.clone());

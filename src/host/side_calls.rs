@@ -4,10 +4,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Host;
-use crate::control::protocol::Request;
-use crate::error::{Error, Result};
-use crate::replay::{self, Api, Fork};
-use crate::util::json;
+use crate::base::error::{Error, Result};
+use crate::base::json;
+use crate::client::protocol::Request;
+use crate::harness::pi::replay::{self, Api, Fork};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

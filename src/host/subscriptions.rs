@@ -7,10 +7,10 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::connection::Outbox;
-use crate::bridge::link::Link;
-use crate::control::protocol::{Event, Reply, Standing};
-use crate::control::relayed;
-use crate::mail::{Message, MessageId};
+use crate::client::protocol::{Event, Reply, Standing};
+use crate::client::relayed;
+use crate::harness::pi::bridge::link::Link;
+use crate::state::mail::{Message, MessageId};
 
 #[derive(Debug, PartialEq)]
 pub enum Topic {

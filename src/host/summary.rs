@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 
 use super::Host;
 use super::side_calls::{self, Question};
-use crate::bridge::frames::TextMessage;
-use crate::config::Config;
-use crate::error::{Error, Result};
+use crate::base::config::Config;
+use crate::base::error::{Error, Result};
+use crate::harness::pi::bridge::frames::TextMessage;
 
 const CHEAP_MODELS: &[&str] = &[
     "anthropic/claude-haiku-5-5",

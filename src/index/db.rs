@@ -8,8 +8,8 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Result, para
 
 use super::ingest::{Part, Position};
 use super::places;
-use crate::session::Tokens;
-use crate::util::files;
+use crate::base::files;
+use crate::state::session::Tokens;
 
 /// Raise it with any change to the schema, or to what is made of a file. An index with another is built anew.
 const FORMAT: u32 = 2;

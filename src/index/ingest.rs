@@ -14,10 +14,10 @@ use super::places::Place;
 use super::stats::Charge;
 use super::tokens;
 use super::walk::{self, Found};
-use crate::history::entry::{Entry, Role, with_outline};
-use crate::history::reader::Reader;
-use crate::limits;
-use crate::session::{self, Tokens};
+use crate::base::limits;
+use crate::harness::pi::session_file::entry::{Entry, Role, with_outline};
+use crate::harness::pi::session_file::reader::Reader;
+use crate::state::session::{self, Tokens};
 
 /// A large file is stored in parts, which bounds memory and lets an interrupted build go on.
 const PART_BYTES: u64 = 8 * 1024 * 1024;

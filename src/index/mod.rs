@@ -19,8 +19,8 @@ use rusqlite::Connection;
 use serde::Serialize;
 
 pub use self::sessions::Listed;
-use crate::error::{Context, Error, Result};
-use crate::util::files;
+use crate::base::error::{Context, Error, Result};
+use crate::base::files;
 
 /// Where to look for sessions, and where to keep the index.
 #[derive(Clone, Debug)]

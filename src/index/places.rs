@@ -3,7 +3,7 @@
 use rusqlite::{Connection, Result, params};
 
 use super::db::FileId;
-use crate::history::entry::Role;
+use crate::harness::pi::session_file::entry::Role;
 
 const BYTES: usize = 16;
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::tokens;
-use crate::util::text;
+use crate::base::text;
 
 const SNIPPET_BEFORE: usize = 50;
 const SNIPPET_BYTES: usize = 200;

@@ -9,10 +9,10 @@ use wide::u8x16;
 use super::Listed;
 use super::query::Query;
 use super::search::{Hit, Hits, Search};
-use crate::history::entry::{Entry, Role, with_entry};
-use crate::history::reader::Reader;
-use crate::session::Session;
-use crate::util::parallel;
+use crate::base::parallel;
+use crate::harness::pi::session_file::entry::{Entry, Role, with_entry};
+use crate::harness::pi::session_file::reader::Reader;
+use crate::state::session::Session;
 
 const CASE_BIT: u8 = 0x20;
 

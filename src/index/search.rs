@@ -13,10 +13,10 @@ use serde::Serialize;
 use super::places::{Lookup, Place};
 use super::query::{Query, Snippet};
 use super::{Index, Listed, scan};
-use crate::history::entry::{Entry, Role, with_entry};
-use crate::history::reader::Reader;
-use crate::session::{Session, SessionId};
-use crate::util::moment;
+use crate::base::moment;
+use crate::harness::pi::session_file::entry::{Entry, Role, with_entry};
+use crate::harness::pi::session_file::reader::Reader;
+use crate::state::session::{Session, SessionId};
 
 #[derive(Clone, Debug)]
 pub struct Search {

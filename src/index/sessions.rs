@@ -7,7 +7,7 @@ use rusqlite::{OptionalExtension, Result, Row};
 
 use super::Index;
 use super::db::FileId;
-use crate::session::{self, Session, SessionId, Status, Tokens};
+use crate::state::session::{self, Session, SessionId, Status, Tokens};
 
 /// Of files with the same id, as copies have, only the newest counts.
 const SELECT: &str = "SELECT *, (SELECT id FROM sessions WHERE path = own.parent) FROM sessions AS own

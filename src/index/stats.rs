@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Index, Listed};
-use crate::history::entry::{Entry, Usage};
-use crate::session::{Session, Tokens};
-use crate::util::moment;
+use crate::base::moment;
+use crate::harness::pi::session_file::entry::{Entry, Usage};
+use crate::state::session::{Session, Tokens};
 
 /// One paid call. Packed, since a row for each would be a large part of the time that a build takes.
 pub(super) struct Charge {

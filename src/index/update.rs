@@ -8,7 +8,7 @@ use rusqlite::{Connection, Result};
 
 use super::walk::{self, Found};
 use super::{Progress, Report, db, ingest};
-use crate::util::parallel;
+use crate::base::parallel;
 
 /// What an interruption can cost.
 const COMMIT_BYTES: u64 = 64 * 1024 * 1024;

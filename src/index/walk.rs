@@ -10,7 +10,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Sources;
-use crate::util::parallel;
+use crate::base::parallel;
 
 const DEEPEST: usize = 12;
 const FOLDERS_FOR_A_THREAD: usize = 8;

@@ -12,11 +12,11 @@ use super::json::{self, Data};
 use super::plugin::Plugin;
 use super::scope::{Scope, Via};
 use super::{Runtime, Surface};
-use crate::command::complete::{self, Candidate};
-use crate::command::{self, Args, Param, Spec};
-use crate::error::{Error, Result};
-use crate::sessions::history::History;
-use crate::util::text;
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::client::sessions::catalog::History;
+use crate::plugin::command::complete::{self, Candidate};
+use crate::plugin::command::{self, Args, Param, Spec};
 
 pub struct Command {
     pub spec: Spec,

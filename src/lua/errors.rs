@@ -5,9 +5,9 @@ use std::ffi::c_int;
 use mlua::{Function, Lua, Table, Value, ffi};
 
 use super::json::{self, Nulls};
-use crate::error::Error;
+use crate::base::error::Error;
+use crate::base::text;
 use crate::plugin::BUILTIN_PREFIX;
-use crate::util::text;
 
 struct ErrorType(Table);
 

@@ -13,9 +13,9 @@ use super::commands::{as_json, context};
 use super::json::{self, Data, Nulls};
 use super::plugin::{Handler, Plugin};
 use super::scope::{Scope, Via};
-use crate::error::{Context, Error, Result};
-use crate::launch::Plan;
-use crate::log::Level;
+use crate::base::error::{Context, Error, Result};
+use crate::base::log::Level;
+use crate::client::launch::Plan;
 
 /// The bridge passes these on while something listens.
 pub const FROM_PI: &[&str] = &[
@@ -37,7 +37,7 @@ const ANSWER_TIME: Duration = Duration::from_secs(10);
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Extras {
-    #[serde(deserialize_with = "crate::util::json::list")]
+    #[serde(deserialize_with = "crate::base::json::list")]
     args: Vec<String>,
     env: BTreeMap<String, String>,
 }
@@ -203,7 +203,7 @@ impl Runtime {
             handler.map(|handler| (plugin, handler))
         };
         let found = self.plugins().into_iter().rev().find_map(find);
-        let (plugin, handler) = found.ok_or_else(|| crate::control::protocol::unsupported(name))?;
+        let (plugin, handler) = found.ok_or_else(|| crate::client::protocol::unsupported(name))?;
         let scope = Scope::new(self, &plugin, Via::Request);
         let args = (json::to_lua(&self.vm.lua, request, Nulls::AsNil)?, context(&scope, Via::Request)?);
         let answer = scope.call(&handler.function, args).await;

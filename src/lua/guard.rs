@@ -7,9 +7,9 @@ use std::time::Instant;
 use mlua::{HookTriggers, Lua, VmState};
 use tokio::sync::{Notify, watch};
 
-use crate::bridge::frames::Stuck;
-use crate::error::Result;
-use crate::limits;
+use crate::base::error::Result;
+use crate::base::limits;
+use crate::harness::pi::bridge::frames::Stuck;
 
 const INSTRUCTIONS_BETWEEN_CHECKS: u32 = 2_000;
 

@@ -8,9 +8,9 @@ use futures_util::FutureExt;
 use super::Runtime;
 use super::plugin::Plugin;
 use super::scope::{Scope, Via};
-use crate::bridge::frames::Stuck;
-use crate::config::Config;
-use crate::error::{Error, Result};
+use crate::base::config::Config;
+use crate::base::error::{Error, Result};
+use crate::harness::pi::bridge::frames::Stuck;
 use crate::plugin::{self, File, Source, Standing};
 
 /// A plugin's file, with what became of it.

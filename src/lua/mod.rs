@@ -25,14 +25,15 @@ use tokio::sync::Notify;
 use self::hosted::Port;
 use self::loader::Slot;
 use self::vm::Vm;
-use crate::bridge::frames::Handover;
-use crate::config::Config;
-use crate::error::{Error, Result};
-use crate::log::Level;
-use crate::session::Session;
-use crate::sessions::Directory;
-use crate::sessions::history::History;
-use crate::{state, ui};
+use crate::base::config::Config;
+use crate::base::error::{Error, Result};
+use crate::base::log::Level;
+use crate::client::sessions::Directory;
+use crate::client::sessions::catalog::History;
+use crate::harness::pi::bridge::frames::Handover;
+use crate::state::db;
+use crate::state::session::Session;
+use crate::ui;
 
 /// Where the code runs, and so where its words go.
 enum Surface {
@@ -116,7 +117,7 @@ impl Runtime {
     fn state(&self) -> Result<&Connection> {
         match self.state.get() {
             Some(db) => Ok(db),
-            None => state::open(&self.directory.paths).map(|db| self.state.get_or_init(|| db)),
+            None => db::open(&self.directory.paths).map(|db| self.state.get_or_init(|| db)),
         }
     }
 }

@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use super::Runtime;
 use super::commands::Command;
 use super::tasks::Task;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::plugin::inputs::{self, Inputs};
 use crate::plugin::{self, File, Source};
 

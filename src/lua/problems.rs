@@ -4,11 +4,11 @@ use std::rc::Rc;
 
 use super::Runtime;
 use super::loader::Slot;
-use crate::config::Config;
-use crate::error::Error;
-use crate::log::{self, Level};
+use crate::base::config::Config;
+use crate::base::error::Error;
+use crate::base::log::{self, Level};
+use crate::base::text;
 use crate::plugin::{self, Origin, Standing};
-use crate::util::text;
 
 impl Runtime {
     pub fn load_failures(&self) -> Vec<Error> {

@@ -13,13 +13,13 @@ use tokio_util::sync::CancellationToken;
 
 use super::plugin::Plugin;
 use super::{Runtime, Surface, errors};
-use crate::bridge::frames::Stuck;
-use crate::control::circle::Waiter;
-use crate::control::wait::Observer;
-use crate::error::{Error, Kind, Result};
-use crate::log::{self, Level};
-use crate::util::duration;
-use crate::{limits, ui};
+use crate::base::error::{Error, Kind, Result};
+use crate::base::log::{self, Level};
+use crate::base::{duration, limits};
+use crate::client::circle::Waiter;
+use crate::client::wait::Observer;
+use crate::harness::pi::bridge::frames::Stuck;
+use crate::ui;
 
 tokio::task_local! {
     static CURRENT: Scope;

@@ -8,9 +8,9 @@ use mlua::{BorrowedBytes, Function, Lua, Table, Value};
 use super::Surface;
 use super::guard::Guard;
 use super::scope::{Scope, Via};
-use crate::log::Level;
+use crate::base::children;
+use crate::base::log::Level;
 use crate::ui;
-use crate::util::children;
 
 /// Returns the metatable for errors.
 pub fn adapt(lua: &Lua, guard: Rc<Guard>, is_host: bool) -> mlua::Result<Table> {

@@ -10,7 +10,7 @@ use tokio::time::{Instant, MissedTickBehavior};
 use tokio_util::sync::CancellationToken;
 
 use super::scope::Scope;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 #[derive(Default)]
 pub struct Task {

@@ -6,8 +6,8 @@ use mlua::{Function, IntoLuaMulti, Lua, MultiValue, Table, Value};
 
 use super::guard::Guard;
 use super::{errors, json};
-use crate::error::Result;
-use crate::util::text;
+use crate::base::error::Result;
+use crate::base::text;
 
 pub struct Vm {
     pub lua: Lua,
@@ -58,7 +58,7 @@ impl Vm {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::paths::Paths;
+    use crate::base::paths::Paths;
     use crate::plugin;
 
     #[test]

@@ -1,9 +1,9 @@
 //! Finds the Lua files that pix runs: plugins and scripts, built in or the user's.
 
+pub mod command;
 pub mod inputs;
 pub mod scaffold;
 pub mod scratchpad;
-pub mod store;
 pub mod trust;
 
 use std::borrow::Cow;
@@ -13,9 +13,9 @@ use std::{env, fs, ptr};
 use include_dir::{Dir, include_dir};
 use serde::Serialize;
 
-use crate::error::{Context, Error, Result};
-use crate::paths::Paths;
-use crate::util::{files, text};
+use crate::base::error::{Context, Error, Result};
+use crate::base::paths::Paths;
+use crate::base::{files, text};
 
 static PLUGINS: Dir = include_dir!("$CARGO_MANIFEST_DIR/plugins");
 static COMPILED_PLUGINS: Dir = include_dir!("$OUT_DIR/plugins");

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use crate::error::{Error, Result};
-use crate::util::files;
+use crate::base::error::{Error, Result};
+use crate::base::files;
 
 const DEFINITIONS: &str = include_str!("../../plugins/types/pix.lua");
 const TYPES: &str = ".types";

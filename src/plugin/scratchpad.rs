@@ -4,9 +4,9 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use crate::error::{Context, Error, Result};
-use crate::session::SessionId;
-use crate::util::files;
+use crate::base::error::{Context, Error, Result};
+use crate::base::files;
+use crate::state::session::SessionId;
 
 pub fn make(temp: &Path, session: Option<&SessionId>) -> Result<PathBuf> {
     // Anyone can guess this name in a shared /tmp, and get there first.

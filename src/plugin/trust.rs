@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use crate::error::{Context, Result};
-use crate::paths::Paths;
-use crate::util::{files, json};
+use crate::base::error::{Context, Result};
+use crate::base::paths::Paths;
+use crate::base::{files, json};
 
 /// In a folder of its own, so that watching it wakes no host for the database beside it.
 pub fn file(paths: &Paths) -> PathBuf {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Style;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -14,9 +14,9 @@ use clap::builder::StyledStr;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::error::Error;
-use crate::log::Level;
-use crate::util::{children, text};
+use crate::base::error::Error;
+use crate::base::log::Level;
+use crate::base::{children, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]

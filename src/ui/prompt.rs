@@ -6,8 +6,8 @@ use dialoguer::console::Term;
 use dialoguer::theme::{ColorfulTheme, SimpleTheme, Theme};
 use dialoguer::{Confirm, FuzzySelect, Input};
 
-use crate::error::{Error, Result};
-use crate::util::text;
+use crate::base::error::{Error, Result};
+use crate::base::text;
 
 pub fn is_possible() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()

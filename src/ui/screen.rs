@@ -14,8 +14,8 @@ use ratatui::crossterm::{cursor, execute};
 use tokio::sync::mpsc;
 
 use super::view::View;
-use crate::error::{Context, Error, Result};
-use crate::util::signals;
+use crate::base::error::{Context, Error, Result};
+use crate::base::signals;
 
 static IS_OPEN: AtomicBool = AtomicBool::new(false);
 

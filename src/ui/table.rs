@@ -3,7 +3,7 @@
 use unicode_width::UnicodeWidthStr;
 
 use super::Style;
-use crate::util::text;
+use crate::base::text;
 
 const GAP: &str = "  ";
 const NARROWEST: usize = 8;

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use unicode_width::UnicodeWidthStr;
 
 use super::Style;
-use crate::util::{json, text};
+use crate::base::{json, text};
 
 /// Below this, a cell that is `optional` gives its room to those that grow.
 const NARROWEST_GROWING: usize = 12;

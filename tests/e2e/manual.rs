@@ -172,7 +172,7 @@ fn no_module_depends_on_itself_through_others() {
         });
         left.insert(module.into(), used.filter(|used| *used != module).map(String::from).collect());
     }
-    assert!(left["host"].contains("mail"));
+    assert!(left["host"].contains("state"));
     while let Some((leaf, _)) = left.iter().find(|(_, used)| used.iter().all(|used| !left.contains_key(used)))
     {
         left.remove(&leaf.clone());

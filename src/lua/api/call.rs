@@ -9,15 +9,15 @@ use mlua::{Function, Lua, MultiValue, Table, Value};
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
-use crate::error::{Error, Result};
-use crate::live::Peer;
+use crate::base::error::{Error, Result};
+use crate::base::paths;
+use crate::client::sessions::catalog::History;
+use crate::client::sessions::{self, Caller, Directory};
 use crate::lua::json;
 use crate::lua::plugin::{Display, Registered};
 use crate::lua::scope::{Scope, Via};
-use crate::paths;
-use crate::session::SessionId;
-use crate::sessions::history::History;
-use crate::sessions::{self, Caller, Directory};
+use crate::state::live::Peer;
+use crate::state::session::SessionId;
 
 pub struct Call {
     pub lua: Lua,
@@ -192,5 +192,5 @@ fn in_lua_words(message: &str) -> String {
         other if other.starts_with("struct ") => "a table",
         other => other,
     };
-    format!("expected {expected}, got {}", crate::util::text::fit(got, 60))
+    format!("expected {expected}, got {}", crate::base::text::fit(got, 60))
 }

@@ -6,11 +6,11 @@ use std::rc::Rc;
 use mlua::{Function, Table, Value};
 
 use super::{Area, Call};
-use crate::command::{self, Args, Spec, ask};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::lua::commands::Command;
 use crate::lua::json::Data;
 use crate::lua::scope::Via;
+use crate::plugin::command::{self, Args, Spec, ask};
 
 pub fn register(pix: &Area) -> Result<()> {
     pix.function("pix.command", define)?;

@@ -5,13 +5,13 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 
 use super::{Area, Call};
-use crate::error::{Error, Result};
+use crate::base;
+use crate::base::error::{Error, Result};
 use crate::lua::errors;
 use crate::lua::json::{self, Nulls};
-use crate::util;
 
 pub fn register(pix: &Area) -> Result<()> {
-    pix.value("pix.version", crate::VERSION)?;
+    pix.value("pix.version", crate::base::VERSION)?;
     pix.value("pix.null", Value::NULL)?;
     pix.function("pix.array", array)?;
     // Not through `function`, which would add a place: this error is for the command's user.
@@ -27,7 +27,7 @@ pub fn register(pix: &Area) -> Result<()> {
     })?;
     pix.value("pix.error", errors::raising(pix.lua, raise, None)?)?;
     pix.function("pix.uuid", |_| Ok(uuid::Uuid::new_v4().to_string()))?;
-    pix.function("pix.now", |_| Ok(util::moment::text(jiff::Timestamp::now())))?;
+    pix.function("pix.now", |_| Ok(base::moment::text(jiff::Timestamp::now())))?;
     pix.area("pix.yaml")?.function("pix.yaml.decode", decode_yaml)?;
     let area = pix.area("pix.json")?;
     area.function("pix.json.encode", encode)?;
@@ -60,7 +60,7 @@ fn encode(call: Call) -> Result<String> {
 fn decode(call: Call) -> Result<Value> {
     let text: String = call.get(0, "text")?;
     let value: Json =
-        util::json::parse(util::text::without_bom(&text).as_bytes()).map_err(|why| call.bad("text", why))?;
+        base::json::parse(base::text::without_bom(&text).as_bytes()).map_err(|why| call.bad("text", why))?;
     Ok(json::to_lua(&call.lua, &value, Nulls::Kept)?)
 }
 

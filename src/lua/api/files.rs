@@ -1,9 +1,9 @@
 //! `pix.fs` and `pix.scratchpad`
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::{env, fs, io};
+use std::{env, fs};
 
 use jiff::Timestamp;
 use mlua::{LuaString, Table};
@@ -11,11 +11,11 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Area, Call};
-use crate::error::{Context, Result};
+use crate::base::error::{Context, Result};
+use crate::base::paths::Paths;
+use crate::base::{moment, text};
 use crate::lua::json::{self, Data};
-use crate::paths::Paths;
 use crate::plugin::scratchpad;
-use crate::util::{moment, text};
 
 pub fn register(pix: &Area) -> Result<()> {
     pix.function("pix.scratchpad", |call| {
@@ -55,10 +55,10 @@ fn read(call: Call) -> Result<LuaString> {
     use std::io::Read;
     let mut bytes = Vec::new();
     // Bounded, as it may be a device that never ends.
-    let most = crate::limits::LUA_BYTES;
+    let most = crate::base::limits::LUA_BYTES;
     if on_path(&call, "read", |path| fs::File::open(path)?.take(most as u64).read_to_end(&mut bytes))? == most
     {
-        return Err(crate::limits::too_large("the file", most));
+        return Err(crate::base::limits::too_large("the file", most));
     }
     Ok(call.lua.create_string(bytes)?)
 }

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use serde::Deserialize;
 
 use super::{Area, Call};
-use crate::error::{Error, Result};
-use crate::history::transcript::{Item, Transcript};
+use crate::base::error::{Error, Result};
+use crate::harness::pi::session_file::transcript::{Item, Transcript};
 use crate::lua::json::Data;
 
 pub fn register(sessions: &Area) -> Result<()> {

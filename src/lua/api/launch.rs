@@ -6,12 +6,12 @@ use std::path::PathBuf;
 use serde::Deserialize;
 
 use super::{Area, Call};
-use crate::control::stop;
-use crate::error::Result;
-use crate::launch::{self, Plan, models, wake};
+use crate::base::error::Result;
+use crate::client::launch::{self, Plan, models, wake};
+use crate::client::stop;
 use crate::lua::json::Data;
-use crate::session::Session;
-use crate::tmux::{self, Pane};
+use crate::state::session::Session;
+use crate::window::tmux::{self, Pane};
 
 pub fn register(pix: &Area, sessions: &Area) -> Result<()> {
     sessions.waiting("pix.sessions.spawn", spawn)?;

@@ -30,7 +30,7 @@ use self::call::Call;
 use super::errors;
 use super::json::Data;
 use super::vm::Vm;
-use crate::error::Result;
+use crate::base::error::Result;
 
 /// These wait only if the function that they are given does, so a loading plugin may call them.
 const NEVER_WAITS: &[&str] = &["pix.store.update"];

@@ -2,11 +2,11 @@
 
 use super::sessions::WaitOptions;
 use super::{Area, Call};
-use crate::control::protocol::CORE_REQUESTS;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::client::protocol::CORE_REQUESTS;
 use crate::lua::events::{FROM_HOST, FROM_PI};
 use crate::lua::plugin::Handler;
-use crate::util::text;
 
 pub fn register(pix: &Area) -> Result<()> {
     pix.function("pix.on", on)?;

@@ -6,9 +6,9 @@ use serde_json::Value;
 
 use super::sessions::WaitOptions;
 use super::{Area, Call, iterator};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::client::ssh::Remote;
 use crate::lua::json::Data;
-use crate::remote::Remote;
 
 const TIMEOUT: Duration = Duration::from_secs(3);
 

@@ -7,11 +7,11 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::{Area, Call};
-use crate::control::client;
-use crate::error::Result;
+use crate::base::duration::Span;
+use crate::base::error::Result;
+use crate::client::connection;
+use crate::harness::pi::replay::{self, Api, Fork};
 use crate::lua::json::Data;
-use crate::replay::{self, Api, Fork};
-use crate::util::duration::Span;
 
 const SIDE_CALL_TIMEOUT: Duration = Duration::from_secs(600);
 
@@ -37,9 +37,13 @@ async fn ask(call: Call) -> Result<Data<Value>> {
         ("type".into(), "side_call".into()),
         ("prompt".into(), call.get::<String>(1, "prompt")?.into()),
     ]);
-    client::request(&call.peer(0).await?, &request.into(), timeout.map_or(SIDE_CALL_TIMEOUT, |span| span.0))
-        .await
-        .map(Data)
+    connection::request(
+        &call.peer(0).await?,
+        &request.into(),
+        timeout.map_or(SIDE_CALL_TIMEOUT, |span| span.0),
+    )
+    .await
+    .map(Data)
 }
 
 async fn capture(call: Call) -> Result<Data<Value>> {
@@ -49,7 +53,7 @@ async fn capture(call: Call) -> Result<Data<Value>> {
         body: Option<bool>,
     }
     let request = json!({ "type": "get_capture", "body": call.options::<Options>(1)?.body.unwrap_or(true) });
-    client::request(&call.peer(0).await?, &request, client::PATIENCE).await.map(Data)
+    connection::request(&call.peer(0).await?, &request, connection::PATIENCE).await.map(Data)
 }
 
 /// The capture's API and body, and the other body. They are large, so they are not copied.

@@ -6,14 +6,14 @@ use serde_json::{Map, Value as Json};
 use super::sessions::WaitOptions;
 use super::talk::{self, REQUEST_TIMEOUT};
 use super::{Area, Call};
-use crate::control::job::{self, Outcome};
-use crate::control::rpc::Events;
-use crate::control::{attachments, rpc};
-use crate::error::Result;
+use crate::base::duration::Span;
+use crate::base::error::Result;
+use crate::base::json;
+use crate::client::attachments;
+use crate::client::job::{self, Outcome};
+use crate::client::rpc::{self, Events};
 use crate::lua::json::Data;
-use crate::session::SessionId;
-use crate::util::duration::Span;
-use crate::util::json;
+use crate::state::session::SessionId;
 
 pub fn register(pix: &Area) -> Result<()> {
     let area = pix.area("pix.rpc")?;

@@ -7,7 +7,7 @@ use mlua::MultiValue;
 use tokio::sync::{Mutex, mpsc};
 
 use super::{Area, Call};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::ui::screen::{Input, Screen};
 
 #[derive(Clone)]

@@ -4,13 +4,13 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Area, Call};
-use crate::control::events::Events;
-use crate::control::wait;
-use crate::error::Result;
-use crate::limits;
+use crate::base::duration::Span;
+use crate::base::error::Result;
+use crate::base::limits;
+use crate::client::events::Events;
+use crate::client::wait;
 use crate::lua::json::Data;
-use crate::session::Session;
-use crate::util::duration::Span;
+use crate::state::session::Session;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -4,9 +4,9 @@ use mlua::{Table, Value};
 use serde_json::Value as Json;
 
 use super::{Area, Call};
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::lua::json::{self, Nulls};
-use crate::plugin::store::Store;
+use crate::state::plugin_store::Store;
 
 const MOST_ATTEMPTS: usize = 1_000;
 

@@ -9,15 +9,16 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 
 use super::{Area, Call};
-use crate::command::{self, Args, Param};
-use crate::error::{Error, Kind, Result};
-use crate::log::Level;
+use crate::base::children::{self, Launch};
+use crate::base::duration::{self, Span};
+use crate::base::error::{Error, Kind, Result};
+use crate::base::log::Level;
+use crate::base::paths;
 use crate::lua::commands::{as_json, as_text};
 use crate::lua::json::Data;
 use crate::lua::scope::Scope;
-use crate::util::children::{self, Launch};
-use crate::util::duration::{self, Span};
-use crate::{gc, paths};
+use crate::plugin::command::{self, Args, Param};
+use crate::state::gc;
 
 pub fn register(pix: &Area) -> Result<()> {
     pix.waiting("pix.exec", exec)?;

@@ -7,7 +7,7 @@ use serde::de::value::Error as DecodeError;
 use serde_json::Value as Json;
 
 use super::Call;
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::ui::Style;
 use crate::ui::table::{self, Cell, Column};
 

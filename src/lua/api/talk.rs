@@ -7,14 +7,15 @@ use serde_json::{Map, Value};
 
 use super::sessions::WaitOptions;
 use super::{Area, Call};
-use crate::control::{client, mailbox};
-use crate::error::Result;
-use crate::launch::Plan;
+use crate::base::duration::Span;
+use crate::base::error::Result;
+use crate::client::connection;
+use crate::client::launch::Plan;
+use crate::client::mail::mailbox;
+use crate::client::mail::sender::{self, Sender};
 use crate::lua::json::Data;
-use crate::mail::Message;
-use crate::mail::store::Store;
-use crate::sending::{self, Sender};
-use crate::util::duration::Span;
+use crate::state::mail::Message;
+use crate::state::mail::store::Store;
 
 const RECENT_MESSAGES: usize = 20;
 pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(300);
@@ -32,7 +33,7 @@ pub fn register(pix: &Area) -> Result<()> {
 }
 
 async fn send(call: Call) -> Result<Data<Message>> {
-    let (text, options) = (call.get(1, "text")?, call.options::<sending::Options>(2)?);
+    let (text, options) = (call.get(1, "text")?, call.options::<sender::Options>(2)?);
     let note = |text: &str| call.scope.note(text);
     let sender = sender(&call, &note, options.timeout);
     let address = match call.exact_target(0)? {
@@ -76,7 +77,7 @@ async fn request(call: Call) -> Result<Data<Value>> {
         return Err(call.bad("record", "it needs a `type`"));
     }
     let timeout = call.options::<WaitOptions>(2)?.timeout.map_or(REQUEST_TIMEOUT, |span| span.0);
-    client::request(&call.peer(0).await?, &record.into(), timeout).await.map(Data)
+    connection::request(&call.peer(0).await?, &record.into(), timeout).await.map(Data)
 }
 
 async fn collect(call: Call) -> Result<Data<Message>> {

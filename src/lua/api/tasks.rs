@@ -7,11 +7,11 @@ use mlua::{AnyUserData, Function, MultiValue, Table, UserDataFields, Value};
 use serde::Deserialize;
 
 use super::{Area, Call};
-use crate::error::{Error, Kind, Result};
+use crate::base::duration::{self, Span};
+use crate::base::error::{Error, Kind, Result};
+use crate::base::lock::Lock;
 use crate::lua::json;
 use crate::lua::tasks::{self, Task};
-use crate::util::duration::{self, Span};
-use crate::util::lock::Lock;
 
 pub fn register(pix: &Area) -> Result<()> {
     let methods = Area { table: pix.lua.create_table()?, name: "task", ..*pix };

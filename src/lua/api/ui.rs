@@ -5,12 +5,12 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::{Area, Call};
-use crate::error::Result;
-use crate::log::Level;
+use crate::base::error::Result;
+use crate::base::log::Level;
+use crate::base::{duration, moment, text};
 use crate::lua::Surface;
 use crate::ui::table::Canvas;
 use crate::ui::{self, Style, prompt};
-use crate::util::{duration, moment, text};
 
 /// Pi does not tell extensions how wide it is.
 const WIDTH_IN_PI: usize = 100;

@@ -6,15 +6,15 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::reload;
-use crate::command::complete::Candidate;
-use crate::command::parser::{self, Parsed, Style};
-use crate::command::{self, Args, words};
-use crate::error::{Context, Error, Result};
-use crate::log::Level;
+use crate::base::error::{Context, Error, Result};
+use crate::base::log::Level;
+use crate::base::text;
 use crate::lua::Runtime;
 use crate::lua::commands::{Entry, as_json};
 use crate::lua::scope::{Scope, Via};
-use crate::util::text;
+use crate::plugin::command::complete::Candidate;
+use crate::plugin::command::parser::{self, Parsed, Style};
+use crate::plugin::command::{self, Args, words};
 
 pub async fn answer(runtime: &Rc<Runtime>, method: &str, id: Option<u64>, params: Value) -> Result<Value> {
     let line = params["line"].as_str().unwrap_or_default();

@@ -15,15 +15,15 @@ use tokio::task::{AbortHandle, LocalSet, spawn_local};
 
 pub use super::guard::Stretch;
 use super::{Runtime, Surface};
-use crate::bridge::frames::Handover;
-use crate::bridge::link::Link;
-use crate::control::protocol;
-use crate::error::{Context, Result};
-use crate::launch::Plan;
-use crate::mail::Message;
-use crate::session::Session;
-use crate::sessions::Directory;
-use crate::{limits, log};
+use crate::base::error::{Context, Result};
+use crate::base::{limits, log};
+use crate::client::launch::Plan;
+use crate::client::protocol;
+use crate::client::sessions::Directory;
+use crate::harness::pi::bridge::frames::Handover;
+use crate::harness::pi::bridge::link::Link;
+use crate::state::mail::Message;
+use crate::state::session::Session;
 
 /// As much as a main thread has, since Lua's limit on C calls assumes it.
 const STACK_BYTES: usize = 8 * 1024 * 1024;

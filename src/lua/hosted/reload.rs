@@ -7,13 +7,13 @@ use serde_json::{Value, json};
 use tokio::task::spawn_local;
 
 use super::{Offer, Port};
-use crate::log::{self, Level};
+use crate::base::log::{self, Level};
+use crate::base::watch::Watcher;
+use crate::base::{files, text};
 use crate::lua::loader::Changes;
 use crate::lua::scope::{Scope, Via};
 use crate::lua::{Runtime, Surface, events, tasks};
 use crate::plugin::{Origin, trust};
-use crate::util::watch::Watcher;
-use crate::util::{files, text};
 
 pub fn reload_event() -> Value {
     json!({ "type": "session_start", "reason": "reload" })

@@ -6,7 +6,7 @@ use mlua::{IntoLua, Lua, Table, Value};
 use serde::Serialize;
 use serde_json::{Map, Value as Json};
 
-use crate::limits;
+use crate::base::limits;
 
 /// In an object's metatable: its keys in order, and those that were null and read as nil.
 const KEYS: &str = "__keys";

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Shell;
-use crate::error::{Context, Error, Result};
+use crate::base::error::{Context, Error, Result};
 use crate::lua::commands::as_json;
 use crate::lua::loader::Slot;
 use crate::lua::plugin::{Handler, Plugin};

@@ -12,13 +12,13 @@ use super::commands::{as_json, as_text};
 use super::plugin::Plugin;
 use super::scope::{Scope, Via};
 use super::{Runtime, Surface};
-use crate::command::complete::Candidate;
-use crate::command::{Spec, ask};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::signals;
+use crate::client::sessions::Directory;
+use crate::plugin::command::complete::Candidate;
+use crate::plugin::command::{Spec, ask};
 use crate::plugin::{File, Origin, Source};
-use crate::sessions::Directory;
 use crate::ui;
-use crate::util::signals;
 
 pub struct Shell {
     runtime: Rc<Runtime>,

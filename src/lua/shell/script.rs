@@ -8,12 +8,12 @@ use futures_util::future::{Fuse, FusedFuture};
 use mlua::{Function, Variadic};
 
 use super::Shell;
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::base::watch::Watcher;
 use crate::lua::plugin::Plugin;
 use crate::lua::scope::{Scope, Via};
 use crate::plugin::Source;
 use crate::ui;
-use crate::util::watch::Watcher;
 
 impl Shell {
     pub fn run_script(&self, source: Source, words: &[String]) -> Result<()> {

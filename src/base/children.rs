@@ -1,0 +1,148 @@
+//! Child processes that end, with everything they started, when they are no longer wanted.
+
+use std::collections::BTreeMap;
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+use std::{io, thread};
+
+use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::process::Command;
+
+use super::error::{Context, Result};
+use super::limits;
+
+/// Between SIGTERM and SIGKILL.
+const GRACE: Duration = Duration::from_millis(250);
+/// A program's own children can keep its output open after it has ended.
+const LAST_OUTPUT_WAIT: Duration = Duration::from_millis(100);
+
+/// Process-wide, so that a signal or a watchdog can end them while their owner is stuck.
+static GROUPS: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
+
+#[derive(Default)]
+pub struct Launch {
+    pub argv: Vec<String>,
+    pub cwd: Option<PathBuf>,
+    /// None removes a variable.
+    pub env: BTreeMap<String, Option<String>>,
+    pub stdin: Option<Vec<u8>>,
+    /// Keep only this many last bytes of each output, however much comes.
+    pub tail: Option<usize>,
+}
+
+pub struct Output {
+    /// 128 + n after a signal, as in a shell.
+    pub code: i32,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+}
+
+/// Dropping the future ends the program.
+pub async fn run(launch: Launch) -> Result<Output> {
+    let program = launch.argv.first().map_or("", String::as_str);
+    let mut command = Command::new(program);
+    command.args(launch.argv.iter().skip(1)).process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command.stdin(if launch.stdin.is_some() { Stdio::piped() } else { Stdio::null() });
+    for (name, value) in &launch.env {
+        match value {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        };
+    }
+    if let Some(cwd) = &launch.cwd {
+        cwd.metadata().context(|| format!("cannot run {program} in {}", cwd.display()))?;
+        command.current_dir(cwd);
+    }
+    let mut child = command.spawn().context(|| format!("cannot run {program}"))?;
+    let group = Group::new(child.id());
+    let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+    let mut output = Output { code: 0, stdout: Vec::new(), stderr: Vec::new() };
+    let feed = async {
+        if let (Some(mut pipe), Some(text)) = (stdin, &launch.stdin) {
+            let _ = pipe.write_all(text).await;
+        }
+        Ok(())
+    };
+    let status = {
+        let exchange = async {
+            tokio::try_join!(
+                feed,
+                drain(stdout, &mut output.stdout, launch.tail),
+                drain(stderr, &mut output.stderr, launch.tail)
+            )
+        };
+        tokio::pin!(exchange);
+        tokio::select! {
+            exchanged = &mut exchange => exchanged.map(|_| child.wait())?.await,
+            status = child.wait() => {
+                tokio::time::timeout(LAST_OUTPUT_WAIT, exchange).await.ok().transpose()?;
+                status
+            }
+        }
+    };
+    let status = status.context(|| format!("cannot wait for {program}"))?;
+    group.release();
+    Ok(Output { code: status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)), ..output })
+}
+
+async fn drain(pipe: Option<impl AsyncRead + Unpin>, bytes: &mut Vec<u8>, tail: Option<usize>) -> Result<()> {
+    let Some(mut pipe) = pipe else { return Ok(()) };
+    while pipe.read_buf(bytes).await.context(|| "cannot read the program's output".into())? > 0 {
+        bytes.drain(..bytes.len().saturating_sub(tail.unwrap_or(usize::MAX)));
+        if bytes.len() > limits::OUTPUT_BYTES {
+            return Err(limits::too_large("the program's output", limits::OUTPUT_BYTES));
+        }
+    }
+    Ok(())
+}
+
+fn groups() -> MutexGuard<'static, Vec<Pid>> {
+    GROUPS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+struct Group(Option<Pid>);
+
+impl Group {
+    fn new(leader: Option<u32>) -> Self {
+        let leader = leader.and_then(|pid| Pid::from_raw(pid.cast_signed()));
+        groups().extend(leader);
+        Self(leader)
+    }
+
+    /// What a program that ran to its end left in the background was meant to stay.
+    fn release(mut self) {
+        let leader = self.0.take();
+        groups().retain(|group| Some(*group) != leader);
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        let Some(leader) = self.0 else { return };
+        let _: io::Result<_> = thread::Builder::new().spawn(move || end(&[leader]));
+    }
+}
+
+fn end(leaders: &[Pid]) {
+    let signal_all = |signal| leaders.iter().for_each(|leader| _ = kill_process_group(*leader, signal));
+    signal_all(Signal::TERM);
+    let started = Instant::now();
+    while leaders.iter().any(|leader| test_kill_process_group(*leader).is_ok()) {
+        if started.elapsed() > GRACE {
+            signal_all(Signal::KILL);
+            break;
+        }
+        thread::sleep(Duration::from_millis(5));
+    }
+    groups().retain(|group| !leaders.contains(group));
+}
+
+/// Call before the program ends.
+pub fn end_all() {
+    let leaders = groups().clone();
+    end(&leaders);
+}

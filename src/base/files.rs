@@ -1,0 +1,132 @@
+//! Files and folders that only their owner may use.
+
+use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, TryLockError};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{env, process};
+
+use super::error::{Context, Error, Result};
+
+pub fn uid() -> u32 {
+    rustix::process::geteuid().as_raw()
+}
+
+pub fn make_folder(path: &Path) -> Result<()> {
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(path)
+        .context(|| format!("cannot make {}", path.display()))
+}
+
+/// Makes the folder if need be, and refuses one that another user controls.
+pub fn private_folder(path: &Path) -> Result<()> {
+    make_folder(path)?;
+    check_private(path)
+}
+
+/// Passes a folder that does not exist.
+pub fn check_private(path: &Path) -> Result<()> {
+    let Some(problem) = fs::metadata(path).ok().and_then(|metadata| exposure(&metadata)) else {
+        return Ok(());
+    };
+    Err(Error::failed(format!("refusing to use {}: {problem}", path.display()))
+        .hint("Make it a folder of yours with mode 700, or set PIX_HOME to another place."))
+}
+
+pub fn exposure(metadata: &Metadata) -> Option<&'static str> {
+    if !metadata.is_dir() {
+        Some("it is not a folder")
+    } else if metadata.uid() != uid() {
+        Some("it belongs to another user")
+    } else if metadata.mode() & 0o022 != 0 {
+        Some("other users may write to it")
+    } else {
+        None
+    }
+}
+
+pub fn private_file() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.write(true).create(true).mode(0o600);
+    options
+}
+
+/// Readers see the old content or the new, never a part. `prepare` sees the new file before they do.
+pub fn replace_with(
+    path: &Path,
+    content: &[u8],
+    prepare: impl FnOnce(&File) -> io::Result<()>,
+) -> Result<File> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let draft = path.with_file_name(format!(".{name}.{}.tmp", process::id()));
+    let write = || {
+        let mut file = private_file().truncate(true).open(&draft)?;
+        file.write_all(content)?;
+        prepare(&file)?;
+        fs::rename(&draft, path).map(|()| file)
+    };
+    write()
+        .inspect_err(|_| drop(fs::remove_file(&draft)))
+        .context(|| format!("cannot write {}", path.display()))
+}
+
+pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
+    replace_with(path, content, |_| Ok(())).map(drop)
+}
+
+/// The content of a file that counts only while its writer lives, and so holds a lock on it.
+pub fn read_if_locked(path: &Path) -> Option<Vec<u8>> {
+    for _ in 0..100 {
+        let file = File::open(path).ok()?;
+        match file.try_lock_shared() {
+            Err(TryLockError::WouldBlock) => {
+                let mut bytes = Vec::with_capacity(2048);
+                return file.take(u64::MAX).read_to_end(&mut bytes).ok().map(|_| bytes);
+            }
+            // Its writer has just replaced it.
+            Ok(()) if file.metadata().ok()?.nlink() == 0 => {}
+            _ => break,
+        }
+    }
+    None
+}
+
+/// Waits for an exclusive lock, which lasts until the result is dropped.
+pub fn lock_folder(path: &Path) -> Result<File> {
+    File::open(path)
+        .and_then(|folder| folder.lock().map(|()| folder))
+        .context(|| format!("cannot lock {}", path.display()))
+}
+
+/// The entries of a folder, sorted. One that cannot be read has none.
+pub fn list(folder: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<_> =
+        fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    paths.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+    paths
+}
+
+/// Nobody holds it, and it is far older than any launch or any writing of a file takes.
+pub fn is_abandoned(path: &Path) -> bool {
+    age(path).is_some_and(|age| age >= Duration::from_secs(120)) && read_if_locked(path).is_none()
+}
+
+/// The time since it was last written.
+pub fn age(path: &Path) -> Option<Duration> {
+    Some(path.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default())
+}
+
+pub fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|found| found == extension)
+}
+
+/// Every executable called `name` on PATH, in order.
+pub fn on_path(name: &str) -> Vec<PathBuf> {
+    let is_executable =
+        |path: &PathBuf| fs::metadata(path).is_ok_and(|file| file.is_file() && file.mode() & 0o111 != 0);
+    let path = env::var_os("PATH").unwrap_or_default();
+    env::split_paths(&path).map(|folder| folder.join(name)).filter(is_executable).collect()
+}

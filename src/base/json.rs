@@ -1,0 +1,177 @@
+//! Reads JSON as JavaScript writes it.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::marker::PhantomData;
+
+use serde::de::value::SeqAccessDeserializer;
+use serde::de::{DeserializeOwned, Error as _, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use wide::u8x16;
+
+use super::limits;
+
+/// Like `serde_json::from_slice`, but a lone surrogate reads as U+FFFD and nesting stops at pix's limit.
+pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> serde_json::Result<T> {
+    if nests_too_deeply(bytes) {
+        return Err(serde_json::Error::custom(format!(
+            "nesting is deeper than the limit of {}",
+            limits::NESTING
+        )));
+    }
+    let bytes = without_lone_surrogates(bytes);
+    let mut deserializer = serde_json::Deserializer::from_slice(&bytes);
+    deserializer.disable_recursion_limit();
+    let value = T::deserialize(&mut deserializer)?;
+    deserializer.end().map(|()| value)
+}
+
+/// One record of newline-delimited JSON.
+pub fn line(value: &impl serde::Serialize) -> Vec<u8> {
+    let mut bytes = serde_json::to_vec(value).unwrap_or_else(|_| b"null".to_vec());
+    bytes.push(b'\n');
+    bytes
+}
+
+/// Reads a list that may have come from Lua, where an empty one looks like an empty object.
+pub fn list<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Vec<T>, D::Error> {
+    struct List<T>(PhantomData<T>);
+    impl<'de, T: Deserialize<'de>> Visitor<'de> for List<T> {
+        type Value = Vec<T>;
+
+        fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+            f.write_str("a list")
+        }
+
+        fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Vec<T>, A::Error> {
+            Vec::deserialize(SeqAccessDeserializer::new(items))
+        }
+
+        fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<Vec<T>, A::Error> {
+            match fields.next_key::<String>()? {
+                None => Ok(Vec::new()),
+                Some(key) => {
+                    Err(A::Error::custom(format!("expected a list, got a table with the key `{key}`")))
+                }
+            }
+        }
+    }
+    deserializer.deserialize_any(List(PhantomData))
+}
+
+fn nests_too_deeply(bytes: &[u8]) -> bool {
+    let (mut depth, mut at) = (0_usize, 0);
+    while let Some(byte) = bytes.get(at) {
+        at += 1;
+        match byte {
+            b'[' | b'{' if depth == limits::NESTING => return true,
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth = depth.saturating_sub(1),
+            b'"' => at = end_of_string(bytes, at),
+            _ => {}
+        }
+    }
+    false
+}
+
+/// The position after the quote that closes a string whose text starts at `at`.
+fn end_of_string(bytes: &[u8], mut at: usize) -> usize {
+    let start = at;
+    let closes = |quote: &usize| {
+        bytes[*quote] == b'"'
+            && bytes[start..*quote].iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 0
+    };
+    // The window looks two bytes back, which a string at the very start lacks.
+    if at == 1 && at < bytes.len() {
+        if closes(&at) {
+            return 2;
+        }
+        at = 2;
+    }
+    // Code in JSON has an escaped quote every few bytes, so a search for quotes alone would keep stopping.
+    while let Some(window) = bytes.get(at.wrapping_sub(2)..).and_then(<[u8]>::first_chunk::<18>) {
+        let ([two_back @ .., _, _], [_, one_back @ .., _], [_, _, here @ ..]) = (*window, *window, *window);
+        let (two_back, one_back, here) = (u8x16::new(two_back), u8x16::new(one_back), u8x16::new(here));
+        let (quote, backslash) = (u8x16::splat(b'"'), u8x16::splat(b'\\'));
+        let mut candidates =
+            (here.simd_eq(quote) & (!one_back.simd_eq(backslash) | two_back.simd_eq(backslash))).to_bitmask();
+        while candidates != 0 {
+            let quote = at + candidates.trailing_zeros() as usize;
+            if closes(&quote) {
+                return quote + 1;
+            }
+            candidates &= candidates - 1;
+        }
+        at += 16;
+    }
+    (at..bytes.len()).find(closes).map_or(bytes.len(), |quote| quote + 1)
+}
+
+/// The same JSON with each string over `longest` bytes emptied, which is far quicker than parsing them.
+pub fn without_long_strings(bytes: &[u8], longest: usize) -> Vec<u8> {
+    let (mut kept, mut from, mut at) = (Vec::with_capacity(512), 0, 0);
+    while let Some(offset) = bytes[at..].iter().position(|byte| *byte == b'"') {
+        let start = at + offset + 1;
+        at = end_of_string(bytes, start);
+        if at - start > longest {
+            kept.extend(&bytes[from..start]);
+            from = at - 1;
+        }
+    }
+    kept.extend(&bytes[from..]);
+    kept
+}
+
+pub fn without_lone_surrogates(bytes: &[u8]) -> Cow<'_, [u8]> {
+    let unit_at = |at: usize| {
+        let digits = bytes.get(at..at + 6)?.strip_prefix(b"\\u")?;
+        u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
+    };
+    let mut repaired = Cow::Borrowed(bytes);
+    let mut at = 0;
+    while let Some(offset) = bytes.get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
+        at += offset;
+        match unit_at(at) {
+            Some(0xD800..=0xDBFF) if matches!(unit_at(at + 6), Some(0xDC00..=0xDFFF)) => at += 12,
+            Some(0xD800..=0xDFFF) => {
+                repaired.to_mut()[at + 2..at + 6].copy_from_slice(b"fffd");
+                at += 6;
+            }
+            _ => at += 2,
+        }
+    }
+    repaired
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+
+    #[test]
+    fn lone_surrogates_become_replacement_characters() {
+        let text: String = parse(br#""\ud83d \ud83d\ude00 \ude00 \\ud83d""#).unwrap();
+        assert_eq!(text, "\u{fffd} 😀 \u{fffd} \\ud83d");
+    }
+
+    #[test]
+    fn long_strings_are_emptied_whatever_escapes_end_them() {
+        for (padding, ending) in
+            (40..80).flat_map(|padding| ["", "\\", "\"", "\\\"", "\\\\"].map(|ending| (padding, ending)))
+        {
+            let json =
+                serde_json::json!(["a\"", "\"x".repeat(padding) + &"y".repeat(padding % 2) + ending, "b"])
+                    .to_string();
+            assert_eq!(without_long_strings(json.as_bytes(), 30), br#"["a\"","","b"]"#);
+        }
+    }
+
+    #[test]
+    fn nesting_stops_at_the_limit() {
+        let nested = |depth| format!("{}{}", "[".repeat(depth), "]".repeat(depth));
+        assert!(parse::<Value>(nested(128).as_bytes()).is_ok());
+        assert!(parse::<Value>(nested(129).as_bytes()).unwrap_err().to_string().contains("128"));
+        assert!(parse::<Value>(format!("\"\\\"{}\"", nested(500)).as_bytes()).is_ok());
+    }
+}

@@ -1,0 +1,45 @@
+//! Every limit that users can run into. `docs/messages.md` and `docs/plugins.md` list them.
+
+use std::time::Duration;
+
+use super::error::{Error, Kind, Result};
+
+const MIB: usize = 1024 * 1024;
+
+pub const MESSAGE_BYTES: usize = 8 * MIB;
+pub const REQUEST_BYTES: usize = 64 * MIB;
+pub const NESTING: usize = 128;
+pub const FRAME_BYTES: usize = 256 * MIB;
+pub const QUEUED_MESSAGES: usize = 10_000;
+/// Unless config.toml says otherwise.
+pub const HOPS: u32 = 8;
+pub const CONNECTIONS: usize = 1_024;
+pub const UNREAD_BYTES: usize = 64 * MIB;
+pub const LUA_BYTES: usize = 512 * MIB;
+pub const LUA_STRETCH: Duration = Duration::from_secs(5);
+pub const OUTPUT_BYTES: usize = 64 * MIB;
+pub const STORED_BYTES: usize = 8 * MIB;
+/// Every listing reads every record.
+pub const FIELD_BYTES: usize = 64 * 1024;
+
+pub fn too_large(what: &str, limit: usize) -> Error {
+    let size = if limit < MIB { format!("{} KiB", limit / 1024) } else { format!("{} MiB", limit / MIB) };
+    Error::new(Kind::Limit, format!("{what} is larger than the limit of {size}"))
+}
+
+pub fn check_message(bytes: usize) -> Result<()> {
+    if bytes > MESSAGE_BYTES {
+        return Err(too_large("the message", MESSAGE_BYTES).hint("Put the text in a file and send its path."));
+    }
+    Ok(())
+}
+
+pub fn check_hops(hops: u32, configured: Option<u32>) -> Result<()> {
+    let limit = configured.unwrap_or(HOPS);
+    if hops > limit {
+        let message = format!("the limit of {limit} hops between sessions with no person's input is reached");
+        return Err(Error::new(Kind::Limit, message)
+            .hint("Nothing was sent. Stop, and tell the user; their input starts the count anew (messages.max_hops)."));
+    }
+    Ok(())
+}

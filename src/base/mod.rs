@@ -1,0 +1,31 @@
+//! Helpers that know nothing about sessions.
+
+pub mod backoff;
+pub mod children;
+pub mod config;
+pub mod duration;
+pub mod error;
+pub mod files;
+pub mod json;
+pub mod limits;
+pub mod lines;
+pub mod lock;
+pub mod log;
+pub mod moment;
+pub mod parallel;
+pub mod paths;
+pub mod process;
+pub mod signals;
+pub mod socket;
+pub mod tail;
+pub mod text;
+pub mod watch;
+
+use std::hash::{BuildHasher, RandomState};
+
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// Seeded by the operating system, so processes that start together still differ.
+pub fn random() -> u64 {
+    RandomState::new().hash_one(())
+}

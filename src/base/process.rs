@@ -1,0 +1,87 @@
+//! Telling a process from a later one with the same pid.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal};
+use serde::{Deserialize, Serialize};
+
+const END_CHECK: Duration = Duration::from_millis(10);
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Process {
+    pid: u32,
+    birth: String,
+}
+
+impl Process {
+    /// None if nothing runs under that pid. A zombie does not run.
+    pub fn find(pid: u32) -> Option<Self> {
+        let birth = if Path::new("/proc/self/stat").exists() { birth_in_proc(pid) } else { birth_by_ps(pid) };
+        Some(Self { pid, birth: birth? })
+    }
+
+    pub fn is_running(&self) -> bool {
+        Self::find(self.pid).as_ref() == Some(self)
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        if let Some(pid) = Pid::from_raw(self.pid.cast_signed()).filter(|_| self.is_running()) {
+            let _ = rustix::process::kill_process(pid, signal);
+        }
+    }
+
+    pub async fn ends_within(&self, limit: Duration) -> bool {
+        let started = Instant::now();
+        while self.is_running() {
+            if started.elapsed() > limit {
+                return false;
+            }
+            tokio::time::sleep(END_CHECK).await;
+        }
+        true
+    }
+}
+
+/// The usual limit of 256 or 1,024 would be reached before the limit on connections.
+pub fn raise_descriptor_limit() {
+    use rustix::process::{Resource, getrlimit, setrlimit};
+    let mut limit = getrlimit(Resource::Nofile);
+    let wanted = limit.maximum.unwrap_or(u64::MAX).min(4 * crate::base::limits::CONNECTIONS as u64);
+    if limit.current.is_some_and(|current| current < wanted) {
+        limit.current = Some(wanted);
+        let _ = setrlimit(Resource::Nofile, limit);
+    }
+}
+
+fn birth_in_proc(pid: u32) -> Option<String> {
+    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    // The program's name comes before, and may hold anything.
+    let after_name = str::from_utf8(stat.rsplit(|byte| *byte == b')').next()?).ok()?;
+    let mut fields = after_name.split_whitespace();
+    fields.next().filter(|state| !matches!(*state, "Z" | "X"))?;
+    let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
+    Some(format!("{}/{}", boot.trim(), fields.nth(18)?))
+}
+
+fn birth_by_ps(pid: u32) -> Option<String> {
+    let mut ps = Command::new("ps");
+    ps.args(["-o", "stat=", "-o", "lstart=", "-p", &pid.to_string()]).envs([("LC_ALL", "C"), ("TZ", "UTC")]);
+    let line = String::from_utf8(ps.output().ok()?.stdout).ok()?;
+    let (state, start) = line.trim().split_once(' ')?;
+    (!state.starts_with('Z')).then(|| start.trim().to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_newcomer_under_the_same_pid_is_another_process() {
+        let own = Process::find(std::process::id()).unwrap();
+        assert!(own.is_running() && birth_by_ps(own.pid).is_some());
+        assert!(!Process { birth: "earlier".into(), ..own }.is_running());
+    }
+}

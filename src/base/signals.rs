@@ -1,0 +1,92 @@
+//! Ends the program on SIGINT, SIGTERM or SIGHUP, even when the main thread is stuck.
+
+use std::sync::{Mutex, OnceLock, mpsc};
+use std::time::Duration;
+use std::{io, thread};
+
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+use tokio::sync::oneshot;
+
+use super::error::{Context, Result};
+use super::process::Process;
+
+const TIME_TO_NOTICE: Duration = Duration::from_millis(300);
+const TIME_TO_CLEAN_UP: Duration = Duration::from_secs(2);
+
+static CLEAN_UP: OnceLock<fn()> = OnceLock::new();
+static EXITING: Mutex<()> = Mutex::new(());
+
+/// A signal drops `work`, which lets it clean up, and then ends the program.
+pub fn run_until_signal<T>(work: impl Future<Output = T>) -> Result<T> {
+    let doing = || "cannot start".into();
+    let executor = tokio::runtime::Builder::new_current_thread().enable_all().build().context(doing)?;
+    let signal = termination().context(doing)?;
+    let outcome = executor.block_on(async {
+        tokio::select! {
+            biased;
+            signal = signal => Err(signal),
+            result = work => Ok(result),
+        }
+    });
+    // Dropping it would wait for blocking work that nobody wants any more.
+    executor.shutdown_background();
+    Ok(outcome.unwrap_or_else(|signal| exit(signal)))
+}
+
+/// Resolves to the first signal. The caller then has a moment to clean up and call `exit`.
+fn termination() -> io::Result<impl Future<Output = i32>> {
+    let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP])?;
+    let (announce, announced) = oneshot::channel();
+    let (notice, noticed) = mpsc::channel();
+    thread::Builder::new().name("signals".into()).spawn(move || {
+        let Some(signal) = signals.forever().next() else { return };
+        let _ = announce.send(signal);
+        if noticed.recv_timeout(TIME_TO_NOTICE).is_ok() {
+            thread::sleep(TIME_TO_CLEAN_UP);
+        }
+        exit(signal);
+    })?;
+    Ok(async move {
+        let Ok(signal) = announced.await else { return std::future::pending().await };
+        let _ = notice.send(());
+        signal
+    })
+}
+
+/// Also when the main thread is stuck, and so drops nothing.
+pub fn before_exit(clean_up: fn()) {
+    CLEAN_UP.get_or_init(|| clean_up);
+}
+
+/// For quick work before the program's real work, with no handling of signals.
+pub fn run_briefly<T>(work: impl Future<Output = T>) -> Result<T> {
+    let executor = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    Ok(executor.context(|| "cannot start".into())?.block_on(work))
+}
+
+/// Ends a child that shares this process's terminal, and then the program, on a signal.
+pub fn end_with(child: u32) -> Result<()> {
+    let (child, mut signals) =
+        (Process::find(child), Signals::new([SIGINT, SIGTERM, SIGHUP]).context(|| "cannot start".into())?);
+    thread::spawn(move || {
+        let signal = signals.forever().next().unwrap_or(SIGTERM);
+        // First, or the child's end would be taken for the cause.
+        let _exiting = EXITING.lock();
+        child.inspect(|child| child.signal(rustix::process::Signal::TERM));
+        exit(signal)
+    });
+    Ok(())
+}
+
+/// Returns unless `end_with` is ending the program.
+pub fn unless_exiting() {
+    drop(EXITING.lock());
+}
+
+fn exit(signal: i32) -> ! {
+    CLEAN_UP.get().inspect(|clean_up| clean_up());
+    super::children::end_all();
+    // Not `process::exit`, which takes locks that a stuck thread may hold.
+    signal_hook::low_level::exit(128 + signal)
+}

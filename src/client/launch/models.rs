@@ -1,0 +1,129 @@
+//! Which models a Pi started from here could use.
+//!
+//! The calling session knows at once. Otherwise Pi must be started to ask, so its answer is cached.
+
+use std::hash::{Hash, Hasher};
+use std::path::Path;
+use std::time::Duration;
+use std::{env, fs};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use xxhash_rust::xxh3::Xxh3;
+
+use crate::base::children::{self, Launch, Output};
+use crate::base::error::{Error, Result};
+use crate::base::paths::Paths;
+use crate::base::{files, json, text};
+use crate::client::connection;
+use crate::client::sessions::Directory;
+use crate::window::tmux;
+
+const PI_WAIT: Duration = Duration::from_secs(60);
+const SESSION_WAIT: Duration = Duration::from_secs(2);
+const PI_FILES: &[&str] = &["auth.json", "models.json", "settings.json"];
+/// These differ between shells, and say nothing about credentials.
+const PASSING_VARIABLES: &[&str] = &["PWD", "OLDPWD", "SHLVL", "_"];
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Listing {
+    circumstances: u64,
+    models: Vec<String>,
+}
+
+/// Each as `provider/id`.
+pub async fn list(directory: &Directory, cwd: &Path) -> Result<Vec<String>> {
+    match at_hand(directory).await {
+        Some(models) => Ok(models),
+        None => ask_pi(directory, cwd).await,
+    }
+}
+
+/// A refusal never rests on an old answer.
+pub async fn check(directory: &Directory, model: &str, cwd: &Path) -> Result<()> {
+    let has_it = |models: &Vec<String>| models.iter().any(|usable| usable == model);
+    if at_hand(directory).await.as_ref().is_some_and(has_it) {
+        return Ok(());
+    }
+    let models = ask_pi(directory, cwd).await?;
+    if has_it(&models) {
+        return Ok(());
+    }
+    let shown = text::one_line(model);
+    if let Some((provider, _)) = model.split_once('/')
+        && !models.iter().any(|usable| usable.split('/').next() == Some(provider))
+        && lacks_credentials(directory, provider, cwd).await
+    {
+        return Err(Error::failed(format!("Pi has no credentials for the model `{shown}`"))
+            .hint(format!("Run `pi auth login {}`, then try again.", text::one_line(provider))));
+    }
+    let hint = text::did_you_mean(model, models.iter().map(String::as_str));
+    let hint =
+        hint.unwrap_or_else(|| "A model is given as provider/id. `pi --list-models` lists them.".into());
+    Err(Error::usage(format!("Pi has no model `{shown}`")).hint(hint))
+}
+
+async fn at_hand(directory: &Directory) -> Option<Vec<String>> {
+    if let Some(caller) = directory.current().ok().flatten()
+        && let Ok(data) = connection::request(&caller, &json!({ "type": "get_models" }), SESSION_WAIT).await
+    {
+        return connection::decode::<Listing>(data).ok().map(|listing| listing.models);
+    }
+    let cached: Listing =
+        serde_json::from_slice(&fs::read(directory.paths.cache.join("models.json")).ok()?).ok()?;
+    (cached.circumstances == circumstances(&directory.paths)).then_some(cached.models)
+}
+
+/// Changes whenever the credentials or the models may have.
+fn circumstances(paths: &Paths) -> u64 {
+    let mut variables = super::file::inheritance();
+    variables.retain(|(name, _)| !PASSING_VARIABLES.iter().any(|passing| name == passing));
+    variables.sort();
+    let stamp = |name: &&str| {
+        paths.pi_agent.join(name).metadata().ok().map(|file| (file.len(), file.modified().ok()))
+    };
+    let mut hasher = Xxh3::new();
+    (variables, PI_FILES.iter().map(stamp).collect::<Vec<_>>()).hash(&mut hasher);
+    hasher.finish()
+}
+
+async fn ask_pi(directory: &Directory, cwd: &Path) -> Result<Vec<String>> {
+    let output = run_pi(directory, &["--list-models"], cwd).await?;
+    if output.code != 0 {
+        let said = text::printable(String::from_utf8_lossy(&output.stderr).trim());
+        return Err(Error::failed(format!("`pi --list-models` failed: {said}")));
+    }
+    let paths = &directory.paths;
+    let listing =
+        Listing { circumstances: circumstances(paths), models: read_table(&text::decode(&output.stdout)) };
+    let _ = files::make_folder(&paths.cache)
+        .and_then(|()| files::replace(&paths.cache.join("models.json"), &json::line(&listing)));
+    Ok(listing.models)
+}
+
+fn read_table(table: &str) -> Vec<String> {
+    let rows = table.lines().skip_while(|line| !line.starts_with("provider ")).skip(1);
+    let model = |row: &str| {
+        let mut cells = row.split("  ").map(str::trim).filter(|cell| !cell.is_empty());
+        Some(format!("{}/{}", cells.next()?, cells.next()?))
+    };
+    rows.filter_map(model).collect()
+}
+
+async fn lacks_credentials(directory: &Directory, provider: &str, cwd: &Path) -> bool {
+    let output =
+        run_pi(directory, &["auth", "check", "--provider", provider, "--json", "--no-refresh"], cwd).await;
+    let verdict = output.ok().and_then(|output| serde_json::from_slice::<Value>(&output.stdout).ok());
+    verdict.is_some_and(|verdict| verdict["reason"] == "credentials_not_configured")
+}
+
+async fn run_pi(directory: &Directory, args: &[&str], cwd: &Path) -> Result<Output> {
+    let mut argv = super::pi_command(directory.current()?.as_ref());
+    argv.extend(args.iter().map(|arg| arg.to_string()));
+    let env = tmux::SESSION_VARIABLES.iter().map(|name| (name.to_string(), None)).collect();
+    let cwd = Some(cwd.to_owned()).filter(|cwd| cwd.is_dir()).or_else(env::home_dir);
+    let running =
+        tokio::time::timeout(PI_WAIT, children::run(Launch { argv, cwd, env, ..Launch::default() }));
+    running.await.map_err(|_| Error::failed(format!("`pi {}` does not end", args.join(" "))))?
+}

@@ -1,0 +1,87 @@
+//! Resumes a closed session in the background, once however many ask for it.
+
+use std::fs;
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::starting::Starting;
+use super::{Plan, models};
+use crate::base::error::{Error, Kind, Result};
+use crate::base::lock::Lock;
+use crate::base::{files, json, text};
+use crate::client::sessions::Directory;
+use crate::client::sessions::catalog::History;
+use crate::state::live::record;
+use crate::state::session::{Session, SessionId};
+
+/// `wishes` come before what the session's file says, and `amend` gets the last word.
+pub async fn wake(
+    history: &History,
+    id: &SessionId,
+    wishes: Plan,
+    amend: impl AsyncFnOnce(Plan) -> Result<Plan>,
+) -> Result<()> {
+    let plan = async || {
+        let plan = match history.resolve(id.as_str()).await {
+            Ok(session) => plan_for(&history.directory, session, wishes).await?,
+            // It had no message, and so no file.
+            Err(error) if error.kind == Kind::Target && wishes.cwd.is_some() => {
+                Plan { id: Some(id.clone()), ..wishes }
+            }
+            Err(error) => return Err(error),
+        };
+        amend(plan.checked(&history.directory.paths)?).await
+    };
+    let outcome = start_once(&history.directory, id, plan).await;
+    outcome.map_err(|error| Error { message: format!("cannot wake the session: {}", error.message), ..error })
+}
+
+/// Returns when the session runs. `plan` is asked only if this caller is the one to start it.
+pub async fn start_once(
+    directory: &Directory,
+    id: &SessionId,
+    plan: impl AsyncFnOnce() -> Result<Plan>,
+) -> Result<()> {
+    let paths = &directory.paths;
+    let is_running = || record::find(&paths.live(), |record| record.session.id == *id).is_some();
+    let _turn = Lock::acquire(&paths.locks(), &format!("wake {id}")).await?;
+    // Left by one who gave up or was killed while Pi was starting.
+    let note = paths.launches().join(format!("waking-{:016x}", xxh3_64(id.as_str().as_bytes())));
+    let earlier = fs::read(&note).ok().and_then(|note| serde_json::from_slice::<Starting>(&note).ok());
+    let waking = async {
+        let starting = match earlier.filter(Starting::is_running) {
+            _ if is_running() => return Ok(()),
+            Some(starting) => starting,
+            None => {
+                let plan = plan().await?;
+                if is_running() {
+                    return Ok(());
+                }
+                let starting = super::open(directory, &plan).await?;
+                files::replace(&note, &json::line(&starting))?;
+                starting
+            }
+        };
+        starting.finish(directory).await.map(drop)
+    };
+    let outcome = waking.await;
+    let _ = fs::remove_file(note);
+    outcome
+}
+
+/// Pi would stop at a question about a missing folder, and go on with another model without one.
+async fn plan_for(directory: &Directory, session: Session, wishes: Plan) -> Result<Plan> {
+    let Session { id, name, cwd, file, model, short_id, .. } = session;
+    let cwd = wishes.cwd.clone().or(cwd).unwrap_or_default();
+    if !cwd.is_dir() {
+        return Err(Error::failed(format!("its folder is gone: {}", text::one_line(&cwd.to_string_lossy())))
+            .hint("Make that folder again, or go on elsewhere with `pi --fork`."));
+    }
+    if let Some(model) = model {
+        let checked = models::check(directory, &model, &cwd).await;
+        checked.map_err(|error| {
+            Error::failed(error.message).hint(format!("`pix resume {short_id}` opens it with another model."))
+        })?;
+    }
+    Ok(Plan { id: Some(id), name: name.or(Some(short_id)), cwd: Some(cwd), resumes: file, ..wishes })
+}

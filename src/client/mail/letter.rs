@@ -1,0 +1,248 @@
+//! Sends a message, and takes it back if the sender is cancelled.
+
+use std::io::{BufRead, BufReader, Write};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::mailbox;
+use crate::base::error::{Error, Kind, Result};
+use crate::base::paths::Paths;
+use crate::base::{json, limits, socket};
+use crate::client::connection::{self, Client, Failure};
+use crate::client::protocol::Reply;
+use crate::client::wait::{self, Observer};
+use crate::state::live::{Address, Peer};
+use crate::state::mail::store::{Store, Stored};
+use crate::state::mail::{self, Message, MessageId, Mode, State, WITHDRAWN};
+use crate::state::session::Session;
+
+const WITHDRAWAL_WAIT: Duration = Duration::from_millis(500);
+
+pub struct Draft {
+    pub text: String,
+    pub mode: Mode,
+    pub from: Option<Session>,
+    pub id: Option<MessageId>,
+    pub hops: Option<u32>,
+    pub expires: Option<Duration>,
+    /// A closed session gets it at its next start.
+    pub may_queue: bool,
+}
+
+/// A message on its way to being stored.
+pub struct Letter<'a> {
+    paths: &'a Paths,
+    address: Address,
+    message: Message,
+    text: String,
+    has_key: bool,
+    may_queue: bool,
+}
+
+#[derive(Deserialize)]
+struct Receipt {
+    message: Message,
+}
+
+impl<'a> Letter<'a> {
+    pub fn new(paths: &'a Paths, address: Address, draft: Draft) -> Result<Self> {
+        let Draft { mut text, mode, from, id, hops, expires, may_queue } = draft;
+        if text.trim().is_empty() {
+            return Err(Error::usage("the message is empty"));
+        }
+        id.iter().try_for_each(MessageId::check)?;
+        if let Some(sender) = &from {
+            text = mail::signed(&text, sender);
+        }
+        limits::check_message(text.len())?;
+        let has_key = id.is_some();
+        let mut message =
+            Message::new(id.unwrap_or_else(MessageId::random), address.session().id.clone(), mode, &text);
+        (message.from, message.hops) = (from.map(|sender| sender.id), hops);
+        message.expires_at =
+            expires.map(|span| message.created_at.saturating_add(span).unwrap_or(Timestamp::MAX));
+        Ok(Self { paths, address, message, text, has_key, may_queue })
+    }
+
+    /// Returns once the message is stored, and `wake` has started its session if that is closed.
+    pub async fn send(mut self, wake: impl AsyncFnOnce() -> Result<()>) -> Result<Message> {
+        if let Some(peer) = self.extension() {
+            self.send_to_extension(peer).await.map_err(|failure| failure.about(&peer.session))?;
+            return Ok(Message { state: State::Accepted, ..self.message });
+        }
+        let stored = self.store().await?;
+        self.wake_for(stored, wake).await
+    }
+
+    /// Returns the answered message. Dropping the future withdraws one that is still queued.
+    pub async fn send_and_wait(
+        mut self,
+        wake: impl AsyncFnOnce() -> Result<()>,
+        observer: &Observer<'_>,
+    ) -> Result<Message> {
+        let (paths, session, id) = (self.paths, self.address.session().clone(), self.message.id.clone());
+        let _waiting = observer.enter(paths, &session, Some(self.message.mode))?;
+        if let Some(peer) = self.extension() {
+            let sending = async {
+                wait::next_turn(self.send_to_extension(peer).await?, self.message.clone(), observer).await
+            };
+            return sending.await.map_err(|failure| failure.about(&session));
+        }
+        let label = session.label();
+        let asked = match &self.address {
+            Address::Running(peer) => Some(peer.socket.clone()),
+            Address::Closed(_) => None,
+        };
+        let mut withdrawal = Withdrawal { paths, asked, id: Some(id.clone()), observer };
+        let exchange = async {
+            let stored = tokio::select! {
+                biased;
+                stored = self.store() => stored?,
+                error = observer.times_out(&label) => return Err(may_yet_arrive(error, &id)),
+            };
+            let starting = format!("{label} to start");
+            let stored = tokio::select! {
+                biased;
+                woken = self.wake_for(stored.clone(), wake) => woken?,
+                error = observer.times_out(&starting) => return Err(wait::still_out(error, &stored)),
+            };
+            match self.address {
+                Address::Running(peer) if !self.has_key => wait::answer(paths, peer, stored, observer).await,
+                // It may be with a Pi that is yet to start, or with another than the one that was asked.
+                _ => mailbox::collect(paths, &id, observer).await,
+            }
+        };
+        let result = exchange.await;
+        withdrawal.id = None;
+        result
+    }
+
+    async fn wake_for(&self, stored: Message, wake: impl AsyncFnOnce() -> Result<()>) -> Result<Message> {
+        let Message { id, state, .. } = &stored;
+        if *state == State::Cancelled {
+            return wait::verdict(stored, &self.address.session().label());
+        }
+        if matches!(self.address, Address::Closed(_)) && matches!(state, State::Queued | State::Accepted) {
+            wake().await.map_err(|error| {
+                let fate = format!(
+                    "Message {id} stays queued for its next start, unless you run `pix mail cancel {id}`."
+                );
+                let hint = error.hint.iter().chain([&fate]).cloned().collect::<Vec<_>>().join("\n");
+                error.hint(hint).data(&stored)
+            })?;
+        }
+        Ok(stored)
+    }
+
+    /// Repeating the request is harmless, as the host knows a message by its id.
+    async fn store(&mut self) -> Result<Message> {
+        let request = self.request();
+        if let Address::Running(peer) = &mut self.address {
+            let asking = async |client: &mut Client| client.request::<Receipt>(&request).await;
+            match connection::across_restarts(self.paths, peer, asking).await {
+                Ok(receipt) => return Ok(receipt.message),
+                Err(Failure::Lost) if self.may_queue => self.address = Address::Closed(peer.session.clone()),
+                Err(Failure::Lost) => {}
+                Err(Failure::Error(error)) if error.kind == Kind::Timeout => {
+                    return Err(may_yet_arrive(error, &self.message.id));
+                }
+                Err(Failure::Error(error)) => return Err(error),
+            }
+        }
+        let (store, session) = (Store::open(self.paths)?, self.address.session());
+        if !self.may_queue {
+            let closed = Error::target(format!("{} is closed", session.label())).hint(format!(
+                "`pix resume {}` opens it. --queue keeps the message until then, and --wake resumes it in the background.",
+                session.short_id
+            ));
+            return store.earlier(&self.message, &self.text)?.ok_or(closed);
+        }
+        let stored =
+            match store.insert(&self.message, &self.text, None, store.count_unfinished(&session.id)?)? {
+                Stored::New(_) => self.message.clone(),
+                Stored::Repeat(known) => *known,
+            };
+        // It may have started meanwhile.
+        mailbox::pass_on(self.paths, &session.id).await;
+        Ok(stored)
+    }
+
+    fn request(&self) -> Value {
+        let Message { id, mode, from, hops, expires_at, .. } = &self.message;
+        json!({
+            "type": "send", "message": self.text, "mode": mode, "messageId": id,
+            "from": from, "hops": hops, "expiresAt": expires_at,
+        })
+    }
+
+    /// The recipient, if it only runs the session-control extension.
+    fn extension(&self) -> Option<&Peer> {
+        match &self.address {
+            Address::Running(peer) if !peer.has_host => Some(peer),
+            _ => None,
+        }
+    }
+
+    async fn send_to_extension(&self, peer: &Peer) -> Result<Client, Failure> {
+        let lacks = |what: &str| {
+            let message =
+                format!("{} runs the session-control extension, which {what}", peer.session.label());
+            Error::failed(message)
+        };
+        if self.message.mode == Mode::Now {
+            return Err(lacks("has no mode `now`").hint("Abort it, then send. Or load pix there.").into());
+        }
+        if self.has_key {
+            return Err(lacks("cannot tell a retry by its id").hint("Load pix there.").into());
+        }
+        let mut client = Client::connect(peer).await?;
+        client.request::<Value>(&self.request()).await?;
+        Ok(client)
+    }
+}
+
+fn may_yet_arrive(timeout: Error, id: &MessageId) -> Error {
+    timeout.hint(format!("Message {id} is not acknowledged, but may yet arrive. `pix mail wait {id}` tells."))
+}
+
+struct Withdrawal<'a> {
+    paths: &'a Paths,
+    /// The socket of the session that was asked, if it ran.
+    asked: Option<PathBuf>,
+    id: Option<MessageId>,
+    observer: &'a Observer<'a>,
+}
+
+impl Withdrawal<'_> {
+    /// Blocks, because a destructor cannot await.
+    fn withdraw(&self, id: &MessageId) -> Option<Message> {
+        let store = Store::open(self.paths).ok()?;
+        // One that is not stored yet may be on its way to the session that was asked.
+        let holder = mailbox::locate(self.paths, &store, id)
+            .map_or(self.asked.clone(), |(_, peer)| peer.map(|peer| peer.socket));
+        let Some(mut stream) = holder.and_then(|address| socket::connect_blocking(&address).ok()) else {
+            return store.advance(id, State::Cancelled, Some(WITHDRAWN)).ok()?;
+        };
+        stream.set_read_timeout(Some(WITHDRAWAL_WAIT)).ok()?;
+        stream.write_all(&json::line(&json!({ "type": "cancel_message", "messageId": id }))).ok()?;
+        let line = BufReader::new(stream).split(b'\n').next()?.ok()?;
+        let Reply::Response(response) = json::parse(&line).ok()? else { return None };
+        connection::decode::<Receipt>(response.data).ok().map(|receipt| receipt.message)
+    }
+}
+
+impl Drop for Withdrawal<'_> {
+    fn drop(&mut self) {
+        let Some(message) = self.id.as_ref().and_then(|id| self.withdraw(id)) else { return };
+        (self.observer.note)(&match message.state {
+            State::Cancelled => format!("Withdrew message {}.", message.id),
+            state => {
+                format!("Message {} is already {state}; `pix mail wait {0}` collects its answer.", message.id)
+            }
+        });
+    }
+}

@@ -1,0 +1,194 @@
+//! Running pix on another machine, through the user's own OpenSSH.
+//!
+//! The remote shell only ever sees a fixed line. Arguments go ahead of standard input, or, on a terminal, in base64.
+
+pub mod serve;
+
+use std::io::{self, IsTerminal, Write};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Duration;
+use std::{env, thread};
+
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
+use serde_json::Value;
+use tokio::io::AsyncWriteExt;
+use tokio::process::{Child, ChildStdout};
+
+use crate::base::children::{self, Launch};
+use crate::base::error::{Context, Error, Kind, Result};
+use crate::base::lines::{Line, Lines};
+use crate::base::{config, duration, files, json, limits, signals, text};
+
+const SSH_FAILED: i32 = 255;
+const NOT_FOUND: i32 = 127;
+/// A socket's address is short, and ssh adds 58 characters.
+const LONGEST_SOCKET_FOLDER: usize = 44;
+
+pub struct Remote {
+    host: String,
+    program: Option<String>,
+}
+
+pub fn is_host_name(name: &str) -> bool {
+    name.starts_with(|first: char| first.is_ascii_alphanumeric())
+        && name.chars().all(|character| character.is_ascii_alphanumeric() || "._@-".contains(character))
+}
+
+impl Remote {
+    pub fn new(host: &str, config: &config::Remote) -> Result<Self> {
+        if !is_host_name(host) {
+            return Err(Error::usage(format!("`{}` is no host's name", text::one_line(host)))
+                .hint("Give a name, USER@NAME, or an alias from ~/.ssh/config."));
+        }
+        Ok(Self { host: host.into(), program: config.programs.get(host).cloned() })
+    }
+
+    async fn argv(&self, options: &[&str], words: &str) -> Result<Vec<String>> {
+        let line = match &self.program {
+            Some(program) => format!("{program} host --remote {words}"),
+            // A shell that is not interactive seldom has these on its PATH.
+            None => format!(
+                "sh -c 'PATH=$PATH:$HOME/.cargo/bin:$HOME/.local/bin; exec pix host --remote {words}'"
+            ),
+        };
+        let ending = ["-o", "RemoteCommand=none", "--", &self.host, &line];
+        let fixed = |words: &[&str]| words.iter().map(|word| word.to_string()).collect::<Vec<_>>();
+        Ok([fixed(&["ssh"]), self.sharing().await?, fixed(options), fixed(&ending)].concat())
+    }
+
+    /// The options for a shared connection, unless the user has set one up.
+    async fn sharing(&self) -> Result<Vec<String>> {
+        let argv = ["ssh", "-G", "--", &self.host].map(String::from).into();
+        let settings = children::run(Launch { argv, ..Launch::default() }).await;
+        let settings = settings.map_err(|error| error.hint("Install OpenSSH."))?;
+        if String::from_utf8_lossy(&settings.stdout).lines().any(|line| line.starts_with("controlpath ")) {
+            return Ok(Vec::new());
+        }
+        let name = format!("pix-{}", files::uid());
+        let is_plain = |folder: &PathBuf| {
+            folder
+                .to_str()
+                .is_some_and(|path| path.len() <= LONGEST_SOCKET_FOLDER && !path.contains([' ', '%']))
+        };
+        let folder = Some(env::temp_dir().join(&name))
+            .filter(is_plain)
+            .unwrap_or_else(|| Path::new("/tmp").join(name));
+        files::private_folder(&folder)?;
+        let options = [
+            "ControlMaster=auto".into(),
+            "ControlPersist=120".into(),
+            format!("ControlPath={}/%C", folder.display()),
+        ];
+        Ok(options.into_iter().flat_map(|option| ["-o".into(), option]).collect())
+    }
+
+    /// Runs a command there in this one's place, and returns its exit code.
+    pub fn forward(&self, words: &[String]) -> Result<u8> {
+        let command = |argv: Vec<String>| {
+            let mut command = Command::new(&argv[0]);
+            command.args(&argv[1..]);
+            command
+        };
+        if io::stdin().is_terminal() && io::stdout().is_terminal() {
+            let argv = signals::run_briefly(
+                self.argv(&["-t", "-o", "LogLevel=ERROR"], &BASE64.encode(json::line(&words))),
+            )??;
+            return Err(Error::failed(format!("cannot run ssh: {}", command(argv).exec())));
+        }
+        let mut ssh = command(signals::run_briefly(self.argv(&["-T"], "-"))??)
+            .stdin(Stdio::piped())
+            .spawn()
+            .context(|| "cannot run ssh".into())?;
+        let (pipe, header) = (ssh.stdin.take(), serve::header(words));
+        thread::spawn(move || {
+            let mut pipe = pipe?;
+            pipe.write_all(&header).ok().filter(|()| !io::stdin().is_terminal())?;
+            io::copy(&mut io::stdin(), &mut pipe).ok()
+        });
+        signals::end_with(ssh.id())?;
+        let status = ssh.wait().context(|| "cannot wait for ssh".into())?;
+        signals::unless_exiting();
+        match status.code() {
+            Some(code @ (SSH_FAILED | NOT_FOUND)) => Err(self.failure(code, b"")),
+            code => Ok(code.unwrap_or(1) as u8),
+        }
+    }
+
+    async fn unattended(&self) -> Result<Vec<String>> {
+        self.argv(&["-T", "-o", "BatchMode=yes", "-o", "ServerAliveInterval=15"], "-").await
+    }
+
+    /// The command's `--json` value. Like a search that finds nothing, it may have failed and printed one.
+    pub async fn call(&self, words: &[String], limit: Duration) -> Result<Value> {
+        let stdin = Some(serve::header(&[&["--json".into()], words].concat()));
+        let running = async {
+            children::run(Launch { argv: self.unattended().await?, stdin, ..Launch::default() }).await
+        };
+        let late = |_| {
+            Error::new(Kind::Timeout, format!("{} did not answer in {}", self.host, duration::brief(limit)))
+        };
+        let output = tokio::time::timeout(limit, running).await.map_err(late)??;
+        // A remote shell's start-up files may print something first.
+        let value = output
+            .stdout
+            .trim_ascii()
+            .rsplit(|byte| *byte == b'\n')
+            .next()
+            .and_then(|last| json::parse::<Value>(last).ok());
+        match value {
+            Some(value) if output.code == 0 => Ok(value),
+            value => Err(self.failure(output.code, &output.stderr).data(value)),
+        }
+    }
+
+    /// The values that a streaming command prints.
+    pub async fn stream(&self, words: &[String]) -> Result<Stream> {
+        let argv = self.unattended().await?;
+        let mut command = tokio::process::Command::new(&argv[0]);
+        command
+            .args(&argv[1..])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .kill_on_drop(true);
+        let mut ssh = command.spawn().context(|| "cannot run ssh".into())?;
+        let (Some(mut input), Some(output)) = (ssh.stdin.take(), ssh.stdout.take()) else {
+            return Err(Error::failed("ssh has no pipes"));
+        };
+        let _ = input.write_all(&serve::header(&[&["--json".into()], words].concat())).await;
+        Ok(Stream { lines: Lines::new(output, limits::FRAME_BYTES), _ssh: ssh })
+    }
+
+    fn failure(&self, code: i32, stderr: &[u8]) -> Error {
+        let (host, said) = (&self.host, text::one_line(String::from_utf8_lossy(stderr).trim()));
+        match code {
+            SSH_FAILED => {
+                Error::failed(format!("cannot reach {host}{}{said}", if said.is_empty() { "" } else { ": " }))
+                    .hint(format!("Check that `ssh {host}` works."))
+            }
+            NOT_FOUND => Error::failed(format!("pix is not on the PATH of {host}"))
+                .hint("Install it there, or name it under [remote.programs] in config.toml."),
+            _ => Error::failed(format!("{host}: {}", said.trim_start_matches("error: "))),
+        }
+    }
+}
+
+pub struct Stream {
+    lines: Lines<ChildStdout>,
+    _ssh: Child,
+}
+
+impl Stream {
+    pub async fn next(&mut self) -> Option<Value> {
+        loop {
+            if let Line::Text(line) = self.lines.next().await.ok()??
+                && let Ok(value) = json::parse(&line)
+            {
+                return Some(value);
+            }
+        }
+    }
+}

@@ -1,0 +1,3 @@
+//! What is particular to one coding agent.
+
+pub mod pi;

@@ -1,0 +1,136 @@
+//! What the bridge and the host say to each other. The TypeScript half is `pi/protocol.ts`.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::state::mail::MessageId;
+use crate::state::mail::queue::Activity;
+use crate::state::session::{ContextUse, SessionId, Tokens};
+
+/// Raised when either side would misread the other.
+pub const PROTOCOL: u64 = 1;
+
+/// A call (`id` and `method`), a notification (`method` alone) or a reply (`id` alone).
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Frame {
+    pub id: Option<u64>,
+    pub method: Option<String>,
+    pub params: Value,
+    pub result: Value,
+    pub error: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Hello {
+    pub bridge: Installed,
+    pub instance: String,
+    pub pid: u32,
+    pub mode: String,
+    #[serde(default)]
+    pub command: Vec<String>,
+    pub state: PiState,
+    /// What happened to the messages that earlier hosts handed over.
+    pub mail: Vec<MailReport>,
+    /// Pi's `session_start` event.
+    pub start: Value,
+    pub handover: Handover,
+}
+
+/// What earlier hosts of this Pi knew about the plugins.
+#[derive(Clone, Debug, Default, Deserialize)]
+pub struct Handover {
+    pub stuck: Vec<Stuck>,
+    /// The plugins with a `tool_call` handler.
+    pub guards: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Stuck {
+    pub plugin: String,
+    /// Names its file and that file's content.
+    pub version: Option<String>,
+    pub was_loading: bool,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Installed {
+    pub folder: PathBuf,
+    pub revision: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct PiState {
+    pub activity: Activity,
+    pub dialog: Option<String>,
+    pub tool: Option<String>,
+    pub failure: Option<String>,
+    #[serde(default)]
+    pub unseen: bool,
+    pub loaded_at: Option<Timestamp>,
+    /// A steering message waits for the running tools to end.
+    pub steered: bool,
+    #[serde(default)]
+    pub hops: u32,
+    pub trusts: Option<bool>,
+    pub session: PiSession,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct PiSession {
+    pub id: SessionId,
+    pub name: Option<String>,
+    pub cwd: PathBuf,
+    pub model: Option<String>,
+    pub thinking: Option<String>,
+    pub context: Option<ContextUse>,
+    pub file: Option<PathBuf>,
+    /// The session that it is a delegate of.
+    pub delegator: Option<SessionId>,
+    /// The file that it was forked from.
+    pub parent: Option<PathBuf>,
+    pub title: Option<String>,
+    pub messages: u64,
+    pub cost: f64,
+    pub tokens: Tokens,
+    #[serde(with = "jiff::fmt::serde::timestamp::millisecond::optional")]
+    pub started_at: Option<Timestamp>,
+    #[serde(with = "jiff::fmt::serde::timestamp::millisecond::optional")]
+    pub updated_at: Option<Timestamp>,
+}
+
+/// What other extensions add through pix's object.
+#[derive(Debug, Default, Deserialize)]
+pub struct Neighbours {
+    pub fields: serde_json::Map<String, Value>,
+    pub requests: Vec<String>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct MailReport {
+    pub ids: Vec<MessageId>,
+    pub state: Progress,
+    pub text: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Progress {
+    Offered,
+    Admitted,
+    Returned,
+    Delivered,
+    Answered,
+    Failed,
+    Aborted,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct TextMessage {
+    pub role: String,
+    pub content: String,
+    pub timestamp: Value,
+}

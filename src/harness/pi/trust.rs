@@ -1,0 +1,33 @@
+//! Passes on a decision about trusting a project that the new Pi could not look up. pix never makes one.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::base::paths::Paths;
+use crate::base::text;
+use crate::state::live::Peer;
+
+/// `project` is the folder that `cwd` is a copy of.
+pub fn flag(
+    paths: &Paths,
+    caller: Option<&Peer>,
+    cwd: &Path,
+    project: Option<&Path>,
+) -> Option<&'static str> {
+    let folder = project.unwrap_or(cwd).canonicalize().ok()?;
+    let is_there = |peer: &&Peer| {
+        peer.session.cwd.as_ref().and_then(|own| own.canonicalize().ok()).as_ref() == Some(&folder)
+    };
+    // It may hold for the caller's process alone.
+    let decision = caller.filter(is_there).and_then(|peer| peer.pi.trusts);
+    let decision = decision.or_else(|| project.and_then(|_| saved(paths, &folder)))?;
+    Some(if decision { "--approve" } else { "--no-approve" })
+}
+
+/// The closest decision in Pi's `trust.json`.
+fn saved(paths: &Paths, folder: &Path) -> Option<bool> {
+    let content = text::decode(&fs::read(paths.pi_agent.join("trust.json")).ok()?);
+    let decisions: HashMap<PathBuf, Option<bool>> = serde_json::from_str(&content).ok()?;
+    folder.ancestors().find_map(|folder| *decisions.get(folder)?)
+}

@@ -1,0 +1,162 @@
+//! Reads a command line into arguments. Types and defaults are left to `validate`.
+
+use clap::builder::StyledStr;
+use clap::{Arg, ArgAction, Command};
+use heck::{ToKebabCase, ToShoutySnakeCase};
+use serde_json::Value;
+
+use super::{Args, Param, Spec, Type, plain};
+use crate::base::error::{Error, Result};
+
+/// Marks a word as a value. No real argument can hold it.
+pub(super) const LITERAL: char = '\0';
+
+pub enum Parsed {
+    Args(Args),
+    Help(StyledStr),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Style {
+    Shell,
+    Slash,
+}
+
+/// How a parameter is called on a command line.
+pub fn name_of(param: &Param) -> String {
+    if param.positional { param.name.to_shouty_snake_case() } else { format!("--{}", param.flag()) }
+}
+
+pub fn json_flag() -> Arg {
+    Arg::new("json").long("json").action(ArgAction::SetTrue).help("Print the result as JSON")
+}
+
+/// `invocation` is what a user types to get there, such as `pix send`.
+pub fn build(spec: &Spec, invocation: &str, style: Style) -> Command {
+    let mut usage = format!("{invocation} [OPTIONS]");
+    let mut command =
+        Command::new(spec.name.clone()).about(spec.description.clone()).args_override_self(true);
+    for param in &spec.params {
+        let mut arg = Arg::new(param.name.clone()).help(help_of(param));
+        if param.kind == Type::Boolean && !param.positional {
+            let negation = format!("no-{}", param.flag());
+            let is_on = param.default == Some(Value::Bool(true));
+            let off = Arg::new(negation.clone()).long(&negation).help(format!("Turn off --{}", param.flag()));
+            command = command.arg(arg.long(param.flag()).action(ArgAction::SetTrue).overrides_with(negation));
+            command = command.arg(off.action(ArgAction::SetTrue).hide(!is_on));
+            continue;
+        }
+        arg = arg.value_name(param.name.to_shouty_snake_case()).allow_negative_numbers(true);
+        if param.positional {
+            let dots = if param.many { "..." } else { "" };
+            let (open, close) = if param.is_needed() { ('<', '>') } else { ('[', ']') };
+            usage += &format!(" {open}{}{close}{dots}", name_of(param));
+        } else {
+            if param.is_needed() {
+                usage += &format!(" {} <{}>", name_of(param), param.name.to_shouty_snake_case());
+            }
+            arg = arg.long(param.flag());
+        }
+        if param.many {
+            arg = arg.action(ArgAction::Append);
+        }
+        command = command.arg(arg);
+    }
+    command.override_usage(usage).arg(json_flag().hide(style == Style::Slash))
+}
+
+pub fn parse(spec: &Spec, invocation: &str, words: &[String], style: Style) -> Result<Parsed> {
+    let is_given = |name: &String| {
+        words
+            .iter()
+            .take_while(|word| *word != "--")
+            .any(|word| *word == format!("--{}", name.to_kebab_case()))
+    };
+    let params =
+        spec.params.iter().filter(|param| !param.unless.as_ref().is_some_and(is_given)).cloned().collect();
+    let spec = &Spec { params, ..spec.clone() };
+    let marked =
+        words.iter().map(|word| if is_prose(word) { format!("{LITERAL}{word}") } else { word.clone() });
+    let matches = match build(spec, invocation, style).no_binary_name(true).try_get_matches_from(marked) {
+        Ok(matches) => matches,
+        Err(help) if !help.use_stderr() => return Ok(Parsed::Help(help.render())),
+        Err(error) => return Err(usage_error(&error)),
+    };
+    let mut args = Args::new();
+    for param in &spec.params {
+        let value = if param.kind == Type::Boolean && !param.positional {
+            let (on, off) =
+                (matches.get_flag(&param.name), matches.get_flag(&format!("no-{}", param.flag())));
+            (on || off).then_some(on.into())
+        } else {
+            matches.get_many::<String>(&param.name).map(|words| {
+                let words: Vec<_> = words.map(|word| word.trim_start_matches(LITERAL)).collect();
+                if param.many { words.into() } else { words.join(" ").into() }
+            })
+        };
+        args.extend(value.map(|value| (param.name.clone(), value)));
+    }
+    Ok(Parsed::Args(args))
+}
+
+pub fn usage_error(error: &clap::Error) -> Error {
+    let text = error.render().to_string().replace(LITERAL, "");
+    let (what, advice) = text.split_once("\n\n").unwrap_or((&text, ""));
+    let advice: Vec<_> = advice.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+    let hint = (!advice.is_empty()).then(|| advice.join("\n"));
+    Error { hint, ..Error::usage(what.trim().trim_start_matches("error: ")) }
+}
+
+/// Text such as `- fix this` or `->next` starts like a flag, and cannot be one.
+fn is_prose(word: &str) -> bool {
+    let name = word.split('=').next().unwrap_or_default();
+    word.starts_with('-')
+        && !name.chars().all(|character| character.is_ascii_alphanumeric() || matches!(character, '-' | '_'))
+}
+
+fn help_of(param: &Param) -> String {
+    let mut help = param.help.clone();
+    if !param.choices.is_empty() {
+        help += &format!(" [one of: {}]", param.choice_texts().join(", "));
+    }
+    if let Some(default) = param.default.as_ref().filter(|default| **default != Value::Bool(false)) {
+        help += &format!(" [default: {}]", plain(default));
+    }
+    help.trim().to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::super::spec;
+    use super::*;
+
+    fn read(words: &[&str], style: Style) -> Result<Value> {
+        let spec = spec(json!([
+            { "name": "target", "type": "session", "positional": true },
+            { "name": "text", "positional": true },
+            { "name": "auto_exit", "type": "boolean" },
+            { "name": "tagName", "many": true },
+        ]));
+        let words: Vec<_> = words.iter().map(|word| word.to_string()).collect();
+        let Parsed::Args(args) = parse(&spec, "pix try", &words, style)? else { panic!("help") };
+        Ok(args.into())
+    }
+
+    #[test]
+    fn flags_are_kebab_case_and_can_be_negated() {
+        let args =
+            read(&["a", "--tag-name", "x", "--auto-exit", "--tag-name=y z", "--no-auto-exit"], Style::Shell);
+        assert_eq!(args.unwrap(), json!({ "target": "a", "auto_exit": false, "tagName": ["x", "y z"] }));
+    }
+
+    #[test]
+    fn prose_may_start_with_a_dash_but_a_mistyped_flag_is_no_text() {
+        assert_eq!(read(&["a", "- fix this"], Style::Shell).unwrap()["text"], "- fix this");
+        assert_eq!(read(&["a", "--", "--x"], Style::Shell).unwrap()["text"], "--x");
+        for typo in ["--auto-exti", "--auto_exit"] {
+            assert!(read(&["a", typo], Style::Shell).unwrap_err().explain().contains("--auto-exit"));
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! `live/<host pid>.json`: what a host publishes about its session.
+//!
+//! The host holds a lock on the file. The kernel drops it when the host dies, so a record is live exactly
+//! while it is locked, whatever has become of its pid.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process;
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::error::Result;
+use crate::base::process::Process;
+use crate::base::{files, json, parallel};
+use crate::state::session::Session;
+
+const RECORDS_FOR_A_THREAD: usize = 32;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Record {
+    /// The host's version.
+    pub version: String,
+    /// The bridge's name for this session in this Pi. It owns mail, and outlives a host.
+    pub instance: String,
+    pub session: Session,
+    pub pi: Pi,
+}
+
+/// What pix's own processes need to know of a running Pi, beyond its session.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Pi {
+    pub process: Option<Process>,
+    /// What starts another like it. Empty where a program embeds Pi.
+    pub command: Vec<String>,
+    /// Whether it trusts its project, if that has anything that needs trust.
+    pub trusts: Option<bool>,
+    /// How many messages between sessions led to its present work.
+    pub hops: u32,
+}
+
+impl Pi {
+    pub fn is_running(&self) -> bool {
+        self.process.as_ref().is_some_and(Process::is_running)
+    }
+}
+
+/// This process's record.
+pub struct Publisher {
+    path: PathBuf,
+    locked: Option<File>,
+}
+
+impl Publisher {
+    pub fn new(live: &Path) -> Self {
+        Self { path: live.join(format!("{}.json", process::id())), locked: None }
+    }
+
+    pub fn socket(&self) -> PathBuf {
+        socket_of(&self.path)
+    }
+
+    pub fn publish(&mut self, record: &Record) -> Result<()> {
+        self.locked = Some(files::replace_with(&self.path, &json::line(record), File::lock)?);
+        Ok(())
+    }
+
+    /// Removes the record and the socket.
+    pub fn withdraw(&self) {
+        remove(&self.path);
+    }
+}
+
+/// The live records, each with its host's socket.
+pub fn read_all(live: &Path) -> Vec<(PathBuf, Record)> {
+    let read = |path: &PathBuf| {
+        let text = String::from_utf8(files::read_if_locked(path)?).ok()?;
+        Some(Box::new((socket_of(path), serde_json::from_str(&text).ok()?)))
+    };
+    let paths: Vec<_> = record_files(live).collect();
+    parallel::map(&paths, RECORDS_FOR_A_THREAD, |path| Some(read(path)))
+        .into_iter()
+        .flatten()
+        .map(|found| *found)
+        .collect()
+}
+
+/// The records that killed hosts left behind.
+fn abandoned(live: &Path) -> impl Iterator<Item = (PathBuf, Record)> {
+    record_files(live).filter(|path| files::read_if_locked(path).is_none()).filter_map(|path| {
+        let record = serde_json::from_slice(&fs::read(&path).ok()?).unwrap_or_default();
+        Some((path, record))
+    })
+}
+
+/// The records whose host is dead while its Pi, which will start another, is not.
+pub fn restarting(live: &Path) -> Vec<(PathBuf, Record)> {
+    abandoned(live)
+        .filter(|(_, record)| record.pi.is_running())
+        .map(|(path, record)| (socket_of(&path), record))
+        .collect()
+}
+
+/// The record that `wanted` picks, be it live or waiting for its next host.
+pub fn find(live: &Path, wanted: impl Fn(&Record) -> bool) -> Option<(PathBuf, Record)> {
+    let pick = |records: Vec<(PathBuf, Record)>| records.into_iter().find(|(_, record)| wanted(record));
+    // A new host publishes its record before it removes the old one, so one of these three looks finds it.
+    pick(read_all(live)).or_else(|| pick(restarting(live))).or_else(|| pick(read_all(live)))
+}
+
+/// The abandoned records of dead Pis, and of the Pi whose host is calling.
+pub fn over(live: &Path, own_pi: Option<u32>) -> Vec<(PathBuf, Record)> {
+    let is_own = |record: &Record| own_pi.is_some() && record.session.pid == own_pi;
+    abandoned(live).filter(|(_, record)| is_own(record) || !record.pi.is_running()).collect()
+}
+
+/// Removes and returns those.
+pub fn sweep(live: &Path, own_pi: Option<u32>) -> Vec<Record> {
+    over(live, own_pi).into_iter().inspect(|(path, _)| remove(path)).map(|(_, record)| record).collect()
+}
+
+fn record_files(live: &Path) -> impl Iterator<Item = PathBuf> {
+    files::list(live).into_iter().filter(|path| files::has_extension(path, "json"))
+}
+
+fn socket_of(record: &Path) -> PathBuf {
+    record.with_extension("sock")
+}
+
+fn remove(record: &Path) {
+    let _ = fs::remove_file(socket_of(record));
+    let _ = fs::remove_file(record);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_record_is_live_only_while_its_host_holds_it() {
+        let live = tempfile::tempdir().unwrap();
+        let mut publisher = Publisher::new(live.path());
+        publisher.publish(&Record::default()).unwrap();
+        // Pid 1 exists, as a reused pid would.
+        fs::copy(&publisher.path, live.path().join("1.json")).unwrap();
+        assert_eq!(read_all(live.path()), [(publisher.socket(), Record::default())]);
+        assert_eq!(sweep(live.path(), None).len(), 1);
+        assert_eq!(files::list(live.path()), [publisher.path.clone()]);
+    }
+}

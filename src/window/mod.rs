@@ -1,0 +1,3 @@
+//! Where a session's terminal is.
+
+pub mod tmux;
