@@ -19,23 +19,23 @@ local function apply(event)
   state.redraw()
 end
 
----@param host string
-local function follow_host(host)
+---@param machine string
+local function follow_machine(machine)
   while true do
     ---@type boolean, any
     local ok, err = pcall(function()
-      -- With no session there, a stream says nothing, and would not show that the host is back.
-      pix.remote.call(host, { "eval", "true" }, { timeout = RECONNECT_SECONDS })
-      state.unreachable[host] = nil
+      -- With no session there, a stream says nothing, and would not show that the machine is back.
+      pix.remote.call(machine, { "eval", "true" }, { timeout = RECONNECT_SECONDS })
+      state.unreachable[machine] = nil
       state.redraw()
-      for event in pix.remote.stream(host, { "events" }) do
-        machines.mark(event.session, host)
+      for event in pix.remote.stream(machine, { "events" }) do
+        machines.mark(event.session, machine)
         apply(event)
       end
     end)
-    state.unreachable[host] = ok and host .. " is unreachable" or err.message
+    state.unreachable[machine] = ok and machine .. " is unreachable" or err.message
     for key, session in pairs(state.sessions) do
-      state.sessions[key] = session.host ~= host and session or nil
+      state.sessions[key] = session.host ~= machine and session or nil
     end
     state.redraw()
     pix.sleep(RECONNECT_SECONDS)
@@ -62,13 +62,13 @@ local function redraw_soon()
 end
 
 --- Returns once the terminal has gone.
----@param hosts string[]
-local function serve(hosts)
+---@param others string[]
+local function serve(others)
   local parts = {
     function()
       for key, text in pix.screen.read do
         if key ~= "resize" then
-          press(key, text, #hosts == 0)
+          press(key, text, #others == 0)
         end
         draw()
       end
@@ -85,20 +85,20 @@ local function serve(hosts)
       end
     end,
   }
-  for _, host in ipairs(hosts) do
+  for _, machine in ipairs(others) do
     parts[#parts + 1] = function()
-      follow_host(host)
+      follow_machine(machine)
     end
   end
   pix.race(parts)
 end
 
----@param hosts string[]
+---@param others string[]
 ---@return fun() afterwards What needs the terminal back first.
-return function(hosts)
+return function(others)
   local afterwards
   local serving = pix.task(function()
-    serve(hosts)
+    serve(others)
     state.leave()
   end)
   state.redraw = redraw_soon

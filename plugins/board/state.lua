@@ -2,7 +2,7 @@
 
 ---@class pix.BoardState
 ---@field sessions table<string, pix.Session> The running ones, by key.
----@field unreachable table<string, string> The problems, by host.
+---@field unreachable table<string, string> The problems, by machine.
 ---@field filter string
 ---@field found? { query: string, hits: pix.Hit[] } History, shown in the sessions' place.
 ---@field listed table[] The sessions or hits in their order on the screen.

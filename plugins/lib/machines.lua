@@ -24,9 +24,9 @@ end
 
 --- Its short id becomes a target that leads there.
 ---@param found table A session or a hit.
----@param host string
-function machines.mark(found, host)
-  found.host, found.short_id = host, ("%s:%s"):format(host, found.short_id)
+---@param machine string
+function machines.mark(found, machine)
+  found.host, found.short_id = machine, ("%s:%s"):format(machine, found.short_id)
 end
 
 --- What to call a session on its own machine.
@@ -57,18 +57,18 @@ end
 ---@return table[][]
 function machines.gather(name, args, here)
   -- A folder and a session are this machine's.
-  local hosts = (args["local"] or args.cwd or args.session) and {} or pix.remote.hosts()
+  local others = (args["local"] or args.cwd or args.session) and {} or pix.remote.hosts()
   args["local"] = nil
-  local words, asks = hosts[1] and command_line(name, args), {}
-  for i, host in ipairs(hosts) do
+  local words, asks = others[1] and command_line(name, args), {}
+  for i, machine in ipairs(others) do
     asks[i] = function()
-      local ok, list = pcall(pix.remote.call, host, words)
+      local ok, list = pcall(pix.remote.call, machine, words)
       if not ok and type(list.data) ~= "table" then
         pix.ui.notify(list.message, "warning")
       end
       list = ok and list or {}
       for _, found in ipairs(list) do
-        machines.mark(found, host)
+        machines.mark(found, machine)
       end
       return list
     end

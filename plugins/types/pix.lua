@@ -342,22 +342,22 @@ function pix.tmux.kill(terminal) end
 
 pix.remote = {}
 
---- The hosts in config.toml, or none while this serves another machine.
+--- The machines in config.toml, or none while this serves another machine.
 ---@return string[]
 function pix.remote.hosts() end
 
 --- Runs `pix --json ARGS` on another machine, and returns the value. It never asks for a password.
----@param host string
+---@param machine string
 ---@param args string[]
 ---@param opts? { timeout?: pix.Duration }
 ---@return any
-function pix.remote.call(host, args, opts) end
+function pix.remote.call(machine, args, opts) end
 
 --- An iterator over the values that such a command prints. It ends with the command or the connection.
----@param host string
+---@param machine string
 ---@param args string[]
 ---@return fun(): any
-function pix.remote.stream(host, args) end
+function pix.remote.stream(machine, args) end
 
 --# Talk
 

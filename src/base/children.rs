@@ -24,7 +24,7 @@ const LAST_OUTPUT_WAIT: Duration = Duration::from_millis(100);
 static GROUPS: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
 
 #[derive(Default)]
-pub struct Launch {
+pub struct Program {
     pub argv: Vec<String>,
     pub cwd: Option<PathBuf>,
     /// None removes a variable.
@@ -42,27 +42,27 @@ pub struct Output {
 }
 
 /// Dropping the future ends the program.
-pub async fn run(launch: Launch) -> Result<Output> {
-    let program = launch.argv.first().map_or("", String::as_str);
-    let mut command = Command::new(program);
-    command.args(launch.argv.iter().skip(1)).process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped());
-    command.stdin(if launch.stdin.is_some() { Stdio::piped() } else { Stdio::null() });
-    for (name, value) in &launch.env {
+pub async fn run(program: Program) -> Result<Output> {
+    let name = program.argv.first().map_or("", String::as_str);
+    let mut command = Command::new(name);
+    command.args(program.argv.iter().skip(1)).process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command.stdin(if program.stdin.is_some() { Stdio::piped() } else { Stdio::null() });
+    for (variable, value) in &program.env {
         match value {
-            Some(value) => command.env(name, value),
-            None => command.env_remove(name),
+            Some(value) => command.env(variable, value),
+            None => command.env_remove(variable),
         };
     }
-    if let Some(cwd) = &launch.cwd {
-        cwd.metadata().context(|| format!("cannot run {program} in {}", cwd.display()))?;
+    if let Some(cwd) = &program.cwd {
+        cwd.metadata().context(|| format!("cannot run {name} in {}", cwd.display()))?;
         command.current_dir(cwd);
     }
-    let mut child = command.spawn().context(|| format!("cannot run {program}"))?;
+    let mut child = command.spawn().context(|| format!("cannot run {name}"))?;
     let group = Group::new(child.id());
     let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
     let mut output = Output { code: 0, stdout: Vec::new(), stderr: Vec::new() };
     let feed = async {
-        if let (Some(mut pipe), Some(text)) = (stdin, &launch.stdin) {
+        if let (Some(mut pipe), Some(text)) = (stdin, &program.stdin) {
             let _ = pipe.write_all(text).await;
         }
         Ok(())
@@ -71,8 +71,8 @@ pub async fn run(launch: Launch) -> Result<Output> {
         let exchange = async {
             tokio::try_join!(
                 feed,
-                drain(stdout, &mut output.stdout, launch.tail),
-                drain(stderr, &mut output.stderr, launch.tail)
+                drain(stdout, &mut output.stdout, program.tail),
+                drain(stderr, &mut output.stderr, program.tail)
             )
         };
         tokio::pin!(exchange);
@@ -84,7 +84,7 @@ pub async fn run(launch: Launch) -> Result<Output> {
             }
         }
     };
-    let status = status.context(|| format!("cannot wait for {program}"))?;
+    let status = status.context(|| format!("cannot wait for {name}"))?;
     group.release();
     Ok(Output { code: status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)), ..output })
 }

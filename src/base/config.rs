@@ -63,7 +63,7 @@ pub struct Messages {
 #[serde(default, expecting = "a table")]
 pub struct Remote {
     pub hosts: Vec<String>,
-    /// How to run pix, by host.
+    /// How to run pix on each machine.
     pub programs: BTreeMap<String, String>,
     pub timeout: Option<crate::base::duration::Span>,
 }

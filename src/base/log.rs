@@ -28,7 +28,7 @@ pub enum Level {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Entry {
+pub struct LogLine {
     #[serde(serialize_with = "moment::serialize")]
     pub at: Timestamp,
     pub level: Level,
@@ -55,7 +55,7 @@ pub fn write(level: Level, plugin: Option<&str>, message: &str) {
         Err(_) => drop(path.parent().map(files::make_folder)),
     }
     let message = message.chars().take(MESSAGE_CHARACTERS).collect();
-    let entry = Entry {
+    let entry = LogLine {
         at: Timestamp::now(),
         level,
         session: session.clone(),

@@ -1,6 +1,7 @@
 //! Shell completion. The scripts ask pix each time, so new plugins and sessions need no new script.
 
-use super::{Cli, core};
+use super::context::Cli;
+use super::core;
 use crate::base::error::Result;
 use crate::plugin::command::complete::Candidate;
 use crate::{plugin, ui};

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::{env, io};
 
-use super::Cli;
+use super::context::Cli;
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::base::paths::Paths;

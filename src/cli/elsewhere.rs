@@ -1,17 +1,17 @@
-//! Finds out whether a command is meant for another machine, by a target such as `HOST:NAME`.
+//! Finds out whether a command is meant for another machine, by a target such as `MACHINE:NAME`.
 
 use crate::base::config::Config;
 use crate::base::error::{Error, Result};
 use crate::base::signals;
 use crate::client::sessions::Directory;
-use crate::client::sessions::catalog::History;
+use crate::client::sessions::catalog::Catalog;
 use crate::client::ssh;
-use crate::plugin::command::parser::{self, Parsed, Style};
+use crate::plugin::command::parser::{self, Parsed, Syntax};
 use crate::plugin::command::{Spec, Type};
 
-/// The host, and the words without its prefix.
+/// The machine, and the words without its prefix.
 pub fn route(directory: &Directory, spec: &Spec, words: &[String]) -> Result<Option<(String, Vec<String>)>> {
-    let Ok(Parsed::Args(args)) = parser::parse(spec, "", words, Style::Shell) else { return Ok(None) };
+    let Ok(Parsed::Args(args)) = parser::parse(spec, "", words, Syntax::Shell) else { return Ok(None) };
     let given = spec
         .params
         .iter()
@@ -22,23 +22,24 @@ pub fn route(directory: &Directory, spec: &Spec, words: &[String]) -> Result<Opt
         .filter_map(|value| value.as_str())
         .collect();
     let config = Config::load(&directory.paths).unwrap_or_default();
-    let history =
-        History { directory: directory.clone(), extra_folders: config.index.folders, is_shell: true };
-    let host_of = |target: &&str| {
-        let (host, _) = target.split_once(':').filter(|(host, rest)| {
-            ssh::is_host_name(host) && rest.starts_with(|first: char| !first.is_whitespace())
+    let catalog =
+        Catalog { directory: directory.clone(), extra_folders: config.index.folders, is_shell: true };
+    let machine_of = |target: &&str| {
+        let (machine, _) = target.split_once(':').filter(|(machine, rest)| {
+            ssh::is_machine_name(machine) && rest.starts_with(|first: char| !first.is_whitespace())
         })?;
-        let is_name_here = || signals::run_briefly(history.resolve(target)).is_ok_and(|found| found.is_ok());
-        (config.remote.hosts.iter().any(|listed| listed == host) || !is_name_here()).then(|| host.to_owned())
+        let is_name_here = || signals::run_briefly(catalog.resolve(target)).is_ok_and(|found| found.is_ok());
+        (config.remote.hosts.iter().any(|listed| listed == machine) || !is_name_here())
+            .then(|| machine.to_owned())
     };
-    let hosts: Vec<_> = targets.iter().map(host_of).collect();
-    if hosts.iter().any(|host| *host != hosts[0]) {
+    let machines: Vec<_> = targets.iter().map(machine_of).collect();
+    if machines.iter().any(|machine| *machine != machines[0]) {
         return Err(
             Error::usage("the targets are on different machines").hint("Run the command once for each.")
         );
     }
-    let Some(host) = hosts.into_iter().next().flatten() else { return Ok(None) };
-    let (mut words, prefix) = (words.to_vec(), format!("{host}:"));
+    let Some(machine) = machines.into_iter().next().flatten() else { return Ok(None) };
+    let (mut words, prefix) = (words.to_vec(), format!("{machine}:"));
     for target in targets {
         let is_it = |word: &&mut String| {
             *word == target || (word.starts_with("--") && word.ends_with(&format!("={target}")))
@@ -47,5 +48,5 @@ pub fn route(directory: &Directory, spec: &Spec, words: &[String]) -> Result<Opt
             *word = word.replacen(&prefix, "", 1);
         }
     }
-    Ok(Some((host, words)))
+    Ok(Some((machine, words)))
 }

@@ -7,14 +7,14 @@ use clap::Command;
 
 use crate::base::error::{Context, Result};
 use crate::plugin::command::Spec;
-use crate::plugin::command::parser::{self, Style};
+use crate::plugin::command::parser::{self, Syntax};
 use crate::ui;
 
 pub fn write(overview: Command, specs: &[Spec], folder: &Path, wants_json: bool) -> Result<()> {
     let doing = || format!("cannot write to {}", folder.display());
     let page_of = |spec: &Spec| {
         let invocation = format!("pix {}", spec.name);
-        let command = parser::build(spec, &invocation, Style::Shell).long_about(spec.description.clone());
+        let command = parser::build(spec, &invocation, Syntax::Shell).long_about(spec.description.clone());
         command
             .about(spec.summary().to_owned())
             .display_name(format!("pix-{}", spec.name))

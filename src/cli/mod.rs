@@ -1,6 +1,7 @@
 //! The command line: the few commands that Rust keeps, and the way to the plugins' commands.
 
 mod completions;
+mod context;
 mod core;
 mod doctor;
 mod elsewhere;
@@ -15,25 +16,18 @@ use std::process::ExitCode;
 
 use clap::{Arg, Command};
 
+use self::context::{Cli, is_set, text};
 use crate::base::config::Config;
 use crate::base::error::{Error, Result};
 use crate::base::paths::Paths;
 use crate::base::{children, signals};
 use crate::client::launch;
-use crate::client::sessions::catalog::History;
+use crate::client::sessions::catalog::Catalog;
 use crate::client::sessions::{Caller, Directory};
-use crate::client::ssh::{self, Remote};
-use crate::lua::shell::Shell;
+use crate::client::ssh::{self, Machine};
 use crate::plugin::command::parser::{self, json_flag};
 use crate::plugin::command::{Args, RESERVED, Spec, ask};
 use crate::{host, ui};
-
-/// One run of the program.
-struct Cli {
-    directory: Directory,
-    wants_json: bool,
-    is_for_another_machine: bool,
-}
 
 pub fn main() -> ExitCode {
     let words: Result<Vec<_>, _> = env::args_os().skip(1).map(|word| word.into_string()).collect();
@@ -59,22 +53,13 @@ pub fn main() -> ExitCode {
 }
 
 impl Cli {
-    fn paths(&self) -> &Paths {
-        &self.directory.paths
-    }
-
-    fn shell(&self) -> Result<Shell> {
-        Shell::new(self.directory.clone(), self.wants_json)
-            .inspect(|shell| shell.set_for_another_machine(self.is_for_another_machine))
-    }
-
     fn dispatch(&self, words: &[String]) -> Result<()> {
         let Some((name, rest)) = words.split_first() else { return self.overview(&[]) };
         let args = |words: &[String]| ask::parse(&core::spec(name), &format!("pix {name}"), words);
         match (name.as_str(), rest) {
             ("--json", _) => self.dispatch(rest),
-            ("--host", [host, rest @ ..]) => self.forward(host, rest),
-            ("--host", []) => Err(Error::usage("--host needs a host's name")),
+            ("--host", [machine, rest @ ..]) => self.forward(machine, rest),
+            ("--host", []) => Err(Error::usage("--host needs a machine's name")),
             (flag, _) if flag.starts_with("--host=") => self.forward(&flag["--host=".len()..], rest),
             ("help", [name]) => self.dispatch(&[name.clone(), "--help".into()]),
             ("help", _) => self.overview(&[]),
@@ -106,7 +91,7 @@ impl Cli {
                     self.wants_json,
                 )
             }
-            ("host", []) => host::run(self.paths().clone()),
+            ("host", []) => host::lifecycle::run(self.paths().clone()),
             ("host", [hidden, file]) if hidden == "--launch" => launch::file::become_pi(file.as_ref()),
             ("host", [hidden]) if hidden == "--flags-setting" => {
                 ui::print(if Config::load(self.paths())?.session_control.flags == Some(false) {
@@ -130,25 +115,25 @@ impl Cli {
     fn here_or_there(&self, spec: &Spec, words: &[String], here: impl FnOnce() -> Result<()>) -> Result<()> {
         let may_be_there = !self.is_for_another_machine && words.iter().any(|word| word.contains(':'));
         match may_be_there.then(|| elsewhere::route(&self.directory, spec, words)).transpose()?.flatten() {
-            Some((host, words)) => self.forward(&host, &[vec![spec.name.clone()], words].concat()),
+            Some((machine, words)) => self.forward(&machine, &[vec![spec.name.clone()], words].concat()),
             None => here(),
         }
     }
 
-    fn forward(&self, host: &str, words: &[String]) -> Result<()> {
+    fn forward(&self, name: &str, words: &[String]) -> Result<()> {
         let flags = self.wants_json.then(|| "--json".to_owned());
-        let remote = Remote::new(host, &Config::load(self.paths())?.remote)?;
+        let machine = Machine::new(name, &Config::load(self.paths())?.remote)?;
         std::process::exit(
-            remote.forward(&flags.into_iter().chain(words.iter().cloned()).collect::<Vec<_>>())?.into(),
+            machine.forward(&flags.into_iter().chain(words.iter().cloned()).collect::<Vec<_>>())?.into(),
         )
     }
 
     fn rpc(&self, words: &[String]) -> Result<()> {
         let extra_folders = Config::load(self.paths()).unwrap_or_default().index.folders;
-        let history = History { directory: self.directory.clone(), extra_folders, is_shell: true };
+        let catalog = Catalog { directory: self.directory.clone(), extra_folders, is_shell: true };
         signals::run_until_signal(async {
-            let args = ask::read_args(&core::spec("rpc"), "pix rpc", words, &history).await?;
-            rpc::run(&self.directory, history.resolve_live(text(&args, "target")).await?).await
+            let args = ask::read_args(&core::spec("rpc"), "pix rpc", words, &catalog).await?;
+            rpc::run(&self.directory, catalog.resolve_live(text(&args, "target")).await?).await
         })?
     }
 
@@ -181,21 +166,13 @@ fn top_level() -> Command {
     Command::new("pix")
             .version(crate::base::VERSION)
             .about("Find, message and control sessions of the Pi coding agent, and extend them in Lua.")
-            .after_help("Start with `pix install`, then `pix sessions`, `pix send` or `pix board`. `pix COMMAND --help` tells more.\n\nA TARGET is a session's name, its id or four or more characters from either end of it, or `.`. HOST:TARGET is one on another machine.")
+            .after_help("Start with `pix install`, then `pix sessions`, `pix send` or `pix board`. `pix COMMAND --help` tells more.\n\nA TARGET is a session's name, its id or four or more characters from either end of it, or `.`. MACHINE:TARGET is one on another machine.")
             .no_binary_name(true)
             .disable_help_subcommand(true)
             .arg(json_flag())
-            .arg(Arg::new("host").long("host").value_name("HOST").help("Run the command on another machine, through ssh"))
+            .arg(Arg::new("host").long("host").value_name("MACHINE").help("Run the command on another machine, through ssh"))
 }
 
 fn with_commands(top: Command, specs: &[Spec]) -> Command {
     top.subcommands(specs.iter().map(|spec| Command::new(spec.name.clone()).about(spec.summary().to_owned())))
-}
-
-fn text<'a>(args: &'a Args, name: &str) -> &'a str {
-    args.get(name).and_then(|value| value.as_str()).unwrap_or_default()
-}
-
-fn is_set(args: &Args, name: &str) -> bool {
-    args.get(name).is_some_and(|value| *value == true)
 }

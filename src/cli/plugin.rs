@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::{Cli, is_set, plugin_dev, text};
+use super::context::{Cli, is_set, text};
+use super::plugin_dev;
 use crate::base::error::{Context, Error, Result};
 use crate::base::text::did_you_mean;
 use crate::plugin::command::{Args, Spec};

@@ -2,9 +2,9 @@
 
 use std::io;
 
-use super::Cli;
+use super::context::Cli;
 use crate::base::error::Result;
-use crate::base::log::{Entry, Level};
+use crate::base::log::{Level, LogLine};
 use crate::base::tail::Tail;
 use crate::base::watch::Watcher;
 use crate::base::{moment, signals, text};
@@ -21,9 +21,9 @@ pub fn follow(cli: &Cli, only: Option<&str>) -> Result<()> {
             watcher.watch([path.clone()]);
             watcher.changed().await;
             let entries =
-                tail.new_lines().into_iter().filter_map(|line| serde_json::from_slice::<Entry>(&line).ok());
+                tail.new_lines().into_iter().filter_map(|line| serde_json::from_slice::<LogLine>(&line).ok());
             // A failure to load has no plugin of its own, and names it in the text.
-            let is_wanted = |entry: &Entry, name| {
+            let is_wanted = |entry: &LogLine, name| {
                 entry.plugin.as_ref().map_or(entry.message.contains(name), |own| own == name)
             };
             entries
@@ -34,7 +34,7 @@ pub fn follow(cli: &Cli, only: Option<&str>) -> Result<()> {
     signals::run_until_signal(following)?
 }
 
-fn print(cli: &Cli, entry: &Entry) {
+fn print(cli: &Cli, entry: &LogLine) {
     if cli.wants_json {
         return ui::print(&serde_json::json!(entry).to_string());
     }

@@ -30,19 +30,19 @@ struct Wait {
 }
 
 /// The wait is on record until this is dropped.
-pub struct Entry {
+pub struct RecordedWait {
     path: PathBuf,
     _locked: File,
 }
 
-impl Drop for Entry {
+impl Drop for RecordedWait {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.path);
     }
 }
 
 /// `mode` is that of the message whose answer is awaited.
-pub fn enter(paths: &Paths, waiter: &Waiter, target: &Session, mode: Option<Mode>) -> Result<Entry> {
+pub fn enter(paths: &Paths, waiter: &Waiter, target: &Session, mode: Option<Mode>) -> Result<RecordedWait> {
     if waiter.session.is(target) {
         return Err(
             Error::failed("a session cannot wait for itself").hint("Send the message without waiting.")
@@ -67,7 +67,7 @@ pub fn enter(paths: &Paths, waiter: &Waiter, target: &Session, mode: Option<Mode
     }
     let wait = Wait { waiter: waiter.clone(), on: Caller { id: target.id.clone(), pid: target.pid } };
     let path = folder.join(format!("{:016x}", base::random()));
-    Ok(Entry { _locked: files::replace_with(&path, &json::line(&wait), File::lock)?, path })
+    Ok(RecordedWait { _locked: files::replace_with(&path, &json::line(&wait), File::lock)?, path })
 }
 
 /// The sessions from `target` to `waiter`, each of which waits for the next.

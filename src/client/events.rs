@@ -10,7 +10,7 @@ use serde_json::json;
 use tokio::sync::mpsc;
 
 use super::connection::{self, Client, Failure, decode};
-use super::protocol::Standing;
+use super::protocol::StatusReport;
 use super::sessions::Directory;
 use crate::base::error::Result;
 use crate::base::paths::Paths;
@@ -117,7 +117,7 @@ async fn follow(paths: Paths, mut peer: Peer, news: mpsc::Sender<Session>) {
         loop {
             let mut reply: serde_json::Value =
                 crate::base::json::parse(&client.line().await?).unwrap_or_default();
-            let Standing { session } = decode(reply["data"].take())?;
+            let StatusReport { session } = decode(reply["data"].take())?;
             latest = session;
             if !latest.live || news.send(latest.clone()).await.is_err() {
                 return Ok::<_, Failure>(());

@@ -3,7 +3,6 @@
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::attachments::Image;
 use super::connection::{Client, Failure, decode};
 use super::protocol::Reply;
 use super::wait::{DialogWatch, Observer};
@@ -11,16 +10,10 @@ use super::{relayed, rpc};
 use crate::base::error::{Error, Result};
 use crate::base::paths::Paths;
 use crate::base::{json, limits};
+use crate::harness::pi::prompts::Prompt;
 use crate::state::live::Peer;
 
 const JOB: &str = "job";
-
-#[derive(Debug, PartialEq, Serialize)]
-pub struct Prompt {
-    pub message: String,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub images: Vec<Image>,
-}
 
 #[derive(Serialize, Deserialize)]
 pub struct Outcome {
@@ -70,7 +63,7 @@ pub async fn run(
                 on_record(record).await?;
                 continue;
             }
-            let standing = match json::parse(&line) {
+            let status = match json::parse(&line) {
                 Ok(Reply::Response(response)) if response.command != "subscribe" => {
                     return decode(response.into_result()?);
                 }
@@ -78,7 +71,7 @@ pub async fn run(
                 Ok(Reply::Event(event)) => event.data,
                 Err(_) => continue,
             };
-            dialogs.see(&decode(standing["session"].clone())?, observer);
+            dialogs.see(&decode(status["session"].clone())?, observer);
         }
     };
     tokio::select! {

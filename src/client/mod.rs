@@ -1,6 +1,5 @@
 //! Reaching a session: finding it, sending to it, waiting for it and starting it, here or through ssh.
 
-pub mod attachments;
 pub mod circle;
 pub mod connection;
 pub mod events;

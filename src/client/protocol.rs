@@ -154,7 +154,7 @@ pub struct Event {
 /// The data of the `status` request and event.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Standing {
+pub struct StatusReport {
     pub session: Session,
 }
 

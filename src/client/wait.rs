@@ -10,12 +10,12 @@ use tokio::time::Instant;
 
 use super::circle::{self, Waiter};
 use super::connection::{self, Client, Failure, decode};
-use super::protocol::Standing;
+use super::protocol::StatusReport;
 use crate::base::error::{Error, Kind, Result};
 use crate::base::paths::Paths;
 use crate::base::{duration, text};
 use crate::state::live::Peer;
-use crate::state::mail::store::Store;
+use crate::state::mail::store::MailStore;
 use crate::state::mail::{Message, Mode, State};
 use crate::state::session::{Session, Status};
 
@@ -36,7 +36,7 @@ impl Observer<'_> {
         paths: &Paths,
         target: &Session,
         mode: Option<Mode>,
-    ) -> Result<Option<circle::Entry>> {
+    ) -> Result<Option<circle::RecordedWait>> {
         self.holds_up.as_ref().map(|waiter| circle::enter(paths, waiter, target, mode)).transpose()
     }
 
@@ -95,14 +95,14 @@ pub async fn answer(
         let mut subscribed: Value =
             client.request(&json!({ "type": "subscribe", "event": "message", "messageId": id })).await?;
         latest.replace(decode(subscribed["message"].take())?);
-        let mut standing: Standing =
+        let mut status: StatusReport =
             client.request(&json!({ "type": "subscribe", "event": "status" })).await?;
-        while !latest.borrow().state.is_final() && standing.session.live {
-            dialogs.see(&standing.session, observer);
+        while !latest.borrow().state.is_final() && status.session.live {
+            dialogs.see(&status.session, observer);
             let event = client.event().await?;
             match event.event.as_str() {
                 "message" => drop(latest.replace(decode(event.data)?)),
-                _ => standing = decode(event.data)?,
+                _ => status = decode(event.data)?,
             }
         }
         Ok(())
@@ -112,7 +112,7 @@ pub async fn answer(
         biased;
         followed = following => match followed {
             Ok(()) => {}
-            Err(Failure::Lost) => drop(Store::open(paths)?.get(&id)?.map(|stored| latest.replace(stored))),
+            Err(Failure::Lost) => drop(MailStore::open(paths)?.get(&id)?.map(|stored| latest.replace(stored))),
             Err(Failure::Error(error)) => return Err(error),
         },
         error = observer.gives_up(&what) => return Err(still_out(error, &latest.borrow())),
@@ -177,17 +177,17 @@ pub async fn settled(paths: &Paths, mut peer: Peer, observer: &Observer<'_>) -> 
     let _waiting = observer.enter(paths, &peer.session, None)?;
     let mut dialogs = DialogWatch::default();
     let following = connection::across_restarts(paths, &mut peer, async |client| {
-        let mut standing: Standing =
+        let mut status: StatusReport =
             client.request(&json!({ "type": "subscribe", "event": "status" })).await?;
-        while !standing.session.settled && standing.session.live {
-            dialogs.see(&standing.session, observer);
-            standing = decode(client.event().await?.data)?;
+        while !status.session.settled && status.session.live {
+            dialogs.see(&status.session, observer);
+            status = decode(client.event().await?.data)?;
         }
-        Ok(standing)
+        Ok(status)
     });
     tokio::select! {
         followed = following => match followed {
-            Ok(Standing { session }) if session.settled => Ok(Session { short_id, ..session }),
+            Ok(StatusReport { session }) if session.settled => Ok(Session { short_id, ..session }),
             Ok(_) | Err(Failure::Lost) => Err(Error::failed(format!("{label} closed before it settled"))),
             Err(Failure::Error(error)) => Err(error),
         },

@@ -1,66 +1,20 @@
 //! Clients on the socket. None can hold up another, or make the host hoard its output.
 
-use std::cell::Cell;
 use std::rc::Rc;
 use std::time::Duration;
 
-use serde_json::Value;
 use tokio::io::AsyncWriteExt;
 use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 use tokio::net::{UnixListener, UnixStream};
-use tokio::sync::{Notify, mpsc};
+use tokio::sync::mpsc;
 use tokio::task::{JoinSet, spawn_local};
-use tokio_util::sync::CancellationToken;
 
+use super::outbox::{Backlog, Outbox};
 use super::{Host, requests};
-use crate::base::error::{Error, Kind, Result};
+use crate::base::error::{Error, Kind};
 use crate::base::lines::{Line, Lines};
 use crate::base::{json, limits, log, socket};
 use crate::client::protocol::{self, Reply, Request, Response};
-
-#[derive(Default)]
-struct Backlog {
-    bytes: Cell<usize>,
-    overflowed: Notify,
-    hung_up: CancellationToken,
-}
-
-/// The connection stays open for writing while one of these exists.
-#[derive(Clone)]
-pub struct Outbox {
-    lines: mpsc::UnboundedSender<Rc<Vec<u8>>>,
-    backlog: Rc<Backlog>,
-}
-
-impl PartialEq for Outbox {
-    fn eq(&self, other: &Self) -> bool {
-        Rc::ptr_eq(&self.backlog, &other.backlog)
-    }
-}
-
-impl Outbox {
-    pub fn send(&self, reply: &Reply) {
-        self.send_lines(json::line(reply).into());
-    }
-
-    /// Many clients can share the same lines.
-    pub fn send_lines(&self, lines: Rc<Vec<u8>>) {
-        if self.backlog.bytes.get() > limits::UNREAD_BYTES {
-            return self.backlog.overflowed.notify_one();
-        }
-        self.backlog.bytes.update(|bytes| bytes + lines.len());
-        let _ = self.lines.send(lines);
-    }
-
-    /// The client sends no more. It may still be listening.
-    pub fn hung_up(&self) -> &CancellationToken {
-        &self.backlog.hung_up
-    }
-
-    pub fn respond(&self, command: &str, id: Option<String>, result: Result<Value>) {
-        self.send(&Reply::Response(Response::new(command, id, result)));
-    }
-}
 
 /// Aborting this stops all reading. Each clone of `open` lasts until its client has been sent everything.
 pub async fn accept(host: Rc<Host>, listener: UnixListener, open: mpsc::Sender<()>) {

@@ -12,7 +12,7 @@ use crate::base::error::{Context, Result};
 use crate::base::lines::{Line, Lines};
 use crate::base::{json, limits, log};
 use crate::harness::pi::bridge::frames::{Frame, MailReport, Neighbours, PiState};
-use crate::window::tmux::Pane;
+use crate::window::tmux::pane::Pane;
 
 pub enum Ending {
     /// `reason` is for those who wait for an answer, and `event` is Pi's `session_shutdown`.

@@ -1,7 +1,6 @@
 //! `pix prompt`'s jobs: each waits for its turn, and then has the session to itself.
 
-use std::cell::{Cell, RefCell};
-use std::collections::VecDeque;
+use std::cell::Cell;
 use std::rc::Rc;
 
 use serde::Deserialize;
@@ -10,51 +9,10 @@ use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 use super::Host;
-use super::connection::Outbox;
+use super::job_queue::Job;
+use super::outbox::Outbox;
 use crate::base::error::{Error, Result};
 use crate::client::protocol::Request;
-use crate::client::relayed;
-use crate::state::mail::queue::Seq;
-
-struct Job {
-    outbox: Outbox,
-    id: String,
-    /// The mail up to here came first.
-    after: Seq,
-    has_turn: Cell<bool>,
-    turn: Notify,
-    stopped: CancellationToken,
-}
-
-#[derive(Default)]
-pub struct Jobs(RefCell<VecDeque<Rc<Job>>>);
-
-impl Jobs {
-    pub fn count(&self) -> usize {
-        self.0.borrow().len()
-    }
-
-    /// Gives the first job its turn if `may_start` agrees, and returns whether one has the turn.
-    pub fn advance(&self, may_start: impl FnOnce(Seq) -> bool) -> bool {
-        let jobs = self.0.borrow();
-        let Some(first) = jobs.front() else { return false };
-        if !first.has_turn.get() && may_start(first.after) {
-            first.has_turn.set(true);
-            first.turn.notify_one();
-        }
-        first.has_turn.get()
-    }
-
-    pub fn stop_those_of(&self, outbox: &Outbox) {
-        self.0.borrow().iter().filter(|job| job.outbox == *outbox).for_each(|job| job.stopped.cancel());
-    }
-
-    pub fn relay<'a>(&self, records: impl Iterator<Item = &'a str>) {
-        if let Some(job) = self.0.borrow().front().filter(|job| job.has_turn.get()) {
-            job.outbox.send_lines(relayed::events("prompt", &job.id, records).into());
-        }
-    }
-}
 
 /// The job is in the queue when this returns, which keeps a client's requests in order.
 pub fn submit(host: &Rc<Host>, request: Request, outbox: &Outbox) {
@@ -70,12 +28,12 @@ pub fn submit(host: &Rc<Host>, request: Request, outbox: &Outbox) {
         turn: Notify::new(),
         stopped: CancellationToken::new(),
     });
-    host.jobs.0.borrow_mut().push_back(job.clone());
+    host.jobs.push(job.clone());
     host.step();
     let host = host.clone();
     tokio::task::spawn_local(async move {
         let outcome = host.closing.run_until_cancelled(see_through(&host, &job, &order)).await;
-        host.jobs.0.borrow_mut().retain(|other| !Rc::ptr_eq(other, &job));
+        host.jobs.remove(&job);
         // First, so that the client finds the session idle.
         host.step();
         let outcome =

@@ -2,14 +2,17 @@
 
 mod connection;
 mod from_pi;
+mod job_queue;
 mod jobs;
-mod lifecycle;
+pub mod lifecycle;
 mod moves;
+mod outbox;
 mod post;
 mod presence;
 mod relay;
 mod reload;
 mod requests;
+mod rpc_calls;
 mod side_calls;
 mod stdio;
 mod subscriptions;
@@ -24,7 +27,6 @@ use serde_json::json;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-pub use self::lifecycle::run;
 use self::post::{Order, Post};
 use self::presence::Presence;
 use self::subscriptions::Subscriptions;
@@ -33,6 +35,7 @@ use crate::base::log::{self, Level};
 use crate::client::sessions::Directory;
 use crate::harness::pi::bridge::frames::Neighbours;
 use crate::harness::pi::bridge::link::Link;
+use crate::harness::pi::replay::Inherited;
 use crate::lua::hosted::Plugins;
 use crate::state::mail::queue::Activity;
 
@@ -45,9 +48,9 @@ struct Host {
     plugins: Plugins,
     presence: RefCell<Presence>,
     post: RefCell<Post>,
-    jobs: jobs::Jobs,
-    inherited: RefCell<Option<side_calls::Inherited>>,
-    calls: RefCell<relay::Calls>,
+    jobs: job_queue::JobQueue,
+    inherited: RefCell<Option<Inherited>>,
+    calls: RefCell<rpc_calls::RpcCalls>,
     subscriptions: RefCell<Subscriptions>,
     activity: Cell<Activity>,
     /// Mail waits while the session is being rewound or reloaded.
@@ -140,21 +143,21 @@ impl Host {
 
     /// The record is written first, so that whoever hears of an answer finds the session idle.
     fn announce(&self) {
-        let standing = self.presence.borrow_mut().publish();
+        let status = self.presence.borrow_mut().publish();
         let mut subscriptions = self.subscriptions.borrow_mut();
         for message in self.post.borrow_mut().take_changes() {
             subscriptions.message_changed(&message);
             self.plugins.message_changed(&message);
         }
-        if let Some(standing) = standing {
-            subscriptions.status_changed(&standing);
-            self.plugins.session_changed(&standing.session);
+        if let Some(status) = status {
+            subscriptions.status_changed(&status);
+            self.plugins.session_changed(&status.session);
         }
     }
 
     /// Returns `stopping`, or with `if_unused` also `busy` or `used`.
     async fn stop(&self, if_unused: bool) -> Result<String> {
-        if if_unused && !self.presence.borrow().standing().session.settled {
+        if if_unused && !self.presence.borrow().published().session.settled {
             return Ok("busy".into());
         }
         self.link.ask("stop", json!({ "ifUnused": if_unused })).await

@@ -16,7 +16,7 @@ use crate::harness::pi::bridge::frames::{Hello, MailReport, Progress};
 use crate::harness::pi::session_file::tags;
 use crate::state::live::record;
 use crate::state::mail::queue::{Activity, Queue, Seq, Step};
-use crate::state::mail::store::{Store, Stored, Unfinished};
+use crate::state::mail::store::{MailStore, Stored, Unfinished};
 use crate::state::mail::{EXPIRED, Message, MessageId, State, WITHDRAWN};
 use crate::state::session::SessionId;
 
@@ -30,7 +30,7 @@ pub struct Post {
     /// None under `--no-session`.
     file: Option<PathBuf>,
     is_one_shot: bool,
-    store: OnceCell<Store>,
+    store: OnceCell<MailStore>,
     queue: Queue,
     expiries: BTreeMap<(Timestamp, Seq), MessageId>,
     changes: Vec<Message>,
@@ -315,10 +315,10 @@ impl Post {
     }
 
     /// Opened anew after a failure, so that a repair takes effect without a restart.
-    fn store(&self) -> Result<&Store> {
+    fn store(&self) -> Result<&MailStore> {
         match self.store.get() {
             Some(store) => Ok(store),
-            None => Store::open(&self.paths).map(|store| self.store.get_or_init(|| store)),
+            None => MailStore::open(&self.paths).map(|store| self.store.get_or_init(|| store)),
         }
     }
 }

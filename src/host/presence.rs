@@ -10,14 +10,14 @@ use crate::base::error::Result;
 use crate::base::log;
 use crate::base::paths::Paths;
 use crate::base::process::Process;
-use crate::client::protocol::Standing;
+use crate::client::protocol::StatusReport;
 use crate::client::sessions::{self, Directory};
 use crate::harness::pi::bridge::frames::{Hello, PiState};
 use crate::harness::pi::session_file::folders;
 use crate::state::live::links;
 use crate::state::live::record::{self, Pi, Publisher, Record};
 use crate::state::session::{self, Session, Status};
-use crate::window::tmux::Pane;
+use crate::window::tmux::pane::Pane;
 
 const TEXT_CHARACTERS: usize = 1_000;
 /// By which terminals and other multiplexers name a place.
@@ -37,7 +37,7 @@ pub struct Presence {
     queued: Vec<Value>,
     /// The record has changed in a way that is no news to subscribers.
     is_outdated: bool,
-    published: Standing,
+    published: StatusReport,
 }
 
 impl Presence {
@@ -70,7 +70,7 @@ impl Presence {
             planned: Vec::new(),
             queued: Vec::new(),
             is_outdated: false,
-            published: Standing::default(),
+            published: StatusReport::default(),
         };
         presence.update(&hello.state);
         presence
@@ -103,7 +103,7 @@ impl Presence {
         self.queued = queued;
     }
 
-    pub fn standing(&self) -> &Standing {
+    pub fn published(&self) -> &StatusReport {
         &self.published
     }
 
@@ -155,7 +155,7 @@ impl Presence {
     }
 
     /// Writes the record and returns the news, if there is any.
-    pub fn publish(&mut self) -> Option<Standing> {
+    pub fn publish(&mut self) -> Option<StatusReport> {
         let current = self.current();
         let is_news = current != self.published;
         if current.session.live && (mem::take(&mut self.is_outdated) || is_news) {
@@ -173,7 +173,7 @@ impl Presence {
         Some(current)
     }
 
-    fn current(&mut self) -> Standing {
+    fn current(&mut self) -> StatusReport {
         let session = &mut self.record.session;
         let (status, detail) = match (session.live, &self.dialog, self.is_working, &self.failure) {
             (false, ..) => (Status::Closed, &None),
@@ -188,7 +188,7 @@ impl Presence {
         session.detail = detail.clone();
         session.settled = session.live && self.dialog.is_none() && !self.is_working;
         session.work = [&self.planned[..], &self.queued].concat();
-        Standing { session: if session.live { session.clone() } else { session.clone().closed() } }
+        StatusReport { session: if session.live { session.clone() } else { session.clone().closed() } }
     }
 
     fn update_links(&self) {

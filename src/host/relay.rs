@@ -1,13 +1,12 @@
 //! Carries RPC commands to Pi, and its responses and events back, byte for byte and in order.
 
-use std::collections::HashMap;
 use std::rc::Rc;
 
 use serde::Deserialize;
 use serde_json::json;
 use tokio::task::spawn_local;
 
-use super::connection::Outbox;
+use super::outbox::Outbox;
 use super::{Host, moves};
 use crate::base::error::{Error, Result};
 use crate::base::json;
@@ -16,21 +15,6 @@ use crate::client::relayed;
 
 /// Between the records of one line from the bridge. JSON cannot hold it.
 const SEPARATOR: u8 = 0x1e;
-
-/// The commands that Pi has yet to respond to.
-#[derive(Default)]
-pub struct Calls {
-    last: u64,
-    pending: HashMap<u64, (Outbox, Option<String>)>,
-}
-
-impl Calls {
-    pub fn fail_all(&mut self, reason: &str) {
-        for (outbox, id) in std::mem::take(&mut self.pending).into_values() {
-            outbox.respond("rpc", id, Err(Error::failed(reason)));
-        }
-    }
-}
 
 pub fn command(host: &Rc<Host>, request: Request, outbox: &Outbox) {
     #[derive(Deserialize)]

@@ -33,7 +33,7 @@ pub async fn when_settled(host: &Rc<Host>) -> Result<Value> {
     }
     let mut backoff = Backoff::up_to(Duration::from_millis(200));
     loop {
-        if host.presence.borrow().standing().session.settled {
+        if host.presence.borrow().published().session.settled {
             let _hold = Hold::new(host);
             // A person may have got in first, and Pi then does nothing.
             if host.link.call::<bool>("reload", ()).await? {

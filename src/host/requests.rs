@@ -5,7 +5,7 @@ use std::rc::Rc;
 use serde_json::{Value, json};
 use tokio::task::spawn_local;
 
-use super::connection::Outbox;
+use super::outbox::Outbox;
 use super::subscriptions::Topic;
 use super::{Host, jobs, relay, reload, side_calls, summary};
 use crate::base;
@@ -75,7 +75,7 @@ async fn in_time(host: &Rc<Host>, request: &Request) -> Result<Value> {
 }
 
 fn status(host: &Host) -> Value {
-    let mut status = json!(host.presence.borrow().standing());
+    let mut status = json!(host.presence.borrow().published());
     status["jobs"] = host.jobs.count().into();
     status
 }
@@ -85,7 +85,7 @@ fn hello(host: &Host) -> Value {
     json!({
         "protocol": protocol::VERSION,
         "version": crate::base::VERSION,
-        "sessionId": host.presence.borrow().standing().session.id,
+        "sessionId": host.presence.borrow().published().session.id,
         "capabilities": protocol::CORE_REQUESTS.iter().copied().chain(offer.requests.iter().chain(&neighbours.requests).map(String::as_str)).collect::<Value>(),
     })
 }
@@ -97,15 +97,15 @@ fn send(host: &Host, request: &Request) -> Result<Value> {
     let id = request.field("messageId")?.unwrap_or_else(MessageId::random);
     id.check()?;
     let presence = host.presence.borrow();
-    let standing = presence.standing();
+    let status = presence.published();
     let message = Message {
         from: request.field("from")?,
         hops: request.field("hops")?,
         expires_at: request.field("expiresAt")?,
-        ..Message::new(id, standing.session.id.clone(), mode, &text)
+        ..Message::new(id, status.session.id.clone(), mode, &text)
     };
     let message = host.post.borrow_mut().receive(message, &text)?;
-    let mode = if standing.session.settled { json!("direct") } else { json!(mode) };
+    let mode = if status.session.settled { json!("direct") } else { json!(mode) };
     Ok(json!({ "delivered": true, "mode": mode, "state": message.state, "message": message }))
 }
 
@@ -119,7 +119,7 @@ fn subscribe(host: &Host, request: &Request, outbox: &Outbox) -> Result<Value> {
     // A lasting subscription starts with how things stand, so that nothing falls between the two.
     let (topic, mut data) = match (event.as_str(), request.field::<MessageId>("messageId")?) {
         ("turn_end", _) => (Topic::TurnEnd, json!({})),
-        ("status", _) => (Topic::Status, json!(host.presence.borrow().standing())),
+        ("status", _) => (Topic::Status, json!(host.presence.borrow().published())),
         ("rpc", _) => (Topic::Rpc, json!({})),
         ("message", None) => (Topic::Message(None), json!({})),
         ("message", Some(id)) => {
@@ -150,7 +150,7 @@ async fn subscribe_to_rpc(host: Rc<Host>, request: Request, outbox: Outbox) {
 async fn clear(host: &Rc<Host>, summarize: bool) -> Result<Value> {
     // A summary takes as long as it takes, so first make sure that Pi is there to start on it.
     host.link.ask::<Value>("ping", ()).await?;
-    if !host.presence.borrow().standing().session.settled {
+    if !host.presence.borrow().published().session.settled {
         return Err(Error::failed("Session is busy - wait for turn to complete"));
     }
     let _hold = reload::Hold::new(host);

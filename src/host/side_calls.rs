@@ -7,7 +7,7 @@ use super::Host;
 use crate::base::error::{Error, Result};
 use crate::base::json;
 use crate::client::protocol::Request;
-use crate::harness::pi::replay::{self, Api, Fork};
+use crate::harness::pi::replay::{self, Api, Fork, Inherited};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -68,13 +68,6 @@ pub fn splice(params: &Value) -> Result<Value> {
     let text = |name: &str| params[name].as_str().unwrap_or_default();
     replay::extend(Api::named(text("api"))?, text("capture"), text("tail"), params["limit"].as_u64())
         .map(Value::String)
-}
-
-/// The parent's capture, in a fork's host. It is never written anywhere.
-pub struct Inherited {
-    api: Api,
-    body: String,
-    fork: Fork,
 }
 
 pub async fn inherit(host: &Host, request: &Request) -> Result<Value> {

@@ -6,8 +6,8 @@ use std::rc::Rc;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::connection::Outbox;
-use crate::client::protocol::{Event, Reply, Standing};
+use super::outbox::Outbox;
+use crate::client::protocol::{Event, Reply, StatusReport};
 use crate::client::relayed;
 use crate::harness::pi::bridge::link::Link;
 use crate::state::mail::{Message, MessageId};
@@ -58,9 +58,9 @@ impl Subscriptions {
         self.tell_bridge();
     }
 
-    pub fn status_changed(&mut self, standing: &Standing) {
-        self.emit("status", standing, |topic| *topic == Topic::Status);
-        if !standing.session.live {
+    pub fn status_changed(&mut self, status: &StatusReport) {
+        self.emit("status", status, |topic| *topic == Topic::Status);
+        if !status.session.live {
             self.all.clear();
         }
     }

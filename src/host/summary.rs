@@ -28,7 +28,7 @@ pub async fn summarize(host: &Host) -> Result<Value> {
         return Err(Error::failed("No messages to summarize"));
     }
     let configured = Config::load(&host.directory.paths)?.summary.model;
-    let own = host.presence.borrow().standing().session.model.clone();
+    let own = host.presence.borrow().published().session.model.clone();
     let replayed = match &configured {
         Some(model) if model != "session" && configured != own => {
             Err(Error::failed("summary.model names another model"))

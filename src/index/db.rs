@@ -7,14 +7,12 @@ use std::time::Duration;
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Result, params};
 
 use super::ingest::{Part, Position};
-use super::places;
+use super::places::{self, FileId};
 use crate::base::files;
 use crate::state::session::Tokens;
 
 /// Raise it with any change to the schema, or to what is made of a file. An index with another is built anew.
 const FORMAT: u32 = 2;
-
-pub type FileId = i64;
 
 fn connect(path: &Path) -> Result<Connection> {
     let db = Connection::open_with_flags(

@@ -10,8 +10,8 @@ use memchr::memmem;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
+use super::charge::Charge;
 use super::places::Place;
-use super::stats::Charge;
 use super::tokens;
 use super::walk::{self, Found};
 use crate::base::limits;

@@ -1,45 +1,27 @@
 //! The session index: a cache in SQLite of what Pi's files hold, brought up to date by whoever opens it.
 
+pub mod charge;
 mod db;
+pub mod hit;
 mod ingest;
 mod places;
 mod query;
 mod scan;
 pub mod search;
-mod sessions;
+pub mod sessions;
 pub mod stats;
 mod tokens;
-mod update;
-mod walk;
+pub mod update;
+pub mod walk;
 
 use std::fs::File;
-use std::path::PathBuf;
 
 use rusqlite::Connection;
-use serde::Serialize;
 
-pub use self::sessions::Listed;
+use self::update::{Progress, Report};
+use self::walk::Sources;
 use crate::base::error::{Context, Error, Result};
 use crate::base::files;
-
-/// Where to look for sessions, and where to keep the index.
-#[derive(Clone, Debug)]
-pub struct Sources {
-    pub cache: PathBuf,
-    pub roots: Vec<PathBuf>,
-    pub files: Vec<PathBuf>,
-}
-
-/// Told of bytes done and bytes in all, and of nothing more at the end.
-pub type Progress<'a> = &'a dyn Fn(Option<(u64, u64)>);
-
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct Report {
-    /// Whether the index was made from nothing.
-    pub rebuilt: bool,
-    pub files_read: usize,
-    pub bytes_read: u64,
-}
 
 /// While one exists, nobody writes to the index.
 pub struct Index {

@@ -2,8 +2,9 @@
 
 use rusqlite::{Connection, Result, params};
 
-use super::db::FileId;
 use crate::harness::pi::session_file::entry::Role;
+
+pub type FileId = i64;
 
 const BYTES: usize = 16;
 

@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use memchr::memmem::{self, Finder};
 use wide::u8x16;
 
-use super::Listed;
+use super::hit::{Hit, Hits, Search};
 use super::query::Query;
-use super::search::{Hit, Hits, Search};
+use super::sessions::Listed;
 use crate::base::parallel;
 use crate::harness::pi::session_file::entry::{Entry, Role, with_entry};
 use crate::harness::pi::session_file::reader::Reader;

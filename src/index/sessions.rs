@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use rusqlite::{OptionalExtension, Result, Row};
 
 use super::Index;
-use super::db::FileId;
+use super::places::FileId;
 use crate::state::session::{self, Session, SessionId, Status, Tokens};
 
 /// Of files with the same id, as copies have, only the newest counts.

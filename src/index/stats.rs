@@ -5,61 +5,13 @@ use std::ops::Range;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Index, Listed};
+use super::Index;
+use super::charge::Charge;
+use super::sessions::Listed;
 use crate::base::moment;
-use crate::harness::pi::session_file::entry::{Entry, Usage};
+use crate::harness::pi::session_file::entry::Usage;
 use crate::state::session::{Session, Tokens};
-
-/// One paid call. Packed, since a row for each would be a large part of the time that a build takes.
-pub(super) struct Charge {
-    /// Equal for a copy.
-    likeness: u64,
-    /// Of its entry's id, and 0 in format 1, which has none.
-    id: u64,
-    at: i64,
-    usage: Usage,
-}
-
-const WORDS: usize = 8;
-
-impl Charge {
-    pub fn new(entry: &Entry, usage: Usage, at: Option<i64>) -> Self {
-        let Tokens { input, output, cache_read, cache_write } = usage.tokens;
-        let at = at.unwrap_or(0);
-        let likeness = [at.cast_unsigned(), input, output, cache_read, cache_write, usage.cost.to_bits()];
-        let id = entry.id.text().map_or(0, |id| xxh3_64(id.as_bytes()));
-        Self { likeness: xxh3_64(likeness.map(u64::to_le_bytes).as_flattened()), id, at, usage }
-    }
-
-    pub fn pack(&self, packed: &mut Vec<u8>) {
-        let Usage { tokens: Tokens { input, output, cache_read, cache_write }, cost } = self.usage;
-        let words: [u64; WORDS] = [
-            self.likeness,
-            self.id,
-            self.at.cast_unsigned(),
-            input,
-            output,
-            cache_read,
-            cache_write,
-            cost.to_bits(),
-        ];
-        packed.extend(words.map(u64::to_le_bytes).as_flattened());
-    }
-
-    fn unpack(packed: &[u8]) -> impl Iterator<Item = Self> {
-        packed.as_chunks::<8>().0.as_chunks::<WORDS>().0.iter().map(|words| {
-            let [likeness, id, at, input, output, cache_read, cache_write, cost] =
-                words.map(u64::from_le_bytes);
-            let usage = Usage {
-                tokens: Tokens { input, output, cache_read, cache_write },
-                cost: f64::from_bits(cost),
-            };
-            Self { likeness, id, at: at.cast_signed(), usage }
-        })
-    }
-}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -8,8 +8,9 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
-use super::search::Search;
+use super::hit::Search;
 use super::stats::By;
+use super::walk::Sources;
 use super::*;
 
 #[derive(Clone, Debug)]

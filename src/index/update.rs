@@ -5,15 +5,27 @@ use std::sync::{Mutex, PoisonError, mpsc};
 use std::thread;
 
 use rusqlite::{Connection, Result};
+use serde::Serialize;
 
 use super::walk::{self, Found};
-use super::{Progress, Report, db, ingest};
+use super::{db, ingest};
 use crate::base::parallel;
 
 /// What an interruption can cost.
 const COMMIT_BYTES: u64 = 64 * 1024 * 1024;
 /// Less is read before anyone would see a bar.
 const SILENT_BYTES: u64 = 8 * 1024 * 1024;
+
+/// Told of bytes done and bytes in all, and of nothing more at the end.
+pub type Progress<'a> = &'a dyn Fn(Option<(u64, u64)>);
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Report {
+    /// Whether the index was made from nothing.
+    pub rebuilt: bool,
+    pub files_read: usize,
+    pub bytes_read: u64,
+}
 
 pub fn is_current(db: &Connection, found: &[Found]) -> Result<bool> {
     let stored: Option<i64> = db.query_row("SELECT digest FROM whole", [], |row| row.get(0))?;

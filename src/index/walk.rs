@@ -9,7 +9,6 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::Sources;
 use crate::base::parallel;
 
 const DEEPEST: usize = 12;
@@ -138,4 +137,12 @@ impl Found {
             size: file.len(),
         }
     }
+}
+
+/// Where to look for sessions, and where to keep the index.
+#[derive(Clone, Debug)]
+pub struct Sources {
+    pub cache: PathBuf,
+    pub roots: Vec<PathBuf>,
+    pub files: Vec<PathBuf>,
 }

@@ -5,38 +5,28 @@ use std::env;
 use std::io::{self, IsTerminal};
 use std::rc::Rc;
 
-use mlua::{Function, Lua, Table, Value};
+use mlua::{Lua, Value};
 use serde_json::json;
 
 use super::json::{self, Data};
-use super::plugin::Plugin;
+use super::plugin::{Command, Plugin};
+use super::runtime::{Runtime, Surface};
 use super::scope::{Scope, Via};
-use super::{Runtime, Surface};
 use crate::base::error::{Error, Result};
 use crate::base::text;
-use crate::client::sessions::catalog::History;
+use crate::client::sessions::catalog::Catalog;
 use crate::plugin::command::complete::{self, Candidate};
 use crate::plugin::command::{self, Args, Param, Spec};
 
-pub struct Command {
-    pub spec: Spec,
-    pub run: Function,
-    pub render: Option<Function>,
-    /// By parameter.
-    pub completers: BTreeMap<String, Function>,
-    /// The table that was given to `pix.command`.
-    pub definition: Table,
-}
-
 #[derive(Clone)]
-pub struct Entry {
+pub struct PluginCommand {
     pub plugin: Rc<Plugin>,
     pub command: Rc<Command>,
 }
 
 impl Runtime {
     /// A later plugin's command replaces an earlier one's.
-    pub fn commands(self: &Rc<Self>) -> BTreeMap<String, Entry> {
+    pub fn commands(self: &Rc<Self>) -> BTreeMap<String, PluginCommand> {
         self.load_the_rest();
         self.loaded_commands()
     }
@@ -49,7 +39,7 @@ impl Runtime {
 
     /// Among the plugins' commands and `more`.
     pub async fn complete(self: &Rc<Self>, more: Vec<Spec>, words: &[String]) -> Vec<Candidate> {
-        let (specs, history) = ([self.specs(), more].concat(), History { is_shell: false, ..self.history() });
+        let (specs, catalog) = ([self.specs(), more].concat(), Catalog { is_shell: false, ..self.catalog() });
         let ask = async |spec: &Spec, param: &Param| {
             let entry = self.command(&spec.name).ok()?;
             let function = entry.command.completers.get(&param.name)?;
@@ -57,22 +47,22 @@ impl Runtime {
             let values = scope.call(function, context(&scope, Via::Call).ok()?).await.ok()?.pop_front()?;
             serde_json::from_value(as_json(&self.vm.lua, &values).ok()?).ok()
         };
-        complete::complete(&specs, words, &history, ask).await
+        complete::complete(&specs, words, &catalog, ask).await
     }
 
     /// For a shell, which runs one command.
-    pub fn first_command(self: &Rc<Self>, name: &str) -> Result<Entry> {
+    pub fn first_command(self: &Rc<Self>, name: &str) -> Result<PluginCommand> {
         self.only_for.replace(Some(name.to_owned()));
         self.loaded_commands().remove(name).map_or_else(|| self.command(name), Ok)
     }
 
-    fn loaded_commands(self: &Rc<Self>) -> BTreeMap<String, Entry> {
+    fn loaded_commands(self: &Rc<Self>) -> BTreeMap<String, PluginCommand> {
         let mut commands = BTreeMap::new();
         for plugin in self.plugins() {
             for command in &plugin.registered.borrow().commands {
                 commands.insert(
                     command.spec.name.clone(),
-                    Entry { plugin: plugin.clone(), command: command.clone() },
+                    PluginCommand { plugin: plugin.clone(), command: command.clone() },
                 );
             }
         }
@@ -83,7 +73,7 @@ impl Runtime {
         self.commands().into_values().map(|entry| entry.command.spec.clone()).collect()
     }
 
-    pub fn command(self: &Rc<Self>, name: &str) -> Result<Entry> {
+    pub fn command(self: &Rc<Self>, name: &str) -> Result<PluginCommand> {
         let mut commands = self.commands();
         commands.remove(name).ok_or_else(|| {
             let names = commands.keys().map(String::as_str).chain(command::RESERVED.iter().copied());
@@ -94,11 +84,11 @@ impl Runtime {
     }
 }
 
-impl Entry {
+impl PluginCommand {
     /// For arguments that come by name, from a model or from Lua.
     pub fn validate(&self, args: Args) -> Result<Args> {
         let spec = &self.command.spec;
-        command::validate(&spec.params, args, |param| format!("`{}`", param.name))
+        command::values::validate(&spec.params, args, |param| format!("`{}`", param.name))
             .map_err(|error| Error { message: format!("{}: {}", spec.name, error.message), ..error })
     }
 

@@ -8,10 +8,10 @@ use mlua::MultiValue;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Runtime;
 use super::commands::{as_json, context};
 use super::json::{self, Data, Nulls};
 use super::plugin::{Handler, Plugin};
+use super::runtime::Runtime;
 use super::scope::{Scope, Via};
 use crate::base::error::{Context, Error, Result};
 use crate::base::log::Level;

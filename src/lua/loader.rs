@@ -5,29 +5,14 @@ use std::rc::Rc;
 
 use futures_util::FutureExt;
 
-use super::Runtime;
 use super::plugin::Plugin;
+use super::runtime::Runtime;
 use super::scope::{Scope, Via};
+use super::slot::Slot;
 use crate::base::config::Config;
 use crate::base::error::{Error, Result};
 use crate::harness::pi::bridge::frames::Stuck;
-use crate::plugin::{self, File, Source, Standing};
-
-/// A plugin's file, with what became of it.
-pub struct Slot {
-    pub source: Source,
-    pub standing: Standing,
-    /// The last version that loaded.
-    pub good: Option<Rc<Plugin>>,
-    /// A later one that did not.
-    pub failed: Option<(Rc<Plugin>, Error)>,
-}
-
-impl Slot {
-    fn latest(&self) -> Option<&Rc<Plugin>> {
-        self.failed.as_ref().map(|(plugin, _)| plugin).or(self.good.as_ref())
-    }
-}
+use crate::plugin::{self, Activation, File, Source};
 
 #[derive(Default)]
 pub struct Changes {
@@ -53,14 +38,14 @@ impl Runtime {
         let config = self.config();
         let mut slots = Vec::<Slot>::new();
         // Highest first: a plugin only loads if none above it has its name.
-        for (source, mut standing) in plugin::discover(&self.directory.paths).into_iter().rev() {
+        for (source, mut activation) in plugin::discover(&self.directory.paths).into_iter().rev() {
             if !config.is_enabled(&source.name) {
-                standing = Standing::Disabled;
+                activation = Activation::Disabled;
             } else if slots.iter().any(|slot| slot.source.name == source.name && slot.good.is_some()) {
-                standing = Standing::Replaced;
+                activation = Activation::Replaced;
             }
-            let mut slot = Slot { source, standing, good: None, failed: None };
-            if standing == Standing::Active && !self.can_skip(&slot.source, &config) {
+            let mut slot = Slot { source, activation, good: None, failed: None };
+            if activation == Activation::Active && !self.can_skip(&slot.source, &config) {
                 self.fill(&mut slot, &config, force);
             }
             slots.push(slot);
@@ -115,7 +100,7 @@ impl Runtime {
     }
 
     pub fn load_into(self: &Rc<Self>, slot: &mut Slot) {
-        let Ok(plugin) = Plugin::new(self, slot.source.clone()) else { return };
+        let Ok(plugin) = self.new_plugin(slot.source.clone()) else { return };
         if let Some(old) = &slot.good {
             plugin.display.borrow_mut().fields = old.display.borrow().fields.clone();
         }
@@ -130,7 +115,7 @@ impl Runtime {
     }
 
     fn load(self: &Rc<Self>, plugin: &Rc<Plugin>) -> Result<()> {
-        let chunk = plugin.compile(self)?;
+        let chunk = plugin.compile(&self.vm, &self.directory.paths)?;
         let stuck: Vec<_> = self
             .handover
             .stuck
@@ -151,20 +136,5 @@ impl Runtime {
             self.vm.guard.disarm(&self.vm.lua)?;
         }
         loaded.ok_or_else(|| Error::failed("it yielded while loading"))?.map(drop)
-    }
-
-    pub fn config(&self) -> Rc<Config> {
-        if self.config.borrow().is_none() {
-            self.read_config();
-        }
-        self.config.borrow().clone().unwrap_or_default()
-    }
-
-    /// A file that cannot be read leaves the last good one in force.
-    pub fn read_config(&self) {
-        let read = Config::load(&self.directory.paths);
-        self.config_error.replace(read.as_ref().err().cloned());
-        let mut config = self.config.borrow_mut();
-        *config = Some(read.map(Rc::new).unwrap_or_else(|_| config.take().unwrap_or_default()));
     }
 }

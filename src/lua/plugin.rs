@@ -1,18 +1,19 @@
 //! One version of a plugin, or a script: its environment, its modules and what it registered.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
 use std::time::Duration;
 
-use mlua::{Function, Table};
+use mlua::{Function, Lua, Table};
 use serde_json::{Map, Value};
 use tokio_util::sync::CancellationToken;
 
-use super::Runtime;
-use super::commands::Command;
-use super::tasks::Task;
+use super::task_handle::Task;
+use super::vm::Vm;
 use crate::base::error::{Error, Result};
+use crate::base::paths::Paths;
+use crate::plugin::command::Spec;
 use crate::plugin::inputs::{self, Inputs};
 use crate::plugin::{self, File, Source};
 
@@ -23,6 +24,16 @@ pub struct Handler {
     pub name: String,
     pub function: Function,
     pub timeout: Option<Duration>,
+}
+
+pub struct Command {
+    pub spec: Spec,
+    pub run: Function,
+    pub render: Option<Function>,
+    /// By parameter.
+    pub completers: BTreeMap<String, Function>,
+    /// The table that was given to `pix.command`.
+    pub definition: Table,
 }
 
 #[derive(Default)]
@@ -61,13 +72,12 @@ pub struct Plugin {
 
 impl Plugin {
     /// Its globals are its own, and Lua's show through.
-    pub fn new(runtime: &Runtime, source: Source) -> Result<Rc<Self>> {
-        let lua = &runtime.vm.lua;
+    pub fn new(lua: &Lua, settings: Map<String, Value>, source: Source) -> Result<Rc<Self>> {
         let environment = lua.create_table()?;
         environment.raw_set("_G", &environment)?;
         environment.set_metatable(Some(lua.create_table_from([("__index", lua.globals())])?))?;
         Ok(Rc::new(Self {
-            settings: runtime.config().settings(&source.name),
+            settings,
             source,
             environment,
             modules: lua.create_table()?,
@@ -84,30 +94,27 @@ impl Plugin {
         &self.source.name
     }
 
-    pub fn compile(&self, runtime: &Runtime) -> Result<Function> {
-        let label = self.source.file.label(&runtime.directory.paths);
+    pub fn compile(&self, vm: &Vm, paths: &Paths) -> Result<Function> {
+        let label = self.source.file.label(paths);
         let code = self.read(&self.source.file)?;
         self.version.get_or_init(|| format!("{label}#{:x}", inputs::digest(&code)));
-        self.chunk(runtime, &self.source.file, &code)
+        self.chunk(vm, paths, &self.source.file, &code)
     }
 
     /// Lua refuses bytecode that was made on another kind of machine.
-    fn chunk(&self, runtime: &Runtime, file: &File, code: &[u8]) -> Result<Function> {
-        match file.bytecode().and_then(|bytecode| runtime.vm.load_bytecode(bytecode, &self.environment).ok())
-        {
+    fn chunk(&self, vm: &Vm, paths: &Paths, file: &File, code: &[u8]) -> Result<Function> {
+        match file.bytecode().and_then(|bytecode| vm.load_bytecode(bytecode, &self.environment).ok()) {
             Some(chunk) => Ok(chunk),
-            None => runtime.vm.compile(code, &file.label(&runtime.directory.paths), &self.environment),
+            None => vm.compile(code, &file.label(paths), &self.environment),
         }
     }
 
     /// A module beside the plugin or in the config folder. Else the places that were tried.
-    pub fn find_module(&self, runtime: &Runtime, name: &str) -> Result<Result<Function, String>> {
-        let paths = &runtime.directory.paths;
+    pub fn find_module(&self, vm: &Vm, paths: &Paths, name: &str) -> Result<Result<Function, String>> {
         let mut tried = Vec::new();
-        runtime.inputs_grew.notify_one();
         for file in plugin::module_files(paths, &self.source, name) {
             match self.read(&file) {
-                Ok(code) => return self.chunk(runtime, &file, &code).map(Ok),
+                Ok(code) => return self.chunk(vm, paths, &file, &code).map(Ok),
                 Err(_) => tried.push(file.label(paths)),
             }
         }

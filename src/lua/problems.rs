@@ -2,13 +2,13 @@
 
 use std::rc::Rc;
 
-use super::Runtime;
-use super::loader::Slot;
+use super::runtime::Runtime;
+use super::slot::Slot;
 use crate::base::config::Config;
 use crate::base::error::Error;
 use crate::base::log::{self, Level};
 use crate::base::text;
-use crate::plugin::{self, Origin, Standing};
+use crate::plugin::{self, Activation, Origin};
 
 impl Runtime {
     pub fn load_failures(&self) -> Vec<Error> {
@@ -22,7 +22,7 @@ impl Runtime {
     }
 
     pub fn has_untrusted_plugins(&self) -> bool {
-        self.slots.borrow().iter().any(|slot| slot.standing == Standing::Untrusted)
+        self.slots.borrow().iter().any(|slot| slot.activation == Activation::Untrusted)
     }
 
     pub fn config_problems(self: &Rc<Self>) -> Vec<Error> {

@@ -11,8 +11,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
+use super::errors;
 use super::plugin::Plugin;
-use super::{Runtime, Surface, errors};
+use super::runtime::{Runtime, Surface};
 use crate::base::error::{Error, Kind, Result};
 use crate::base::log::{self, Level};
 use crate::base::{duration, limits};

@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use mlua::{BorrowedBytes, Function, Lua, Table, Value};
 
-use super::Surface;
 use super::guard::Guard;
+use super::runtime::Surface;
 use super::scope::{Scope, Via};
 use crate::base::children;
 use crate::base::log::Level;
@@ -55,7 +55,9 @@ fn exit(code: i32) -> mlua::Result<()> {
 fn find_module(name: &str) -> mlua::Result<(Value, String)> {
     let scope = scope()?;
     let as_value = |chunk: Function| (Value::Function(chunk), String::new());
-    Ok(match scope.plugin.find_module(&scope.runtime, name) {
+    let runtime = &scope.runtime;
+    runtime.inputs_grew.notify_one();
+    Ok(match scope.plugin.find_module(&runtime.vm, &runtime.directory.paths, name) {
         Ok(found) => found.map_or_else(|tried| (Value::Nil, tried), as_value),
         Err(error) => (Value::Boolean(false), error.to_string()),
     })

@@ -1,45 +1,18 @@
 //! Lua that runs beside its caller: tasks and timers.
 
-use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 use std::time::Duration;
 
 use mlua::{Function, MultiValue};
 use tokio::task::spawn_local;
 use tokio::time::{Instant, MissedTickBehavior};
-use tokio_util::sync::CancellationToken;
 
 use super::scope::Scope;
-use crate::base::error::{Error, Result};
-
-#[derive(Default)]
-pub struct Task {
-    cancelled: CancellationToken,
-    finished: CancellationToken,
-    outcome: OnceCell<Result<MultiValue>>,
-    is_awaited: Cell<bool>,
-}
-
-impl Task {
-    pub fn cancel(&self) {
-        self.cancelled.cancel();
-    }
-
-    pub async fn wait(&self) -> Result<MultiValue> {
-        self.is_awaited.set(true);
-        self.finished.cancelled().await;
-        self.outcome.get().cloned().unwrap_or_else(|| Err(Error::failed("the task was cancelled")))
-    }
-
-    pub fn within(scope: &Scope) -> Rc<Self> {
-        Rc::new(Self { cancelled: scope.cancelled.child_token(), ..Self::default() })
-    }
-}
+use super::task_handle::Task;
 
 /// One that is lasting outlives its caller's cancellation, and its version of the plugin.
 pub fn spawn(scope: &Scope, function: Function, is_lasting: bool) -> Rc<Task> {
-    let apart = || Scope { cancelled: CancellationToken::new(), ..scope.clone() };
-    let task = if is_lasting { Task::within(&apart()) } else { Task::within(scope) };
+    let task = if is_lasting { Rc::default() } else { Task::within(&scope.cancelled) };
     let (scope, handle) = (Scope { cancelled: task.cancelled.clone(), ..scope.clone() }, task.clone());
     spawn_local(async move {
         tokio::select! {

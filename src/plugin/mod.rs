@@ -36,7 +36,7 @@ pub enum Origin {
 /// Whether a plugin is to run, or why not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Standing {
+pub enum Activation {
     Active,
     Disabled,
     Replaced,
@@ -82,14 +82,14 @@ pub struct Source {
 }
 
 /// In the order of precedence, lowest first.
-pub fn discover(paths: &Paths) -> Vec<(Source, Standing)> {
-    let from = |origin, standing| move |(name, file)| (Source { name, origin, file }, standing);
-    let mut found: Vec<_> = embedded(&PLUGINS).map(from(Origin::Builtin, Standing::Active)).collect();
-    found.extend(in_folder(&paths.plugins()).map(from(Origin::User, Standing::Active)));
+pub fn discover(paths: &Paths) -> Vec<(Source, Activation)> {
+    let from = |origin, activation| move |(name, file)| (Source { name, origin, file }, activation);
+    let mut found: Vec<_> = embedded(&PLUGINS).map(from(Origin::Builtin, Activation::Active)).collect();
+    found.extend(in_folder(&paths.plugins()).map(from(Origin::User, Activation::Active)));
     if let Some(project) = trust::project_of(&env::current_dir().unwrap_or_default()) {
         let is_trusted = trust::projects(paths).is_ok_and(|trusted| trusted.contains(project));
-        let standing = if is_trusted { Standing::Active } else { Standing::Untrusted };
-        found.extend(in_folder(&trust::plugins_of(project)).map(from(Origin::Project, standing)));
+        let activation = if is_trusted { Activation::Active } else { Activation::Untrusted };
+        found.extend(in_folder(&trust::plugins_of(project)).map(from(Origin::Project, activation)));
     }
     found
 }

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::live::{links, record};
-use super::mail::store::Store;
+use super::mail::store::MailStore;
 use crate::base::error::Result;
 use crate::base::paths::Paths;
 use crate::base::{files, socket};
@@ -75,7 +75,7 @@ fn own_leftovers(paths: &Paths, keep: Duration, is_dry: bool) -> Result<Collecte
         links::update(paths, id)?;
     }
     let before = Timestamp::now().saturating_sub(keep).unwrap_or(Timestamp::MIN);
-    Ok(Collected { files, messages: Store::open(paths)?.forget_finished(before, is_dry)? })
+    Ok(Collected { files, messages: MailStore::open(paths)?.forget_finished(before, is_dry)? })
 }
 
 fn is_socket(path: &Path) -> bool {

@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::base::error::{Context, Result};
 use crate::base::{json, limits};
 
-pub struct Store<'a> {
+pub struct PluginStore<'a> {
     pub db: &'a Connection,
     pub plugin: &'a str,
 }
@@ -30,7 +30,7 @@ fn encode(value: &Value) -> Result<String> {
         .ok_or_else(|| limits::too_large("the value", limits::STORED_BYTES))
 }
 
-impl Store<'_> {
+impl PluginStore<'_> {
     pub fn get(&self, key: &str) -> Result<Seen> {
         let mut query =
             self.db.prepare_cached("SELECT value FROM plugin_store WHERE plugin = ?1 AND key = ?2")?;

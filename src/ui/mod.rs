@@ -18,6 +18,9 @@ use crate::base::error::Error;
 use crate::base::log::Level;
 use crate::base::{children, text};
 
+/// A full-screen view has the terminal, and notes would scribble over it.
+static IS_SCREEN_OPEN: AtomicBool = AtomicBool::new(false);
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Style {
@@ -86,7 +89,7 @@ pub fn print_help(help: &StyledStr) {
 }
 
 pub fn note(text: &str) {
-    if screen::is_open() {
+    if IS_SCREEN_OPEN.load(Ordering::SeqCst) {
         return;
     }
     progress(None);

@@ -1,7 +1,7 @@
 //! The whole terminal, for the board: a heading, a list, a panel and a last line.
 
 use std::io::{self, IsTerminal, Stdout};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::thread;
 
 use ratatui::Terminal;
@@ -13,11 +13,10 @@ use ratatui::crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScr
 use ratatui::crossterm::{cursor, execute};
 use tokio::sync::mpsc;
 
+use super::IS_SCREEN_OPEN;
 use super::view::View;
 use crate::base::error::{Context, Error, Result};
 use crate::base::signals;
-
-static IS_OPEN: AtomicBool = AtomicBool::new(false);
 
 pub enum Input {
     /// Such as `enter`, `up`, `ctrl+c` or `resize`.
@@ -45,7 +44,7 @@ impl Screen {
             first_row: 0,
         };
         signals::before_exit(restore);
-        IS_OPEN.store(true, Ordering::SeqCst);
+        IS_SCREEN_OPEN.store(true, Ordering::SeqCst);
         terminal::enable_raw_mode()
             .and_then(|()| execute!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste))
             .context(doing)?;
@@ -80,12 +79,8 @@ impl Drop for Screen {
     }
 }
 
-pub fn is_open() -> bool {
-    IS_OPEN.load(Ordering::SeqCst)
-}
-
 fn restore() {
-    if IS_OPEN.swap(false, Ordering::SeqCst) {
+    if IS_SCREEN_OPEN.swap(false, Ordering::SeqCst) {
         let _ = execute!(io::stdout(), DisableBracketedPaste, LeaveAlternateScreen, cursor::Show);
         let _ = terminal::disable_raw_mode();
     }

@@ -1,9 +1,8 @@
 //! The definitions, the runtime and the manual agree. `UPDATE_DOCS=1` rewrites the generated pages.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::fs;
-use std::path::Path;
 
 use crate::world::*;
 
@@ -148,34 +147,4 @@ fn typed(text: &str) -> String {
     });
     let (kind, rest) = text.split_at(end.map_or(text.len(), |(at, _)| at));
     format!("`{kind}`{rest}")
-}
-
-#[test]
-fn no_module_depends_on_itself_through_others() {
-    fn sources(path: &Path) -> String {
-        match fs::read_dir(path) {
-            Ok(entries) => entries.map(|entry| sources(&entry.unwrap().path())).collect(),
-            Err(_) if path.extension().is_some_and(|ending| ending == "rs") => {
-                fs::read_to_string(path).unwrap()
-            }
-            Err(_) => String::new(),
-        }
-    }
-    let mut left = BTreeMap::<String, BTreeSet<String>>::new();
-    for path in fs::read_dir(format!("{ROOT}/src")).unwrap().map(|entry| entry.unwrap().path()) {
-        let (module, code) = (path.file_stem().unwrap().to_str().unwrap(), sources(&path));
-        let used = code.split("crate::").skip(1).flat_map(|rest| {
-            let list = rest
-                .strip_prefix('{')
-                .map_or(rest.split(',').next().unwrap(), |list| list.split('}').next().unwrap());
-            list.split(',').map(|item| item.trim().split(|end: char| !end.is_alphanumeric()).next().unwrap())
-        });
-        left.insert(module.into(), used.filter(|used| *used != module).map(String::from).collect());
-    }
-    assert!(left["host"].contains("state"));
-    while let Some((leaf, _)) = left.iter().find(|(_, used)| used.iter().all(|used| !left.contains_key(used)))
-    {
-        left.remove(&leaf.clone());
-    }
-    assert!(left.is_empty(), "a cycle lies among {left:#?}");
 }

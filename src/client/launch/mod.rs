@@ -18,6 +18,7 @@ use crate::base::error::{Error, Result};
 use crate::base::paths::{self, Paths};
 use crate::base::{self, json, text};
 use crate::harness::pi::bridge::install::Manifest;
+use crate::harness::pi::command_line::{self, Opening};
 use crate::harness::pi::trust;
 use crate::state::live::Peer;
 use crate::state::session::{Session, SessionId};
@@ -74,32 +75,24 @@ impl Plan {
     }
 
     fn argv(&self, paths: &Paths, caller: Option<&Peer>, cwd: &Path) -> Vec<String> {
-        let text = |path: &Path| path.to_string_lossy().into_owned();
-        let mut argv = pi_command(caller);
-        let mut add = |flag: &str, value: Option<String>| {
-            argv.extend(value.into_iter().flat_map(|value| [flag.into(), value]))
+        let opening = match &self.resumes {
+            Some(file) => Opening::Resumed(file),
+            None => Opening::New {
+                id: self.id.as_ref(),
+                name: self.name.as_deref(),
+                copy_of: self.fork.as_deref(),
+            },
         };
-        match &self.resumes {
-            Some(file) => add("--session", Some(text(file))),
-            None => {
-                add("--session-id", self.id.as_ref().map(SessionId::to_string));
-                add("--name", self.name.clone());
-                add("--fork", self.fork.as_deref().map(text));
-            }
-        }
-        let has_no_extensions = self.args.iter().any(|arg| arg == "-ne" || arg == "--no-extensions");
-        add("--extension", has_no_extensions.then(|| text(&paths.bridge().join("index.ts"))));
-        argv.extend(trust::flag(paths, caller, cwd, self.project.as_deref()).map(String::from));
-        [argv, self.args.clone()].concat()
+        let trust = trust::flag(paths, caller, cwd, self.project.as_deref());
+        [
+            command_line::program(caller),
+            command_line::session_flags(opening),
+            command_line::bridge_flags(paths, &self.args),
+            trust.into_iter().map(String::from).collect(),
+            self.args.clone(),
+        ]
+        .concat()
     }
-}
-
-/// The calling session's Pi, else the one on PATH.
-fn pi_command(caller: Option<&Peer>) -> Vec<String> {
-    let own = caller.map(|peer| peer.pi.command.clone());
-    // An upgrade may have moved it.
-    own.filter(|command| !command.is_empty() && command.iter().all(|part| Path::new(part).exists()))
-        .unwrap_or_else(|| vec!["pi".into()])
 }
 
 /// Returns the session once it is reachable. Dropping the future lets the start go on.
@@ -123,6 +116,6 @@ async fn open(directory: &Directory, plan: &Plan) -> Result<Starting> {
         binary.or_else(|| Some(Manifest::read(&paths.bridge())?.binary)).unwrap_or_else(|| "pix".into());
     let launcher = [&binary.to_string_lossy(), "host", "--launch", &written.0.to_string_lossy()];
     let name = plan.window.as_deref().or(plan.name.as_deref()).unwrap_or("pi");
-    let (pane, pid) = tmux::open(plan.tmux_session.as_deref(), name, &launcher, &marker).await?;
+    let (pane, pid) = tmux::window::open(plan.tmux_session.as_deref(), name, &launcher, &marker).await?;
     Ok(Starting::new(pane, pid, written))
 }

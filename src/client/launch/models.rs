@@ -2,26 +2,23 @@
 //!
 //! The calling session knows at once. Otherwise Pi must be started to ask, so its answer is cached.
 
+use std::fs;
 use std::hash::{Hash, Hasher};
 use std::path::Path;
 use std::time::Duration;
-use std::{env, fs};
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::base::children::{self, Launch, Output};
 use crate::base::error::{Error, Result};
 use crate::base::paths::Paths;
 use crate::base::{files, json, text};
 use crate::client::connection;
 use crate::client::sessions::Directory;
-use crate::window::tmux;
+use crate::harness::pi;
 
-const PI_WAIT: Duration = Duration::from_secs(60);
 const SESSION_WAIT: Duration = Duration::from_secs(2);
-const PI_FILES: &[&str] = &["auth.json", "models.json", "settings.json"];
 /// These differ between shells, and say nothing about credentials.
 const PASSING_VARIABLES: &[&str] = &["PWD", "OLDPWD", "SHLVL", "_"];
 
@@ -53,7 +50,7 @@ pub async fn check(directory: &Directory, model: &str, cwd: &Path) -> Result<()>
     let shown = text::one_line(model);
     if let Some((provider, _)) = model.split_once('/')
         && !models.iter().any(|usable| usable.split('/').next() == Some(provider))
-        && lacks_credentials(directory, provider, cwd).await
+        && pi::models::lacks_credentials(directory.current()?.as_ref(), provider, cwd).await
     {
         return Err(Error::failed(format!("Pi has no credentials for the model `{shown}`"))
             .hint(format!("Run `pi auth login {}`, then try again.", text::one_line(provider))));
@@ -84,46 +81,15 @@ fn circumstances(paths: &Paths) -> u64 {
         paths.pi_agent.join(name).metadata().ok().map(|file| (file.len(), file.modified().ok()))
     };
     let mut hasher = Xxh3::new();
-    (variables, PI_FILES.iter().map(stamp).collect::<Vec<_>>()).hash(&mut hasher);
+    (variables, pi::models::SETTINGS_FILES.iter().map(stamp).collect::<Vec<_>>()).hash(&mut hasher);
     hasher.finish()
 }
 
 async fn ask_pi(directory: &Directory, cwd: &Path) -> Result<Vec<String>> {
-    let output = run_pi(directory, &["--list-models"], cwd).await?;
-    if output.code != 0 {
-        let said = text::printable(String::from_utf8_lossy(&output.stderr).trim());
-        return Err(Error::failed(format!("`pi --list-models` failed: {said}")));
-    }
+    let models = pi::models::list(directory.current()?.as_ref(), cwd).await?;
     let paths = &directory.paths;
-    let listing =
-        Listing { circumstances: circumstances(paths), models: read_table(&text::decode(&output.stdout)) };
+    let listing = Listing { circumstances: circumstances(paths), models };
     let _ = files::make_folder(&paths.cache)
         .and_then(|()| files::replace(&paths.cache.join("models.json"), &json::line(&listing)));
     Ok(listing.models)
-}
-
-fn read_table(table: &str) -> Vec<String> {
-    let rows = table.lines().skip_while(|line| !line.starts_with("provider ")).skip(1);
-    let model = |row: &str| {
-        let mut cells = row.split("  ").map(str::trim).filter(|cell| !cell.is_empty());
-        Some(format!("{}/{}", cells.next()?, cells.next()?))
-    };
-    rows.filter_map(model).collect()
-}
-
-async fn lacks_credentials(directory: &Directory, provider: &str, cwd: &Path) -> bool {
-    let output =
-        run_pi(directory, &["auth", "check", "--provider", provider, "--json", "--no-refresh"], cwd).await;
-    let verdict = output.ok().and_then(|output| serde_json::from_slice::<Value>(&output.stdout).ok());
-    verdict.is_some_and(|verdict| verdict["reason"] == "credentials_not_configured")
-}
-
-async fn run_pi(directory: &Directory, args: &[&str], cwd: &Path) -> Result<Output> {
-    let mut argv = super::pi_command(directory.current()?.as_ref());
-    argv.extend(args.iter().map(|arg| arg.to_string()));
-    let env = tmux::SESSION_VARIABLES.iter().map(|name| (name.to_string(), None)).collect();
-    let cwd = Some(cwd.to_owned()).filter(|cwd| cwd.is_dir()).or_else(env::home_dir);
-    let running =
-        tokio::time::timeout(PI_WAIT, children::run(Launch { argv, cwd, env, ..Launch::default() }));
-    running.await.map_err(|_| Error::failed(format!("`pi {}` does not end", args.join(" "))))?
 }

@@ -12,7 +12,8 @@ use crate::base::process::Process;
 use crate::base::{duration, text};
 use crate::client::sessions::Directory;
 use crate::state::session::Session;
-use crate::window::tmux::{self, Pane};
+use crate::window::tmux;
+use crate::window::tmux::pane::Pane;
 
 const START_WAIT: Duration = Duration::from_secs(90);
 const SLOWEST_LOOK: Duration = Duration::from_millis(10);

@@ -10,29 +10,29 @@ use crate::base::error::{Error, Kind, Result};
 use crate::base::lock::Lock;
 use crate::base::{files, json, text};
 use crate::client::sessions::Directory;
-use crate::client::sessions::catalog::History;
+use crate::client::sessions::catalog::Catalog;
 use crate::state::live::record;
 use crate::state::session::{Session, SessionId};
 
 /// `wishes` come before what the session's file says, and `amend` gets the last word.
 pub async fn wake(
-    history: &History,
+    catalog: &Catalog,
     id: &SessionId,
     wishes: Plan,
     amend: impl AsyncFnOnce(Plan) -> Result<Plan>,
 ) -> Result<()> {
     let plan = async || {
-        let plan = match history.resolve(id.as_str()).await {
-            Ok(session) => plan_for(&history.directory, session, wishes).await?,
+        let plan = match catalog.resolve(id.as_str()).await {
+            Ok(session) => plan_for(&catalog.directory, session, wishes).await?,
             // It had no message, and so no file.
             Err(error) if error.kind == Kind::Target && wishes.cwd.is_some() => {
                 Plan { id: Some(id.clone()), ..wishes }
             }
             Err(error) => return Err(error),
         };
-        amend(plan.checked(&history.directory.paths)?).await
+        amend(plan.checked(&catalog.directory.paths)?).await
     };
-    let outcome = start_once(&history.directory, id, plan).await;
+    let outcome = start_once(&catalog.directory, id, plan).await;
     outcome.map_err(|error| Error { message: format!("cannot wake the session: {}", error.message), ..error })
 }
 

@@ -16,7 +16,7 @@ use crate::client::connection::{self, Client, Failure};
 use crate::client::protocol::Reply;
 use crate::client::wait::{self, Observer};
 use crate::state::live::{Address, Peer};
-use crate::state::mail::store::{Store, Stored};
+use crate::state::mail::store::{MailStore, Stored};
 use crate::state::mail::{self, Message, MessageId, Mode, State, WITHDRAWN};
 use crate::state::session::Session;
 
@@ -153,7 +153,7 @@ impl<'a> Letter<'a> {
                 Err(Failure::Error(error)) => return Err(error),
             }
         }
-        let (store, session) = (Store::open(self.paths)?, self.address.session());
+        let (store, session) = (MailStore::open(self.paths)?, self.address.session());
         if !self.may_queue {
             let closed = Error::target(format!("{} is closed", session.label())).hint(format!(
                 "`pix resume {}` opens it. --queue keeps the message until then, and --wake resumes it in the background.",
@@ -220,7 +220,7 @@ struct Withdrawal<'a> {
 impl Withdrawal<'_> {
     /// Blocks, because a destructor cannot await.
     fn withdraw(&self, id: &MessageId) -> Option<Message> {
-        let store = Store::open(self.paths).ok()?;
+        let store = MailStore::open(self.paths).ok()?;
         // One that is not stored yet may be on its way to the session that was asked.
         let holder = mailbox::locate(self.paths, &store, id)
             .map_or(self.asked.clone(), |(_, peer)| peer.map(|peer| peer.socket));

@@ -12,7 +12,7 @@ use crate::client::connection::{self, decode};
 use crate::client::sessions::short_id;
 use crate::client::wait::{self, Observer};
 use crate::state::live::{self, Peer, record};
-use crate::state::mail::store::Store;
+use crate::state::mail::store::MailStore;
 use crate::state::mail::{Message, MessageId, State, WITHDRAWN};
 use crate::state::session::SessionId;
 
@@ -24,7 +24,7 @@ pub fn unknown(id: &MessageId) -> Error {
 }
 
 /// The message, and the running session that is to deliver it.
-pub(super) fn locate(paths: &Paths, store: &Store, id: &MessageId) -> Result<(Message, Option<Peer>)> {
+pub(super) fn locate(paths: &Paths, store: &MailStore, id: &MessageId) -> Result<(Message, Option<Peer>)> {
     let owner = store.get(id)?.map(|_| store.owner(id)).transpose()?.flatten();
     let peer = owner.and_then(|owner| record::find(&paths.live(), |record| record.instance == owner));
     // Read last, so that it is not older than the news that its session has closed.
@@ -33,7 +33,7 @@ pub(super) fn locate(paths: &Paths, store: &Store, id: &MessageId) -> Result<(Me
 
 /// If the session is closed, this also waits for its next start.
 pub async fn collect(paths: &Paths, id: &MessageId, observer: &Observer<'_>) -> Result<Message> {
-    let (store, mut backoff) = (Store::open(paths)?, Backoff::up_to(SLOWEST_LOOK));
+    let (store, mut backoff) = (MailStore::open(paths)?, Backoff::up_to(SLOWEST_LOOK));
     let mut has_noted = false;
     loop {
         let (message, peer) = locate(paths, &store, id)?;
@@ -60,7 +60,7 @@ pub async fn collect(paths: &Paths, id: &MessageId, observer: &Observer<'_>) -> 
 }
 
 pub async fn cancel(paths: &Paths, id: &MessageId) -> Result<Message> {
-    let store = Store::open(paths)?;
+    let store = MailStore::open(paths)?;
     let message = match locate(paths, &store, id)? {
         (message, _) if message.state.is_final() => message,
         (_, Some(mut peer)) => {

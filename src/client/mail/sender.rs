@@ -7,7 +7,7 @@ use crate::base::duration::Span;
 use crate::base::error::Result;
 use crate::base::limits;
 use crate::client::launch::{Plan, wake};
-use crate::client::sessions::catalog::History;
+use crate::client::sessions::catalog::Catalog;
 use crate::client::wait::Observer;
 use crate::state::live::{Address, Peer};
 use crate::state::mail::{Message, MessageId, Mode};
@@ -28,7 +28,7 @@ pub struct Options {
 }
 
 pub struct Sender<'a, Amend> {
-    pub history: History,
+    pub catalog: Catalog,
     pub max_hops: Option<u32>,
     /// Lets plugins add to the launch of a session that is woken.
     pub amend: Amend,
@@ -37,7 +37,7 @@ pub struct Sender<'a, Amend> {
 
 impl<Amend: AsyncFn(Plan) -> Result<Plan>> Sender<'_, Amend> {
     pub async fn send(&self, address: Address, text: String, options: Options) -> Result<Message> {
-        let directory = &self.history.directory;
+        let directory = &self.catalog.directory;
         let (from, hops) = directory.sender()?.unzip();
         let draft = Draft {
             text,
@@ -59,20 +59,20 @@ impl<Amend: AsyncFn(Plan) -> Result<Plan>> Sender<'_, Amend> {
 
     /// The running session that is to take a job, and the job's count of hops.
     pub async fn reach(&self, target: &str, may_wake: bool) -> Result<(Peer, u32)> {
-        let hops = self.next_hop(self.history.directory.sender()?.map(|(_, hops)| hops))?;
-        if may_wake && let Address::Closed(session) = self.history.address(target).await? {
+        let hops = self.next_hop(self.catalog.directory.sender()?.map(|(_, hops)| hops))?;
+        if may_wake && let Address::Closed(session) = self.catalog.address(target).await? {
             let what = format!("{} to start", session.label());
             tokio::select! {
                 woken = self.wake(&session.id) => woken?,
                 error = self.observer.times_out(&what) => return Err(error),
             }
-            return Ok((self.history.resolve_live(session.id.as_str()).await?, hops));
+            return Ok((self.catalog.resolve_live(session.id.as_str()).await?, hops));
         }
-        Ok((self.history.resolve_live(target).await?, hops))
+        Ok((self.catalog.resolve_live(target).await?, hops))
     }
 
     async fn wake(&self, session: &SessionId) -> Result<()> {
-        wake::wake(&self.history, session, Plan::default(), &self.amend).await
+        wake::wake(&self.catalog, session, Plan::default(), &self.amend).await
     }
 
     /// `so_far` is the calling session's count, and a plain shell has none.

@@ -12,9 +12,12 @@ use crate::base::moment::Moment;
 use crate::base::{json, paths, text};
 use crate::harness::pi::session_file::entry::Role;
 use crate::harness::pi::session_file::folders;
-use crate::index::search::{Hit, Search};
+use crate::index::hit::{Hit, Search};
+use crate::index::sessions::Listed;
 use crate::index::stats::{By, Stats};
-use crate::index::{self, Index, Listed, Report, Sources};
+use crate::index::update::Report;
+use crate::index::walk::Sources;
+use crate::index::{self, Index};
 use crate::state::live::{Address, Peer};
 use crate::state::session::{Session, SessionId};
 use crate::ui;
@@ -45,7 +48,7 @@ pub struct Filter {
 }
 
 #[derive(Clone)]
-pub struct History {
+pub struct Catalog {
     pub directory: Directory,
     pub extra_folders: Vec<PathBuf>,
     /// Only a shell is told of progress and of problems with the files.
@@ -91,7 +94,7 @@ impl Everything<'_> {
     }
 }
 
-impl History {
+impl Catalog {
     /// The running ones, then the most recently active.
     pub async fn list(&self, filter: Filter) -> Result<Vec<Session>> {
         let (is_wanted, period) = (self.selector(&filter).await?, filter.period());

@@ -17,7 +17,7 @@ use serde_json::Value;
 use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, ChildStdout};
 
-use crate::base::children::{self, Launch};
+use crate::base::children::{self, Program};
 use crate::base::error::{Context, Error, Kind, Result};
 use crate::base::lines::{Line, Lines};
 use crate::base::{config, duration, files, json, limits, signals, text};
@@ -27,23 +27,23 @@ const NOT_FOUND: i32 = 127;
 /// A socket's address is short, and ssh adds 58 characters.
 const LONGEST_SOCKET_FOLDER: usize = 44;
 
-pub struct Remote {
-    host: String,
+pub struct Machine {
+    name: String,
     program: Option<String>,
 }
 
-pub fn is_host_name(name: &str) -> bool {
+pub fn is_machine_name(name: &str) -> bool {
     name.starts_with(|first: char| first.is_ascii_alphanumeric())
         && name.chars().all(|character| character.is_ascii_alphanumeric() || "._@-".contains(character))
 }
 
-impl Remote {
-    pub fn new(host: &str, config: &config::Remote) -> Result<Self> {
-        if !is_host_name(host) {
-            return Err(Error::usage(format!("`{}` is no host's name", text::one_line(host)))
+impl Machine {
+    pub fn new(name: &str, config: &config::Remote) -> Result<Self> {
+        if !is_machine_name(name) {
+            return Err(Error::usage(format!("`{}` is no machine's name", text::one_line(name)))
                 .hint("Give a name, USER@NAME, or an alias from ~/.ssh/config."));
         }
-        Ok(Self { host: host.into(), program: config.programs.get(host).cloned() })
+        Ok(Self { name: name.into(), program: config.programs.get(name).cloned() })
     }
 
     async fn argv(&self, options: &[&str], words: &str) -> Result<Vec<String>> {
@@ -54,15 +54,15 @@ impl Remote {
                 "sh -c 'PATH=$PATH:$HOME/.cargo/bin:$HOME/.local/bin; exec pix host --remote {words}'"
             ),
         };
-        let ending = ["-o", "RemoteCommand=none", "--", &self.host, &line];
+        let ending = ["-o", "RemoteCommand=none", "--", &self.name, &line];
         let fixed = |words: &[&str]| words.iter().map(|word| word.to_string()).collect::<Vec<_>>();
         Ok([fixed(&["ssh"]), self.sharing().await?, fixed(options), fixed(&ending)].concat())
     }
 
     /// The options for a shared connection, unless the user has set one up.
     async fn sharing(&self) -> Result<Vec<String>> {
-        let argv = ["ssh", "-G", "--", &self.host].map(String::from).into();
-        let settings = children::run(Launch { argv, ..Launch::default() }).await;
+        let argv = ["ssh", "-G", "--", &self.name].map(String::from).into();
+        let settings = children::run(Program { argv, ..Program::default() }).await;
         let settings = settings.map_err(|error| error.hint("Install OpenSSH."))?;
         if String::from_utf8_lossy(&settings.stdout).lines().any(|line| line.starts_with("controlpath ")) {
             return Ok(Vec::new());
@@ -125,10 +125,10 @@ impl Remote {
     pub async fn call(&self, words: &[String], limit: Duration) -> Result<Value> {
         let stdin = Some(serve::header(&[&["--json".into()], words].concat()));
         let running = async {
-            children::run(Launch { argv: self.unattended().await?, stdin, ..Launch::default() }).await
+            children::run(Program { argv: self.unattended().await?, stdin, ..Program::default() }).await
         };
         let late = |_| {
-            Error::new(Kind::Timeout, format!("{} did not answer in {}", self.host, duration::brief(limit)))
+            Error::new(Kind::Timeout, format!("{} did not answer in {}", self.name, duration::brief(limit)))
         };
         let output = tokio::time::timeout(limit, running).await.map_err(late)??;
         // A remote shell's start-up files may print something first.
@@ -163,15 +163,15 @@ impl Remote {
     }
 
     fn failure(&self, code: i32, stderr: &[u8]) -> Error {
-        let (host, said) = (&self.host, text::one_line(String::from_utf8_lossy(stderr).trim()));
+        let (name, said) = (&self.name, text::one_line(String::from_utf8_lossy(stderr).trim()));
         match code {
             SSH_FAILED => {
-                Error::failed(format!("cannot reach {host}{}{said}", if said.is_empty() { "" } else { ": " }))
-                    .hint(format!("Check that `ssh {host}` works."))
+                Error::failed(format!("cannot reach {name}{}{said}", if said.is_empty() { "" } else { ": " }))
+                    .hint(format!("Check that `ssh {name}` works."))
             }
-            NOT_FOUND => Error::failed(format!("pix is not on the PATH of {host}"))
+            NOT_FOUND => Error::failed(format!("pix is not on the PATH of {name}"))
                 .hint("Install it there, or name it under [remote.programs] in config.toml."),
-            _ => Error::failed(format!("{host}: {}", said.trim_start_matches("error: "))),
+            _ => Error::failed(format!("{name}: {}", said.trim_start_matches("error: "))),
         }
     }
 }

@@ -6,18 +6,26 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
 use mlua::{Function, Lua, MultiValue, Table, Value};
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
+use crate::base::duration::Span;
 use crate::base::error::{Error, Result};
 use crate::base::paths;
-use crate::client::sessions::catalog::History;
+use crate::client::sessions::catalog::Catalog;
 use crate::client::sessions::{self, Caller, Directory};
 use crate::lua::json;
 use crate::lua::plugin::{Display, Registered};
 use crate::lua::scope::{Scope, Via};
 use crate::state::live::Peer;
 use crate::state::session::SessionId;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct WaitOptions {
+    pub timeout: Option<Span>,
+}
 
 pub struct Call {
     pub lua: Lua,
@@ -150,11 +158,11 @@ impl Call {
     }
 
     pub async fn peer(&self, index: usize) -> Result<Peer> {
-        self.history().resolve_live(&self.target(index)?).await
+        self.catalog().resolve_live(&self.target(index)?).await
     }
 
-    pub fn history(&self) -> History {
-        self.scope.runtime.history()
+    pub fn catalog(&self) -> Catalog {
+        self.scope.runtime.catalog()
     }
 
     pub fn expected(&self, what: &str, got: &Value, name: &str) -> Error {

@@ -5,10 +5,11 @@ use std::rc::Rc;
 
 use mlua::{Function, Table, Value};
 
-use super::{Area, Call};
+use super::area::Area;
+use super::call::Call;
 use crate::base::error::{Error, Result};
-use crate::lua::commands::Command;
 use crate::lua::json::Data;
+use crate::lua::plugin::Command;
 use crate::lua::scope::Via;
 use crate::plugin::command::{self, Args, Spec, ask};
 
@@ -86,7 +87,7 @@ async fn script_args(call: Call) -> Result<Data<Args>> {
         params: if params.is_empty() { Vec::new() } else { call.convert(&Value::Table(params), "params")? },
         ..Spec::default()
     };
-    command::check_params(&spec.params).map_err(|why| call.bad("params", why))?;
+    command::check::check_params(&spec.params).map_err(|why| call.bad("params", why))?;
     let invocation = format!("pix run {}.lua", spec.name);
-    ask::read_args(&spec, &invocation, &words, &call.history()).await.map(Data)
+    ask::read_args(&spec, &invocation, &words, &call.catalog()).await.map(Data)
 }

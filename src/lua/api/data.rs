@@ -4,7 +4,8 @@ use mlua::{MultiValue, Table, Value};
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use super::{Area, Call};
+use super::area::Area;
+use super::call::Call;
 use crate::base;
 use crate::base::error::{Error, Result};
 use crate::lua::errors;

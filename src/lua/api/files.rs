@@ -10,7 +10,8 @@ use mlua::{LuaString, Table};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Area, Call};
+use super::area::Area;
+use super::call::Call;
 use crate::base::error::{Context, Result};
 use crate::base::paths::Paths;
 use crate::base::{moment, text};

@@ -4,17 +4,18 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use super::{Area, Call};
+use super::area::{self, Area};
+use super::call::Call;
 use crate::base::error::{Error, Result};
 use crate::harness::pi::session_file::transcript::{Item, Transcript};
 use crate::lua::json::Data;
 
 pub fn register(sessions: &Area) -> Result<()> {
     sessions.waiting("pix.sessions.search", |call| async move {
-        call.history().search(call.get(0, "query")?, call.options(1)?).await.map(Data)
+        call.catalog().search(call.get(0, "query")?, call.options(1)?).await.map(Data)
     })?;
     sessions.waiting("pix.sessions.stats", |call| async move {
-        call.history().stats(call.options(0)?).await.map(Data)
+        call.catalog().stats(call.options(0)?).await.map(Data)
     })?;
     sessions.waiting("pix.sessions.index", index)?;
     sessions.waiting("pix.sessions.messages", |call| async move { Ok(Data(open(&call).await?.1)) })?;
@@ -27,7 +28,7 @@ async fn index(call: Call) -> Result<Data<impl serde::Serialize>> {
     struct Options {
         rebuild: bool,
     }
-    call.history().state(call.options::<Options>(0)?.rebuild).await.map(Data)
+    call.catalog().state(call.options::<Options>(0)?.rebuild).await.map(Data)
 }
 
 /// The transcript, read as far as it goes, and its active branch.
@@ -42,7 +43,7 @@ async fn open(call: &Call) -> Result<(Transcript, Vec<Item>)> {
     let known = call.raw(0).as_table().and_then(|session| session.raw_get::<PathBuf>("file").ok());
     let file = match known {
         Some(file) => file,
-        None => call.history().file_of(&call.history().resolve(&call.target(0)?).await?).await?,
+        None => call.catalog().file_of(&call.catalog().resolve(&call.target(0)?).await?).await?,
     };
     let mut transcript = Transcript::new(file, tools);
     let reading = tokio::task::spawn_blocking(move || {
@@ -51,7 +52,7 @@ async fn open(call: &Call) -> Result<(Transcript, Vec<Item>)> {
     reading.await.map_err(|cause| Error::failed(cause.to_string()))?
 }
 
-async fn follow(call: Call) -> Result<super::Iterator> {
+async fn follow(call: Call) -> Result<area::Iterator> {
     let (transcript, branch) = open(&call).await?;
-    super::iterator(&call.lua, transcript.follow(branch), async |follower| follower.next().await.map(Some))
+    area::iterator(&call.lua, transcript.follow(branch), async |follower| follower.next().await.map(Some))
 }

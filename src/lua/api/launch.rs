@@ -5,13 +5,15 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use super::{Area, Call};
+use super::area::Area;
+use super::call::Call;
 use crate::base::error::Result;
 use crate::client::launch::{self, Plan, models, wake};
 use crate::client::stop;
 use crate::lua::json::Data;
 use crate::state::session::Session;
-use crate::window::tmux::{self, Pane};
+use crate::window::tmux;
+use crate::window::tmux::pane::Pane;
 
 pub fn register(pix: &Area, sessions: &Area) -> Result<()> {
     sessions.waiting("pix.sessions.spawn", spawn)?;
@@ -44,13 +46,13 @@ async fn spawn(call: Call) -> Result<Data<Session>> {
 }
 
 async fn wake(call: Call) -> Result<Data<Session>> {
-    let (history, wishes) = (call.history(), call.options(1)?);
+    let (catalog, wishes) = (call.catalog(), call.options(1)?);
     let id = match call.exact_target(0)? {
         Some(session) => session.id,
-        None => history.resolve(&call.target(0)?).await?.id,
+        None => catalog.resolve(&call.target(0)?).await?.id,
     };
-    wake::wake(&history, &id, wishes, async |plan| call.scope.runtime.amend_launch(plan).await).await?;
-    history.resolve(id.as_str()).await.map(Data)
+    wake::wake(&catalog, &id, wishes, async |plan| call.scope.runtime.amend_launch(plan).await).await?;
+    catalog.resolve(id.as_str()).await.map(Data)
 }
 
 async fn stop(call: Call) -> Result<Data<Option<Session>>> {

@@ -1,7 +1,7 @@
 //! Extension points: events, socket requests and checks.
 
-use super::sessions::WaitOptions;
-use super::{Area, Call};
+use super::area::Area;
+use super::call::{Call, WaitOptions};
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::client::protocol::CORE_REQUESTS;

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::sessions::WaitOptions;
-use super::{Area, Call, iterator};
+use super::area::{Area, iterator};
+use super::call::{Call, WaitOptions};
 use crate::base::error::Result;
-use crate::client::ssh::Remote;
+use crate::client::ssh::Machine;
 use crate::lua::json::Data;
 
 const TIMEOUT: Duration = Duration::from_secs(3);
@@ -24,16 +24,16 @@ pub fn register(pix: &Area) -> Result<()> {
     })?;
     area.waiting("pix.remote.call", call)?;
     area.waiting("pix.remote.stream", |call| async move {
-        let stream = remote(&call)?.stream(&call.list(1, "args")?).await?;
+        let stream = machine(&call)?.stream(&call.list(1, "args")?).await?;
         iterator(&call.lua, stream, async |stream| Ok(stream.next().await))
     })
 }
 
-fn remote(call: &Call) -> Result<Remote> {
-    Remote::new(&call.get::<String>(0, "host")?, &call.scope.runtime.config().remote)
+fn machine(call: &Call) -> Result<Machine> {
+    Machine::new(&call.get::<String>(0, "host")?, &call.scope.runtime.config().remote)
 }
 
 async fn call(call: Call) -> Result<Data<Value>> {
     let timeout = call.options::<WaitOptions>(2)?.timeout.or(call.scope.runtime.config().remote.timeout);
-    remote(&call)?.call(&call.list(1, "args")?, timeout.map_or(TIMEOUT, |span| span.0)).await.map(Data)
+    machine(&call)?.call(&call.list(1, "args")?, timeout.map_or(TIMEOUT, |span| span.0)).await.map(Data)
 }

@@ -6,7 +6,8 @@ use mlua::{BorrowedStr, LuaString};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{Area, Call};
+use super::area::Area;
+use super::call::Call;
 use crate::base::duration::Span;
 use crate::base::error::Result;
 use crate::client::connection;

@@ -3,15 +3,15 @@
 use serde::Deserialize;
 use serde_json::{Map, Value as Json};
 
-use super::sessions::WaitOptions;
+use super::area::{self, Area};
+use super::call::{Call, WaitOptions};
 use super::talk::{self, REQUEST_TIMEOUT};
-use super::{Area, Call};
 use crate::base::duration::Span;
 use crate::base::error::Result;
 use crate::base::json;
-use crate::client::attachments;
 use crate::client::job::{self, Outcome};
 use crate::client::rpc::{self, Events};
+use crate::harness::pi::prompts;
 use crate::lua::json::Data;
 use crate::state::session::SessionId;
 
@@ -30,9 +30,9 @@ async fn call(call: Call) -> Result<(Data<Json>, Data<Option<SessionId>>)> {
     Ok((Data(data), Data(moved_to)))
 }
 
-async fn events(call: Call) -> Result<super::Iterator> {
+async fn events(call: Call) -> Result<area::Iterator> {
     let events = Events::open(&call.directory().paths, call.peer(0).await?).await?;
-    super::iterator(&call.lua, events, async |events| events.next().await)
+    area::iterator(&call.lua, events, async |events| events.next().await)
 }
 
 async fn prompt(call: Call) -> Result<Data<Outcome>> {
@@ -46,7 +46,7 @@ async fn prompt(call: Call) -> Result<Data<Outcome>> {
         timeout: Option<Span>,
     }
     let (Options { input, files, wake, timeout }, paths) = (call.options(2)?, &call.directory().paths);
-    let prompts = attachments::prompts(call.list(1, "prompts")?, &input, &files, &paths.home)?;
+    let prompts = prompts::build(call.list(1, "prompts")?, &input, &files, &paths.home)?;
     let listener = Some(call.raw(3)).filter(|value| !value.is_nil());
     let listener = listener.map(|value| call.as_function(value, "on_record")).transpose()?;
     let call = &call;

@@ -6,7 +6,8 @@ use std::rc::Rc;
 use mlua::MultiValue;
 use tokio::sync::{Mutex, mpsc};
 
-use super::{Area, Call};
+use super::area::Area;
+use super::call::Call;
 use crate::base::error::{Error, Result};
 use crate::ui::screen::{Input, Screen};
 

@@ -1,10 +1,9 @@
 //! `pix.sessions`
 
-use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Area, Call};
-use crate::base::duration::Span;
+use super::area::{self, Area};
+use super::call::{Call, WaitOptions};
 use crate::base::error::Result;
 use crate::base::limits;
 use crate::client::events::Events;
@@ -12,20 +11,14 @@ use crate::client::wait;
 use crate::lua::json::Data;
 use crate::state::session::Session;
 
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct WaitOptions {
-    pub timeout: Option<Span>,
-}
-
 pub fn register(pix: &Area) -> Result<()> {
     pix.function("pix.publish", publish)?;
     let area = pix.area("pix.sessions")?;
     area.waiting("pix.sessions.list", |call| async move {
-        call.history().list(call.options(0)?).await.map(Data)
+        call.catalog().list(call.options(0)?).await.map(Data)
     })?;
     area.waiting("pix.sessions.get", |call| async move {
-        call.history().resolve(&call.target(0)?).await.map(Data)
+        call.catalog().resolve(&call.target(0)?).await.map(Data)
     })?;
     super::history::register(&area)?;
     super::launch::register(pix, &area)?;
@@ -34,13 +27,13 @@ pub fn register(pix: &Area) -> Result<()> {
     area.waiting("pix.sessions.wait", wait)
 }
 
-async fn events(call: Call) -> Result<super::Iterator> {
+async fn events(call: Call) -> Result<area::Iterator> {
     let only = match call.raw(0).is_nil() {
         true => None,
-        false => Some(call.history().resolve(&call.target(0)?).await?.id),
+        false => Some(call.catalog().resolve(&call.target(0)?).await?.id),
     };
     let events = Events::open(call.directory(), only)?;
-    super::iterator(&call.lua, events, async |events| events.next().await.map(Some))
+    area::iterator(&call.lua, events, async |events| events.next().await.map(Some))
 }
 
 async fn wait(call: Call) -> Result<Data<Session>> {

@@ -3,10 +3,11 @@
 use mlua::{Table, Value};
 use serde_json::Value as Json;
 
-use super::{Area, Call};
+use super::area::Area;
+use super::call::Call;
 use crate::base::error::Result;
 use crate::lua::json::{self, Nulls};
-use crate::state::plugin_store::Store;
+use crate::state::plugin_store::PluginStore;
 
 const MOST_ATTEMPTS: usize = 1_000;
 
@@ -21,8 +22,8 @@ pub fn register(pix: &Area) -> Result<()> {
     area.waiting("pix.store.update", update)
 }
 
-fn store(call: &Call) -> Result<Store<'_>> {
-    Ok(Store { db: call.scope.runtime.state()?, plugin: call.scope.plugin.name() })
+fn store(call: &Call) -> Result<PluginStore<'_>> {
+    Ok(PluginStore { db: call.scope.runtime.state()?, plugin: call.scope.plugin.name() })
 }
 
 fn key(call: &Call) -> Result<String> {

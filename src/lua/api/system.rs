@@ -8,8 +8,9 @@ use mlua::{Table, Value};
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use super::{Area, Call};
-use crate::base::children::{self, Launch};
+use super::area::Area;
+use super::call::Call;
+use crate::base::children::{self, Program};
 use crate::base::duration::{self, Span};
 use crate::base::error::{Error, Kind, Result};
 use crate::base::log::Level;
@@ -65,14 +66,15 @@ fn collect_garbage(call: Call) -> Result<Data<gc::Collected>> {
 
 fn settings(call: Call) -> Result<Data<Args>> {
     let params: Vec<Param> = call.list(0, "params")?;
-    command::check_params(&params).map_err(|why| call.bad("params", why))?;
+    command::check::check_params(&params).map_err(|why| call.bad("params", why))?;
     let plugin = &call.scope.plugin;
     let names: Vec<_> = params.iter().map(|param| param.name.clone()).collect();
     let mut given = plugin.settings.clone();
     given.retain(|key, _| names.contains(key));
     plugin.registered.borrow_mut().settings = Some(names);
-    let checked =
-        command::validate(&params, given, |param| format!("plugins.{}.{}", plugin.name(), param.name));
+    let checked = command::values::validate(&params, given, |param| {
+        format!("plugins.{}.{}", plugin.name(), param.name)
+    });
     checked
         .map(Data)
         .map_err(|error| call.scope.runtime.config().problem_at(&["plugins", plugin.name()], error.message))
@@ -111,7 +113,7 @@ async fn exec(call: Call) -> Result<Table> {
     };
     let env = env.into_iter().map(variable).collect::<Result<_>>()?;
     let cwd = cwd.map(|cwd| paths::expand(&cwd, &call.directory().paths.home));
-    let running = children::run(Launch { argv, cwd, env, stdin, tail });
+    let running = children::run(Program { argv, cwd, env, stdin, tail });
     let output = match timeout {
         None => running.await?,
         Some(Span(limit)) => tokio::time::timeout(limit, running).await.map_err(|_| {

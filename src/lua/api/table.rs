@@ -6,10 +6,11 @@ use serde::de::IntoDeserializer;
 use serde::de::value::Error as DecodeError;
 use serde_json::Value as Json;
 
-use super::Call;
+use super::call::Call;
 use crate::base::error::Result;
+use crate::lua::runtime::Surface;
 use crate::ui::Style;
-use crate::ui::table::{self, Cell, Column};
+use crate::ui::table::{self, Canvas, Cell, Column};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -25,6 +26,16 @@ struct ColumnSpec {
 struct StyledCell {
     text: Option<String>,
     style: Option<Style>,
+}
+
+/// Pi does not tell extensions how wide it is.
+const WIDTH_IN_PI: usize = 100;
+
+pub fn canvas(call: &Call) -> Canvas {
+    match call.scope.runtime.surface {
+        Surface::Shell { .. } => Canvas::stdout(),
+        Surface::Host(_) => Canvas { width: Some(WIDTH_IN_PI), colour: false },
+    }
 }
 
 pub fn draw(call: Call) -> Result<String> {
@@ -49,7 +60,7 @@ pub fn draw(call: Call) -> Result<String> {
         right,
         shrink,
     });
-    Ok(table::draw(&columns.collect::<Vec<_>>(), cells, super::ui::canvas(&call)))
+    Ok(table::draw(&columns.collect::<Vec<_>>(), cells, canvas(&call)))
 }
 
 /// The usual cells are read directly. Going through JSON would be an eighth of a long listing's time.

@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::sessions::WaitOptions;
-use super::{Area, Call};
+use super::area::Area;
+use super::call::{Call, WaitOptions};
 use crate::base::duration::Span;
 use crate::base::error::Result;
 use crate::client::connection;
@@ -15,7 +15,7 @@ use crate::client::mail::mailbox;
 use crate::client::mail::sender::{self, Sender};
 use crate::lua::json::Data;
 use crate::state::mail::Message;
-use crate::state::mail::store::Store;
+use crate::state::mail::store::MailStore;
 
 const RECENT_MESSAGES: usize = 20;
 pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(300);
@@ -26,7 +26,7 @@ pub fn register(pix: &Area) -> Result<()> {
     let mail = pix.area("pix.mail")?;
     mail.waiting("pix.mail.list", list)?;
     mail.function("pix.mail.get", |call| {
-        Store::open(&call.directory().paths)?.get(&call.get(0, "id")?).map(Data)
+        MailStore::open(&call.directory().paths)?.get(&call.get(0, "id")?).map(Data)
     })?;
     mail.waiting("pix.mail.wait", collect)?;
     mail.waiting("pix.mail.cancel", cancel)
@@ -38,7 +38,7 @@ async fn send(call: Call) -> Result<Data<Message>> {
     let sender = sender(&call, &note, options.timeout);
     let address = match call.exact_target(0)? {
         Some(session) if options.queue => call.directory().address_of(&session)?,
-        _ => sender.history.address(&call.target(0)?).await?,
+        _ => sender.catalog.address(&call.target(0)?).await?,
     };
     sender.send(address, text, options).await.map(Data)
 }
@@ -50,7 +50,7 @@ pub fn sender<'a>(
 ) -> Sender<'a, impl AsyncFn(Plan) -> Result<Plan>> {
     let runtime = &call.scope.runtime;
     Sender {
-        history: call.history(),
+        catalog: call.catalog(),
         max_hops: runtime.config().messages.max_hops,
         amend: async move |plan| runtime.amend_launch(plan).await,
         observer: call.scope.observer(note, timeout.map(|span| span.0)),
@@ -65,10 +65,10 @@ async fn list(call: Call) -> Result<Data<Vec<Message>>> {
     }
     let recent = if call.options::<Options>(1)?.all { usize::MAX } else { RECENT_MESSAGES };
     let session = match call.exact_target(0)? {
-        None if !call.raw(0).is_nil() => Some(call.history().resolve(&call.target(0)?).await?.id),
+        None if !call.raw(0).is_nil() => Some(call.catalog().resolve(&call.target(0)?).await?.id),
         exact => exact.map(|session| session.id),
     };
-    Store::open(&call.directory().paths)?.list(session.as_ref(), recent).map(Data)
+    MailStore::open(&call.directory().paths)?.list(session.as_ref(), recent).map(Data)
 }
 
 async fn request(call: Call) -> Result<Data<Value>> {

@@ -6,12 +6,13 @@ use futures_util::future::{select_all, try_join_all};
 use mlua::{AnyUserData, Function, MultiValue, Table, UserDataFields, Value};
 use serde::Deserialize;
 
-use super::{Area, Call};
+use super::area::Area;
+use super::call::Call;
 use crate::base::duration::{self, Span};
 use crate::base::error::{Error, Kind, Result};
 use crate::base::lock::Lock;
-use crate::lua::json;
-use crate::lua::tasks::{self, Task};
+use crate::lua::task_handle::Task;
+use crate::lua::{json, tasks};
 
 pub fn register(pix: &Area) -> Result<()> {
     let methods = Area { table: pix.lua.create_table()?, name: "task", ..*pix };
@@ -52,7 +53,7 @@ fn every(call: Call) -> Result<AnyUserData> {
     if period.is_zero() {
         return Err(call.bad("seconds", "it must be more than 0"));
     }
-    let task = Task::within(&call.scope);
+    let task = Task::within(&call.scope.cancelled);
     match call.is_loading() {
         true => call.registered()?.timers.push((task.clone(), period, function)),
         false => tasks::repeat(&call.scope, task.clone(), period, function),

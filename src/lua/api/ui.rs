@@ -4,16 +4,14 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{Area, Call};
+use super::area::Area;
+use super::call::Call;
+use super::table::canvas;
 use crate::base::error::Result;
 use crate::base::log::Level;
 use crate::base::{duration, moment, text};
-use crate::lua::Surface;
-use crate::ui::table::Canvas;
+use crate::lua::runtime::Surface;
 use crate::ui::{self, Style, prompt};
-
-/// Pi does not tell extensions how wide it is.
-const WIDTH_IN_PI: usize = 100;
 
 pub fn register(pix: &Area) -> Result<()> {
     let area = pix.area("pix.ui")?;
@@ -105,13 +103,6 @@ async fn input(call: Call) -> Result<Option<String>> {
     let title: String = call.get(0, "title")?;
     ask(&call, json!({ "kind": "input", "title": title }), async { prompt::input(&title).await.map(Some) })
         .await
-}
-
-pub fn canvas(call: &Call) -> Canvas {
-    match call.scope.runtime.surface {
-        Surface::Shell { .. } => Canvas::stdout(),
-        Surface::Host(_) => Canvas { width: Some(WIDTH_IN_PI), colour: false },
-    }
 }
 
 fn style(call: Call) -> Result<String> {

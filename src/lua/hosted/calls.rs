@@ -9,11 +9,11 @@ use super::reload;
 use crate::base::error::{Context, Error, Result};
 use crate::base::log::Level;
 use crate::base::text;
-use crate::lua::Runtime;
-use crate::lua::commands::{Entry, as_json};
+use crate::lua::commands::{PluginCommand, as_json};
+use crate::lua::runtime::Runtime;
 use crate::lua::scope::{Scope, Via};
 use crate::plugin::command::complete::Candidate;
-use crate::plugin::command::parser::{self, Parsed, Style};
+use crate::plugin::command::parser::{self, Parsed, Syntax};
 use crate::plugin::command::{self, Args, words};
 
 pub async fn answer(runtime: &Rc<Runtime>, method: &str, id: Option<u64>, params: Value) -> Result<Value> {
@@ -52,7 +52,7 @@ async fn complete_slash(runtime: &Rc<Runtime>, line: &str) -> Value {
     json!({ "keep": keep, "items": items.into_iter().filter(|item| item.value != "--json").map(quoted).collect::<Vec<_>>() })
 }
 
-fn named(runtime: &Rc<Runtime>, params: Value) -> Result<(Entry, Args, Via)> {
+fn named(runtime: &Rc<Runtime>, params: Value) -> Result<(PluginCommand, Args, Via)> {
     #[derive(Deserialize)]
     struct Named {
         name: String,
@@ -88,10 +88,10 @@ async fn run_slash(runtime: &Rc<Runtime>, call_id: Option<u64>, line: &str) -> R
     }
     let entry = runtime.command(name)?;
     let spec = &entry.command.spec;
-    match parser::parse(spec, &format!("/pix {name}"), &words::for_command(spec, rest), Style::Slash)? {
+    match parser::parse(spec, &format!("/pix {name}"), &words::for_command(spec, rest), Syntax::Slash)? {
         Parsed::Help(help) => Ok(help.to_string()),
         Parsed::Args(args) => {
-            let args = command::validate(&spec.params, args, parser::name_of)
+            let args = command::values::validate(&spec.params, args, parser::name_of)
                 .map_err(|error| error.hint(format!("See `/pix {name} --help`.")))?;
             run(runtime, &entry, args, Via::Slash, call_id).await
         }
@@ -100,7 +100,7 @@ async fn run_slash(runtime: &Rc<Runtime>, call_id: Option<u64>, line: &str) -> R
 
 async fn run(
     runtime: &Rc<Runtime>,
-    entry: &Entry,
+    entry: &PluginCommand,
     args: Args,
     via: Via,
     call_id: Option<u64>,

@@ -1,6 +1,7 @@
 //! The plugins of a host. They run on a thread of their own, so that the socket answers while Lua is busy.
 
 mod calls;
+pub mod port;
 mod reload;
 
 use std::cell::RefCell;
@@ -9,12 +10,14 @@ use std::rc::Rc;
 use std::thread;
 use std::time::Duration;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::{AbortHandle, LocalSet, spawn_local};
 
+use self::port::{Offer, Port};
 pub use super::guard::Stretch;
-use super::{Runtime, Surface};
+use super::runtime::{Runtime, Surface};
+use super::setup;
 use crate::base::error::{Context, Result};
 use crate::base::{limits, log};
 use crate::client::launch::Plan;
@@ -42,27 +45,6 @@ enum Job {
     Request(Value, oneshot::Sender<Result<Value>>),
     Launch(Box<Plan>, oneshot::Sender<Result<Plan>>),
     Shutdown(Value, oneshot::Sender<()>),
-}
-
-/// What the plugins add to their session.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Offer {
-    pub has_loaded: bool,
-    pub requests: Vec<String>,
-    pub events: Vec<String>,
-    pub fields: Map<String, Value>,
-    /// The longest `timeout` of a `session_shutdown` handler.
-    pub shutdown_time: Option<Duration>,
-}
-
-/// The Lua thread's side of the host.
-pub(super) struct Port {
-    pub link: Link,
-    pub steered: watch::Receiver<bool>,
-    pub session: watch::Receiver<Session>,
-    offer: watch::Sender<Offer>,
-    /// What the bridge was last told, by method.
-    told: RefCell<HashMap<&'static str, Value>>,
 }
 
 /// The host's handle on the Lua thread.
@@ -95,7 +77,7 @@ impl Plugins {
             told: RefCell::default(),
         };
         let run = move || -> Result<()> {
-            let runtime = Runtime::new(directory, Surface::Host(port), start.handover)?;
+            let runtime = setup::runtime(directory, Surface::Host(port), start.handover)?;
             let _ = share_stretch.send(runtime.vm.guard.stretch.subscribe());
             runtime.vm.guard.arm(&runtime.vm.lua)?;
             let executor = tokio::runtime::Builder::new_current_thread().enable_all().build();

@@ -6,13 +6,14 @@ use std::rc::Rc;
 use serde_json::{Value, json};
 use tokio::task::spawn_local;
 
-use super::{Offer, Port};
+use super::port::Offer;
 use crate::base::log::{self, Level};
 use crate::base::watch::Watcher;
 use crate::base::{files, text};
 use crate::lua::loader::Changes;
+use crate::lua::runtime::{Runtime, Surface};
 use crate::lua::scope::{Scope, Via};
-use crate::lua::{Runtime, Surface, events, tasks};
+use crate::lua::{events, tasks};
 use crate::plugin::{Origin, trust};
 
 pub fn reload_event() -> Value {
@@ -119,13 +120,5 @@ impl Runtime {
         });
         let from_pi = listened.iter().filter(|name| events::FROM_PI.contains(&name.as_str()));
         json!({ "guards": guards, "tools": tools.collect::<Value>(), "commands": slashes.collect::<Value>(), "events": from_pi.cloned().collect::<Value>() })
-    }
-}
-
-impl Port {
-    fn tell(&self, method: &'static str, params: Value) {
-        if self.told.borrow_mut().insert(method, params.clone()).as_ref() != Some(&params) {
-            self.link.notify(method, params);
-        }
     }
 }

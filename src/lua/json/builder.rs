@@ -8,7 +8,7 @@ use mlua::{Lua, Table, Value};
 use serde::Serialize;
 use serde::ser::{self, Impossible, Serializer};
 
-use super::{KEYS, NULLABLE, Nulls, mark_as_array};
+use super::marks::{KEYS, NULLABLE, Nulls, mark_as_array};
 
 /// An object's keys, and for each whether it reads as nil.
 type Outline = Vec<(Cow<'static, str>, bool)>;

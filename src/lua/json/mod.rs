@@ -1,26 +1,15 @@
 //! The one conversion between JSON and Lua values. `docs/plugins.md` states its rules.
 
 mod builder;
+mod marks;
 
 use mlua::{IntoLua, Lua, Table, Value};
 use serde::Serialize;
 use serde_json::{Map, Value as Json};
 
+use self::marks::{KEYS, NULLABLE, array_type};
+pub use self::marks::{Nulls, install, mark_as_array};
 use crate::base::limits;
-
-/// In an object's metatable: its keys in order, and those that were null and read as nil.
-const KEYS: &str = "__keys";
-const NULLABLE: &str = "__nullable";
-
-struct ArrayType(Table);
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Nulls {
-    /// `pix.null`, so that nothing is lost.
-    Kept,
-    /// A null field reads as nil, which suits `session.name or session.id`, and is written back as null.
-    AsNil,
-}
 
 /// Something that the API returns.
 pub struct Data<T>(pub T);
@@ -30,19 +19,6 @@ impl<T: Serialize> IntoLua for Data<T> {
         builder::build(lua, &self.0, Nulls::AsNil)
             .map(|value| if value.is_null() { Value::Nil } else { value })
     }
-}
-
-pub fn install(lua: &Lua) -> mlua::Result<()> {
-    lua.set_app_data(ArrayType(lua.create_table()?));
-    Ok(())
-}
-
-fn array_type(lua: &Lua) -> Option<Table> {
-    lua.app_data_ref::<ArrayType>().map(|array| array.0.clone())
-}
-
-pub fn mark_as_array(lua: &Lua, table: &Table) -> mlua::Result<()> {
-    table.set_metatable(array_type(lua))
 }
 
 pub fn to_lua(lua: &Lua, json: &Json, nulls: Nulls) -> mlua::Result<Value> {

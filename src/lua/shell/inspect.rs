@@ -9,10 +9,10 @@ use serde_json::Value;
 use super::Shell;
 use crate::base::error::{Context, Error, Result};
 use crate::lua::commands::as_json;
-use crate::lua::loader::Slot;
 use crate::lua::plugin::{Handler, Plugin};
 use crate::lua::scope::{Scope, Via};
-use crate::plugin::{Origin, Source, Standing};
+use crate::lua::slot::Slot;
+use crate::plugin::{Activation, Origin, Source};
 use crate::ui::check::{Check, Health};
 
 const CHECK_TIME: Duration = Duration::from_secs(10);
@@ -34,7 +34,7 @@ impl Shell {
 
     /// Loads a file that need not be in a plugins folder.
     pub fn try_plugin(&self, source: Source) -> Listing {
-        let mut slot = Slot { source, standing: Standing::Active, good: None, failed: None };
+        let mut slot = Slot { source, activation: Activation::Active, good: None, failed: None };
         self.runtime.load_into(&mut slot);
         self.listing(&slot)
     }
@@ -105,7 +105,7 @@ impl Shell {
             status: if slot.failed.is_some() {
                 "failed".into()
             } else {
-                format!("{:?}", slot.standing).to_lowercase()
+                format!("{:?}", slot.activation).to_lowercase()
             },
             commands: commands.map(|command| command.spec.name.clone()).collect(),
             error: slot.failed.as_ref().map(|(_, error)| error.explain()),

@@ -9,9 +9,9 @@ use mlua::{MultiValue, Value};
 use tokio::task::LocalSet;
 
 use super::commands::{as_json, as_text};
-use super::plugin::Plugin;
+use super::runtime::{Runtime, Surface};
 use super::scope::{Scope, Via};
-use super::{Runtime, Surface};
+use super::setup;
 use crate::base::error::{Error, Result};
 use crate::base::signals;
 use crate::client::sessions::Directory;
@@ -26,7 +26,7 @@ pub struct Shell {
 
 impl Shell {
     pub fn new(directory: Directory, wants_json: bool) -> Result<Self> {
-        Ok(Self { runtime: Runtime::new(directory, Surface::Shell { wants_json }, Default::default())? })
+        Ok(Self { runtime: setup::runtime(directory, Surface::Shell { wants_json }, Default::default())? })
     }
 
     pub fn set_for_another_machine(&self, is_so: bool) {
@@ -57,7 +57,7 @@ impl Shell {
         self.block_on(async {
             let invocation = format!("pix {name}");
             let args =
-                ask::read_args(&entry.command.spec, &invocation, words, &self.runtime.history()).await?;
+                ask::read_args(&entry.command.spec, &invocation, words, &self.runtime.catalog()).await?;
             let scope = Scope::new(&self.runtime, &entry.plugin, Via::Cli);
             let value = entry.run(&scope, args, Via::Cli).await?;
             match self.wants_json() {
@@ -77,7 +77,7 @@ impl Shell {
             origin: Origin::User,
             file: File::Disk(self.runtime.directory.paths.scripts().join("eval")),
         };
-        let script = Plugin::new(&self.runtime, source)?;
+        let script = self.runtime.new_plugin(source)?;
         let compile = |code: &str| self.runtime.vm.compile(code.as_bytes(), "eval", &script.environment);
         let chunk = compile(&format!("return {code}")).or_else(|_| compile(code))?;
         self.block_on(async {

@@ -17,8 +17,8 @@ use crate::ui;
 
 impl Shell {
     pub fn run_script(&self, source: Source, words: &[String]) -> Result<()> {
-        let script = Plugin::new(&self.runtime, source)?;
-        let chunk = script.compile(&self.runtime)?;
+        let script = self.runtime.new_plugin(source)?;
+        let chunk = script.compile(&self.runtime.vm, &self.runtime.directory.paths)?;
         self.block_on(self.execute(script, chunk, words))
     }
 
@@ -30,8 +30,8 @@ impl Shell {
             let mut run = pin!(Fuse::terminated());
             let mut running: Option<Rc<Plugin>> = None;
             loop {
-                let script = Plugin::new(&self.runtime, source.clone())?;
-                match script.compile(&self.runtime) {
+                let script = self.runtime.new_plugin(source.clone())?;
+                match script.compile(&self.runtime.vm, &self.runtime.directory.paths) {
                     Err(error) => ui::report(&error),
                     Ok(chunk) => {
                         running.replace(script.clone()).inspect(|old| old.retired.cancel());

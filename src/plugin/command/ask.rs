@@ -6,11 +6,12 @@ use std::process;
 use rustix::fs::{FileType, fstat};
 use rustix::io::ioctl_fionread;
 
-use super::parser::{self, Parsed, Style};
-use super::{Args, Param, Spec, Type, validate};
+use super::parser::{self, Parsed, Syntax};
+use super::values::validate;
+use super::{Args, Param, Spec, Type};
 use crate::base::error::{Context, Error, Result};
 use crate::base::{limits, text};
-use crate::client::sessions::catalog::{Filter, History};
+use crate::client::sessions::catalog::{Catalog, Filter};
 use crate::ui::table::{self, Canvas, Cell, Column};
 use crate::ui::{self, prompt};
 
@@ -18,7 +19,7 @@ const MOST_TO_PICK_FROM: usize = 500;
 
 /// With `--help`, prints the help and ends the program.
 fn given(spec: &Spec, invocation: &str, words: &[String]) -> Result<Args> {
-    match parser::parse(spec, invocation, words, Style::Shell)? {
+    match parser::parse(spec, invocation, words, Syntax::Shell)? {
         Parsed::Args(args) => Ok(args),
         Parsed::Help(help) => {
             ui::print_help(&help);
@@ -36,7 +37,7 @@ pub fn parse(spec: &Spec, invocation: &str, words: &[String]) -> Result<Args> {
     check(&spec.params, invocation, given(spec, invocation, words)?)
 }
 
-pub async fn read_args(spec: &Spec, invocation: &str, words: &[String], history: &History) -> Result<Args> {
+pub async fn read_args(spec: &Spec, invocation: &str, words: &[String], catalog: &Catalog) -> Result<Args> {
     let mut args = given(spec, invocation, words)?;
     // Mistakes come out before anyone is asked anything, or input is awaited.
     let can_be_asked_for =
@@ -59,7 +60,7 @@ pub async fn read_args(spec: &Spec, invocation: &str, words: &[String], history:
                 continue;
             }
             None if param.is_needed() && param.kind == Type::Session => {
-                pick_session(history, param.closed).await?
+                pick_session(catalog, param.closed).await?
             }
             None if param.stdin && !io::stdin().is_terminal() => read_stdin()?,
             None if param.stdin && param.is_needed() => {
@@ -94,9 +95,9 @@ fn read_stdin() -> Result<String> {
     })
 }
 
-async fn pick_session(history: &History, closed_too: bool) -> Result<String> {
-    let directory = &history.directory;
-    let mut sessions = history
+async fn pick_session(catalog: &Catalog, closed_too: bool) -> Result<String> {
+    let directory = &catalog.directory;
+    let mut sessions = catalog
         .list(Filter { live: !closed_too, limit: Some(MOST_TO_PICK_FROM), ..Filter::default() })
         .await?;
     if sessions.is_empty() {

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::{Param, Spec, Type};
 use crate::base::text;
-use crate::client::sessions::catalog::{Filter, History};
+use crate::client::sessions::catalog::{Catalog, Filter};
 
 const MOST_SESSIONS: usize = 50;
 
@@ -24,7 +24,7 @@ impl Candidate {
 pub async fn complete(
     specs: &[Spec],
     words: &[String],
-    history: &History,
+    catalog: &Catalog,
     ask_plugin: impl AsyncFn(&Spec, &Param) -> Option<Vec<String>>,
 ) -> Vec<Candidate> {
     candidates(specs, words, async |spec, param| {
@@ -33,10 +33,10 @@ pub async fn complete(
             return values.into_iter().map(|value| Candidate::new(value, "")).collect();
         }
         let filter = Filter { live: !param.closed, limit: Some(MOST_SESSIONS), ..Filter::default() };
-        let named = history.list(filter).await.unwrap_or_default().into_iter().flat_map(|session| {
+        let named = catalog.list(filter).await.unwrap_or_default().into_iter().flat_map(|session| {
             let name = session.name.clone().filter(|name| text::one_line(name) == *name);
             let about =
-                session.cwd.as_ref().map(|cwd| history.directory.paths.abbreviate(cwd)).unwrap_or_default();
+                session.cwd.as_ref().map(|cwd| catalog.directory.paths.abbreviate(cwd)).unwrap_or_default();
             [name, Some(session.short_id)]
                 .into_iter()
                 .flatten()

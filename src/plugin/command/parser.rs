@@ -17,7 +17,7 @@ pub enum Parsed {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Style {
+pub enum Syntax {
     Shell,
     Slash,
 }
@@ -32,7 +32,7 @@ pub fn json_flag() -> Arg {
 }
 
 /// `invocation` is what a user types to get there, such as `pix send`.
-pub fn build(spec: &Spec, invocation: &str, style: Style) -> Command {
+pub fn build(spec: &Spec, invocation: &str, syntax: Syntax) -> Command {
     let mut usage = format!("{invocation} [OPTIONS]");
     let mut command =
         Command::new(spec.name.clone()).about(spec.description.clone()).args_override_self(true);
@@ -62,10 +62,10 @@ pub fn build(spec: &Spec, invocation: &str, style: Style) -> Command {
         }
         command = command.arg(arg);
     }
-    command.override_usage(usage).arg(json_flag().hide(style == Style::Slash))
+    command.override_usage(usage).arg(json_flag().hide(syntax == Syntax::Slash))
 }
 
-pub fn parse(spec: &Spec, invocation: &str, words: &[String], style: Style) -> Result<Parsed> {
+pub fn parse(spec: &Spec, invocation: &str, words: &[String], syntax: Syntax) -> Result<Parsed> {
     let is_given = |name: &String| {
         words
             .iter()
@@ -77,7 +77,7 @@ pub fn parse(spec: &Spec, invocation: &str, words: &[String], style: Style) -> R
     let spec = &Spec { params, ..spec.clone() };
     let marked =
         words.iter().map(|word| if is_prose(word) { format!("{LITERAL}{word}") } else { word.clone() });
-    let matches = match build(spec, invocation, style).no_binary_name(true).try_get_matches_from(marked) {
+    let matches = match build(spec, invocation, syntax).no_binary_name(true).try_get_matches_from(marked) {
         Ok(matches) => matches,
         Err(help) if !help.use_stderr() => return Ok(Parsed::Help(help.render())),
         Err(error) => return Err(usage_error(&error)),
@@ -132,7 +132,7 @@ mod tests {
     use super::super::spec;
     use super::*;
 
-    fn read(words: &[&str], style: Style) -> Result<Value> {
+    fn read(words: &[&str], syntax: Syntax) -> Result<Value> {
         let spec = spec(json!([
             { "name": "target", "type": "session", "positional": true },
             { "name": "text", "positional": true },
@@ -140,23 +140,23 @@ mod tests {
             { "name": "tagName", "many": true },
         ]));
         let words: Vec<_> = words.iter().map(|word| word.to_string()).collect();
-        let Parsed::Args(args) = parse(&spec, "pix try", &words, style)? else { panic!("help") };
+        let Parsed::Args(args) = parse(&spec, "pix try", &words, syntax)? else { panic!("help") };
         Ok(args.into())
     }
 
     #[test]
     fn flags_are_kebab_case_and_can_be_negated() {
         let args =
-            read(&["a", "--tag-name", "x", "--auto-exit", "--tag-name=y z", "--no-auto-exit"], Style::Shell);
+            read(&["a", "--tag-name", "x", "--auto-exit", "--tag-name=y z", "--no-auto-exit"], Syntax::Shell);
         assert_eq!(args.unwrap(), json!({ "target": "a", "auto_exit": false, "tagName": ["x", "y z"] }));
     }
 
     #[test]
     fn prose_may_start_with_a_dash_but_a_mistyped_flag_is_no_text() {
-        assert_eq!(read(&["a", "- fix this"], Style::Shell).unwrap()["text"], "- fix this");
-        assert_eq!(read(&["a", "--", "--x"], Style::Shell).unwrap()["text"], "--x");
+        assert_eq!(read(&["a", "- fix this"], Syntax::Shell).unwrap()["text"], "- fix this");
+        assert_eq!(read(&["a", "--", "--x"], Syntax::Shell).unwrap()["text"], "--x");
         for typo in ["--auto-exti", "--auto_exit"] {
-            assert!(read(&["a", typo], Style::Shell).unwrap_err().explain().contains("--auto-exit"));
+            assert!(read(&["a", typo], Syntax::Shell).unwrap_err().explain().contains("--auto-exit"));
         }
     }
 }

@@ -29,11 +29,11 @@ pub enum Stored {
     Repeat(Box<Message>),
 }
 
-pub struct Store {
+pub struct MailStore {
     db: Connection,
 }
 
-impl Store {
+impl MailStore {
     pub fn open(paths: &Paths) -> Result<Self> {
         db::open(paths).map(|db| Self { db })
     }

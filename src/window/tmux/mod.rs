@@ -1,20 +1,19 @@
 //! Talking to tmux. No text of a user reaches a shell or a format.
 
-mod pane;
+pub mod pane;
+pub mod window;
 
 use std::env;
-use std::path::Path;
 use std::time::Duration;
 
-pub use self::pane::{Pane, WINDOW_VARIABLE};
-use crate::base::children::{self, Launch};
+use crate::base::children::{self, Program};
 use crate::base::error::{Error, Result};
 use crate::base::{files, text};
 
-/// Where windows open for a caller outside tmux.
-const SESSION: &str = "pix";
 const PATIENCE: Duration = Duration::from_secs(10);
-const NAME_COLUMNS: usize = 48;
+
+/// `<window id> <marker>`, in a pane that pix opened.
+pub const WINDOW_VARIABLE: &str = "PIX_WINDOW";
 
 /// What a Pi tells its children about itself. Neither another Pi nor a tmux server may inherit them.
 pub const SESSION_VARIABLES: &[&str] = &[
@@ -48,7 +47,7 @@ async fn attempt(socket: Option<&str>, args: &[&str]) -> Result<Result<String, S
     argv.extend(socket.iter().flat_map(|socket| ["-S".into(), socket.to_string()]));
     argv.extend(args.iter().map(|arg| keep_semicolon(arg)));
     let env = SESSION_VARIABLES.iter().map(|name| (name.to_string(), None)).collect();
-    let running = tokio::time::timeout(PATIENCE, children::run(Launch { argv, env, ..Launch::default() }));
+    let running = tokio::time::timeout(PATIENCE, children::run(Program { argv, env, ..Program::default() }));
     let output = running.await.map_err(|_| failure(args, "it does not respond"))??;
     let read = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim_end().to_owned();
     Ok(if output.code == 0 { Ok(read(&output.stdout)) } else { Err(read(&output.stderr)) })
@@ -59,44 +58,6 @@ fn failure(args: &[&str], said: &str) -> Error {
         .hint("Check that `tmux list-sessions` works, and see `pix doctor`.")
 }
 
-/// Opens a window that does not take the focus, and returns its pane and that pane's pid.
-pub async fn open(session: Option<&str>, name: &str, argv: &[&str], marker: &str) -> Result<(Pane, u32)> {
-    let name = keep_format(&text::fit(&text::one_line(name), NAME_COLUMNS));
-    let report = "#{pane_pid} #{window_id} #{pane_id} #{socket_path}";
-    // More than one argument, or tmux would start a shell.
-    let rest = [&["-d", "-P", "-F", report, "-n", &name, "--"], argv].concat();
-    let own_name = session.unwrap_or(SESSION);
-    let (target, own_name) = (format!("={own_name}:"), keep_format(own_name));
-    let (in_ours, new_session) = (["new-window", "-t", &target], ["new-session", "-s", &own_name]);
-    let socket = own_socket().filter(|socket| session.is_none() && Path::new(socket).exists());
-    // Someone else may make the session between our two attempts, or a server may be on its way out.
-    let ways = socket
-        .iter()
-        .map(|_| &["new-window"][..])
-        .chain([&in_ours[..], &new_session].into_iter().cycle().take(6));
-    let mut last_words = String::new();
-    for way in ways {
-        match attempt(None, &[way, &rest].concat()).await? {
-            Ok(line) => {
-                return read_report(&line, marker).ok_or_else(|| failure(way, &format!("it said `{line}`")));
-            }
-            Err(said) => last_words = said,
-        }
-    }
-    Err(failure(&new_session, &last_words))
-}
-
-fn read_report(line: &str, marker: &str) -> Option<(Pane, u32)> {
-    let [pid, window, id, socket] = line.splitn(4, ' ').collect::<Vec<_>>().try_into().ok()?;
-    let pane = Pane {
-        socket: socket.into(),
-        id: id.into(),
-        window: Some(window.into()),
-        marker: Some(marker.into()),
-    };
-    Some((pane, pid.parse().ok()?))
-}
-
 /// That of the server which this process runs in.
 pub fn own_socket() -> Option<String> {
     Some(env::var("TMUX").ok()?.rsplitn(3, ',').last()?.to_owned()).filter(|socket| !socket.is_empty())
@@ -105,8 +66,4 @@ pub fn own_socket() -> Option<String> {
 /// tmux takes a last `;` for the end of a command.
 fn keep_semicolon(arg: &str) -> String {
     arg.strip_suffix(';').map_or_else(|| arg.to_owned(), |rest| format!("{rest}\\;"))
-}
-
-fn keep_format(text: &str) -> String {
-    text.replace('#', "##")
 }

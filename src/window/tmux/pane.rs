@@ -5,10 +5,8 @@ use std::env;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::WINDOW_VARIABLE;
 use crate::base::error::{Error, Result};
-
-/// `<window id> <marker>`, in a pane that pix opened.
-pub const WINDOW_VARIABLE: &str = "PIX_WINDOW";
 
 /// As a session's `terminal` has it.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -190,7 +190,7 @@ export class Bridge {
         state: this.status.introduce(attachment),
         start,
         handover: { stuck: this.stuckPlugins, guards: this.declarations.guards },
-        mail: [...this.courier.standing(), ...reports],
+        mail: [...this.courier.unfinished(), ...reports],
       });
       for (const report of reports) this.unconfirmed.delete(report);
       if (this.isMain) connectNeighbours(this.link);
@@ -248,7 +248,7 @@ export class Bridge {
 
   private stop(ctx: ExtensionContext, ifUnused: boolean): "stopping" | "busy" | "used" {
     if (ifUnused && (this.used || (ctx.mode === "tui" && ctx.ui.getEditorText() !== ""))) return "used";
-    if (ifUnused && (this.status.activity() !== "idle" || this.courier.standing().length > 0)) return "busy";
+    if (ifUnused && (this.status.activity() !== "idle" || this.courier.unfinished().length > 0)) return "busy";
     this.courier.ending = "stop";
     // After the reply has gone out.
     setImmediate(() => this.attachment?.quit());

@@ -43,7 +43,7 @@ export class Courier {
   }
 
   /** Where each unfinished message stands, for a host that has just started. */
-  standing(): MailReport[] {
+  unfinished(): MailReport[] {
     return this.parcels.map(({ id, stage }) => ({
       ids: [id],
       state: stage === "offered" || stage === "delivered" ? stage : "admitted",

@@ -13,14 +13,14 @@ const FIRST_PROMPT_WAIT_MS = 3_000;
 
 type Transcript = ExtensionContext["sessionManager"];
 
-interface Entry {
+interface Registered {
   bridge: Bridge;
   sessionId: string;
 }
 
 // One process can hold several sessions, and only globals survive a reload.
 const REGISTRY = Symbol.for("pix.bridges");
-const globals = globalThis as { [REGISTRY]?: Map<Transcript, Entry> };
+const globals = globalThis as { [REGISTRY]?: Map<Transcript, Registered> };
 globals[REGISTRY] ??= new Map();
 const entries = globals[REGISTRY];
 

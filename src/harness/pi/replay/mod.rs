@@ -19,6 +19,13 @@ use crate::base::error::Result;
 /// For when neither the capture nor the caller names a cap.
 const DEFAULT_OUTPUT: u64 = 8192;
 
+/// The parent's capture, in a fork's host. It is never written anywhere.
+pub struct Inherited {
+    pub api: Api,
+    pub body: String,
+    pub fork: Fork,
+}
+
 /// `tail` is Pi's request for the new messages alone. `limit` caps the answer, beyond any thinking budget.
 pub fn extend(api: Api, capture: &str, tail: &str, limit: Option<u64>) -> Result<String> {
     let (body, tail) = (Body::read(api, capture, "the capture")?, Body::read(api, tail, "the tail")?);

@@ -12,7 +12,7 @@ use crate::base::json;
 use crate::state::mail::MessageId;
 
 #[derive(Deserialize)]
-struct Entry {
+struct TaggedEntry {
     message: Tagged,
 }
 
@@ -41,7 +41,7 @@ fn tags(reader: impl BufRead) -> io::Result<HashSet<MessageId>> {
     for line in reader.split(b'\n') {
         let line = line?;
         if marker.find(&line).is_some() {
-            found.extend(json::parse::<Entry>(&line).map(|entry| entry.message.pix.id));
+            found.extend(json::parse::<TaggedEntry>(&line).map(|entry| entry.message.pix.id));
         }
     }
     Ok(found)

@@ -8,7 +8,6 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::Serialize;
 
-use super::job::Prompt;
 use crate::base::error::{Error, Result};
 use crate::base::{limits, paths, text};
 
@@ -19,8 +18,15 @@ pub struct Image {
     data: String,
 }
 
+#[derive(Debug, PartialEq, Serialize)]
+pub struct Prompt {
+    pub message: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Image>,
+}
+
 /// The input and the files go in front of the first message.
-pub fn prompts(messages: Vec<String>, input: &str, files: &[String], home: &Path) -> Result<Vec<Prompt>> {
+pub fn build(messages: Vec<String>, input: &str, files: &[String], home: &Path) -> Result<Vec<Prompt>> {
     let mut first = Prompt { message: input.trim().to_owned(), images: Vec::new() };
     for file in files {
         attach(&paths::expand(file.as_ref(), home), &mut first)?;

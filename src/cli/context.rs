@@ -1,0 +1,33 @@
+//! What every command that Rust keeps is given.
+
+use crate::base::error::Result;
+use crate::base::paths::Paths;
+use crate::client::sessions::Directory;
+use crate::lua::shell::Shell;
+use crate::plugin::command::Args;
+
+/// One run of the program.
+pub struct Cli {
+    pub directory: Directory,
+    pub wants_json: bool,
+    pub is_for_another_machine: bool,
+}
+
+impl Cli {
+    pub fn paths(&self) -> &Paths {
+        &self.directory.paths
+    }
+
+    pub fn shell(&self) -> Result<Shell> {
+        Shell::new(self.directory.clone(), self.wants_json)
+            .inspect(|shell| shell.set_for_another_machine(self.is_for_another_machine))
+    }
+}
+
+pub fn text<'a>(args: &'a Args, name: &str) -> &'a str {
+    args.get(name).and_then(|value| value.as_str()).unwrap_or_default()
+}
+
+pub fn is_set(args: &Args, name: &str) -> bool {
+    args.get(name).is_some_and(|value| *value == true)
+}

@@ -1,0 +1,55 @@
+//! Starts Pi to ask it about models and credentials.
+
+use std::env;
+use std::path::Path;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::command_line;
+use crate::base::children::{self, Output, Program};
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::state::live::Peer;
+use crate::window::tmux;
+
+const PI_WAIT: Duration = Duration::from_secs(60);
+
+/// The files in Pi's folder that decide which models it can use.
+pub const SETTINGS_FILES: &[&str] = &["auth.json", "models.json", "settings.json"];
+
+/// Each as `provider/id`.
+pub async fn list(caller: Option<&Peer>, cwd: &Path) -> Result<Vec<String>> {
+    let output = run_pi(caller, &["--list-models"], cwd).await?;
+    if output.code != 0 {
+        let said = text::printable(String::from_utf8_lossy(&output.stderr).trim());
+        return Err(Error::failed(format!("`pi --list-models` failed: {said}")));
+    }
+    Ok(read_table(&text::decode(&output.stdout)))
+}
+
+fn read_table(table: &str) -> Vec<String> {
+    let rows = table.lines().skip_while(|line| !line.starts_with("provider ")).skip(1);
+    let model = |row: &str| {
+        let mut cells = row.split("  ").map(str::trim).filter(|cell| !cell.is_empty());
+        Some(format!("{}/{}", cells.next()?, cells.next()?))
+    };
+    rows.filter_map(model).collect()
+}
+
+pub async fn lacks_credentials(caller: Option<&Peer>, provider: &str, cwd: &Path) -> bool {
+    let output =
+        run_pi(caller, &["auth", "check", "--provider", provider, "--json", "--no-refresh"], cwd).await;
+    let verdict = output.ok().and_then(|output| serde_json::from_slice::<Value>(&output.stdout).ok());
+    verdict.is_some_and(|verdict| verdict["reason"] == "credentials_not_configured")
+}
+
+async fn run_pi(caller: Option<&Peer>, args: &[&str], cwd: &Path) -> Result<Output> {
+    let mut argv = command_line::program(caller);
+    argv.extend(args.iter().map(|arg| arg.to_string()));
+    let env = tmux::SESSION_VARIABLES.iter().map(|name| (name.to_string(), None)).collect();
+    let cwd = Some(cwd.to_owned()).filter(|cwd| cwd.is_dir()).or_else(env::home_dir);
+    let running =
+        tokio::time::timeout(PI_WAIT, children::run(Program { argv, cwd, env, ..Program::default() }));
+    running.await.map_err(|_| Error::failed(format!("`pi {}` does not end", args.join(" "))))?
+}

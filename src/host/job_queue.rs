@@ -1,0 +1,60 @@
+//! The jobs of `pix prompt` that wait for their turn, and the one that has it.
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
+
+use super::outbox::Outbox;
+use crate::client::relayed;
+use crate::state::mail::queue::Seq;
+
+pub struct Job {
+    pub outbox: Outbox,
+    pub id: String,
+    /// The mail up to here came first.
+    pub after: Seq,
+    pub has_turn: Cell<bool>,
+    pub turn: Notify,
+    pub stopped: CancellationToken,
+}
+
+#[derive(Default)]
+pub struct JobQueue(RefCell<VecDeque<Rc<Job>>>);
+
+impl JobQueue {
+    pub fn count(&self) -> usize {
+        self.0.borrow().len()
+    }
+
+    pub fn push(&self, job: Rc<Job>) {
+        self.0.borrow_mut().push_back(job);
+    }
+
+    pub fn remove(&self, job: &Rc<Job>) {
+        self.0.borrow_mut().retain(|other| !Rc::ptr_eq(other, job));
+    }
+
+    /// Gives the first job its turn if `may_start` agrees, and returns whether one has the turn.
+    pub fn advance(&self, may_start: impl FnOnce(Seq) -> bool) -> bool {
+        let jobs = self.0.borrow();
+        let Some(first) = jobs.front() else { return false };
+        if !first.has_turn.get() && may_start(first.after) {
+            first.has_turn.set(true);
+            first.turn.notify_one();
+        }
+        first.has_turn.get()
+    }
+
+    pub fn stop_those_of(&self, outbox: &Outbox) {
+        self.0.borrow().iter().filter(|job| job.outbox == *outbox).for_each(|job| job.stopped.cancel());
+    }
+
+    pub fn relay<'a>(&self, records: impl Iterator<Item = &'a str>) {
+        if let Some(job) = self.0.borrow().front().filter(|job| job.has_turn.get()) {
+            job.outbox.send_lines(relayed::events("prompt", &job.id, records).into());
+        }
+    }
+}

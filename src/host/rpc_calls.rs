@@ -1,0 +1,20 @@
+//! The RPC commands that Pi has yet to respond to.
+
+use std::collections::HashMap;
+
+use super::outbox::Outbox;
+use crate::base::error::Error;
+
+#[derive(Default)]
+pub struct RpcCalls {
+    pub last: u64,
+    pub pending: HashMap<u64, (Outbox, Option<String>)>,
+}
+
+impl RpcCalls {
+    pub fn fail_all(&mut self, reason: &str) {
+        for (outbox, id) in std::mem::take(&mut self.pending).into_values() {
+            outbox.respond("rpc", id, Err(Error::failed(reason)));
+        }
+    }
+}
