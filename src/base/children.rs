@@ -11,6 +11,7 @@ use std::{io, thread};
 use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
+use tracing::Instrument;
 
 use super::error::{Context, Result};
 use super::limits;
@@ -43,6 +44,12 @@ pub struct Output {
 
 /// Dropping the future ends the program.
 pub async fn run(program: Program) -> Result<Output> {
+    // Only its name is logged, as the arguments may hold keys.
+    let span = tracing::debug_span!("program", name = program.argv.first());
+    run_to_end(program).instrument(span).await
+}
+
+async fn run_to_end(program: Program) -> Result<Output> {
     let name = program.argv.first().map_or("", String::as_str);
     let mut command = Command::new(name);
     command.args(program.argv.iter().skip(1)).process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped());

@@ -1,4 +1,4 @@
-//! Durations as users write them: `90`, `30s`, `5m`, `2h`, `7d`.
+//! Durations as users write them: `90`, `30s`, `5m`, `2h`, `7d`, `1w`.
 
 use std::time::Duration;
 
@@ -7,8 +7,8 @@ use serde_json::Value;
 
 /// Longer than anyone waits, and short enough to add to a clock.
 const LONGEST_SECONDS: f64 = 100.0 * 365.0 * 86_400.0;
-const UNITS: [(&str, f64); 6] =
-    [("ms", 0.001), ("s", 1.0), ("m", 60.0), ("h", 3_600.0), ("d", 86_400.0), ("", 1.0)];
+const UNITS: [(&str, f64); 7] =
+    [("ms", 0.001), ("s", 1.0), ("m", 60.0), ("h", 3_600.0), ("d", 86_400.0), ("w", 604_800.0), ("", 1.0)];
 
 /// Reads a number of seconds, or text with a unit.
 pub fn seconds(value: &Value) -> Result<f64, String> {
@@ -51,9 +51,15 @@ mod tests {
 
     #[test]
     fn reads_every_unit() {
-        for (text, expected) in
-            [("90", 90.0), ("30s", 30.0), ("5m", 300.0), ("2h", 7200.0), ("7d", 604_800.0), ("250ms", 0.25)]
-        {
+        for (text, expected) in [
+            ("90", 90.0),
+            ("30s", 30.0),
+            ("5m", 300.0),
+            ("2h", 7200.0),
+            ("7d", 604_800.0),
+            ("2w", 1_209_600.0),
+            ("250ms", 0.25),
+        ] {
             assert_eq!(seconds(&json!(text)), Ok(expected));
         }
         assert_eq!(seconds(&json!(1.5)), Ok(1.5));

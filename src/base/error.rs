@@ -1,6 +1,7 @@
 //! The one error type: what happened, what kind of thing that is, and what to do next.
 
 use std::fmt;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -32,6 +33,9 @@ pub struct Error {
     pub location: Option<String>,
     /// What `--json` prints in spite of the failure.
     pub data: Option<Box<Value>>,
+    /// The error that led to this one. `message` already quotes it, for those who only see text.
+    #[serde(skip)]
+    pub cause: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
 impl Error {
@@ -61,6 +65,20 @@ impl Error {
         self
     }
 
+    pub fn caused_by(self, cause: impl std::error::Error + Send + Sync + 'static) -> Self {
+        Self { cause: Some(Arc::new(cause)), ..self }
+    }
+
+    /// Says what this error made fail, and keeps its kind, hint and place.
+    pub fn within(self, failed: &str) -> Self {
+        Self { message: format!("{failed}: {}", self.message), ..self.clone() }.caused_by(self)
+    }
+
+    /// What led to this error, from the nearest cause to the first.
+    pub fn causes(&self) -> impl Iterator<Item = &(dyn std::error::Error + 'static)> {
+        std::iter::successors(std::error::Error::source(self), |cause| cause.source())
+    }
+
     pub fn exit_code(&self) -> u8 {
         match self.kind {
             Kind::Failed | Kind::Limit | Kind::Interrupted => 1,
@@ -70,7 +88,7 @@ impl Error {
         }
     }
 
-    /// Everything, for a person or a model.
+    /// The message with its place and hint, for a person or a model.
     pub fn explain(&self) -> String {
         match &self.hint {
             Some(hint) => format!("{self}\n{hint}"),
@@ -88,15 +106,37 @@ impl fmt::Display for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.cause.as_deref().map(|cause| cause as _)
+    }
+}
 
 pub trait Context<T> {
-    /// Prefixes the cause with what was being done.
+    /// Puts what was being done before the cause's text, and keeps the cause.
     fn context(self, doing: impl FnOnce() -> String) -> Result<T>;
 }
 
-impl<T, E: fmt::Display> Context<T> for Result<T, E> {
+impl<T, E: std::error::Error + Send + Sync + 'static> Context<T> for Result<T, E> {
     fn context(self, doing: impl FnOnce() -> String) -> Result<T> {
-        self.map_err(|cause| Error::failed(format!("{}: {cause}", doing())))
+        self.map_err(|cause| Error::failed(format!("{}: {cause}", doing())).caused_by(cause))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io;
+
+    use super::*;
+
+    #[test]
+    fn an_error_keeps_its_causes_and_quotes_them() {
+        let denied: io::Result<()> = Err(io::ErrorKind::PermissionDenied.into());
+        let error =
+            denied.context(|| "cannot read a".into()).unwrap_err().hint("Ask.").within("cannot start");
+        assert_eq!(error.explain(), "cannot start: cannot read a: permission denied\nAsk.");
+        let causes: Vec<_> = error.causes().collect();
+        assert_eq!(causes[0].to_string(), "cannot read a: permission denied");
+        assert_eq!(causes[1].downcast_ref::<io::Error>().unwrap().kind(), io::ErrorKind::PermissionDenied);
     }
 }

@@ -8,6 +8,10 @@ use std::time::Duration;
 use std::{env, process};
 
 use super::error::{Context, Error, Result};
+use super::limits;
+use super::waiting::Holdup;
+
+pub const MAY_BE_SUSPENDED: &str = "If you suspended a pix with Ctrl+Z, resume it with `fg` or end it.";
 
 pub fn uid() -> u32 {
     rustix::process::geteuid().as_raw()
@@ -94,11 +98,22 @@ pub fn read_if_locked(path: &Path) -> Option<Vec<u8>> {
     None
 }
 
-/// Waits for an exclusive lock, which lasts until the result is dropped.
+/// Takes an exclusive lock, which lasts until the result is dropped. Keep it for a moment only: others block on it.
 pub fn lock_folder(path: &Path) -> Result<File> {
-    File::open(path)
-        .and_then(|folder| folder.lock().map(|()| folder))
-        .context(|| format!("cannot lock {}", path.display()))
+    let doing = || format!("cannot lock {}", path.display());
+    let folder = File::open(path).context(doing)?;
+    let mut holdup = Holdup::new(format!("another pix to unlock {}", path.display()));
+    loop {
+        match folder.try_lock() {
+            Err(TryLockError::WouldBlock) if holdup.elapsed() < limits::LOCK_WAIT => holdup.block()?,
+            Err(TryLockError::WouldBlock) => {
+                return Err(
+                    Error::failed(format!("{}: another pix holds it", doing())).hint(MAY_BE_SUSPENDED)
+                );
+            }
+            locked => return locked.map(|()| folder).context(doing),
+        }
+    }
 }
 
 /// The entries of a folder, sorted. One that cannot be read has none.

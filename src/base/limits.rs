@@ -17,6 +17,10 @@ pub const CONNECTIONS: usize = 1_024;
 pub const UNREAD_BYTES: usize = 64 * MIB;
 pub const LUA_BYTES: usize = 512 * MIB;
 pub const LUA_STRETCH: Duration = Duration::from_secs(5);
+/// For `state.db` and for folders, which pix itself locks only for moments.
+pub const LOCK_WAIT: Duration = Duration::from_secs(10);
+/// For an index whose holder has stopped writing to it.
+pub const INDEX_WAIT: Duration = Duration::from_secs(60);
 pub const OUTPUT_BYTES: usize = 64 * MIB;
 pub const STORED_BYTES: usize = 8 * MIB;
 /// Every listing reads every record.

@@ -19,6 +19,7 @@ pub mod signals;
 pub mod socket;
 pub mod tail;
 pub mod text;
+pub mod waiting;
 pub mod watch;
 
 use std::hash::{BuildHasher, RandomState};

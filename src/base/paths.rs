@@ -1,7 +1,10 @@
 //! Where pix and Pi keep their files.
 
 use std::env;
+use std::ffi::OsString;
 use std::path::{self, Path, PathBuf};
+
+use directories::BaseDirs;
 
 use super::error::{Error, Result};
 
@@ -16,21 +19,21 @@ pub struct Paths {
 
 impl Paths {
     pub fn from_env() -> Result<Self> {
-        let home = env::home_dir()
-            .filter(|home| home.is_absolute())
+        let system = BaseDirs::new()
+            .filter(|system| system.home_dir().is_absolute())
             .ok_or_else(|| Error::failed("cannot find the home folder").hint("Set HOME."))?;
-        let pix_home = path_variable("PIX_HOME", &home);
-        let folder = |name: &str, xdg: &str, default: &str| match &pix_home {
-            Some(root) => root.join(name),
-            None => {
-                let base = env::var_os(xdg).map(PathBuf::from).filter(|base| base.is_absolute());
-                base.unwrap_or_else(|| home.join(default)).join("pix")
+        let home = system.home_dir().to_owned();
+        let [config, state, cache] = match (path_variable("PIX_HOME", &home), system.state_dir()) {
+            (Some(root), _) => ["config", "state", "cache"].map(|name| root.join(name)),
+            (None, Some(state)) => {
+                [system.config_dir(), state, system.cache_dir()].map(|base| base.join("pix"))
             }
+            (None, None) => xdg_folders(&home, |name| env::var_os(name)).map(|base| base.join("pix")),
         };
         Ok(Self {
-            config: folder("config", "XDG_CONFIG_HOME", ".config"),
-            state: folder("state", "XDG_STATE_HOME", ".local/state"),
-            cache: folder("cache", "XDG_CACHE_HOME", ".cache"),
+            config,
+            state,
+            cache,
             pi_agent: path_variable("PI_CODING_AGENT_DIR", &home).unwrap_or_else(|| home.join(".pi/agent")),
             home,
         })
@@ -91,6 +94,20 @@ impl Paths {
     }
 }
 
+/// For macOS, where `directories` has no state folder and puts the others in `~/Library`.
+/// pix keeps the XDG folders there too, as other command-line tools do, so that one set of dotfiles serves both.
+fn xdg_folders(home: &Path, variable: impl Fn(&str) -> Option<OsString>) -> [PathBuf; 3] {
+    [("XDG_CONFIG_HOME", ".config"), ("XDG_STATE_HOME", ".local/state"), ("XDG_CACHE_HOME", ".cache")].map(
+        |(name, usual)| {
+            variable(name)
+                .map(PathBuf::from)
+                .filter(|base| base.is_absolute())
+                .unwrap_or_else(|| home.join(usual))
+        },
+    )
+}
+
+/// Makes a path absolute, with `~` for the home folder.
 pub fn expand(path: &Path, home: &Path) -> PathBuf {
     let path = path.strip_prefix("~").map_or_else(|_| path.to_owned(), |rest| home.join(rest));
     let mut plain = PathBuf::new();
@@ -107,4 +124,20 @@ pub fn expand(path: &Path, home: &Path) -> PathBuf {
 
 fn path_variable(name: &str, home: &Path) -> Option<PathBuf> {
     env::var_os(name).filter(|value| !value.is_empty()).map(|value| expand(Path::new(&value), home))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mac_has_the_xdg_folders_too() {
+        let variable = |name: &str| match name {
+            "XDG_CONFIG_HOME" => Some("/dotfiles".into()),
+            "XDG_CACHE_HOME" => Some("relative".into()),
+            _ => None,
+        };
+        let expected = ["/dotfiles", "/Users/a/.local/state", "/Users/a/.cache"].map(PathBuf::from);
+        assert_eq!(xdg_folders("/Users/a".as_ref(), variable), expected);
+    }
 }

@@ -1,7 +1,7 @@
 //! Finds out whether a command is meant for another machine, by a target such as `MACHINE:NAME`.
 
 use crate::base::config::Config;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, Kind, Result};
 use crate::base::signals;
 use crate::client::sessions::Directory;
 use crate::client::sessions::catalog::Catalog;
@@ -22,13 +22,16 @@ pub fn route(directory: &Directory, spec: &Spec, words: &[String]) -> Result<Opt
         .filter_map(|value| value.as_str())
         .collect();
     let config = Config::load(&directory.paths).unwrap_or_default();
-    let catalog =
-        Catalog { directory: directory.clone(), extra_folders: config.index.folders, is_shell: true };
+    let catalog = Catalog::new(directory.clone(), &config, true);
     let machine_of = |target: &&str| {
         let (machine, _) = target.split_once(':').filter(|(machine, rest)| {
             ssh::is_machine_name(machine) && rest.starts_with(|first: char| !first.is_whitespace())
         })?;
-        let is_name_here = || signals::run_briefly(catalog.resolve(target)).is_ok_and(|found| found.is_ok());
+        // An index that cannot be read says nothing about the name, and the command itself then reports it.
+        let is_name_here = || {
+            let found = signals::run_briefly(catalog.resolve(target)).flatten();
+            found.err().is_none_or(|error| error.kind == Kind::Timeout)
+        };
         (config.remote.hosts.iter().any(|listed| listed == machine) || !is_name_here())
             .then(|| machine.to_owned())
     };

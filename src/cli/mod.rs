@@ -20,7 +20,7 @@ use self::context::{Cli, is_set, text};
 use crate::base::config::Config;
 use crate::base::error::{Error, Result};
 use crate::base::paths::Paths;
-use crate::base::{children, signals};
+use crate::base::{children, log, signals};
 use crate::client::launch;
 use crate::client::sessions::catalog::Catalog;
 use crate::client::sessions::{Caller, Directory};
@@ -40,6 +40,12 @@ pub fn main() -> ExitCode {
     };
     let wants_json = words.iter().flatten().take_while(|word| *word != "--").any(|word| word == "--json");
     let result = words.and_then(|words| {
+        // A host has its own log, and nobody reads its stderr.
+        if words != ["host"] {
+            log::to_stderr().unwrap_or_else(|error| ui::warn(&error.message));
+            ui::voice_waits();
+        }
+        let _span = tracing::debug_span!("pix").entered();
         let directory = Directory { paths: Paths::from_env()?, caller: Caller::from_env() };
         Cli { directory, wants_json, is_for_another_machine }.dispatch(&words)
     });
@@ -48,6 +54,7 @@ pub fn main() -> ExitCode {
     if let Some(data) = error.data.as_ref().filter(|_| wants_json) {
         ui::print_json(data);
     }
+    log::causes(&error);
     ui::report(&error);
     ExitCode::from(error.exit_code())
 }
@@ -129,8 +136,8 @@ impl Cli {
     }
 
     fn rpc(&self, words: &[String]) -> Result<()> {
-        let extra_folders = Config::load(self.paths()).unwrap_or_default().index.folders;
-        let catalog = Catalog { directory: self.directory.clone(), extra_folders, is_shell: true };
+        let catalog =
+            Catalog::new(self.directory.clone(), &Config::load(self.paths()).unwrap_or_default(), true);
         signals::run_until_signal(async {
             let args = ask::read_args(&core::spec("rpc"), "pix rpc", words, &catalog).await?;
             rpc::run(&self.directory, catalog.resolve_live(text(&args, "target")).await?).await

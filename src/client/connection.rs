@@ -9,12 +9,14 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::io::AsyncWriteExt;
 use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
-use tokio::time::{sleep, timeout};
+use tokio::time::{sleep, timeout_at};
+use tracing::Instrument;
 
 use super::protocol::{Event, Reply};
 use crate::base::error::{Context, Error, Kind, Result};
 use crate::base::lines::{Line, Lines};
 use crate::base::paths::Paths;
+use crate::base::waiting::{self, Deadline, Holdup};
 use crate::base::{duration, json, limits, socket};
 use crate::state::live::{Peer, record};
 use crate::state::session::Session;
@@ -52,6 +54,8 @@ pub fn closed(session: &Session) -> Error {
 }
 
 pub struct Client {
+    /// What to call the session.
+    label: String,
     lines: Lines<OwnedReadHalf>,
     writer: OwnedWriteHalf,
     early_events: VecDeque<Event>,
@@ -74,18 +78,34 @@ impl Client {
             }
         };
         let (reader, writer) = stream.into_split();
-        Ok(Self { lines: Lines::new(reader, limits::FRAME_BYTES), writer, early_events: VecDeque::new() })
+        Ok(Self {
+            label: peer.session.label(),
+            lines: Lines::new(reader, limits::FRAME_BYTES),
+            writer,
+            early_events: VecDeque::new(),
+        })
     }
 
+    /// For a request that the host answers at once.
     pub async fn request<T: DeserializeOwned>(&mut self, request: &Value) -> Result<T, Failure> {
-        self.request_within(request, PATIENCE).await
+        waiting::said(&format!("{} to respond", self.label), self.exchange(request, PATIENCE)).await
     }
 
+    /// For a request that may take Pi or a model a while.
     pub async fn request_within<T: DeserializeOwned>(
         &mut self,
         request: &Value,
         limit: Duration,
     ) -> Result<T, Failure> {
+        waiting::shown(&format!("{} to respond", self.label), self.exchange(request, limit)).await
+    }
+
+    async fn exchange<T: DeserializeOwned>(
+        &mut self,
+        request: &Value,
+        limit: Duration,
+    ) -> Result<T, Failure> {
+        let span = tracing::debug_span!("request", r#type = request["type"].as_str(), to = self.label);
         let exchange = async {
             self.send(request).await;
             loop {
@@ -95,16 +115,18 @@ impl Client {
                 }
             }
         };
-        timeout(limit, exchange).await.unwrap_or_else(|_| {
-            let limit = duration::brief(limit);
-            let message = match request["type"].as_str() {
-                Some("side_call") => {
-                    format!("the model did not answer in {limit}, and the request was cancelled")
-                }
-                _ => format!("the session did not respond in {limit}"),
-            };
-            Err(Error::new(Kind::Timeout, message).into())
-        })
+        timeout_at(Deadline::after(limit).end().into(), exchange.instrument(span)).await.unwrap_or_else(
+            |_| {
+                let limit = duration::brief(limit);
+                let message = match request["type"].as_str() {
+                    Some("side_call") => {
+                        format!("the model did not answer in {limit}, and the request was cancelled")
+                    }
+                    _ => format!("the session did not respond in {limit}"),
+                };
+                Err(Error::new(Kind::Timeout, message).into())
+            },
+        )
     }
 
     pub async fn event(&mut self) -> Result<Event, Failure> {
@@ -189,10 +211,12 @@ pub async fn across_restarts<T>(
 
 /// Waits for the next host if the session's is gone and its Pi is not.
 pub async fn connect_across_restarts(paths: &Paths, peer: &mut Peer) -> Result<Client, Failure> {
-    let started = Instant::now();
+    // The caller applies any timeout, since only it can say what became of its message.
+    let mut holdup = Holdup::new(format!("the host of {} to restart", peer.session.label())).until(None);
     loop {
         match Client::connect(peer).await {
-            Err(Failure::Lost) if peer.has_host && started.elapsed() < RESTART_WAIT => {
+            Err(Failure::Lost) if peer.has_host && holdup.elapsed() < RESTART_WAIT => {
+                holdup.check()?;
                 sleep(RESTART_CHECK).await
             }
             other => return other,

@@ -8,7 +8,7 @@ use super::connection::{self, Client, Failure};
 use super::relayed::Answer;
 use crate::base::error::{Context, Error, Kind, Result};
 use crate::base::paths::Paths;
-use crate::base::{duration, json};
+use crate::base::{duration, json, waiting};
 use crate::state::live::Peer;
 use crate::state::session::SessionId;
 
@@ -25,7 +25,8 @@ pub async fn call(
         client.line().await.map_err(|failure| failure.about(&peer.session))
     };
     let late = |_| Error::new(Kind::Timeout, format!("Pi did not respond in {}", duration::brief(limit)));
-    let line = tokio::time::timeout(limit, exchange).await.map_err(late)??;
+    let line =
+        tokio::time::timeout(limit, waiting::shown("Pi to respond", exchange)).await.map_err(late)??;
     let (answer, record) = Answer::read(&line)?;
     let mut response: Value =
         json::parse(record?.unwrap_or("null").as_bytes()).context(|| "Pi's response".into())?;
@@ -51,7 +52,7 @@ pub async fn subscribe(paths: &Paths, peer: &mut Peer) -> Result<Client> {
     let request = json!({ "type": "subscribe", "event": "rpc", "id": SUBSCRIPTION });
     loop {
         let mut client = connect(paths, peer).await?;
-        match client.request::<Value>(&request).await {
+        match client.request_within::<Value>(&request, connection::PATIENCE).await {
             Ok(_) => return Ok(client),
             Err(Failure::Lost) => tokio::time::sleep(connection::RESTART_CHECK).await,
             Err(Failure::Error(error)) => return Err(error),

@@ -12,6 +12,7 @@ use crate::base::backoff::Backoff;
 use crate::base::error::{Error, Result};
 use crate::base::paths::Paths;
 use crate::base::process::Process;
+use crate::base::waiting;
 use crate::state::live::Peer;
 
 /// For Pi to end in one way, before a harder one is tried.
@@ -32,7 +33,11 @@ enum Outcome {
 }
 
 /// Aborts its run, and has it quit. One that does not is signalled.
-pub async fn stop(paths: &Paths, mut peer: Peer) -> Result<()> {
+pub async fn stop(paths: &Paths, peer: Peer) -> Result<()> {
+    waiting::shown(&format!("{} to end", peer.session.label()), ask_then_signal(paths, peer)).await
+}
+
+async fn ask_then_signal(paths: &Paths, mut peer: Peer) -> Result<()> {
     let process = process_of(&peer)?;
     let reply = tokio::time::timeout(GRACE, ask(paths, &mut peer, false)).await;
     if matches!(reply, Ok(Ok(_) | Err(Failure::Lost))) && process.ends_within(GRACE).await {

@@ -2,18 +2,17 @@
 
 use std::cell::RefCell;
 use std::future::pending;
-use std::time::Duration;
 
 use serde_json::{Value, json};
 use tokio::sync::watch;
-use tokio::time::Instant;
 
 use super::circle::{self, Waiter};
 use super::connection::{self, Client, Failure, decode};
 use super::protocol::StatusReport;
 use crate::base::error::{Error, Kind, Result};
 use crate::base::paths::Paths;
-use crate::base::{duration, text};
+use crate::base::text;
+use crate::base::waiting::{self, Deadline};
 use crate::state::live::Peer;
 use crate::state::mail::store::MailStore;
 use crate::state::mail::{Message, Mode, State};
@@ -22,8 +21,7 @@ use crate::state::session::{Session, Status};
 /// Whoever waits.
 pub struct Observer<'a> {
     pub note: &'a dyn Fn(&str),
-    pub timeout: Option<Duration>,
-    pub since: Instant,
+    pub deadline: Option<Deadline>,
     /// For a tool: true while a steering message waits for it to end.
     pub steered: Option<watch::Receiver<bool>>,
     pub holds_up: Option<Waiter>,
@@ -41,9 +39,9 @@ impl Observer<'_> {
     }
 
     pub async fn times_out(&self, what: &str) -> Error {
-        let Some(timeout) = self.timeout else { return pending().await };
-        tokio::time::sleep_until(self.since + timeout).await;
-        Error::new(Kind::Timeout, format!("timed out after {} waiting for {what}", duration::brief(timeout)))
+        let Some(deadline) = self.deadline else { return pending().await };
+        tokio::time::sleep_until(deadline.end().into()).await;
+        deadline.error(what)
     }
 
     /// Resolves when the observer stops waiting for `what`.
@@ -57,7 +55,7 @@ impl Observer<'_> {
             )
         };
         tokio::select! {
-            error = self.times_out(what) => error,
+            error = waiting::shown(what, self.times_out(what)) => error,
             error = gave_way => error,
         }
     }

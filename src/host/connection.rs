@@ -13,7 +13,7 @@ use super::outbox::{Backlog, Outbox};
 use super::{Host, requests};
 use crate::base::error::{Error, Kind};
 use crate::base::lines::{Line, Lines};
-use crate::base::{json, limits, log, socket};
+use crate::base::{json, limits, socket};
 use crate::client::protocol::{self, Reply, Request, Response};
 
 /// Aborting this stops all reading. Each clone of `open` lasts until its client has been sent everything.
@@ -37,7 +37,7 @@ pub async fn accept(host: Rc<Host>, listener: UnixListener, open: mpsc::Sender<(
                 readers.spawn_local(read(host.clone(), reader, outbox));
             }
             Err(error) => {
-                log::warn(format!("cannot accept a connection: {error}"));
+                tracing::warn!("cannot accept a connection: {error}");
                 tokio::time::sleep(Duration::from_millis(100)).await;
             }
         }
@@ -67,7 +67,7 @@ async fn read(host: Rc<Host>, reader: OwnedReadHalf, outbox: Outbox) {
             Ok(None) | Err(_) => break,
         };
         match request {
-            Ok(request) => requests::handle(&host, request, &outbox),
+            Ok(request) => requests::handle(&host, request, &outbox).await,
             Err(error) => outbox.respond("parse", None, Err(error)),
         }
         tokio::task::consume_budget().await;
@@ -92,6 +92,6 @@ async fn write(
     };
     tokio::select! {
         () = writing => {}
-        () = backlog.overflowed.notified() => log::warn("dropped a client that left too much unread"),
+        () = backlog.overflowed.notified() => tracing::warn!("dropped a client that left too much unread"),
     }
 }

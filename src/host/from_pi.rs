@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use tokio::net::unix::pipe;
 use tokio::task::spawn_local;
 
+use super::post::Post;
 use super::{Host, relay, side_calls};
 use crate::base::error::{Context, Result};
 use crate::base::lines::{Line, Lines};
@@ -41,9 +42,9 @@ impl Frames {
                 Line::Text(line) if !line.starts_with(b"{") => return Some(Incoming::Records(line)),
                 Line::Text(line) => match json::parse(&line) {
                     Ok(frame) => return Some(Incoming::Frame(frame)),
-                    Err(error) => log::warn(format!("unreadable frame from the bridge: {error}")),
+                    Err(error) => tracing::warn!("unreadable frame from the bridge: {error}"),
                 },
-                Line::TooLong => log::warn(limits::too_large("a frame", limits::FRAME_BYTES)),
+                Line::TooLong => log::failure(limits::too_large("a frame", limits::FRAME_BYTES)),
             }
         }
     }
@@ -54,7 +55,7 @@ pub async fn serve(host: &Rc<Host>, frames: &mut Frames) -> Ending {
         let mut frame = match incoming {
             Incoming::Frame(frame) => frame,
             Incoming::Records(line) => {
-                relay::receive(host, &line).unwrap_or_else(log::warn);
+                relay::receive(host, &line).unwrap_or_else(log::failure);
                 continue;
             }
         };
@@ -97,7 +98,13 @@ pub async fn serve(host: &Rc<Host>, frames: &mut Frames) -> Ending {
                 continue;
             }
             "state" => read(frame.params).map(|state| apply_state(host, state)),
-            "mail" => read(frame.params).and_then(|report| apply_report(host, &report)),
+            "mail" => match read(frame.params) {
+                Ok(report) => {
+                    apply_report(host, frame.id, report);
+                    continue;
+                }
+                Err(error) => Err(error),
+            },
             "turn_end" => {
                 host.subscriptions.borrow_mut().turn_ended(&frame.params);
                 Ok(())
@@ -151,11 +158,16 @@ fn apply_state(host: &Host, state: PiState) {
     host.presence.borrow_mut().update(&state);
 }
 
-fn apply_report(host: &Host, report: &MailReport) -> Result<()> {
-    let refused = host.post.borrow_mut().apply(report)?;
-    // Pi itself shows nothing of these, and the sender may not be waiting.
-    for id in refused {
-        host.warn(&format!("message {id} was not delivered: {}", report.text.as_deref().unwrap_or_default()));
-    }
-    Ok(())
+/// The reply tells the bridge that the report is stored, and need not be kept for the next host.
+fn apply_report(host: &Host, call: Option<u64>, report: MailReport) {
+    let work = move |post: &mut Post| post.apply(&report).map(|refused| (refused, report.text));
+    host.mail.send(work, move |host, applied| {
+        // Pi itself shows nothing of a refusal, and the sender may not be waiting.
+        for (refused, why) in applied.iter() {
+            for id in refused {
+                host.warn(&format!("message {id} was not delivered: {}", why.as_deref().unwrap_or_default()));
+            }
+        }
+        host.link.reply(call, applied.map(|_| Value::Null));
+    });
 }

@@ -23,7 +23,7 @@ pub fn submit(host: &Rc<Host>, request: Request, outbox: &Outbox) {
     let job = Rc::new(Job {
         outbox: outbox.clone(),
         id: request.id.clone().unwrap_or_default(),
-        after: host.post.borrow().queue().latest(),
+        after: host.mail_news.borrow().outlook.latest,
         has_turn: Cell::new(false),
         turn: Notify::new(),
         stopped: CancellationToken::new(),
@@ -51,7 +51,7 @@ fn order_in(host: &Host, request: &Request) -> Result<Value> {
     if request.field::<Vec<Prompt>>("prompts")?.is_none_or(|prompts| prompts.is_empty()) {
         return Err(Error::usage("Missing prompts"));
     }
-    if host.post.borrow().is_one_shot() {
+    if host.is_one_shot {
         return Err(Error::failed("the session is a print or JSON run, which ends by itself"));
     }
     let (events, hops) = (request.field::<bool>("events")?, request.field::<u32>("hops")?);

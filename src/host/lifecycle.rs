@@ -4,14 +4,15 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::Duration;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 use tokio::net::unix::pipe;
 use tokio::sync::{mpsc, watch};
 use tokio::task::{LocalSet, spawn_local};
 
 use super::from_pi::{self, Ending, Frames, Incoming};
-use super::post::Post;
+use super::mail_thread::MailThread;
+use super::post::{News, Post};
 use super::presence::Presence;
 use super::subscriptions::Subscriptions;
 use super::{Host, connection, moves, stdio};
@@ -46,7 +47,7 @@ async fn serve(paths: Paths) -> Result<()> {
     process::raise_descriptor_limit();
     let caller = Caller { id: hello.state.session.id.clone(), pid: Some(hello.pid) };
     let presence = Presence::new(&paths, &hello);
-    log::start(paths.log(), &presence.session().short_id);
+    log::to_file(paths.log(), &presence.session().short_id);
     let start = Start {
         session: presence.session().clone(),
         event: hello.start.clone(),
@@ -56,14 +57,17 @@ async fn serve(paths: Paths) -> Result<()> {
     let plugins = Plugins::start(directory.clone(), link.clone(), start)?;
     let listener =
         socket::listen(&presence.socket()).context(|| "cannot make the session's socket".into())?;
+    let (mail, mut mail_reports) = MailThread::start(Post::new(&paths, &hello))?;
     let host = Rc::new(Host {
-        post: RefCell::new(Post::new(&paths, &hello)),
+        mail,
+        mail_news: RefCell::new(News::none_yet()),
+        is_one_shot: hello.is_one_shot(),
         presence: RefCell::new(presence),
         subscriptions: RefCell::new(Subscriptions::new(link.clone())),
         activity: Cell::new(hello.state.activity),
         holds: Cell::new(0),
         neighbours: RefCell::default(),
-        stalled: Cell::new(false),
+        is_moving_mail: Cell::new(false),
         stall_reason: RefCell::default(),
         closing: Default::default(),
         jobs: Default::default(),
@@ -76,43 +80,62 @@ async fn serve(paths: Paths) -> Result<()> {
     });
     let short_id = host.presence.borrow_mut().arrive()?;
     stdio::silence_stderr();
-    if let Err(error) = host.post.borrow_mut().recover(&hello.mail) {
-        host.warn(&format!("this session cannot take messages: {}", error.explain()));
-    }
+    host.mail.send(
+        move |post| post.recover(&hello.mail),
+        |host, recovered| {
+            if let Err(error) = recovered {
+                host.warn(&format!("this session cannot take messages: {}", error.explain()));
+            }
+        },
+    );
     host.step();
-    let (open_connections, mut all_closed) = mpsc::channel::<()>(1);
+    let (open_connections, all_closed) = mpsc::channel::<()>(1);
     let accepting = spawn_local(connection::accept(host.clone(), listener, open_connections));
     spawn_local(follow_plugins(host.clone(), greeting.id, short_id));
     spawn_local(host.clone().follow_expiries());
     spawn_local(moves::end_with_last_client(host.clone()));
 
-    let ending = tokio::select! {
-        ending = from_pi::serve(&host, &mut frames) => ending,
-        stretch = host.plugins.stuck() => give_up_on_lua(&host, stretch).await,
+    let until_closed = async {
+        let ending = tokio::select! {
+            ending = from_pi::serve(&host, &mut frames) => ending,
+            stretch = host.plugins.stuck() => give_up_on_lua(&host, stretch).await,
+        };
+        host.closing.cancel();
+        // For a restart the host ends as if it were killed: clients wait for the next, which takes over the mail.
+        if let Ending::Closed { reason, event } = ending {
+            accepting.abort();
+            close(&host, reason, event, all_closed).await;
+        }
     };
-    host.closing.cancel();
-    // Otherwise as if killed: clients wait for the next host, which takes over the mail.
-    if let Ending::Closed { reason, event } = ending {
-        // In this order, so that a failed message of a live session never means that the session is ending.
-        host.presence.borrow_mut().leave();
-        host.post.borrow_mut().close(reason);
-        host.announce();
-        host.calls.borrow_mut().fail_all(reason);
-        accepting.abort();
-        let session = host.presence.borrow().session().id.clone();
-        let _ = tokio::join!(
-            tokio::time::timeout(FLUSH_WAIT, all_closed.recv()),
-            host.plugins.shut_down(event),
-            mailbox::pass_on(&paths, &session)
-        );
+    tokio::select! {
+        () = until_closed => Ok(()),
+        () = host.follow_mail(&mut mail_reports) => Err(Error::failed("the mail thread has stopped")),
     }
-    Ok(())
+}
+
+async fn close(host: &Host, reason: &'static str, event: Value, mut all_closed: mpsc::Receiver<()>) {
+    // Pi's last reports may still be with the mail thread, and one of them may be an answer.
+    host.mail.finish(|_| (), |_, ()| ()).await;
+    // In this order, so that a failed message of a live session never means that the session is ending.
+    host.presence.borrow_mut().leave();
+    host.mail.finish(|post| post.close(reason), |host, ()| host.announce()).await;
+    host.calls.borrow_mut().fail_all(reason);
+    let session = host.presence.borrow().session().id.clone();
+    let _ = tokio::join!(
+        tokio::time::timeout(FLUSH_WAIT, all_closed.recv()),
+        host.plugins.shut_down(event),
+        mailbox::pass_on(&host.directory.paths, &session)
+    );
+    // Last, because the plugins store things as they shut down.
+    host.mail.finish(|post| post.checkpoint(), |_, ()| ()).await;
 }
 
 async fn follow_plugins(host: Rc<Host>, greeting: Option<u64>, short_id: String) {
     host.plugins.loaded().await;
     host.link.reply(greeting, Ok(json!({ "short_id": short_id })));
-    gc::collect_daily(&host.directory.paths).unwrap_or_else(log::warn);
+    let paths = host.directory.paths.clone();
+    // It uses SQLite, so it runs on the mail thread.
+    host.mail.send(move |_| gc::collect_daily(&paths), |_, collected| collected.unwrap_or_else(log::failure));
     let mut offer = host.plugins.offer.clone();
     loop {
         offer.mark_unchanged();
@@ -129,14 +152,14 @@ async fn give_up_on_lua(host: &Host, stretch: Option<Stretch>) -> Ending {
     let culprit =
         stretch.as_ref().map_or("Lua".into(), |stretch| format!("the plugin {}", stretch.culprit.plugin));
     let reason = format!("{culprit} got stuck, so pix's host restarts");
-    log::warn(&reason);
+    tracing::warn!("{reason}");
     host.link
         .notify("restarting", json!({ "reason": reason, "stuck": stretch.map(|stretch| stretch.culprit) }));
     tokio::time::sleep(Duration::from_millis(20)).await;
     Ending::Restart
 }
 
-fn read_hello(params: serde_json::Value) -> Result<Hello> {
+fn read_hello(params: Value) -> Result<Hello> {
     if params["protocol"] != frames::PROTOCOL {
         return Err(Error::failed("this session's bridge does not match the pix binary")
             .hint("Run `pix install`, then /reload"));

@@ -5,6 +5,7 @@ mod from_pi;
 mod job_queue;
 mod jobs;
 pub mod lifecycle;
+mod mail_thread;
 mod moves;
 mod outbox;
 mod post;
@@ -19,19 +20,21 @@ mod subscriptions;
 mod summary;
 
 use std::cell::{Cell, RefCell};
+use std::mem;
 use std::rc::Rc;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use serde_json::json;
-use tokio::sync::watch;
+use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
-use self::post::{Order, Post};
+use self::mail_thread::MailThread;
+use self::post::{News, Order, Post};
 use self::presence::Presence;
 use self::subscriptions::Subscriptions;
 use crate::base::error::{Error, Result};
-use crate::base::log::{self, Level};
+use crate::base::log::Level;
 use crate::client::sessions::Directory;
 use crate::harness::pi::bridge::frames::Neighbours;
 use crate::harness::pi::bridge::link::Link;
@@ -47,66 +50,103 @@ struct Host {
     link: Link,
     plugins: Plugins,
     presence: RefCell<Presence>,
-    post: RefCell<Post>,
+    mail: MailThread<Rc<Host>>,
+    /// The latest from the mail thread. Its changes stay here until they are announced.
+    mail_news: RefCell<News>,
     jobs: job_queue::JobQueue,
     inherited: RefCell<Option<Inherited>>,
     calls: RefCell<rpc_calls::RpcCalls>,
     subscriptions: RefCell<Subscriptions>,
     activity: Cell<Activity>,
+    /// Pi runs in print or JSON mode.
+    is_one_shot: bool,
     /// Mail waits while the session is being rewound or reloaded.
     holds: Cell<usize>,
     neighbours: RefCell<Neighbours>,
-    /// Mail waits because `state.db` could not be written.
-    stalled: Cell<bool>,
-    /// Why it last did, which is logged once and not at each retry.
+    /// The mail thread is working for `move_mail`, or that work has failed and waits to be tried again.
+    is_moving_mail: Cell<bool>,
+    /// Why it last failed, which is logged once and not at each retry.
     stall_reason: RefCell<String>,
     closing: CancellationToken,
     next_expiry: watch::Sender<Option<Timestamp>>,
 }
 
 impl Host {
-    /// Follows every change: moves mail on, and tells everyone what is new.
+    /// Follows every change: moves mail and jobs on, and tells everyone what is new.
     fn step(self: &Rc<Self>) {
-        if self.closing.is_cancelled() {
-            return;
+        if !self.closing.is_cancelled() {
+            self.move_mail();
+            self.publish();
         }
-        if !self.stalled.get() {
-            self.move_mail().unwrap_or_else(|error| self.stall(&error));
-        }
+    }
+
+    fn publish(&self) {
         let is_working = self.activity.get() != Activity::Idle
             || self.holds.get() > 0
-            || self.post.borrow().queue().has_work()
+            || self.mail_news.borrow().outlook.has_work
             || self.jobs.count() > 0;
         self.presence.borrow_mut().set_working(is_working);
-        if let Some(queued) = self.post.borrow_mut().work_if_changed() {
-            self.presence.borrow_mut().set_queued(queued);
-        }
         self.announce();
     }
 
-    fn move_mail(&self) -> Result<()> {
-        let mut post = self.post.borrow_mut();
-        post.catch_up()?;
-        post.drop_expired()?;
-        self.next_expiry.send_if_modified(|next| std::mem::replace(next, post.next_expiry()) != *next);
+    fn move_mail(&self) {
+        let (news, activity) = (self.mail_news.borrow(), self.activity.get());
+        let is_idle = activity == Activity::Idle;
         // A run must not start without the plugins' tools, guards and context.
-        if self.holds.get() > 0 || !self.plugins.offer.borrow().has_loaded {
-            return Ok(());
-        }
-        let is_idle = self.activity.get() == Activity::Idle;
+        let may_run = self.holds.get() == 0 && self.plugins.offer.borrow().has_loaded;
+        // While the mail thread works, it may be about to hand Pi a message.
+        let is_clear = !(self.is_moving_mail.get() && news.outlook.has_work);
+        let job_has_turn =
+            self.jobs.advance(|after| may_run && is_idle && is_clear && news.outlook.is_through(after));
         // Mail may join or abort a job's run, and starts none between its prompts.
-        if self.jobs.advance(|after| is_idle && post.queue().is_through(after)) && is_idle {
-            return Ok(());
+        let may_hand = may_run && !(job_has_turn && is_idle) && news.outlook.moves_when(activity);
+        let has_expired = news.next_expiry.is_some_and(|end| end <= Timestamp::now());
+        if !(may_hand || has_expired || news.is_behind) || self.is_moving_mail.replace(true) {
+            return;
         }
-        match post.next(self.activity.get())? {
-            None => {}
-            Some(Order::AbortRun) => self.link.notify("abort", ()),
-            Some(Order::Deliver { message, text, when }) => {
+        let work = move |post: &mut Post| {
+            post.catch_up()?;
+            post.drop_expired()?;
+            if may_hand { post.next(activity) } else { Ok(None) }
+        };
+        self.mail.send(work, |host, order| match order {
+            Ok(order) => {
+                host.is_moving_mail.set(false);
+                order.into_iter().for_each(|order| host.pass_to_pi(order));
+            }
+            Err(error) => host.retry_later(&error),
+        });
+    }
+
+    fn pass_to_pi(&self, order: Order) {
+        match order {
+            // Closing puts the message back in the queue, for the session's next start.
+            _ if self.closing.is_cancelled() => {}
+            Order::AbortRun => self.link.notify("abort", ()),
+            Order::Deliver { message, text, when } => {
                 let delivery = json!({ "id": message.id, "text": text, "when": when, "hops": message.hops });
                 self.link.notify("deliver", delivery);
             }
         }
-        Ok(())
+    }
+
+    /// Takes each errand back from the mail thread. Returns only if that thread has died.
+    async fn follow_mail(self: &Rc<Self>, reports: &mut mpsc::UnboundedReceiver<News>) {
+        while let Some(mut news) = reports.recv().await {
+            self.next_expiry.send_if_modified(|next| mem::replace(next, news.next_expiry) != *next);
+            if let Some(queued) = news.queued.take() {
+                self.presence.borrow_mut().set_queued(queued);
+            }
+            news.changes.splice(..0, mem::take(&mut self.mail_news.borrow_mut().changes));
+            self.mail_news.replace(news);
+            // Before the step, so that a response precedes every event that its request causes.
+            self.mail.next_sequel().into_iter().for_each(|sequel| sequel(self));
+            if !self.closing.is_cancelled() {
+                self.step();
+            } else if self.presence.borrow().session().live {
+                self.publish();
+            }
+        }
     }
 
     fn gather_fields(&self) {
@@ -115,15 +155,14 @@ impl Host {
         self.presence.borrow_mut().set_fields(fields);
     }
 
-    fn stall(self: &Rc<Self>, error: &Error) {
+    fn retry_later(self: &Rc<Self>, error: &Error) {
         if self.stall_reason.replace(error.to_string()) != error.to_string() {
-            log::warn(format!("mail is held: {error}"));
+            tracing::warn!("mail is held: {error}");
         }
-        self.stalled.set(true);
         let host = self.clone();
         tokio::task::spawn_local(async move {
             tokio::time::sleep(STORE_RETRY).await;
-            host.stalled.set(false);
+            host.is_moving_mail.set(false);
             host.step();
         });
     }
@@ -145,7 +184,7 @@ impl Host {
     fn announce(&self) {
         let status = self.presence.borrow_mut().publish();
         let mut subscriptions = self.subscriptions.borrow_mut();
-        for message in self.post.borrow_mut().take_changes() {
+        for message in mem::take(&mut self.mail_news.borrow_mut().changes) {
             subscriptions.message_changed(&message);
             self.plugins.message_changed(&message);
         }
@@ -164,7 +203,7 @@ impl Host {
     }
 
     fn warn(&self, text: &str) {
-        log::warn(text);
+        tracing::warn!("{text}");
         self.link.say(&format!("pix: {text}"), Level::Warning);
     }
 }

@@ -1,4 +1,4 @@
-//! This session's mail: keeps the queue and `state.db` in step with what Pi reports.
+//! This session's mail: keeps the queue and `state.db` in step with what Pi reports. It lives on the mail thread.
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashSet, VecDeque};
@@ -9,13 +9,12 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::base::error::Result;
-use crate::base::log;
 use crate::base::paths::Paths;
 use crate::client::mail::mailbox;
 use crate::harness::pi::bridge::frames::{Hello, MailReport, Progress};
 use crate::harness::pi::session_file::tags;
 use crate::state::live::record;
-use crate::state::mail::queue::{Activity, Queue, Seq, Step};
+use crate::state::mail::queue::{Activity, Outlook, Queue, Seq, Step};
 use crate::state::mail::store::{MailStore, Stored, Unfinished};
 use crate::state::mail::{EXPIRED, Message, MessageId, State, WITHDRAWN};
 use crate::state::session::SessionId;
@@ -47,9 +46,33 @@ pub enum Order {
     Deliver { message: Box<Message>, text: String, when: &'static [Activity] },
 }
 
+/// What the socket's thread learns after each piece of work on the mail.
+pub struct News {
+    pub outlook: Outlook,
+    pub next_expiry: Option<Timestamp>,
+    /// Something could not be written, and `catch_up` is due.
+    pub is_behind: bool,
+    /// The record's new list of queued messages.
+    pub queued: Option<Vec<Value>>,
+    pub changes: Vec<Message>,
+}
+
+impl News {
+    /// Before the mail thread has read anything.
+    pub fn none_yet() -> Self {
+        Self {
+            outlook: Outlook::unknown(),
+            next_expiry: None,
+            is_behind: false,
+            queued: None,
+            changes: Vec::new(),
+        }
+    }
+}
+
 impl Post {
     pub fn new(paths: &Paths, hello: &Hello) -> Self {
-        let is_one_shot = matches!(hello.mode.as_str(), "print" | "json");
+        let is_one_shot = hello.is_one_shot();
         Self {
             paths: paths.clone(),
             session: hello.state.session.id.clone(),
@@ -66,26 +89,25 @@ impl Post {
         }
     }
 
-    pub fn queue(&self) -> &Queue {
-        &self.queue
-    }
-
-    pub fn is_one_shot(&self) -> bool {
-        self.is_one_shot
+    /// What has changed since the last call.
+    pub fn take_news(&mut self) -> News {
+        News {
+            outlook: self.queue.outlook(),
+            next_expiry: self.expiries.first_key_value().map(|((end, _), _)| *end),
+            is_behind: !self.unstored.is_empty() || self.in_pi_at_start.is_some(),
+            queued: self.work_if_changed(),
+            changes: mem::take(&mut self.changes),
+        }
     }
 
     /// The first queued messages as entries of `work`, if they are others than last time.
-    pub fn work_if_changed(&mut self) -> Option<Vec<Value>> {
+    fn work_if_changed(&mut self) -> Option<Vec<Value>> {
         let first: Vec<_> = self.queue.waiting_ids().take(LISTED_MESSAGES).cloned().collect();
         if mem::replace(&mut self.listed, first) == self.listed {
             return None;
         }
         let entry = |id| json!({ "kind": "message", "id": id, "text": self.get(id).ok().and_then(|message| message.title) });
         Some(self.listed.iter().map(entry).collect())
-    }
-
-    pub fn take_changes(&mut self) -> Vec<Message> {
-        mem::take(&mut self.changes)
     }
 
     pub fn get(&self, id: &MessageId) -> Result<Message> {
@@ -104,10 +126,6 @@ impl Post {
         self.queue.push(seq, message.id.clone(), message.mode);
         self.changes.push(message.clone());
         Ok(message)
-    }
-
-    pub fn next_expiry(&self) -> Option<Timestamp> {
-        self.expiries.first_key_value().map(|((end, _), _)| *end)
     }
 
     pub fn drop_expired(&mut self) -> Result<()> {
@@ -263,8 +281,12 @@ impl Post {
     /// Ends what was delivered, and leaves the rest for the session's next start.
     pub fn close(&mut self, reason: &str) {
         if let Err(error) = self.release(reason) {
-            log::warn(format!("mail is left for the session's next start to sort out: {error}"));
+            tracing::warn!("mail is left for the session's next start to sort out: {error}");
         }
+    }
+
+    pub fn checkpoint(&self) {
+        self.store.get().inspect(|store| store.checkpoint());
     }
 
     fn release(&mut self, reason: &str) -> Result<()> {

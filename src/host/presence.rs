@@ -116,7 +116,10 @@ impl Presence {
             let _ = links::update(&self.paths, &dead.session.id);
         }
         self.update_links();
-        own.file.iter().try_for_each(|file| folders::remember(&self.paths, file)).unwrap_or_else(log::warn);
+        own.file
+            .iter()
+            .try_for_each(|file| folders::remember(&self.paths, file))
+            .unwrap_or_else(log::failure);
         let peers = Directory { paths: self.paths.clone(), caller: None }.live()?;
         let listed = peers.iter().map(|peer| &peer.session).find(|session| session.is_same_pi(own));
         Ok(listed.unwrap_or(own).short_id.clone())
@@ -160,7 +163,7 @@ impl Presence {
         let is_news = current != self.published;
         if current.session.live && (mem::take(&mut self.is_outdated) || is_news) {
             if let Err(error) = self.publisher.publish(&self.record) {
-                log::warn(error);
+                log::failure(error);
             }
             if current.session.name != self.published.session.name {
                 self.update_links();
@@ -193,7 +196,7 @@ impl Presence {
 
     fn update_links(&self) {
         if let Err(error) = links::update(&self.paths, &self.record.session.id) {
-            log::warn(error);
+            log::failure(error);
         }
     }
 }

@@ -28,7 +28,7 @@ impl Drop for Hold {
 }
 
 pub async fn when_settled(host: &Rc<Host>) -> Result<Value> {
-    if host.post.borrow().is_one_shot() {
+    if host.is_one_shot {
         return Err(Error::failed("the session is a print or JSON run, which ends by itself"));
     }
     let mut backoff = Backoff::up_to(Duration::from_millis(200));

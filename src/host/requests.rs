@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use tokio::task::spawn_local;
 
 use super::outbox::Outbox;
+use super::post::Post;
 use super::subscriptions::Topic;
 use super::{Host, jobs, relay, reload, side_calls, summary};
 use crate::base;
@@ -13,12 +14,15 @@ use crate::base::error::{Error, Result};
 use crate::client::protocol::{self, Request};
 use crate::state::mail::{Message, MessageId, Mode};
 
-/// What concerns mail is answered here and now, which keeps a client's messages in order.
-pub fn handle(host: &Rc<Host>, request: Request, outbox: &Outbox) {
+/// What concerns mail is answered before this returns, which keeps a client's responses in order.
+pub async fn handle(host: &Rc<Host>, request: Request, outbox: &Outbox) {
+    tracing::debug!(command = request.command, "request");
     let result = match request.command.as_str() {
-        "send" => send(host, &request),
-        "cancel_message" => cancel_message(host, &request),
-        "check_mail" => host.post.borrow_mut().check().map(|()| Value::Null),
+        "send" => return send(host, request, outbox).await,
+        "cancel_message" => return cancel_message(host, request, outbox).await,
+        "check_mail" => {
+            return on_mail_thread(host, request, outbox, |post| post.check().map(|()| Value::Null)).await;
+        }
         "rpc" => return relay::command(host, request, outbox),
         "prompt" => return jobs::submit(host, request, outbox),
         "stop_prompt" => {
@@ -28,7 +32,12 @@ pub fn handle(host: &Rc<Host>, request: Request, outbox: &Outbox) {
         "subscribe" if request.lenient::<String>("event").as_deref() == Some("rpc") => {
             return drop(spawn_local(subscribe_to_rpc(host.clone(), request, outbox.clone())));
         }
-        "subscribe" => subscribe(host, &request, outbox),
+        "subscribe" => match request.field::<MessageId>("messageId") {
+            Ok(Some(id)) if request.lenient::<String>("event").as_deref() == Some("message") => {
+                return subscribe_to_message(host, request, outbox, id).await;
+            }
+            other => other.and_then(|_| subscribe(host, &request, outbox)),
+        },
         "status" => Ok(status(host)),
         "hello" => Ok(hello(host)),
         _ => {
@@ -90,49 +99,90 @@ fn hello(host: &Host) -> Value {
     })
 }
 
-fn send(host: &Host, request: &Request) -> Result<Value> {
+async fn on_mail_thread(
+    host: &Host,
+    request: Request,
+    outbox: &Outbox,
+    work: impl FnOnce(&mut Post) -> Result<Value> + Send + 'static,
+) {
+    let (outbox, command, id) = (outbox.clone(), request.command, request.id);
+    host.mail.finish(work, move |_, result| outbox.respond(&command, id, result)).await;
+}
+
+async fn send(host: &Host, request: Request, outbox: &Outbox) {
+    let (message, text) = match message_in(host, &request) {
+        Ok(sent) => sent,
+        Err(error) => return outbox.respond(&request.command, request.id, Err(error)),
+    };
+    let mode = if host.presence.borrow().published().session.settled {
+        json!("direct")
+    } else {
+        json!(message.mode)
+    };
+    let store = move |post: &mut Post| {
+        let message = post.receive(message, &text)?;
+        Ok(json!({ "delivered": true, "mode": mode, "state": message.state, "message": message }))
+    };
+    on_mail_thread(host, request, outbox, store).await;
+}
+
+fn message_in(host: &Host, request: &Request) -> Result<(Message, String)> {
     let text = request.lenient::<String>("message").filter(|text| !text.trim().is_empty());
     let text = text.ok_or_else(|| Error::usage("Missing message"))?;
     let mode = request.field("mode")?.unwrap_or(Mode::Steer);
     let id = request.field("messageId")?.unwrap_or_else(MessageId::random);
     id.check()?;
-    let presence = host.presence.borrow();
-    let status = presence.published();
     let message = Message {
         from: request.field("from")?,
         hops: request.field("hops")?,
         expires_at: request.field("expiresAt")?,
-        ..Message::new(id, status.session.id.clone(), mode, &text)
+        ..Message::new(id, host.presence.borrow().session().id.clone(), mode, &text)
     };
-    let message = host.post.borrow_mut().receive(message, &text)?;
-    let mode = if status.session.settled { json!("direct") } else { json!(mode) };
-    Ok(json!({ "delivered": true, "mode": mode, "state": message.state, "message": message }))
+    Ok((message, text))
 }
 
-fn cancel_message(host: &Host, request: &Request) -> Result<Value> {
-    let id = request.field("messageId")?.ok_or_else(|| Error::usage("Missing messageId"))?;
-    Ok(json!({ "message": host.post.borrow_mut().cancel(&id)? }))
+async fn cancel_message(host: &Host, request: Request, outbox: &Outbox) {
+    let id = request.field("messageId").and_then(|id| id.ok_or_else(|| Error::usage("Missing messageId")));
+    on_mail_thread(host, request, outbox, |post| Ok(json!({ "message": post.cancel(&id?)? }))).await;
 }
 
 fn subscribe(host: &Host, request: &Request, outbox: &Outbox) -> Result<Value> {
     let event = request.lenient::<String>("event").unwrap_or_else(|| "undefined".into());
-    // A lasting subscription starts with how things stand, so that nothing falls between the two.
-    let (topic, mut data) = match (event.as_str(), request.field::<MessageId>("messageId")?) {
-        ("turn_end", _) => (Topic::TurnEnd, json!({})),
-        ("status", _) => (Topic::Status, json!(host.presence.borrow().published())),
-        ("rpc", _) => (Topic::Rpc, json!({})),
-        ("message", None) => (Topic::Message(None), json!({})),
-        ("message", Some(id)) => {
-            let data = json!({ "message": host.post.borrow().get(&id)? });
-            (Topic::Message(Some(id)), data)
-        }
+    let (topic, present) = match event.as_str() {
+        "turn_end" => (Topic::TurnEnd, json!({})),
+        "status" => (Topic::Status, json!(host.presence.borrow().published())),
+        "rpc" => (Topic::Rpc, json!({})),
+        "message" => (Topic::Message(None), json!({})),
         _ => return Err(Error::usage(format!("Unknown event type: {event}"))),
     };
+    Ok(add_subscription(host, request, outbox, topic, present))
+}
+
+async fn subscribe_to_message(host: &Host, request: Request, outbox: &Outbox, id: MessageId) {
+    let outbox = outbox.clone();
+    let start = move |host: &Rc<Host>, found: Result<Message>| {
+        let subscribed = found.map(|message| {
+            let present = json!({ "message": message });
+            add_subscription(host, &request, &outbox, Topic::Message(Some(message.id)), present)
+        });
+        outbox.respond(&request.command, request.id, subscribed);
+    };
+    host.mail.finish(move |post| post.get(&id), start).await;
+}
+
+/// Returns the response's data. It holds the `present` state, so that no change falls between that and the events.
+fn add_subscription(
+    host: &Host,
+    request: &Request,
+    outbox: &Outbox,
+    topic: Topic,
+    mut present: Value,
+) -> Value {
     let id = request.id.clone().unwrap_or_else(|| format!("sub_{:x}", base::random()));
-    data["subscriptionId"] = id.as_str().into();
-    data["event"] = event.into();
+    present["subscriptionId"] = id.as_str().into();
+    present["event"] = request.lenient::<String>("event").into();
     host.subscriptions.borrow_mut().add(id, topic, outbox.clone());
-    Ok(data)
+    present
 }
 
 /// The bridge first has to load its part, which can fail.

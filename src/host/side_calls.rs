@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Host;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Context, Error, Result};
 use crate::base::json;
 use crate::client::protocol::Request;
 use crate::harness::pi::replay::{self, Api, Fork, Inherited};
@@ -36,9 +36,7 @@ pub async fn capture(host: &Host, with_body: bool) -> Result<Value> {
 pub async fn replay(host: &Host, question: &Question) -> Result<Value> {
     capture(host, false).await?;
     let answer = host.link.call("replay", question).await;
-    answer
-        .map(|answer| described(answer, None))
-        .map_err(|error| Error::failed(format!("the replay failed: {error}")))
+    answer.map(|answer| described(answer, None)).context(|| "the replay failed".into())
 }
 
 /// `reason` is why it was not replayed.

@@ -1,32 +1,42 @@
 //! `index.db` and its rows.
 
 use std::fs;
-use std::path::Path;
-use std::time::Duration;
+use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Result, params};
 
 use super::ingest::{Part, Position};
 use super::places::{self, FileId};
 use crate::base::files;
+use crate::state::locks;
 use crate::state::session::Tokens;
 
 /// Raise it with any change to the schema, or to what is made of a file. An index with another is built anew.
 const FORMAT: u32 = 2;
 
+const SCHEMA: &str = include_str!("schema.sql");
+
+pub fn path(cache: &Path) -> PathBuf {
+    cache.join("index.db")
+}
+
 fn connect(path: &Path) -> Result<Connection> {
-    let db = Connection::open_with_flags(
+    let mut db = Connection::open_with_flags(
         path,
         OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX,
     )?;
-    db.busy_timeout(Duration::from_secs(30))?;
+    // `index.lock` keeps pix processes apart, so only another program can be in the way.
+    db.busy_handler(Some(|attempts| locks::wait(attempts, "another program to unlock the session index")))?;
     db.set_prepared_statement_cache_capacity(32);
     Ok(db)
 }
 
 /// None if there is no index of this format.
 pub fn open(path: &Path) -> Result<Option<Connection>> {
-    let Ok(db) = connect(path) else { return Ok(None) };
+    if path.try_exists().is_ok_and(|exists| !exists) {
+        return Ok(None);
+    }
+    let db = connect(path)?;
     let format: u32 = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
     Ok((format == FORMAT).then_some(db))
 }
@@ -37,19 +47,42 @@ pub fn create(path: &Path) -> Result<Connection> {
     }
     let _ = files::private_file().append(true).open(path);
     let db = connect(path)?;
-    db.execute_batch(&format!(
-        "BEGIN; {} PRAGMA user_version = {FORMAT}; COMMIT",
-        include_str!("schema.sql")
-    ))?;
+    db.execute_batch(&format!("BEGIN; {SCHEMA} PRAGMA user_version = {FORMAT}; COMMIT"))?;
     Ok(db)
 }
 
-/// Whether starting over could help. It does not with a full disk.
-pub fn is_damage(error: &rusqlite::Error) -> bool {
-    !matches!(
-        error.sqlite_error_code(),
-        Some(ErrorCode::DiskFull | ErrorCode::DatabaseBusy | ErrorCode::OutOfMemory)
-    )
+/// Whether the error shows that the index's content is wrong. A full disk, a lock or a failed query does not.
+pub fn is_damage(path: &Path, error: &rusqlite::Error) -> bool {
+    use rusqlite::Error::*;
+    match (error, error.sqlite_error_code()) {
+        (
+            QueryReturnedNoRows
+            | InvalidColumnType(..)
+            | FromSqlConversionFailure(..)
+            | IntegralValueOutOfRange(..)
+            | Utf8Error(..),
+            _,
+        ) => true,
+        (_, Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase | ErrorCode::ConstraintViolation)) => {
+            true
+        }
+        // SQLite has one code both for a query that it cannot run and for a table that is missing.
+        (SqlInputError { .. }, _) | (_, Some(ErrorCode::Unknown)) => has_other_tables(path),
+        _ => false,
+    }
+}
+
+fn has_other_tables(path: &Path) -> bool {
+    let tables = |db: Connection| -> Result<Vec<Option<String>>> {
+        db.prepare("SELECT sql FROM sqlite_schema ORDER BY name")?.query_map([], |row| row.get(0))?.collect()
+    };
+    let expected =
+        Connection::open_in_memory().and_then(|db| db.execute_batch(SCHEMA).and_then(|()| tables(db)));
+    match connect(path).and_then(tables) {
+        Ok(found) => expected.is_ok_and(|expected| found != expected),
+        // Such as "unsupported file format".
+        Err(error) => error.sqlite_error_code() == Some(ErrorCode::Unknown),
+    }
 }
 
 /// Id, key and stamp.

@@ -12,6 +12,7 @@ use super::hit::Search;
 use super::stats::By;
 use super::walk::Sources;
 use super::*;
+use crate::base::signals;
 
 #[derive(Clone, Debug)]
 enum Change {
@@ -116,11 +117,65 @@ fn contents(sources: &Sources, rebuild: bool) -> Value {
             "rows": [count("files")?, count("positions")?, count("words")?, count("words('word')")?, count("words('apple')")?],
         }))
     };
-    with(sources, rebuild, &|_| {}, |index| {
+    ask(sources, rebuild, move |index| {
         assert!(rebuild || !index.report.rebuilt, "an error made it start over");
         read(index)
     })
     .unwrap()
+}
+
+fn ask<T: Send + 'static>(
+    sources: &Sources,
+    rebuild: bool,
+    read: impl Fn(&Index) -> rusqlite::Result<T> + Send + Sync + 'static,
+) -> Result<T> {
+    signals::run_briefly(with(sources.clone(), Access { rebuild, ..Access::default() }, read))?
+}
+
+/// The sources of an index that has been built from one session.
+fn built(folder: &Path) -> Sources {
+    let file = folder.join("0.jsonl");
+    apply(&file, &Change::Create { is_fork: false }, 1, &mut String::new());
+    let sources = Sources { cache: folder.join("cache"), roots: Vec::new(), files: vec![file] };
+    contents(&sources, true);
+    sources
+}
+
+#[test]
+fn an_error_that_is_no_damage_leaves_the_index() {
+    use rusqlite::ffi;
+    let folder = tempfile::tempdir().unwrap();
+    let sources = built(folder.path());
+    let kept = fs::File::open(db::path(&sources.cache)).unwrap();
+    for code in
+        [ffi::SQLITE_IOERR, ffi::SQLITE_CANTOPEN, ffi::SQLITE_READONLY, ffi::SQLITE_FULL, ffi::SQLITE_TOOBIG]
+    {
+        let fail = move |_: &Index| Err::<(), _>(rusqlite::Error::SqliteFailure(ffi::Error::new(code), None));
+        assert!(ask(&sources, false, fail).is_err());
+    }
+    for query in ["SELECT * FROM words('(')", "SELEKT"] {
+        assert!(ask(&sources, false, move |index| index.db.prepare(query)?.exists([])).is_err());
+    }
+    assert_eq!(std::os::unix::fs::MetadataExt::nlink(&kept.metadata().unwrap()), 1);
+}
+
+#[test]
+fn a_damaged_index_is_built_anew() {
+    for damage in [
+        "DROP TABLE sessions",
+        "DELETE FROM whole; DELETE FROM places",
+        "ALTER TABLE files DROP COLUMN stamp; UPDATE whole SET digest = 0",
+    ] {
+        let folder = tempfile::tempdir().unwrap();
+        let sources = built(folder.path());
+        Connection::open(db::path(&sources.cache)).unwrap().execute_batch(damage).unwrap();
+        let search =
+            Search { query: "apple".into(), roles: Vec::new(), period: 0..9, tool_output: false, limit: 9 };
+        let found = ask(&sources, false, move |index| {
+            Ok((index.report.rebuilt, index.search(&search, |_| true)?.len()))
+        });
+        assert_eq!(found.unwrap(), (true, 1), "{damage}");
+    }
 }
 
 proptest! {

@@ -16,8 +16,8 @@ const COMMIT_BYTES: u64 = 64 * 1024 * 1024;
 /// Less is read before anyone would see a bar.
 const SILENT_BYTES: u64 = 8 * 1024 * 1024;
 
-/// Told of bytes done and bytes in all, and of nothing more at the end.
-pub type Progress<'a> = &'a dyn Fn(Option<(u64, u64)>);
+/// Gets the bytes read so far and the bytes in all, and None at the end.
+pub type Progress = fn(Option<(u64, u64)>);
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Report {

@@ -89,7 +89,7 @@ impl PluginCommand {
     pub fn validate(&self, args: Args) -> Result<Args> {
         let spec = &self.command.spec;
         command::values::validate(&spec.params, args, |param| format!("`{}`", param.name))
-            .map_err(|error| Error { message: format!("{}: {}", spec.name, error.message), ..error })
+            .map_err(|error| error.within(&spec.name))
     }
 
     /// `args` have been validated.

@@ -185,9 +185,8 @@ impl Runtime {
                     read(&returned.filter(|value| *value != event).unwrap_or_default())?,
                 ])
             };
-            let [edited, added] = amending.await.map_err(|error| Error {
-                message: format!("the launch handler of {} failed: {}", scope.plugin.name(), error.message),
-                ..error
+            let [edited, added] = amending.await.map_err(|error| {
+                error.within(&format!("the launch handler of {} failed", scope.plugin.name()))
             })?;
             plan.args = [edited.args, added.args].concat();
             plan.env = edited.env.into_iter().chain(added.env).collect();

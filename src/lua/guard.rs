@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::rc::Rc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use mlua::{HookTriggers, Lua, VmState};
 use tokio::sync::{Notify, watch};
@@ -68,6 +68,13 @@ impl Guard {
         work.await;
         let _ = lua.set_memory_limit(limits::LUA_BYTES);
         self.is_recovering.set(false);
+    }
+
+    /// Takes time that pix itself spends waiting for a lock off the running plugin's account.
+    pub fn excuse(&self, time: Duration) {
+        self.since.set(self.since.get().map(|since| since + time));
+        self.stretch
+            .send_if_modified(|stretch| stretch.as_mut().map(|stretch| stretch.since += time).is_some());
     }
 
     /// While true, `pcall` and its relatives pass the error on.

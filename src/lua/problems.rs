@@ -57,7 +57,7 @@ impl Runtime {
     fn report(&self, problems: Vec<String>) {
         let known = self.reported.replace(problems.clone());
         for problem in problems.iter().filter(|problem| !known.contains(problem)) {
-            log::write(Level::Error, None, problem);
+            log::from_lua(Level::Error, None, problem);
             self.say(
                 &if self.surface.is_host() { format!("pix: {problem}") } else { problem.clone() },
                 Level::Warning,

@@ -4,7 +4,7 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
 use rusqlite::Connection;
-use tokio::sync::Notify;
+use tokio::sync::{Mutex, Notify};
 
 use super::hosted::port::Port;
 use super::plugin::Plugin;
@@ -52,7 +52,9 @@ pub struct Runtime {
     pub has_failed: Cell<bool>,
     /// That machine asks its other hosts itself.
     pub is_for_another_machine: Cell<bool>,
-    pub state: OnceCell<Connection>,
+    state: OnceCell<Connection>,
+    /// Writes that wait for `state.db` line up here.
+    pub store_turns: Mutex<()>,
 }
 
 impl Runtime {
@@ -72,6 +74,7 @@ impl Runtime {
             has_failed: Cell::new(false),
             is_for_another_machine: Cell::new(false),
             state: OnceCell::new(),
+            store_turns: Mutex::new(()),
         })
     }
 
@@ -91,11 +94,7 @@ impl Runtime {
     }
 
     pub fn catalog(&self) -> Catalog {
-        Catalog {
-            directory: self.directory.clone(),
-            extra_folders: self.config().index.folders.clone(),
-            is_shell: !self.surface.is_host(),
-        }
+        Catalog::new(self.directory.clone(), &self.config(), !self.surface.is_host())
     }
 
     pub fn state(&self) -> Result<&Connection> {

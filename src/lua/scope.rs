@@ -16,6 +16,7 @@ use super::plugin::Plugin;
 use super::runtime::{Runtime, Surface};
 use crate::base::error::{Error, Kind, Result};
 use crate::base::log::{self, Level};
+use crate::base::waiting::Deadline;
 use crate::base::{duration, limits};
 use crate::client::circle::Waiter;
 use crate::client::wait::Observer;
@@ -143,7 +144,10 @@ impl Scope {
 
     pub fn log(&self, level: Level, text: &str) {
         match self.runtime.surface {
-            Surface::Host(_) => log::write(level, Some(self.plugin.name()), text),
+            Surface::Host(_) => log::from_lua(level, Some(self.plugin.name()), text),
+            Surface::Shell { .. } if level == Level::Debug && tracing::enabled!(tracing::Level::DEBUG) => {
+                log::from_lua(level, Some(self.plugin.name()), text)
+            }
             Surface::Shell { .. } => ui::say(text, level),
         }
     }
@@ -168,7 +172,7 @@ impl Scope {
         let session =
             self.runtime.directory.caller.clone().filter(|_| matches!(self.origin, Via::Tool | Via::Cli));
         let holds_up = session.map(|session| Waiter { session, gives_way: steered.is_some() });
-        Observer { note, timeout, since: tokio::time::Instant::now(), steered, holds_up }
+        Observer { note, deadline: timeout.map(Deadline::after), steered, holds_up }
     }
 }
 

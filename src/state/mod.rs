@@ -3,6 +3,7 @@
 pub mod db;
 pub mod gc;
 pub mod live;
+pub mod locks;
 pub mod mail;
 pub mod plugin_store;
 pub mod session;

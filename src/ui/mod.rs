@@ -16,10 +16,14 @@ use serde_json::Value;
 
 use crate::base::error::Error;
 use crate::base::log::Level;
+use crate::base::waiting::{self, Voice};
 use crate::base::{children, text};
 
 /// A full-screen view has the terminal, and notes would scribble over it.
 static IS_SCREEN_OPEN: AtomicBool = AtomicBool::new(false);
+static IS_PROGRESS_SHOWN: AtomicBool = AtomicBool::new(false);
+/// The last output had no line break at its end.
+static IS_LINE_UNFINISHED: AtomicBool = AtomicBool::new(false);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -63,6 +67,7 @@ pub fn columns() -> Option<usize> {
 /// Ends the program when nobody reads its output any more.
 pub fn write(bytes: &[u8]) {
     progress(None);
+    bytes.last().inspect(|last| IS_LINE_UNFINISHED.store(**last != b'\n', Ordering::Relaxed));
     let mut stdout = io::stdout().lock();
     let Err(error) = stdout.write_all(bytes).and_then(|()| stdout.flush()) else { return };
     children::end_all();
@@ -117,6 +122,26 @@ pub fn report(error: &Error) {
 
 /// A line on a terminal that the next output replaces. None removes it.
 pub fn progress(text: Option<&str>) {
+    IS_PROGRESS_SHOWN.store(text.is_some(), Ordering::Relaxed);
+    draw_passing_line(text);
+}
+
+/// Lets waits speak on stderr.
+pub fn voice_waits() {
+    waiting::speak_with(Voice { say: note, show: io::stderr().is_terminal().then_some(show_wait) });
+}
+
+/// Gives way to whatever else is on the terminal's last line, which for a job in the background is the shell's prompt.
+fn show_wait(text: Option<&str>) {
+    let is_taken = [&IS_SCREEN_OPEN, &IS_PROGRESS_SHOWN, &IS_LINE_UNFINISHED]
+        .iter()
+        .any(|flag| flag.load(Ordering::Relaxed));
+    if !is_taken && rustix::termios::tcgetpgrp(io::stderr()) == Ok(rustix::process::getpgrp()) {
+        draw_passing_line(text);
+    }
+}
+
+fn draw_passing_line(text: Option<&str>) {
     static IS_SHOWN: AtomicBool = AtomicBool::new(false);
     let line = text.and_then(|text| {
         let width = usize::from(rustix::termios::tcgetwinsize(io::stderr()).ok()?.ws_col);

@@ -85,5 +85,5 @@ pub fn become_pi(path: &Path) -> Result<()> {
         .envs(launch.env)
         .env("PWD", &launch.cwd);
     pi.env(tmux::WINDOW_VARIABLE, format!("{} {marker}", String::from_utf8_lossy(&window).trim()));
-    Err(Error::failed(format!("cannot run {program}: {}", pi.exec())))
+    Err(pi.exec()).context(|| format!("cannot run {program}"))
 }

@@ -9,7 +9,7 @@ use super::file::Written;
 use crate::base::backoff::Backoff;
 use crate::base::error::{Error, Kind, Result};
 use crate::base::process::Process;
-use crate::base::{duration, text};
+use crate::base::{duration, text, waiting};
 use crate::client::sessions::Directory;
 use crate::state::session::Session;
 use crate::window::tmux;
@@ -42,7 +42,7 @@ impl Starting {
     /// A failure closes the window.
     pub async fn finish(self, directory: &Directory) -> Result<Session> {
         let _release = Release(&self.pane);
-        let outcome = self.watch(directory).await;
+        let outcome = waiting::shown("Pi to start", self.watch(directory)).await;
         match &outcome {
             // Nothing else would remove a pane that has died while it was being kept.
             Ok(_) if self.is_running() => {}

@@ -33,7 +33,7 @@ pub async fn wake(
         amend(plan.checked(&catalog.directory.paths)?).await
     };
     let outcome = start_once(&catalog.directory, id, plan).await;
-    outcome.map_err(|error| Error { message: format!("cannot wake the session: {}", error.message), ..error })
+    outcome.map_err(|error| error.within("cannot wake the session"))
 }
 
 /// Returns when the session runs. `plan` is asked only if this caller is the one to start it.

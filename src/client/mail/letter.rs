@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -19,6 +19,7 @@ use crate::state::live::{Address, Peer};
 use crate::state::mail::store::{MailStore, Stored};
 use crate::state::mail::{self, Message, MessageId, Mode, State, WITHDRAWN};
 use crate::state::session::Session;
+use crate::state::{db, locks};
 
 const WITHDRAWAL_WAIT: Duration = Duration::from_millis(500);
 
@@ -102,7 +103,10 @@ impl<'a> Letter<'a> {
             let stored = tokio::select! {
                 biased;
                 stored = self.store() => stored?,
-                error = observer.times_out(&label) => return Err(may_yet_arrive(error, &id)),
+                error = observer.times_out(&label) => return Err(match self.address {
+                    Address::Running(_) => may_yet_arrive(error, &id),
+                    Address::Closed(_) => error.hint(format!("`pix mail wait {id}` tells whether it was stored.")),
+                }),
             };
             let starting = format!("{label} to start");
             let stored = tokio::select! {
@@ -161,11 +165,11 @@ impl<'a> Letter<'a> {
             ));
             return store.earlier(&self.message, &self.text)?.ok_or(closed);
         }
-        let stored =
-            match store.insert(&self.message, &self.text, None, store.count_unfinished(&session.id)?)? {
-                Stored::New(_) => self.message.clone(),
-                Stored::Repeat(known) => *known,
-            };
+        let insert = || store.insert(&self.message, &self.text, None, store.count_unfinished(&session.id)?);
+        let stored = match db::patiently(Instant::now(), insert).await? {
+            Stored::New(_) => self.message.clone(),
+            Stored::Repeat(known) => *known,
+        };
         // It may have started meanwhile.
         mailbox::pass_on(self.paths, &session.id).await;
         Ok(stored)
@@ -225,7 +229,8 @@ impl Withdrawal<'_> {
         let holder = mailbox::locate(self.paths, &store, id)
             .map_or(self.asked.clone(), |(_, peer)| peer.map(|peer| peer.socket));
         let Some(mut stream) = holder.and_then(|address| socket::connect_blocking(&address).ok()) else {
-            return store.advance(id, State::Cancelled, Some(WITHDRAWN)).ok()?;
+            let cancel = || store.advance(id, State::Cancelled, Some(WITHDRAWN));
+            return locks::waiting_until(Instant::now() + WITHDRAWAL_WAIT, cancel).ok()?;
         };
         stream.set_read_timeout(Some(WITHDRAWAL_WAIT)).ok()?;
         stream.write_all(&json::line(&json!({ "type": "cancel_message", "messageId": id }))).ok()?;

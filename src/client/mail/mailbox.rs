@@ -1,6 +1,6 @@
 //! What can be done about a message after it was sent.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
@@ -11,6 +11,7 @@ use crate::base::text;
 use crate::client::connection::{self, decode};
 use crate::client::sessions::short_id;
 use crate::client::wait::{self, Observer};
+use crate::state::db;
 use crate::state::live::{self, Peer, record};
 use crate::state::mail::store::MailStore;
 use crate::state::mail::{Message, MessageId, State, WITHDRAWN};
@@ -71,7 +72,8 @@ pub async fn cancel(paths: &Paths, id: &MessageId) -> Result<Message> {
             decode(asking.await.map_err(|failure| failure.about(&peer.session))?["message"].take())?
         }
         (message, None) => {
-            store.advance(id, State::Cancelled, Some(WITHDRAWN))?.or(store.get(id)?).unwrap_or(message)
+            let cancel = || store.advance(id, State::Cancelled, Some(WITHDRAWN));
+            db::patiently(Instant::now(), cancel).await?.or(store.get(id)?).unwrap_or(message)
         }
     };
     match message.state {

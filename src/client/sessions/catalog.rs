@@ -3,21 +3,24 @@
 use std::collections::HashSet;
 use std::ops::Range;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::{Directory, target};
-use crate::base::error::{Context, Error, Result};
+use crate::base::config::Config;
+use crate::base::error::{Error, Result};
 use crate::base::moment::Moment;
+use crate::base::waiting::Deadline;
 use crate::base::{json, paths, text};
 use crate::harness::pi::session_file::entry::Role;
 use crate::harness::pi::session_file::folders;
 use crate::index::hit::{Hit, Search};
 use crate::index::sessions::Listed;
 use crate::index::stats::{By, Stats};
-use crate::index::update::Report;
+use crate::index::update::{Progress, Report};
 use crate::index::walk::Sources;
-use crate::index::{self, Index};
+use crate::index::{self, Access, Index};
 use crate::state::live::{Address, Peer};
 use crate::state::session::{Session, SessionId};
 use crate::ui;
@@ -53,6 +56,8 @@ pub struct Catalog {
     pub extra_folders: Vec<PathBuf>,
     /// Only a shell is told of progress and of problems with the files.
     pub is_shell: bool,
+    /// When to stop waiting for the index.
+    pub deadline: Option<Deadline>,
 }
 
 #[derive(Serialize)]
@@ -95,6 +100,21 @@ impl Everything<'_> {
 }
 
 impl Catalog {
+    pub fn new(directory: Directory, config: &Config, is_shell: bool) -> Self {
+        Self {
+            directory,
+            extra_folders: config.index.folders.clone(),
+            is_shell,
+            deadline: Deadline::of_command(),
+        }
+    }
+
+    /// For a call with a timeout of its own. The command's still holds.
+    pub fn within(self, timeout: Option<Duration>) -> Self {
+        let deadlines = self.deadline.into_iter().chain(timeout.map(Deadline::after));
+        Self { deadline: deadlines.min_by_key(|deadline| deadline.end()), ..self }
+    }
+
     /// The running ones, then the most recently active.
     pub async fn list(&self, filter: Filter) -> Result<Vec<Session>> {
         let (is_wanted, period) = (self.selector(&filter).await?, filter.period());
@@ -222,7 +242,7 @@ impl Catalog {
         .await
     }
 
-    async fn selector(&self, filter: &Filter) -> Result<impl Fn(&Session) -> bool + Send + use<>> {
+    async fn selector(&self, filter: &Filter) -> Result<impl Fn(&Session) -> bool + Send + Sync + use<>> {
         let id = match &filter.session {
             Some(target) => Some(self.resolve(target).await?.id),
             None => None,
@@ -252,7 +272,7 @@ impl Catalog {
 
     async fn ask<T: Send + 'static>(
         &self,
-        question: impl Fn(Everything) -> rusqlite::Result<T> + Send + 'static,
+        question: impl Fn(Everything) -> rusqlite::Result<T> + Send + Sync + 'static,
     ) -> Result<T> {
         self.consult(false, |problem| ui::warn(&text::one_line(&problem)), question).await
     }
@@ -261,29 +281,27 @@ impl Catalog {
         &self,
         rebuild: bool,
         on_new_problem: fn(String),
-        question: impl Fn(Everything) -> rusqlite::Result<T> + Send + 'static,
+        question: impl Fn(Everything) -> rusqlite::Result<T> + Send + Sync + 'static,
     ) -> Result<T> {
         let live: Vec<_> = self.directory.live()?.into_iter().map(|peer| peer.session).collect();
         let (sources, is_shell) = (self.sources(&live), self.is_shell);
-        let progress = move |bytes: Option<(u64, u64)>| {
-            let bar = bytes
-                .filter(|_| is_shell)
-                .map(|(done, total)| ui::with_bar("Indexing sessions", done as f64, total as f64));
+        let progress: Progress = |bytes| {
+            let bar = bytes.map(|(done, total)| ui::with_bar("Indexing sessions", done as f64, total as f64));
             ui::progress(bar.as_deref());
         };
-        let work = move || {
-            let (answer, problems) = index::with(&sources, rebuild, &progress, |index| {
-                let problems = if is_shell { index.problems(true)? } else { Vec::new() };
-                Ok((index.in_one_go(|| question(Everything { index, live: &live }))?, problems))
-            })?;
-            problems.into_iter().for_each(on_new_problem);
-            Ok(answer)
+        let access = Access {
+            rebuild,
+            progress: is_shell.then_some(progress),
+            deadline: self.deadline,
+            may_block: is_shell,
         };
-        // A shell has nobody else to serve, and is spared a thread.
-        if is_shell {
-            return work();
-        }
-        tokio::task::spawn_blocking(work).await.context(|| "reading the history failed".into())?
+        let reading = index::with(sources, access, move |index| {
+            let problems = if is_shell { index.problems(true)? } else { Vec::new() };
+            Ok((index.in_one_go(|| question(Everything { index, live: &live }))?, problems))
+        });
+        let (answer, problems) = reading.await?;
+        problems.into_iter().for_each(on_new_problem);
+        Ok(answer)
     }
 }
 

@@ -20,7 +20,7 @@ use tokio::process::{Child, ChildStdout};
 use crate::base::children::{self, Program};
 use crate::base::error::{Context, Error, Kind, Result};
 use crate::base::lines::{Line, Lines};
-use crate::base::{config, duration, files, json, limits, signals, text};
+use crate::base::{config, duration, files, json, limits, signals, text, waiting};
 
 const SSH_FAILED: i32 = 255;
 const NOT_FOUND: i32 = 127;
@@ -96,7 +96,7 @@ impl Machine {
             let argv = signals::run_briefly(
                 self.argv(&["-t", "-o", "LogLevel=ERROR"], &BASE64.encode(json::line(&words))),
             )??;
-            return Err(Error::failed(format!("cannot run ssh: {}", command(argv).exec())));
+            return Err(command(argv).exec()).context(|| "cannot run ssh".into());
         }
         let mut ssh = command(signals::run_briefly(self.argv(&["-T"], "-"))??)
             .stdin(Stdio::piped())
@@ -130,7 +130,8 @@ impl Machine {
         let late = |_| {
             Error::new(Kind::Timeout, format!("{} did not answer in {}", self.name, duration::brief(limit)))
         };
-        let output = tokio::time::timeout(limit, running).await.map_err(late)??;
+        let output =
+            tokio::time::timeout(limit, waiting::shown(&self.name, running)).await.map_err(late)??;
         // A remote shell's start-up files may print something first.
         let value = output
             .stdout

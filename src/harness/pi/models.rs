@@ -1,15 +1,15 @@
 //! Starts Pi to ask it about models and credentials.
 
-use std::env;
 use std::path::Path;
 use std::time::Duration;
 
+use directories::BaseDirs;
 use serde_json::Value;
 
 use super::command_line;
 use crate::base::children::{self, Output, Program};
 use crate::base::error::{Error, Result};
-use crate::base::text;
+use crate::base::{text, waiting};
 use crate::state::live::Peer;
 use crate::window::tmux;
 
@@ -48,8 +48,12 @@ async fn run_pi(caller: Option<&Peer>, args: &[&str], cwd: &Path) -> Result<Outp
     let mut argv = command_line::program(caller);
     argv.extend(args.iter().map(|arg| arg.to_string()));
     let env = tmux::SESSION_VARIABLES.iter().map(|name| (name.to_string(), None)).collect();
-    let cwd = Some(cwd.to_owned()).filter(|cwd| cwd.is_dir()).or_else(env::home_dir);
+    let cwd = Some(cwd.to_owned())
+        .filter(|cwd| cwd.is_dir())
+        .or_else(|| Some(BaseDirs::new()?.home_dir().to_owned()));
     let running =
         tokio::time::timeout(PI_WAIT, children::run(Program { argv, cwd, env, ..Program::default() }));
-    running.await.map_err(|_| Error::failed(format!("`pi {}` does not end", args.join(" "))))?
+    waiting::shown("Pi to check its models", running)
+        .await
+        .map_err(|_| Error::failed(format!("`pi {}` does not end", args.join(" "))))?
 }

@@ -5,14 +5,16 @@ use std::rc::Rc;
 
 use futures_util::future::LocalBoxFuture;
 use mlua::{Function, IntoLua, IntoLuaMulti, Lua, MultiValue, Table, Value};
+use tracing::Instrument;
 
 use super::call::Call;
 use crate::base::error::Result;
+use crate::base::log;
 use crate::lua::errors;
 use crate::lua::json::Data;
 
-/// These wait only if the function that they are given does, so a loading plugin may call them.
-const NEVER_WAITS: &[&str] = &["pix.store.update"];
+/// These yield only where Lua can, so a loading plugin may call them.
+const NEED_NOT_YIELD: &[&str] = &["pix.store.set", "pix.store.delete", "pix.store.update"];
 
 /// A table of the API. Everything is added under its full name, which errors quote.
 pub struct Area<'a> {
@@ -79,10 +81,10 @@ impl Dispatcher {
         let function = lua.create_async_function(move |lua, (tag, args): (usize, MultiValue)| {
             let (name, body) = &known.borrow()[tag];
             let call = Call::new(&lua, name, args).and_then(|call| match call.is_loading() {
-                true if !NEVER_WAITS.contains(name) => Err(call.not_while_loading()),
+                true if !NEED_NOT_YIELD.contains(name) => Err(call.not_while_loading()),
                 _ => Ok(call),
             });
-            body(lua, call)
+            body(lua, call).instrument(tracing::debug_span!("call", function = %name))
         })?;
         Ok(Self { function, bodies })
     }
@@ -125,6 +127,9 @@ fn finish(lua: &Lua, result: Result<impl IntoLuaMulti>) -> Finished {
     match result {
         Ok(results) => Ok((true, results.into_lua_multi(lua)?)),
         Err(mut error) => {
+            // Lua gets the error as a table of text, which cannot hold its causes.
+            tracing::debug!("failed: {error}");
+            log::causes(&error);
             error.location = error.location.or_else(|| errors::users_line(lua));
             Ok((false, MultiValue::from_iter::<[Value; 1]>([errors::to_lua(lua, &error)?])))
         }

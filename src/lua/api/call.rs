@@ -4,6 +4,7 @@ use std::cell::RefMut;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use mlua::{Function, Lua, MultiValue, Table, Value};
 use serde::Deserialize;
@@ -45,6 +46,13 @@ impl Call {
 
     pub fn is_loading(&self) -> bool {
         self.scope.origin == Via::Load
+    }
+
+    /// False while a plugin loads, and in a callback of a C function such as `table.sort`.
+    pub fn can_yield(&self) -> bool {
+        let thread = self.lua.current_thread();
+        // SAFETY: `thread` keeps its state alive, and the function only reads a counter in it.
+        !self.is_loading() && unsafe { mlua::ffi::lua_isyieldable(thread.state()) != 0 }
     }
 
     pub fn not_while_loading(&self) -> Error {
@@ -157,8 +165,9 @@ impl Call {
         Ok(session.raw_get::<Option<String>>("id")?.map(|id| Caller { id: SessionId(id), pid }))
     }
 
-    pub async fn peer(&self, index: usize) -> Result<Peer> {
-        self.catalog().resolve_live(&self.target(index)?).await
+    /// The running session that the first argument names.
+    pub async fn peer(&self, timeout: Option<Duration>) -> Result<Peer> {
+        self.catalog().within(timeout).resolve_live(&self.target(0)?).await
     }
 
     pub fn catalog(&self) -> Catalog {

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::area::{self, Area};
 use super::call::Call;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Context, Result};
 use crate::harness::pi::session_file::transcript::{Item, Transcript};
 use crate::lua::json::Data;
 
@@ -49,7 +49,7 @@ async fn open(call: &Call) -> Result<(Transcript, Vec<Item>)> {
     let reading = tokio::task::spawn_blocking(move || {
         transcript.active_branch(last).map(|branch| (transcript, branch))
     });
-    reading.await.map_err(|cause| Error::failed(cause.to_string()))?
+    reading.await.context(|| "cannot read the transcript".into())?
 }
 
 async fn follow(call: Call) -> Result<area::Iterator> {

@@ -62,7 +62,7 @@ async fn stop(call: Call) -> Result<Data<Option<Session>>> {
         if_unused: bool,
     }
     let (Options { if_unused }, paths) = (call.options(1)?, &call.directory().paths);
-    let (peer, note) = (call.peer(0).await?, |text: &str| call.scope.note(text));
+    let (peer, note) = (call.peer(None).await?, |text: &str| call.scope.note(text));
     let session = peer.session.clone();
     let has_stopped = match if_unused {
         true => stop::stop_if_unused(paths, peer, &call.scope.observer(&note, None)).await?,

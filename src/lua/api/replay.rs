@@ -39,7 +39,7 @@ async fn ask(call: Call) -> Result<Data<Value>> {
         ("prompt".into(), call.get::<String>(1, "prompt")?.into()),
     ]);
     connection::request(
-        &call.peer(0).await?,
+        &call.peer(None).await?,
         &request.into(),
         timeout.map_or(SIDE_CALL_TIMEOUT, |span| span.0),
     )
@@ -54,7 +54,7 @@ async fn capture(call: Call) -> Result<Data<Value>> {
         body: Option<bool>,
     }
     let request = json!({ "type": "get_capture", "body": call.options::<Options>(1)?.body.unwrap_or(true) });
-    connection::request(&call.peer(0).await?, &request, connection::PATIENCE).await.map(Data)
+    connection::request(&call.peer(None).await?, &request, connection::PATIENCE).await.map(Data)
 }
 
 /// The capture's API and body, and the other body. They are large, so they are not copied.

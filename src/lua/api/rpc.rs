@@ -26,12 +26,12 @@ async fn call(call: Call) -> Result<(Data<Json>, Data<Option<SessionId>>)> {
     let command: Map<String, Json> = call.get(1, "command")?;
     let timeout = call.options::<WaitOptions>(2)?.timeout.map_or(REQUEST_TIMEOUT, |span| span.0);
     let (data, moved_to) =
-        rpc::call(&call.directory().paths, call.peer(0).await?, command.into(), timeout).await?;
+        rpc::call(&call.directory().paths, call.peer(Some(timeout)).await?, command.into(), timeout).await?;
     Ok((Data(data), Data(moved_to)))
 }
 
 async fn events(call: Call) -> Result<area::Iterator> {
-    let events = Events::open(&call.directory().paths, call.peer(0).await?).await?;
+    let events = Events::open(&call.directory().paths, call.peer(None).await?).await?;
     area::iterator(&call.lua, events, async |events| events.next().await)
 }
 

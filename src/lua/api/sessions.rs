@@ -38,7 +38,7 @@ async fn events(call: Call) -> Result<area::Iterator> {
 
 async fn wait(call: Call) -> Result<Data<Session>> {
     let timeout = call.options::<WaitOptions>(1)?.timeout.map(|span| span.0);
-    let peer = call.peer(0).await?;
+    let peer = call.peer(timeout).await?;
     let note = |text: &str| call.scope.note(text);
     wait::settled(&call.directory().paths, peer, &call.scope.observer(&note, timeout)).await.map(Data)
 }

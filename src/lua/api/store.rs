@@ -1,5 +1,7 @@
 //! `pix.store`
 
+use std::time::Instant;
+
 use mlua::{Table, Value};
 use serde_json::Value as Json;
 
@@ -7,6 +9,7 @@ use super::area::Area;
 use super::call::Call;
 use crate::base::error::Result;
 use crate::lua::json::{self, Nulls};
+use crate::state::db;
 use crate::state::plugin_store::PluginStore;
 
 const MOST_ATTEMPTS: usize = 1_000;
@@ -14,10 +17,11 @@ const MOST_ATTEMPTS: usize = 1_000;
 pub fn register(pix: &Area) -> Result<()> {
     let area = pix.area("pix.store")?;
     area.function("pix.store.get", |call| to_lua(&call, store(&call)?.get(&key(&call)?)?.value()?))?;
-    area.function("pix.store.set", |call| {
-        store(&call)?.set(&key(&call)?, from_lua(&call, call.raw(1), "value")?.as_ref())
-    })?;
-    area.function("pix.store.delete", |call| store(&call)?.set(&key(&call)?, None))?;
+    area.waiting(
+        "pix.store.set",
+        |call| async move { set(&call, from_lua(&call, call.raw(1), "value")?).await },
+    )?;
+    area.waiting("pix.store.delete", |call| async move { set(&call, None).await })?;
     area.function("pix.store.list", list)?;
     area.waiting("pix.store.update", update)
 }
@@ -38,6 +42,25 @@ fn from_lua(call: &Call, value: &Value, name: &str) -> Result<Option<Json>> {
     (!value.is_nil()).then(|| call.convert(value, name)).transpose()
 }
 
+async fn set(call: &Call, value: Option<Json>) -> Result<()> {
+    let (store, key) = (store(call)?, key(call)?);
+    write(call, || store.set(&key, value.as_ref())).await
+}
+
+/// While `state.db` is locked, other Lua runs on if this caller can yield, and writes keep their order.
+async fn write<T>(call: &Call, statement: impl Fn() -> Result<T>) -> Result<T> {
+    if !call.can_yield() {
+        return statement();
+    }
+    let (since, turns) = (Instant::now(), &call.scope.runtime.store_turns);
+    // Awaiting even a free lock makes tokio yield now and then, and plugins count on a write not to.
+    let _turn = match turns.try_lock() {
+        Ok(turn) => turn,
+        Err(_) => turns.lock().await,
+    };
+    db::patiently(since, statement).await
+}
+
 fn list(call: Call) -> Result<Table> {
     let table = call.lua.create_table()?;
     for (key, value) in store(&call)?.list(&call.get::<Option<String>>(0, "prefix")?.unwrap_or_default())? {
@@ -52,7 +75,8 @@ async fn update(call: Call) -> Result<Value> {
         let seen = store.get(&key)?;
         let new =
             call.scope.call(&function, to_lua(&call, seen.value()?)?).await?.pop_front().unwrap_or_default();
-        if store.replace(&key, &seen, from_lua(&call, &new, "fn's result")?.as_ref())? {
+        let json = from_lua(&call, &new, "fn's result")?;
+        if write(&call, || store.replace(&key, &seen, json.as_ref())).await? {
             return Ok(new);
         }
     }

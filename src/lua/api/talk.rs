@@ -50,7 +50,7 @@ pub fn sender<'a>(
 ) -> Sender<'a, impl AsyncFn(Plan) -> Result<Plan>> {
     let runtime = &call.scope.runtime;
     Sender {
-        catalog: call.catalog(),
+        catalog: call.catalog().within(timeout.map(|span| span.0)),
         max_hops: runtime.config().messages.max_hops,
         amend: async move |plan| runtime.amend_launch(plan).await,
         observer: call.scope.observer(note, timeout.map(|span| span.0)),
@@ -77,7 +77,7 @@ async fn request(call: Call) -> Result<Data<Value>> {
         return Err(call.bad("record", "it needs a `type`"));
     }
     let timeout = call.options::<WaitOptions>(2)?.timeout.map_or(REQUEST_TIMEOUT, |span| span.0);
-    connection::request(&call.peer(0).await?, &record.into(), timeout).await.map(Data)
+    connection::request(&call.peer(Some(timeout)).await?, &record.into(), timeout).await.map(Data)
 }
 
 async fn collect(call: Call) -> Result<Data<Message>> {

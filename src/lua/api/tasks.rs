@@ -11,6 +11,7 @@ use super::call::Call;
 use crate::base::duration::{self, Span};
 use crate::base::error::{Error, Kind, Result};
 use crate::base::lock::Lock;
+use crate::base::waiting::{self, Deadline};
 use crate::lua::task_handle::Task;
 use crate::lua::{json, tasks};
 
@@ -80,15 +81,20 @@ async fn sleep(call: Call) -> Result<()> {
 
 async fn timeout(call: Call) -> Result<MultiValue> {
     let (Span(limit), function) = (call.get(0, "seconds")?, call.function(1, "fn")?);
-    tokio::time::timeout(limit, call.scope.call(&function, ())).await.unwrap_or_else(|_| {
-        Err(Error::new(Kind::Timeout, format!("timed out after {}", duration::brief(limit))))
-    })
+    tokio::time::timeout_at(Deadline::after(limit).end().into(), call.scope.call(&function, ()))
+        .await
+        .unwrap_or_else(|_| {
+            Err(Error::new(Kind::Timeout, format!("timed out after {}", duration::brief(limit))))
+        })
 }
 
 async fn lock(call: Call) -> Result<MultiValue> {
-    let name = format!("plugin {}/{}", call.scope.plugin.name(), call.get::<String>(0, "name")?);
-    let function = call.function(1, "fn")?;
-    let _held = Lock::acquire(&call.directory().paths.locks(), &name).await?;
+    let (name, function) = (call.get::<String>(0, "name")?, call.function(1, "fn")?);
+    let (folder, key) =
+        (call.directory().paths.locks(), format!("plugin {}/{name}", call.scope.plugin.name()));
+    let what = format!("the lock `{name}` of {}", call.scope.plugin.name());
+    let taking = waiting::shown(&what, Lock::acquire(&folder, &key));
+    let _held = Deadline::bound(Deadline::of_command(), &what, taking).await??;
     call.scope.call(&function, ()).await
 }
 

@@ -88,7 +88,7 @@ impl Plugins {
             Ok(())
         };
         let thread = thread::Builder::new().name("lua".into()).stack_size(STACK_BYTES);
-        thread.spawn(|| run().map_err(log::warn)).context(|| "cannot start Lua".into())?;
+        thread.spawn(|| run().map_err(log::failure)).context(|| "cannot start Lua".into())?;
         Ok(Self { jobs, steered, session, offer, stretch: RefCell::new(Some(stretch)) })
     }
 

@@ -48,14 +48,14 @@ pub fn reload(runtime: &Rc<Runtime>, force: bool, start_event: Value) {
     for plugin in &started {
         let had_earlier = retired.iter().any(|old| old.name() == plugin.name());
         if plugin.source.origin != Origin::Builtin {
-            log::write(Level::Info, Some(plugin.name()), if had_earlier { "reloaded" } else { "loaded" });
+            log::from_lua(Level::Info, Some(plugin.name()), if had_earlier { "reloaded" } else { "loaded" });
         }
         for (task, period, function) in std::mem::take(&mut plugin.registered.borrow_mut().timers) {
             tasks::repeat(&Scope::new(runtime, plugin, Via::Event), task, period, function);
         }
     }
     for gone in retired.iter().filter(|old| !started.iter().any(|new| new.name() == old.name())) {
-        log::write(Level::Info, Some(gone.name()), "unloaded");
+        log::from_lua(Level::Info, Some(gone.name()), "unloaded");
     }
     let runtime = runtime.clone();
     spawn_local(async move {

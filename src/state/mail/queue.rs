@@ -26,6 +26,39 @@ pub enum Step {
 /// The order of arrival.
 pub type Seq = i64;
 
+enum Choice {
+    Hand(Seq, &'static [Activity]),
+    AbortRun,
+}
+
+/// What a thread that does not have the queue needs to know of it.
+#[derive(Debug)]
+pub struct Outlook {
+    /// Mail will keep the session working.
+    pub has_work: bool,
+    /// The place of the last message that waits.
+    pub latest: Seq,
+    first_in_line: Option<Seq>,
+    moves_when: Vec<Activity>,
+}
+
+impl Outlook {
+    /// Until the queue has been read, it may hold anything.
+    pub fn unknown() -> Self {
+        Self { has_work: true, latest: Seq::MIN, first_in_line: Some(Seq::MIN), moves_when: Vec::new() }
+    }
+
+    /// Whether `Queue::next` would do anything.
+    pub fn moves_when(&self, activity: Activity) -> bool {
+        self.moves_when.contains(&activity)
+    }
+
+    /// Whether something that came after the message at `seq` may start a run.
+    pub fn is_through(&self, seq: Seq) -> bool {
+        self.first_in_line.is_none_or(|first| first > seq)
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct Queue {
     /// Print and JSON runs end by themselves, so mail may join their run but never starts one.
@@ -47,7 +80,7 @@ impl Queue {
     }
 
     /// Whether mail will keep the session working.
-    pub fn has_work(&self) -> bool {
+    fn has_work(&self) -> bool {
         !self.in_pi.is_empty() || !(self.joins_only || self.waiting.is_empty())
     }
 
@@ -55,15 +88,26 @@ impl Queue {
         self.waiting.values().map(|(id, _)| id)
     }
 
-    /// The place of the last message that waits.
-    pub fn latest(&self) -> Seq {
-        self.waiting.last_key_value().map_or(Seq::MIN, |(seq, _)| *seq)
+    pub fn outlook(&self) -> Outlook {
+        let is_urgent = self.offered.is_some() || self.first(Mode::Now).is_some();
+        Outlook {
+            has_work: self.has_work(),
+            latest: self.waiting.last_key_value().map_or(Seq::MIN, |(seq, _)| *seq),
+            first_in_line: if is_urgent { Some(Seq::MIN) } else { self.waiting.keys().next().copied() },
+            moves_when: [Activity::Idle, Activity::Running, Activity::Busy]
+                .into_iter()
+                .filter(|activity| self.would_move(*activity))
+                .collect(),
+        }
     }
 
-    /// Whether something that came after the message at `seq` may start a run.
-    pub fn is_through(&self, seq: Seq) -> bool {
-        self.offered.is_none()
-            && !self.waiting.iter().any(|(other, (_, mode))| *other <= seq || *mode == Mode::Now)
+    fn would_move(&self, activity: Activity) -> bool {
+        match self.choose(activity) {
+            Some(Choice::AbortRun) => !self.aborting,
+            Some(Choice::Hand(..)) => true,
+            // `next` has to see that the aborted run has ended.
+            None => self.aborting && activity != Activity::Running,
+        }
     }
 
     pub fn push(&mut self, seq: Seq, id: MessageId, mode: Mode) {
@@ -99,28 +143,35 @@ impl Queue {
 
     pub fn next(&mut self, activity: Activity) -> Option<Step> {
         self.aborting &= activity == Activity::Running;
-        if activity == Activity::Busy || self.offered.is_some() {
-            return None;
-        }
-        let first =
-            |wanted: Mode| self.waiting.iter().find(|(_, (_, mode))| *mode == wanted).map(|(seq, _)| *seq);
-        let (seq, when): (_, &[_]) = match (activity, first(Mode::Now).filter(|_| !self.joins_only)) {
-            (Activity::Running, Some(_)) => {
-                return (!std::mem::replace(&mut self.aborting, true)).then_some(Step::AbortRun);
-            }
-            (Activity::Running, None) if self.joins_only => (first(Mode::Steer)?, &[Activity::Running]),
-            (Activity::Running, None) => (first(Mode::Steer)?, &[Activity::Idle, Activity::Running]),
-            _ if self.joins_only => return None,
-            (_, Some(now)) => (now, &[Activity::Idle]),
-            (_, None) => match self.waiting.first_key_value()? {
-                (seq, (_, Mode::Steer)) => (*seq, &[Activity::Idle, Activity::Running]),
-                (seq, _) => (*seq, &[Activity::Idle]),
-            },
+        let Choice::Hand(seq, when) = self.choose(activity)? else {
+            return (!std::mem::replace(&mut self.aborting, true)).then_some(Step::AbortRun);
         };
         let (id, mode) = self.waiting.remove(&seq)?;
         self.in_pi.insert(id.clone(), (seq, mode));
         self.offered = Some(id.clone());
         Some(Step::Hand(id, when))
+    }
+
+    fn choose(&self, activity: Activity) -> Option<Choice> {
+        use Activity::{Busy, Idle, Running};
+        if activity == Busy || self.offered.is_some() {
+            return None;
+        }
+        Some(match (activity, self.first(Mode::Now).filter(|_| !self.joins_only)) {
+            (Running, Some(_)) => Choice::AbortRun,
+            (Running, None) if self.joins_only => Choice::Hand(self.first(Mode::Steer)?, &[Running]),
+            (Running, None) => Choice::Hand(self.first(Mode::Steer)?, &[Idle, Running]),
+            _ if self.joins_only => return None,
+            (_, Some(now)) => Choice::Hand(now, &[Idle]),
+            (_, None) => match self.waiting.first_key_value()? {
+                (seq, (_, Mode::Steer)) => Choice::Hand(*seq, &[Idle, Running]),
+                (seq, _) => Choice::Hand(*seq, &[Idle]),
+            },
+        })
+    }
+
+    fn first(&self, wanted: Mode) -> Option<Seq> {
+        self.waiting.iter().find(|(_, (_, mode))| *mode == wanted).map(|(seq, _)| *seq)
     }
 }
 
@@ -183,6 +234,22 @@ mod tests {
         assert_eq!(queue.next(Running), None);
         assert_eq!(handed(&mut queue, Idle), Some(id(2)));
         assert_eq!(handed(&mut queue, Running), Some(id(1)));
+    }
+
+    #[test]
+    fn the_outlook_tells_when_the_queue_would_move() {
+        let moves =
+            |queue: &Queue| [Idle, Running, Busy].map(|activity| queue.outlook().moves_when(activity));
+        let mut queue = queue(false, &[Mode::FollowUp]);
+        assert_eq!(moves(&queue), [true, false, false]);
+        assert!(!queue.outlook().is_through(0) && queue.outlook().is_through(-1));
+        queue.push(1, id(1), Mode::Now);
+        assert_eq!(moves(&queue), [true, true, false]);
+        assert!(!queue.outlook().is_through(-1));
+        assert_eq!(queue.next(Running), Some(Step::AbortRun));
+        assert_eq!(moves(&queue), [true, false, true]);
+        assert_eq!(queue.next(Busy), None);
+        assert_eq!(moves(&queue), [true, true, false]);
     }
 
     #[test]

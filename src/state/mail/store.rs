@@ -38,6 +38,10 @@ impl MailStore {
         db::open(paths).map(|db| Self { db })
     }
 
+    pub fn checkpoint(&self) {
+        db::checkpoint(&self.db);
+    }
+
     /// `queued` is how many others wait for the session.
     pub fn insert(
         &self,

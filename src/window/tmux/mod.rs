@@ -4,16 +4,21 @@ pub mod pane;
 pub mod window;
 
 use std::env;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use crate::base::backoff::Backoff;
 use crate::base::children::{self, Program};
 use crate::base::error::{Error, Result};
-use crate::base::{files, text};
+use crate::base::{files, text, waiting};
 
 const PATIENCE: Duration = Duration::from_secs(10);
 
 /// `<window id> <marker>`, in a pane that pix opened.
 pub const WINDOW_VARIABLE: &str = "PIX_WINDOW";
+
+/// For a server that is ending to be gone.
+const ENDING_WAIT: Duration = Duration::from_secs(5);
+const READING_COMMANDS: &[&str] = &["capture-pane", "display-message", "has-session"];
 
 /// What a Pi tells its children about itself. Neither another Pi nor a tmux server may inherit them.
 pub const SESSION_VARIABLES: &[&str] = &[
@@ -42,13 +47,39 @@ pub async fn run(socket: Option<&str>, args: &[&str]) -> Result<String> {
 }
 
 /// The inner error is what tmux said.
+///
+/// A server that has lost its last pane takes a moment to end, and drops the clients that reach it meanwhile.
+/// A command that only reads is then repeated, and finds that no server runs, or the next one.
 async fn attempt(socket: Option<&str>, args: &[&str]) -> Result<Result<String, String>> {
+    let (started, mut backoff) = (Instant::now(), Backoff::up_to(Duration::from_millis(50)));
+    loop {
+        match ask(socket, args).await? {
+            Err(said) if is_server_ending(&said) && only_reads(args) && started.elapsed() < ENDING_WAIT => {
+                backoff.pause().await
+            }
+            answer => return Ok(answer),
+        }
+    }
+}
+
+/// Older versions of tmux say "lost server".
+fn is_server_ending(said: &str) -> bool {
+    said.starts_with("server exited") || said == "lost server"
+}
+
+fn only_reads(args: &[&str]) -> bool {
+    args.first().is_some_and(|command| {
+        command.starts_with("list-") || command.starts_with("show-") || READING_COMMANDS.contains(command)
+    })
+}
+
+async fn ask(socket: Option<&str>, args: &[&str]) -> Result<Result<String, String>> {
     let mut argv = vec![program()?, "-u".into()];
     argv.extend(socket.iter().flat_map(|socket| ["-S".into(), socket.to_string()]));
     argv.extend(args.iter().map(|arg| keep_semicolon(arg)));
     let env = SESSION_VARIABLES.iter().map(|name| (name.to_string(), None)).collect();
     let running = tokio::time::timeout(PATIENCE, children::run(Program { argv, env, ..Program::default() }));
-    let output = running.await.map_err(|_| failure(args, "it does not respond"))??;
+    let output = waiting::said("tmux", running).await.map_err(|_| failure(args, "it does not respond"))??;
     let read = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim_end().to_owned();
     Ok(if output.code == 0 { Ok(read(&output.stdout)) } else { Err(read(&output.stderr)) })
 }

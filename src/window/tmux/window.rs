@@ -1,15 +1,18 @@
 //! Opens a window in the background.
 
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use super::pane::Pane;
-use super::{attempt, failure, own_socket};
+use super::{ENDING_WAIT, attempt, failure, is_server_ending, own_socket};
+use crate::base::backoff::Backoff;
 use crate::base::error::Result;
 use crate::base::text;
 
 /// Where windows open for a caller outside tmux.
 const SESSION: &str = "pix";
 
+const MOST_REFUSALS: usize = 3;
 const NAME_COLUMNS: usize = 48;
 
 /// Opens a window that does not take the focus, and returns its pane and that pane's pid.
@@ -22,21 +25,28 @@ pub async fn open(session: Option<&str>, name: &str, argv: &[&str], marker: &str
     let (target, own_name) = (format!("={own_name}:"), keep_format(own_name));
     let (in_ours, new_session) = (["new-window", "-t", &target], ["new-session", "-s", &own_name]);
     let socket = own_socket().filter(|socket| session.is_none() && Path::new(socket).exists());
-    // Someone else may make the session between our two attempts, or a server may be on its way out.
-    let ways = socket
-        .iter()
-        .map(|_| &["new-window"][..])
-        .chain([&in_ours[..], &new_session].into_iter().cycle().take(6));
-    let mut last_words = String::new();
-    for way in ways {
-        match attempt(None, &[way, &rest].concat()).await? {
+    let mut ways =
+        socket.iter().map(|_| &["new-window"][..]).chain([&in_ours[..], &new_session].into_iter().cycle());
+    let (started, mut backoff) = (Instant::now(), Backoff::up_to(Duration::from_millis(50)));
+    let mut refusals = 0;
+    loop {
+        let way = ways.next().unwrap_or(&new_session);
+        let said = match attempt(None, &[way, &rest].concat()).await? {
             Ok(line) => {
                 return read_report(&line, marker).ok_or_else(|| failure(way, &format!("it said `{line}`")));
             }
-            Err(said) => last_words = said,
+            Err(said) => said,
+        };
+        // Someone else may make the session between our two ways, so each is tried a few times.
+        if is_server_ending(&said) && started.elapsed() < ENDING_WAIT {
+            backoff.pause().await;
+        } else if way == new_session {
+            refusals += 1;
+            if refusals == MOST_REFUSALS {
+                return Err(failure(way, &said));
+            }
         }
     }
-    Err(failure(&new_session, &last_words))
 }
 
 fn read_report(line: &str, marker: &str) -> Option<(Pane, u32)> {

@@ -40,6 +40,13 @@ pub struct Hello {
     pub handover: Handover,
 }
 
+impl Hello {
+    /// Whether Pi runs in print or JSON mode, and so ends by itself.
+    pub fn is_one_shot(&self) -> bool {
+        matches!(self.mode.as_str(), "print" | "json")
+    }
+}
+
 /// What earlier hosts of this Pi knew about the plugins.
 #[derive(Clone, Debug, Default, Deserialize)]
 pub struct Handover {

@@ -51,7 +51,7 @@ impl Link {
             (Some(id), Ok(result)) => self.write(&json!({ "id": id, "result": result })),
             (Some(id), Err(error)) => self.write(&json!({ "id": id, "error": error.explain() })),
             (None, Ok(_)) => {}
-            (None, Err(error)) => log::warn(error),
+            (None, Err(error)) => log::failure(error),
         }
     }
 
