@@ -1,5 +1,6 @@
 //! Compiles the built-in plugins, which would otherwise be half of what Pi's start waits for.
 
+use std::hash::{DefaultHasher, Hasher};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -12,19 +13,25 @@ fn main() -> mlua::Result<()> {
     }
     let compiled = PathBuf::from(env::var_os("OUT_DIR").unwrap_or_default()).join("plugins");
     let _ = fs::remove_dir_all(&compiled);
-    compile(&Lua::new(), Path::new(""), &compiled)
+    let mut digest = DefaultHasher::new();
+    compile(&Lua::new(), Path::new(""), &compiled, &mut digest)?;
+    // Tells a cache of declarations that another build of the same version wrote it.
+    println!("cargo::rustc-env=PIX_PLUGINS_DIGEST={:x}", digest.finish());
+    Ok(())
 }
 
-fn compile(lua: &Lua, folder: &Path, compiled: &Path) -> mlua::Result<()> {
+fn compile(lua: &Lua, folder: &Path, compiled: &Path, digest: &mut DefaultHasher) -> mlua::Result<()> {
     fs::create_dir_all(compiled.join(folder))?;
     for entry in fs::read_dir(Path::new("plugins").join(folder))? {
         let entry = entry?;
         let name = folder.join(entry.file_name());
         if entry.path().is_dir() && name != Path::new("types") {
-            compile(lua, &name, compiled)?;
+            compile(lua, &name, compiled, digest)?;
         } else if name.extension().is_some_and(|ending| ending == "lua") {
+            let source = fs::read(entry.path())?;
+            digest.write(&source);
             // As `File::label` names it.
-            let chunk = lua.load(fs::read(entry.path())?).set_name(format!("@builtin:{}", name.display()));
+            let chunk = lua.load(source).set_name(format!("@builtin:{}", name.display()));
             fs::write(compiled.join(name), chunk.into_function()?.dump(false))?;
         }
     }

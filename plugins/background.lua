@@ -4,6 +4,7 @@ local params = require("lib.params")
 
 pix.command({
   name = "spawn",
+  group = "Control",
   description = "Start Pi in a tmux window in the background.",
   params = {
     { name = "name", help = "The session's name, and the window's" },
@@ -71,6 +72,7 @@ end
 
 pix.command({
   name = "attach",
+  group = "Control",
   description = "Go to a session's tmux pane, in this terminal.",
   params = { params.target() },
   run = function(args, ctx)
@@ -103,6 +105,7 @@ pix.command({
 
 pix.command({
   name = "focus",
+  group = "Control",
   description = "Show a session's pane in the terminal that is attached to its tmux. It needs no terminal itself.",
   params = { params.target() },
   run = function(args)
@@ -118,6 +121,7 @@ pix.command({
 
 pix.command({
   name = "stop",
+  group = "Control",
   description = "End a session's Pi. Its run is aborted, and its queued mail waits for the next start.",
   params = { params.target() },
   run = function(args)

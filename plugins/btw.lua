@@ -27,6 +27,7 @@ end
 
 pix.command({
   name = "btw",
+  group = "Message",
   description = "Ask a session a side question. It is not interrupted, and does not remember it.",
   params = {
     params.target(),

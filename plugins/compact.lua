@@ -91,6 +91,7 @@ end)
 
 pix.command({
   name = "compact",
+  group = "Control",
   description = "Compact a session once it has settled, with a summary that is written on the prompt cache.",
   params = {
     params.target(),

@@ -21,6 +21,7 @@ end
 
 pix.command({
   name = "last",
+  group = "See",
   description = "Print a session's last answer.",
   params = { params.target({ closed = true }) },
   run = function(args)
@@ -38,6 +39,7 @@ pix.command({
 
 pix.command({
   name = "summary",
+  group = "See",
   description = "Have a model sum up what a session did since its last prompt.",
   params = { params.target() },
   run = function(args)
@@ -60,6 +62,7 @@ pix.command({
 
 pix.command({
   name = "clear",
+  group = "Control",
   description = "Rewind an idle session to its start. The old conversation stays in Pi's /tree.",
   params = {
     params.target(),
@@ -77,6 +80,7 @@ pix.command({
 
 pix.command({
   name = "abort",
+  group = "Control",
   description = "Stop a session's current run. Queued follow-ups still get theirs.",
   params = { params.target() },
   run = function(args)
@@ -91,6 +95,7 @@ pix.command({
 
 pix.command({
   name = "wait",
+  group = "Message",
   description = "Wait until sessions have settled: no run, no dialog and no mail left.",
   params = {
     params.target({ many = true, help = "The sessions" }),
@@ -139,6 +144,7 @@ end
 
 pix.command({
   name = "request",
+  group = "Message",
   description = "Send a request to a session's socket, and print its data. Plugins answer with pix.handle.",
   params = {
     params.target({ unless = "all" }),

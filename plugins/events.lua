@@ -20,6 +20,7 @@ end
 
 pix.command({
   name = "events",
+  group = "See",
   description = "Print the starts, changes and ends of all sessions as they happen. With --json, one event per line.",
   params = {
     params.target({ closed = true, help = "Only this session", required = false }),

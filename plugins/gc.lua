@@ -2,6 +2,7 @@
 
 pix.command({
   name = "gc",
+  group = "Set up",
   description = "Remove dead sockets and links, and old finished mail and logs.",
   params = {
     { name = "older_than", type = "duration", default = "30d", help = "The age from which mail and logs go" },

@@ -36,6 +36,7 @@ end
 
 pix.command({
   name = "mail",
+  group = "Message",
   description = [[List messages, collect an answer, or withdraw a message.
 
   mail [list] [TARGET]  The unfinished messages and the latest 20, of all sessions or of one

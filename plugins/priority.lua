@@ -13,6 +13,7 @@ pix.handle("priority.read", publish)
 
 pix.command({
   name = "priority",
+  group = "Control",
   description = "Show or set a session's priority, by which the board sorts. 0 is the most urgent.",
   params = {
     params.target({ closed = true }),

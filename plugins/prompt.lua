@@ -30,6 +30,7 @@ end
 
 pix.command({
   name = "prompt",
+  group = "Message",
   description = "Run prompts in a running session, as `pi -p` would. With --json, as `pi --mode json` would.",
   params = {
     params.target(),

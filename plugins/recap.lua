@@ -46,6 +46,7 @@ end
 
 pix.command({
   name = "recap",
+  group = "See",
   description = "Have a session say in two lines where it stands, and put that on its record.",
   params = {
     params.target(),

@@ -184,6 +184,7 @@ end
 
 pix.command({
   name = "reload",
+  group = "Control",
   description = "Have sessions reload their extensions, each once it is idle.",
   params = {
     params.target({ many = true, unless = "all", help = "The sessions" }),
@@ -213,6 +214,7 @@ pix.command({
 
 pix.command({
   name = "reload-global",
+  group = "Tools",
   description = "Reload every session once it is idle, this one last.",
   slash = true,
   run = function(_, ctx)

@@ -51,6 +51,7 @@ end
 
 pix.command({
   name = "search",
+  group = "History",
   description = 'Search all sessions. Every word must match; "a phrase" matches in order, and a final * any ending.',
   params = params.and_filters({
     { name = "query", positional = true, required = true, many = true, help = "The words" },
@@ -79,6 +80,7 @@ pix.command({
 
 pix.command({
   name = "search_sessions",
+  group = "Tools",
   description = "Search the text of all Pi sessions, past and running. "
     .. 'Every word must match in one message; "quote" phrases, and end a prefix with *.',
   params = {
@@ -100,6 +102,7 @@ pix.command({
 
 pix.command({
   name = "index",
+  group = "History",
   description = "Bring the session index up to date, and report on it. Other commands catch up by themselves.",
   params = { { name = "rebuild", type = "boolean", help = "Build it anew from the session files" } },
   run = function(args)

@@ -51,6 +51,7 @@ end
 
 pix.command({
   name = "send",
+  group = "Message",
   description = "Send a message to a session.",
   params = around_message_params(
     params.target(),
@@ -107,6 +108,7 @@ end
 
 pix.command({
   name = "broadcast",
+  group = "Message",
   description = "Send a message to every other running session, and report on each.",
   params = around_message_params({ name = "cwd", help = "Only sessions in this folder or below it" }),
   run = function(args, ctx)

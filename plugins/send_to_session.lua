@@ -111,8 +111,10 @@ end
 
 pix.command({
   name = "send_to_session",
+  group = "Tools",
   description = "Message or inspect another running Pi session. Name it by sessionId or sessionName. "
     .. "Your messages carry <sender_info>, so it can reply; if you wait for its answer, do not also ask it to.",
+  help = "Message or inspect a running session, as a model does. In a shell, `pix send` is shorter.",
   params = {
     { name = "sessionId", help = "The session's id" },
     { name = "sessionName", help = "The session's name" },

@@ -72,6 +72,7 @@ end
 
 pix.command({
   name = "sessions",
+  group = "See",
   description = "List the running sessions, then the 20 most recent closed ones.",
   params = params.and_filters({
     { name = "live", type = "boolean", help = "Only running ones" },
@@ -95,6 +96,7 @@ end
 
 pix.command({
   name = "list_sessions",
+  group = "Tools",
   description = "List the running Pi sessions, with their ids, names and status.",
   tool = true,
   run = live_sessions,
@@ -117,6 +119,7 @@ pix.command({
 
 pix.command({
   name = "control-sessions",
+  group = "Tools",
   description = "List the running sessions.",
   slash = true,
   run = live_sessions,

@@ -107,6 +107,7 @@ end
 
 pix.command({
   name = "show",
+  group = "See",
   description = "Print a session's conversation: its active branch, as Markdown when piped.",
   params = {
     params.target({ closed = true }),
@@ -137,6 +138,7 @@ pix.command({
 
 pix.command({
   name = "resume",
+  group = "Control",
   description = "Open a closed session in Pi, in its folder.",
   params = {
     params.target({ closed = true }),

@@ -53,6 +53,7 @@ end
 
 pix.command({
   name = "stats",
+  group = "History",
   description = "Sum up cost, tokens and cache hits. History that forks share counts once.",
   params = params.and_filters({
     {

@@ -2,6 +2,7 @@
 
 pix.command({
   name = "board",
+  group = "See",
   description = "Show all running sessions on one screen, those that need you first. `?` lists its keys.",
   params = { require("lib.params").LOCAL },
   run = function(args)

@@ -61,11 +61,17 @@ local function outcome_of_wait(record, stopped_early, ctx)
   return delegation
 end
 
+local agent_list = roster()
+
 pix.command({
   name = "delegate",
+  group = "Delegate",
   description = "Give a task to an agent in a new Pi session. It sees only the task, so include all that it needs. "
     .. "Its result arrives later as a message; do not poll. Agents:\n"
-    .. roster(),
+    .. agent_list,
+  help = "Give a task to an agent in a new Pi session. The agent sees only the task.\n"
+    .. "--wait prints the result, and `pix delegation_status` shows it later.\n\nAgents:\n"
+    .. agent_list,
   params = {
     { name = "agent", positional = true, required = true, help = "Its name", complete = agents.names },
     {
@@ -127,6 +133,7 @@ end
 
 pix.command({
   name = "delegation_status",
+  group = "Delegate",
   description = "List the delegations, or show one with its result. Each is running, done, gone, closed or unknown.",
   params = { { name = "id", positional = true, help = "Its id or name", complete = delegation_names } },
   tool = not is_delegate,
@@ -154,6 +161,7 @@ pix.command({
 
 pix.command({
   name = "delegation_close",
+  group = "Delegate",
   description = "End a delegate and close its window. Its worktree goes too, unless it holds unmerged work.",
   params = {
     { name = "id", positional = true, required = true, help = "Its id or name", complete = delegation_names },
@@ -169,6 +177,7 @@ pix.command({
 
 pix.command({
   name = "agents",
+  group = "Delegate",
   description = "List the agents that tasks can be delegated to.",
   run = function()
     local found, problems = agents.read_all()

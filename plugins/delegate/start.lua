@@ -178,6 +178,10 @@ return function(args, ctx, limit)
       pcall(pix.request, ctx.session, { type = "delegate.follow" }, { timeout = 2 })
     end
     local ok, err = pcall(launch, record, args.task, cwd, ctx)
+    if not ok and type(err) == "table" and err.kind == "timeout" and (err.data or {}).starting then
+      -- --timeout ran out while Pi was starting. It goes on, as after any other wait that ends early.
+      return err
+    end
     -- With a pid it did start, and has ended before it was seen.
     if not ok and not (records.get(record.id) or record).pid then
       undo(record)

@@ -79,6 +79,7 @@ end
 
 pix.command({
   name = "restore",
+  group = "Control",
   description = "Reopen in tmux the sessions that a reboot or a crash closed.",
   params = {
     params.target({ closed = true, many = true, help = "Only these sessions", required = false }),

@@ -36,7 +36,9 @@ function pix.error(error) end
 
 ---@class pix.Command
 ---@field name string Letters, digits, `_` and `-`.
----@field description? string For help and for the model. Lists show its first sentence.
+---@field description? string For the model, and for people unless there is `help`. Lists show its first sentence.
+---@field help? string For people, where `description` is written for the model.
+---@field group? string Its heading in `pix --help`: one of pix's, or your own. `Plugins` unless given.
 ---@field params? pix.Param[]
 ---@field tool? boolean Offer it to the model.
 ---@field slash? boolean|string Offer it as `/name` in Pi, and text such as `.` as its first arguments. `/pix name` works regardless.

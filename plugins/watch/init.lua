@@ -158,6 +158,7 @@ end
 
 pix.command({
   name = "watch",
+  group = "Automate",
   description = "Run a command beside a session, which gets a report at its exit or when its output changes.",
   params = {
     { name = "action", positional = true, choices = { "add", "list", "cancel" }, default = "list" },

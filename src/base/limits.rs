@@ -17,6 +17,8 @@ pub const CONNECTIONS: usize = 1_024;
 pub const UNREAD_BYTES: usize = 64 * MIB;
 pub const LUA_BYTES: usize = 512 * MIB;
 pub const LUA_STRETCH: Duration = Duration::from_secs(5);
+/// Lua's own limit only works between its instructions, and not in a call into C.
+pub const LUA_STUCK: Duration = Duration::from_secs(8);
 /// For `state.db` and for folders, which pix itself locks only for moments.
 pub const LOCK_WAIT: Duration = Duration::from_secs(10);
 /// For an index whose holder has stopped writing to it.

@@ -17,6 +17,7 @@ pub mod paths;
 pub mod process;
 pub mod signals;
 pub mod socket;
+pub mod stamp;
 pub mod tail;
 pub mod text;
 pub mod waiting;

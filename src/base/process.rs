@@ -45,6 +45,26 @@ impl Process {
     }
 }
 
+/// The pids of a process's children.
+pub fn children_of(pid: u32) -> Vec<u32> {
+    let in_proc = || -> Option<String> {
+        let threads = fs::read_dir(format!("/proc/{pid}/task")).ok()?.flatten();
+        threads
+            .filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok())
+            .reduce(|a, b| a + &b)
+    };
+    let by_pgrep =
+        || String::from_utf8(Command::new("pgrep").args(["-P", &pid.to_string()]).output().ok()?.stdout).ok();
+    in_proc().or_else(by_pgrep).unwrap_or_default().split_whitespace().flat_map(str::parse).collect()
+}
+
+/// Kills a process with all its descendants.
+pub fn kill_tree(pid: u32) {
+    let (process, children) = (Process::find(pid), children_of(pid));
+    process.inspect(|process| process.signal(Signal::KILL));
+    children.into_iter().for_each(kill_tree);
+}
+
 /// The usual limit of 256 or 1,024 would be reached before the limit on connections.
 pub fn raise_descriptor_limit() {
     use rustix::process::{Resource, getrlimit, setrlimit};

@@ -85,8 +85,13 @@ pub fn unless_exiting() {
 }
 
 fn exit(signal: i32) -> ! {
+    exit_with(128 + signal)
+}
+
+/// Ends the program from any thread, also while the main one is stuck.
+pub fn exit_with(code: i32) -> ! {
     CLEAN_UP.get().inspect(|clean_up| clean_up());
     super::children::end_all();
     // Not `process::exit`, which takes locks that a stuck thread may hold.
-    signal_hook::low_level::exit(128 + signal)
+    signal_hook::low_level::exit(code)
 }

@@ -86,8 +86,12 @@ pub fn near<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> V
 }
 
 pub fn did_you_mean<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<String> {
-    let names: Vec<_> =
-        near(typed, candidates).into_iter().map(|name| format!("`{}`", one_line(name))).collect();
+    question_about(&near(typed, candidates))
+}
+
+/// "Did you mean …?", or None without any names.
+pub fn question_about(names: &[&str]) -> Option<String> {
+    let names: Vec<_> = names.iter().map(|name| format!("`{}`", one_line(name))).collect();
     (!names.is_empty()).then(|| format!("Did you mean {}?", names.join(" or ")))
 }
 

@@ -23,7 +23,7 @@ pub fn complete(cli: &Cli, words: &[String]) -> Result<()> {
         _ => {}
     }
     let shell = cli.shell()?.quietly();
-    let mut candidates = shell.complete(core::specs(), words)?;
+    let mut candidates = shell.complete(&core::specs(), words)?;
     let plain: Vec<_> = words.iter().map(String::as_str).filter(|word| !word.starts_with('-')).collect();
     let names = match plain[..] {
         ["run", _] => plugin::script_names(cli.paths()),

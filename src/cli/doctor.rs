@@ -17,7 +17,7 @@ use crate::ui::check::Check;
 const TESTED_PI: [u32; 2] = [1, 10];
 
 pub fn run(cli: &Cli) -> Result<()> {
-    let (paths, shell) = (cli.paths(), cli.shell()?.quietly());
+    let (paths, shell) = (cli.paths(), cli.shell()?.afresh());
     let mut checks = vec![pi(), bridge(paths), tmux(), folders(paths), sessions(paths)];
     checks.extend(config(paths, shell.config_problems()));
     checks.extend(shell.checks()?);

@@ -11,7 +11,7 @@ use crate::plugin::command::{Spec, Type};
 
 /// The machine, and the words without its prefix.
 pub fn route(directory: &Directory, spec: &Spec, words: &[String]) -> Result<Option<(String, Vec<String>)>> {
-    let Ok(Parsed::Args(args)) = parser::parse(spec, "", words, Syntax::Shell) else { return Ok(None) };
+    let Ok(Parsed::Args(args, _)) = parser::parse(spec, "", words, Syntax::Shell) else { return Ok(None) };
     let given = spec
         .params
         .iter()

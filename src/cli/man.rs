@@ -14,7 +14,7 @@ pub fn write(overview: Command, specs: &[Spec], folder: &Path, wants_json: bool)
     let doing = || format!("cannot write to {}", folder.display());
     let page_of = |spec: &Spec| {
         let invocation = format!("pix {}", spec.name);
-        let command = parser::build(spec, &invocation, Syntax::Shell).long_about(spec.description.clone());
+        let command = parser::build(spec, &invocation, Syntax::Shell).long_about(spec.about().to_owned());
         command
             .about(spec.summary().to_owned())
             .display_name(format!("pix-{}", spec.name))

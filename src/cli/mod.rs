@@ -5,6 +5,7 @@ mod context;
 mod core;
 mod doctor;
 mod elsewhere;
+mod help;
 mod man;
 mod plugin;
 mod plugin_dev;
@@ -13,20 +14,20 @@ mod setup;
 
 use std::env;
 use std::process::ExitCode;
-
-use clap::{Arg, Command};
+use std::time::Duration;
 
 use self::context::{Cli, is_set, text};
 use crate::base::config::Config;
 use crate::base::error::{Error, Result};
 use crate::base::paths::Paths;
-use crate::base::{children, log, signals};
+use crate::base::waiting::Deadline;
+use crate::base::{children, duration, log, signals};
 use crate::client::launch;
 use crate::client::sessions::catalog::Catalog;
 use crate::client::sessions::{Caller, Directory};
 use crate::client::ssh::{self, Machine};
-use crate::plugin::command::parser::{self, json_flag};
-use crate::plugin::command::{Args, RESERVED, Spec, ask};
+use crate::plugin::command::{Args, Headline, RESERVED, Spec, ask, parser};
+use crate::ui::table::Canvas;
 use crate::{host, ui};
 
 pub fn main() -> ExitCode {
@@ -68,6 +69,9 @@ impl Cli {
             ("--host", [machine, rest @ ..]) => self.forward(machine, rest),
             ("--host", []) => Err(Error::usage("--host needs a machine's name")),
             (flag, _) if flag.starts_with("--host=") => self.forward(&flag["--host=".len()..], rest),
+            ("help", [flag]) if flag == "--all" => {
+                self.headlines().map(|all| ui::print(&help::every_command(all, Canvas::stdout())))
+            }
             ("help", [name]) => self.dispatch(&[name.clone(), "--help".into()]),
             ("help", _) => self.overview(&[]),
             (flag, _) if flag.starts_with('-') => self.overview(words),
@@ -90,9 +94,9 @@ impl Cli {
             }
             ("completions", _) => completions::print_script(text(&args(rest)?, "shell")),
             ("man", _) => {
-                let specs = self.specs()?;
+                let specs = [self.shell()?.specs(), core::specs()].concat();
                 man::write(
-                    with_commands(top_level(), &specs),
+                    help::with_commands(&specs),
                     &specs,
                     text(&args(rest)?, "folder").as_ref(),
                     self.wants_json,
@@ -113,6 +117,7 @@ impl Cli {
                     .hint("`pix --help` lists the commands."))
             }
             _ => {
+                Deadline::set_for_command(timeout_in(rest));
                 let shell = self.shell()?;
                 self.here_or_there(&shell.spec(name)?, rest, || shell.run_command(name, rest))
             }
@@ -152,34 +157,29 @@ impl Cli {
         }
     }
 
+    fn headlines(&self) -> Result<Vec<Headline>> {
+        Ok(self.shell()?.headlines().into_iter().chain(core::specs().iter().map(Spec::headline)).collect())
+    }
+
     /// `--help`, `--version`, and the error for any other flag before a command.
     fn overview(&self, words: &[String]) -> Result<()> {
-        match top_level().try_get_matches_from(words) {
+        match help::top_level().try_get_matches_from(words) {
             Err(error) if error.use_stderr() => return Err(parser::usage_error(&error)),
             Err(version) if version.kind() == clap::error::ErrorKind::DisplayVersion => {
                 ui::print(&version.to_string())
             }
-            _ => ui::print_help(&with_commands(top_level(), &self.specs()?).render_help()),
+            _ => ui::print(&help::overview(self.headlines()?, Canvas::stdout())),
         }
         Ok(())
     }
-
-    fn specs(&self) -> Result<Vec<Spec>> {
-        Ok(self.shell()?.specs().into_iter().chain(core::specs()).collect())
-    }
 }
 
-fn top_level() -> Command {
-    Command::new("pix")
-            .version(crate::base::VERSION)
-            .about("Find, message and control sessions of the Pi coding agent, and extend them in Lua.")
-            .after_help("Start with `pix install`, then `pix sessions`, `pix send` or `pix board`. `pix COMMAND --help` tells more.\n\nA TARGET is a session's name, its id or four or more characters from either end of it, or `.`. MACHINE:TARGET is one on another machine.")
-            .no_binary_name(true)
-            .disable_help_subcommand(true)
-            .arg(json_flag())
-            .arg(Arg::new("host").long("host").value_name("MACHINE").help("Run the command on another machine, through ssh"))
-}
-
-fn with_commands(top: Command, specs: &[Spec]) -> Command {
-    top.subcommands(specs.iter().map(|spec| Command::new(spec.name.clone()).about(spec.summary().to_owned())))
+/// `--timeout` also covers loading the plugins, and only they know how to parse the command's words. So this is a first look.
+fn timeout_in(words: &[String]) -> Option<Deadline> {
+    let flags = words.split(|word| word == "--").next()?;
+    let value = (0..flags.len()).rev().find_map(|at| match flags[at].strip_prefix("--timeout")? {
+        "" => flags.get(at + 1).map(String::as_str),
+        rest => rest.strip_prefix('='),
+    });
+    Some(Deadline::after(Duration::from_secs_f64(duration::seconds(&value?.into()).ok()?)))
 }

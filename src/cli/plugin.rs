@@ -91,7 +91,7 @@ fn new(cli: &Cli, name: &str, in_project: bool) -> Result<()> {
 }
 
 fn check(cli: &Cli, only: Option<&str>) -> Result<()> {
-    let shell = cli.shell()?.quietly();
+    let shell = cli.shell()?.afresh();
     let mut listings = shell.listings();
     if let Some(typed) = only {
         let hint = did_you_mean(typed, listings.iter().map(|listing| listing.name.as_str()));

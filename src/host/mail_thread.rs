@@ -32,7 +32,8 @@ impl<T> MailThread<T> {
         let serve = move || {
             for (sent, work) in to_do {
                 // Counted from when it was sent, or each errand in line would add its own wait to the next one's.
-                let news = locks::waiting_until(sent + limits::LOCK_WAIT, || {
+                let end = (sent + limits::LOCK_WAIT).max(Instant::now() + locks::USUAL_WAIT);
+                let news = locks::waiting_until(end, || {
                     work(&mut post);
                     post.take_news()
                 });

@@ -13,8 +13,8 @@ use xxhash_rust::xxh3::Xxh3;
 use super::charge::Charge;
 use super::places::Place;
 use super::tokens;
-use super::walk::{self, Found};
-use crate::base::limits;
+use super::walk::Found;
+use crate::base::{limits, stamp};
 use crate::harness::pi::session_file::entry::{Entry, Role, with_outline};
 use crate::harness::pi::session_file::reader::Reader;
 use crate::state::session::{self, Tokens};
@@ -95,8 +95,8 @@ fn read(
 ) -> io::Result<()> {
     let file = File::open(&found.path)?;
     let metadata = file.metadata()?;
-    let (inode, size, stamp) = (metadata.ino(), metadata.len(), walk::stamp(&metadata));
-    let final_stamp = (!walk::is_too_fresh(&metadata)).then_some(stamp);
+    let (inode, size, stamp) = (metadata.ino(), metadata.len(), stamp::of(&metadata));
+    let final_stamp = (!stamp::is_too_fresh(&metadata)).then_some(stamp);
     let known = known.filter(|known| {
         let may_be_appended = known.inode == inode && (size > known.size || stamp == known.stamp);
         may_be_appended && known.facts.is_some() && known.still_holds_for(&file).unwrap_or(false)

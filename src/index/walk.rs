@@ -5,11 +5,10 @@ use std::fs::{self, Metadata};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::base::parallel;
+use crate::base::{parallel, stamp};
 
 const DEEPEST: usize = 12;
 const FOLDERS_FOR_A_THREAD: usize = 8;
@@ -19,26 +18,6 @@ pub struct Found {
     pub key: i64,
     pub stamp: i64,
     pub size: u64,
-}
-
-/// The change time is in it because, unlike the modification time, no program can set it back.
-pub fn stamp(file: &Metadata) -> i64 {
-    let parts = [
-        file.ino().cast_signed(),
-        file.len().cast_signed(),
-        file.mtime(),
-        file.mtime_nsec(),
-        file.ctime(),
-        file.ctime_nsec(),
-    ];
-    xxh3_64(parts.map(i64::to_le_bytes).as_flattened()).cast_signed()
-}
-
-/// A second change within one tick of the file system's clock would leave the stamp as it is.
-pub fn is_too_fresh(file: &Metadata) -> bool {
-    let tick = if file.ctime_nsec() == 0 { Duration::from_secs(2) } else { Duration::from_millis(12) };
-    let changed = UNIX_EPOCH + Duration::new(file.ctime().max(0).cast_unsigned(), file.ctime_nsec() as u32);
-    SystemTime::now().duration_since(changed).is_ok_and(|age| age < tick)
 }
 
 /// Equal for the same files with the same stamps, in any order.
@@ -133,7 +112,7 @@ impl Found {
         Self {
             key: xxh3_64(path.as_os_str().as_bytes()).cast_signed(),
             path,
-            stamp: stamp(file),
+            stamp: stamp::of(file),
             size: file.len(),
         }
     }

@@ -9,14 +9,14 @@ use mlua::{Lua, Value};
 use serde_json::json;
 
 use super::json::{self, Data};
+use super::loader::Need;
 use super::plugin::{Command, Plugin};
 use super::runtime::{Runtime, Surface};
 use super::scope::{Scope, Via};
 use crate::base::error::{Error, Result};
-use crate::base::text;
 use crate::client::sessions::catalog::Catalog;
 use crate::plugin::command::complete::{self, Candidate};
-use crate::plugin::command::{self, Args, Param, Spec};
+use crate::plugin::command::{self, Args, Headline, Param, Spec, unknown};
 
 #[derive(Clone)]
 pub struct PluginCommand {
@@ -27,60 +27,53 @@ pub struct PluginCommand {
 impl Runtime {
     /// A later plugin's command replaces an earlier one's.
     pub fn commands(self: &Rc<Self>) -> BTreeMap<String, PluginCommand> {
-        self.load_the_rest();
-        self.loaded_commands()
+        let commands = self.commands_of(Need::Everything);
+        commands.into_iter().map(|entry| (entry.command.spec.name.clone(), entry)).collect()
     }
 
-    pub fn load_the_rest(self: &Rc<Self>) {
-        if self.only_for.take().is_some() {
-            self.refresh(false);
+    pub fn headlines(self: &Rc<Self>) -> Vec<Headline> {
+        self.plugins(Need::Nothing);
+        self.declared_commands()
+    }
+
+    pub fn command(self: &Rc<Self>, name: &str) -> Result<PluginCommand> {
+        let found =
+            self.commands_of(Need::Command(name)).into_iter().rfind(|entry| entry.command.spec.name == name);
+        found.ok_or_else(|| unknown::error(name, &self.headlines()))
+    }
+
+    /// Among the plugins' commands and `more`. `words` end with the one being typed, which may be empty.
+    pub async fn complete(self: &Rc<Self>, more: &[Spec], words: &[String]) -> Vec<Candidate> {
+        let catalog = Catalog { is_shell: false, ..self.catalog() };
+        let (name, rest) = match words {
+            [] => return Vec::new(),
+            [typed] => {
+                return complete::names(
+                    &[self.headlines(), more.iter().map(Spec::headline).collect()].concat(),
+                    typed,
+                );
+            }
+            [name, rest @ ..] => (name, rest),
+        };
+        if let Some(spec) = more.iter().find(|spec| spec.name == *name) {
+            return complete::arguments(spec, rest, &catalog, async |_| None).await;
         }
-    }
-
-    /// Among the plugins' commands and `more`.
-    pub async fn complete(self: &Rc<Self>, more: Vec<Spec>, words: &[String]) -> Vec<Candidate> {
-        let (specs, catalog) = ([self.specs(), more].concat(), Catalog { is_shell: false, ..self.catalog() });
-        let ask = async |spec: &Spec, param: &Param| {
-            let entry = self.command(&spec.name).ok()?;
+        let Ok(entry) = self.command(name) else { return Vec::new() };
+        let ask = async |param: &Param| {
             let function = entry.command.completers.get(&param.name)?;
             let scope = Scope::new(self, &entry.plugin, Via::Event);
             let values = scope.call(function, context(&scope, Via::Call).ok()?).await.ok()?.pop_front()?;
             serde_json::from_value(as_json(&self.vm.lua, &values).ok()?).ok()
         };
-        complete::complete(&specs, words, &catalog, ask).await
+        complete::arguments(&entry.command.spec, rest, &catalog, ask).await
     }
 
-    /// For a shell, which runs one command.
-    pub fn first_command(self: &Rc<Self>, name: &str) -> Result<PluginCommand> {
-        self.only_for.replace(Some(name.to_owned()));
-        self.loaded_commands().remove(name).map_or_else(|| self.command(name), Ok)
-    }
-
-    fn loaded_commands(self: &Rc<Self>) -> BTreeMap<String, PluginCommand> {
-        let mut commands = BTreeMap::new();
-        for plugin in self.plugins() {
-            for command in &plugin.registered.borrow().commands {
-                commands.insert(
-                    command.spec.name.clone(),
-                    PluginCommand { plugin: plugin.clone(), command: command.clone() },
-                );
-            }
-        }
-        commands
-    }
-
-    pub fn specs(self: &Rc<Self>) -> Vec<Spec> {
-        self.commands().into_values().map(|entry| entry.command.spec.clone()).collect()
-    }
-
-    pub fn command(self: &Rc<Self>, name: &str) -> Result<PluginCommand> {
-        let mut commands = self.commands();
-        commands.remove(name).ok_or_else(|| {
-            let names = commands.keys().map(String::as_str).chain(command::RESERVED.iter().copied());
-            let near = text::did_you_mean(name, names).map(|near| near + " ").unwrap_or_default();
-            let hint = near + "`pix --help` lists the commands, and `pix sessions` the sessions.";
-            Error::usage(format!("there is no command `{}`", text::one_line(name))).hint(hint)
-        })
+    fn commands_of(self: &Rc<Self>, need: Need) -> Vec<PluginCommand> {
+        let of = |plugin: Rc<Plugin>| {
+            let commands = plugin.registered.borrow().commands.clone();
+            commands.into_iter().map(move |command| PluginCommand { plugin: plugin.clone(), command })
+        };
+        self.plugins(need).into_iter().flat_map(of).collect()
     }
 }
 

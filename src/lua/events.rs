@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::commands::{as_json, context};
 use super::json::{self, Data, Nulls};
+use super::loader::Need;
 use super::plugin::{Handler, Plugin};
 use super::runtime::Runtime;
 use super::scope::{Scope, Via};
@@ -99,7 +100,7 @@ impl Runtime {
             "before_agent_start" => self.gather_context(event).await,
             "session_before_compact" => self.gather_summary(event).await,
             name => {
-                self.announce(&self.plugins(), name, event).await;
+                self.announce(&self.loaded_plugins(), name, event).await;
                 Value::Null
             }
         }
@@ -120,7 +121,7 @@ impl Runtime {
         if let Some(name) = self.broken_guards().first() {
             return json!({ "block": true, "reason": format!("Blocked, because the pix plugin {name} checks tool calls and does not load.") });
         }
-        for listener in self.listeners(&self.plugins(), "tool_call") {
+        for listener in self.listeners(&self.loaded_plugins(), "tool_call") {
             let name = listener.scope.plugin.name();
             let reason = match listener.ask(event).await {
                 Ok(Value::String(reason)) => reason,
@@ -140,7 +141,7 @@ impl Runtime {
 
     async fn gather_context(self: &Rc<Self>, event: &Value) -> Value {
         let (mut context, mut system) = (Vec::new(), Vec::new());
-        for listener in self.listeners(&self.plugins(), "before_agent_start") {
+        for listener in self.listeners(&self.loaded_plugins(), "before_agent_start") {
             match listener.ask(event).await {
                 Ok(Value::Null | Value::Bool(false)) => {}
                 Ok(Value::String(text)) => context.push(text),
@@ -157,7 +158,7 @@ impl Runtime {
 
     /// A user's plugin is asked before a built-in one.
     async fn gather_summary(self: &Rc<Self>, event: &Value) -> Value {
-        for listener in self.listeners(&self.plugins(), "session_before_compact").iter().rev() {
+        for listener in self.listeners(&self.loaded_plugins(), "session_before_compact").iter().rev() {
             match listener.ask(event).await {
                 Ok(answer) if answer["summary"].is_string() => return answer,
                 Ok(_) => {}
@@ -169,8 +170,7 @@ impl Runtime {
 
     /// A handler that fails stops the launch, since what it would have added may be a restriction.
     pub async fn amend_launch(self: &Rc<Self>, mut plan: Plan) -> Result<Plan> {
-        self.load_the_rest();
-        for Listener { scope, handler } in self.listeners(&self.plugins(), "launch") {
+        for Listener { scope, handler } in self.listeners(&self.plugins(Need::LaunchHandlers), "launch") {
             let amending = async {
                 let event = json::to_lua(&self.vm.lua, &json!(plan), Nulls::AsNil)?;
                 let args = (&event, context(&scope, Via::Event)?);
@@ -201,7 +201,7 @@ impl Runtime {
                 plugin.registered.borrow().requests.iter().find(|handler| handler.name == name).cloned();
             handler.map(|handler| (plugin, handler))
         };
-        let found = self.plugins().into_iter().rev().find_map(find);
+        let found = self.loaded_plugins().into_iter().rev().find_map(find);
         let (plugin, handler) = found.ok_or_else(|| crate::client::protocol::unsupported(name))?;
         let scope = Scope::new(self, &plugin, Via::Request);
         let args = (json::to_lua(&self.vm.lua, request, Nulls::AsNil)?, context(&scope, Via::Request)?);

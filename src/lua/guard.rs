@@ -4,7 +4,8 @@ use std::cell::Cell;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use mlua::{HookTriggers, Lua, VmState};
+use mlua::debug::DebugEvent;
+use mlua::{Function, HookTriggers, Lua, VmState};
 use tokio::sync::{Notify, watch};
 
 use crate::base::error::Result;
@@ -20,6 +21,8 @@ pub struct Stretch {
     pub culprit: Stuck,
 }
 
+pub type CallListener = Box<dyn Fn(Function)>;
+
 #[derive(Default)]
 pub struct Guard {
     pub stretch: watch::Sender<Option<Stretch>>,
@@ -27,32 +30,34 @@ pub struct Guard {
     pub memory_full: Notify,
     since: Cell<Option<Instant>>,
     is_tripped: Cell<bool>,
+    trips: Cell<usize>,
     is_armed: Cell<bool>,
     is_recovering: Cell<bool>,
 }
 
 impl Guard {
-    /// Returns whether it was armed before.
-    pub fn arm(self: &Rc<Self>, lua: &Lua) -> Result<bool> {
-        if self.is_armed.replace(true) {
-            return Ok(true);
-        }
+    pub fn arm(self: &Rc<Self>, lua: &Lua, on_call: Option<CallListener>) -> Result<()> {
+        self.is_armed.set(true);
         let guard = self.clone();
+        let counting = HookTriggers::new().every_nth_instruction(INSTRUCTIONS_BETWEEN_CHECKS);
         lua.set_memory_limit(limits::LUA_BYTES)?;
-        lua.set_global_hook(
-            HookTriggers::new().every_nth_instruction(INSTRUCTIONS_BETWEEN_CHECKS),
-            move |_, _| {
-                if guard.since.get().is_none_or(|since| since.elapsed() < limits::LUA_STRETCH) {
-                    return Ok(VmState::Continue);
-                }
+        lua.set_global_hook(HookTriggers { on_calls: on_call.is_some(), ..counting }, move |_, frame| {
+            if let Some(listener) = on_call.as_ref().filter(|_| frame.event() != DebugEvent::Count) {
+                listener(frame.function());
+            } else if guard.since.get().is_some_and(|since| since.elapsed() >= limits::LUA_STRETCH) {
                 guard.is_tripped.set(true);
-                Err(mlua::Error::runtime(format!(
-                    "stopped after {} s without yielding",
-                    limits::LUA_STRETCH.as_secs()
-                )))
-            },
-        )?;
-        Ok(false)
+                guard.trips.update(|trips| trips + 1);
+                let seconds = limits::LUA_STRETCH.as_secs();
+                return Err(mlua::Error::runtime(format!("stopped after {seconds} s without yielding")));
+            }
+            Ok(VmState::Continue)
+        })?;
+        Ok(())
+    }
+
+    /// How often the time limit has struck.
+    pub fn trips(&self) -> usize {
+        self.trips.get()
     }
 
     pub fn disarm(&self, lua: &Lua) -> Result<()> {

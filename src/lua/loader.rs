@@ -3,16 +3,14 @@
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use futures_util::FutureExt;
-
 use super::plugin::Plugin;
 use super::runtime::Runtime;
-use super::scope::{Scope, Via};
 use super::slot::Slot;
+use super::watchdog;
 use crate::base::config::Config;
-use crate::base::error::{Error, Result};
-use crate::harness::pi::bridge::frames::Stuck;
-use crate::plugin::{self, Activation, File, Source};
+use crate::base::error::Error;
+use crate::plugin::cache::{Cache, Declared, Finding};
+use crate::plugin::{self, Activation};
 
 #[derive(Default)]
 pub struct Changes {
@@ -20,40 +18,79 @@ pub struct Changes {
     pub started: Vec<Rc<Plugin>>,
 }
 
+/// Which plugins have to be loaded. Of the others it is enough to know what they declare.
+#[derive(Clone, Copy)]
+pub enum Need<'a> {
+    Nothing,
+    Command(&'a str),
+    LaunchHandlers,
+    Everything,
+}
+
+impl Need<'_> {
+    fn includes(self, declared: &Declared) -> bool {
+        match self {
+            Self::Nothing => false,
+            Self::Command(name) => declared.commands.iter().any(|command| command.name == name),
+            Self::LaunchHandlers => declared.amends_launches,
+            Self::Everything => true,
+        }
+    }
+}
+
 impl Runtime {
-    /// In the order of precedence, lowest first. They load on first use, which spares most scripts the time.
-    pub fn plugins(self: &Rc<Self>) -> Vec<Rc<Plugin>> {
+    /// The loaded plugins, lowest precedence first, which are at least those that are needed.
+    /// Nothing is looked at before the first call, which spares most scripts the time.
+    pub fn plugins(self: &Rc<Self>, need: Need) -> Vec<Rc<Plugin>> {
         if !self.has_loaded.get() {
-            self.refresh(false);
+            self.refresh(need, false);
             self.report_problems();
         }
-        self.slots.borrow().iter().filter_map(|slot| slot.good.clone()).collect()
+        let is_needed = |slot: &Slot| slot.deferred.as_ref().is_some_and(|declared| need.includes(declared));
+        loop {
+            // No borrow may last while Lua runs.
+            let Some(at) = self.slots.borrow().iter().rposition(is_needed) else {
+                return self.loaded_plugins();
+            };
+            let mut slot = Slot { deferred: None, ..self.slots.borrow()[at].clone() };
+            self.load_into(&mut slot, None);
+            let has_failed = slot.failed.is_some();
+            self.slots.borrow_mut()[at] = slot;
+            if has_failed {
+                self.report_problems();
+            }
+        }
     }
 
-    /// Loads what is new or has changed, or with `force` everything. What fails leaves its last good version in use.
-    pub fn refresh(self: &Rc<Self>, force: bool) -> Changes {
+    /// Loads what is new or has changed, or with `force` all that is needed. What fails leaves its last good version in use.
+    pub fn refresh(self: &Rc<Self>, need: Need, force: bool) -> Changes {
+        let _span = tracing::debug_span!("plugins").entered();
         self.has_loaded.set(true);
-        let before = self.plugins();
+        let (before, paths) = (self.loaded_plugins(), &self.directory.paths);
         self.read_config();
         let config = self.config();
+        let mut cache = self.may_defer.get().then(|| Cache::read(paths));
         let mut slots = Vec::<Slot>::new();
         // Highest first: a plugin only loads if none above it has its name.
-        for (source, mut activation) in plugin::discover(&self.directory.paths).into_iter().rev() {
+        for (source, mut activation) in plugin::discover(paths).into_iter().rev() {
             if !config.is_enabled(&source.name) {
                 activation = Activation::Disabled;
-            } else if slots.iter().any(|slot| slot.source.name == source.name && slot.good.is_some()) {
+            } else if slots.iter().any(|slot| slot.source.name == source.name && slot.is_in_use()) {
                 activation = Activation::Replaced;
             }
-            let mut slot = Slot { source, activation, good: None, failed: None };
-            if activation == Activation::Active && !self.can_skip(&slot.source, &config) {
-                self.fill(&mut slot, &config, force);
+            let mut slot = Slot::new(source, activation);
+            match &mut cache {
+                _ if activation != Activation::Active => {}
+                Some(cache) => self.fill_from_cache(&mut slot, cache, need, force),
+                None => self.fill(&mut slot, &config, force),
             }
             slots.push(slot);
         }
         slots.reverse();
         self.slots.replace(slots);
+        cache.into_iter().for_each(|cache| cache.save(paths));
 
-        let after = self.plugins();
+        let after = self.loaded_plugins();
         let missing_from = |these: &[Rc<Plugin>], those: &[Rc<Plugin>]| -> Vec<_> {
             these.iter().filter(|one| !those.iter().any(|other| Rc::ptr_eq(one, other))).cloned().collect()
         };
@@ -72,14 +109,18 @@ impl Runtime {
         paths
     }
 
-    /// Loading them all would double what a quick command takes. Their settings are still checked.
-    fn can_skip(&self, source: &Source, config: &Config) -> bool {
-        let (Some(command), File::Embedded(file)) = (&*self.only_for.borrow(), &source.file) else {
-            return false;
-        };
-        let definition = format!("name = \"{command}\"");
-        !config.plugins.contains_key(&source.name)
-            && memchr::memmem::find(file.contents(), definition.as_bytes()).is_none()
+    fn fill_from_cache(self: &Rc<Self>, slot: &mut Slot, cache: &mut Cache, need: Need, force: bool) {
+        match cache.get(&slot.source, &self.config().settings(&slot.source.name)).filter(|_| !force) {
+            Some(Finding::Declares(declared)) if !need.includes(declared) => {
+                slot.deferred = Some(declared.clone())
+            }
+            Some(Finding::Stuck { reason, .. }) => {
+                let error = Error::failed(reason).hint(watchdog::LEFT_OUT);
+                slot.failed = self.new_plugin(slot.source.clone()).ok().map(|plugin| (plugin, error));
+            }
+            Some(_) => self.load_into(slot, None),
+            None => self.load_into(slot, Some(cache)),
+        }
     }
 
     fn fill(self: &Rc<Self>, slot: &mut Slot, config: &Config, force: bool) {
@@ -95,46 +136,7 @@ impl Runtime {
                 && !plugin.inputs.borrow().have_changed()
         };
         if force || !slot.latest().is_some_and(is_current) {
-            self.load_into(slot);
+            self.load_into(slot, None);
         }
-    }
-
-    pub fn load_into(self: &Rc<Self>, slot: &mut Slot) {
-        let Ok(plugin) = self.new_plugin(slot.source.clone()) else { return };
-        if let Some(old) = &slot.good {
-            plugin.display.borrow_mut().fields = old.display.borrow().fields.clone();
-        }
-        match self.load(&plugin) {
-            Ok(()) => (slot.good, slot.failed) = (Some(plugin), None),
-            Err(error) => {
-                // It may have failed by filling the memory.
-                let _ = (plugin.environment.clear(), plugin.modules.clear(), plugin.registered.take());
-                slot.failed = Some((plugin, error));
-            }
-        }
-    }
-
-    fn load(self: &Rc<Self>, plugin: &Rc<Plugin>) -> Result<()> {
-        let chunk = plugin.compile(&self.vm, &self.directory.paths)?;
-        let stuck: Vec<_> = self
-            .handover
-            .stuck
-            .iter()
-            .filter(|stuck| stuck.version.as_ref() == plugin.version.get())
-            .collect();
-        if let [Stuck { was_loading: true, .. }] | [_, _, ..] = stuck[..] {
-            let (file, when) = (
-                plugin.source.file.label(&self.directory.paths),
-                if stuck.len() == 1 { "while loading" } else { "twice" },
-            );
-            return Err(Error::failed(format!("{file} got stuck {when}")));
-        }
-        // In a shell too, or one bad plugin would hang every command.
-        let was_armed = self.vm.guard.arm(&self.vm.lua)?;
-        let loaded = Scope::new(self, plugin, Via::Load).call(&chunk, ()).now_or_never();
-        if !was_armed {
-            self.vm.guard.disarm(&self.vm.lua)?;
-        }
-        loaded.ok_or_else(|| Error::failed("it yielded while loading"))?.map(drop)
     }
 }

@@ -8,13 +8,15 @@ use std::time::Duration;
 use mlua::{Function, Lua, Table};
 use serde_json::{Map, Value};
 use tokio_util::sync::CancellationToken;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::task_handle::Task;
 use super::vm::Vm;
 use crate::base::error::{Error, Result};
 use crate::base::paths::Paths;
+use crate::plugin::cache::Declared;
 use crate::plugin::command::Spec;
-use crate::plugin::inputs::{self, Inputs};
+use crate::plugin::inputs::Inputs;
 use crate::plugin::{self, File, Source};
 
 const MOST_NOTICES: usize = 10;
@@ -94,10 +96,19 @@ impl Plugin {
         &self.source.name
     }
 
+    pub fn declared(&self) -> Declared {
+        let registered = self.registered.borrow();
+        Declared {
+            commands: registered.commands.iter().map(|command| command.spec.headline()).collect(),
+            amends_launches: registered.events.iter().any(|handler| handler.name == "launch"),
+            settings: registered.settings.clone(),
+        }
+    }
+
     pub fn compile(&self, vm: &Vm, paths: &Paths) -> Result<Function> {
         let label = self.source.file.label(paths);
         let code = self.read(&self.source.file)?;
-        self.version.get_or_init(|| format!("{label}#{:x}", inputs::digest(&code)));
+        self.version.get_or_init(|| format!("{label}#{:x}", xxh3_64(&code)));
         self.chunk(vm, paths, &self.source.file, &code)
     }
 

@@ -6,6 +6,7 @@
 ---@field is_tripped fun(): boolean
 ---@field write fun(text: string)
 ---@field exit fun(code: integer)
+---@field note_variable fun(name: string)
 ---@field modules fun(): table<string, any>
 ---@field find_module fun(name: string): function|false|nil, string
 local native = ...
@@ -119,6 +120,16 @@ rawset(io, "write", function(...)
   end
   write(table.concat(texts))
   return stdout
+end)
+
+local getenv = os.getenv
+
+rawset(os, "getenv", function(name)
+  if type(name) ~= "string" and type(name) ~= "number" then
+    error(("bad argument #1 to 'getenv' (string expected, got %s)"):format(type(name)), 2)
+  end
+  native.note_variable(tostring(name))
+  return getenv(tostring(name))
 end)
 
 rawset(os, "exit", function(code)

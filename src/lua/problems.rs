@@ -1,7 +1,5 @@
 //! What is wrong with the plugins and config.toml, and saying so once.
 
-use std::rc::Rc;
-
 use super::runtime::Runtime;
 use super::slot::Slot;
 use crate::base::config::Config;
@@ -25,7 +23,7 @@ impl Runtime {
         self.slots.borrow().iter().any(|slot| slot.activation == Activation::Untrusted)
     }
 
-    pub fn config_problems(self: &Rc<Self>) -> Vec<Error> {
+    pub fn config_problems(&self) -> Vec<Error> {
         if let Some(error) = self.config_error.borrow().clone() {
             return vec![error];
         }
@@ -39,7 +37,7 @@ impl Runtime {
     }
 
     /// Each problem is said when it appears, and not again while it lasts.
-    pub fn report_problems(self: &Rc<Self>) {
+    pub fn report_problems(&self) {
         let mut problems: Vec<_> =
             self.config_problems().iter().chain(&self.load_failures()).map(Error::explain).collect();
         if self.surface.is_host() && self.has_untrusted_plugins() {
@@ -65,13 +63,10 @@ impl Runtime {
         }
     }
 
-    fn unknown_tools(self: &Rc<Self>, config: &Config) -> Vec<Error> {
-        let commands = if config.tools.disabled.is_empty() { Default::default() } else { self.commands() };
-        let tools: Vec<_> = commands
-            .iter()
-            .filter(|(_, entry)| entry.command.spec.tool)
-            .map(|(name, _)| name.as_str())
-            .collect();
+    fn unknown_tools(&self, config: &Config) -> Vec<Error> {
+        let commands = if config.tools.disabled.is_empty() { Vec::new() } else { self.declared_commands() };
+        let tools: Vec<_> =
+            commands.iter().filter(|command| command.is_tool).map(|command| command.name.as_str()).collect();
         // A name that resembles none may belong to a plugin that is off, or to another project.
         let misspelt =
             config.tools.disabled.iter().filter(|name| !tools.contains(&name.as_str())).filter_map(|name| {
@@ -94,11 +89,9 @@ impl Runtime {
             let problem = |hint| config.problem_at(&table, format!("there is no plugin `{name}`")).hint(hint);
             return hint.map(problem).into_iter().collect();
         }
-        let plugin = slots.iter().filter(|slot| slot.source.name == name).find_map(|slot| slot.good.as_ref());
-        let is_builtin = plugin.is_some_and(|plugin| plugin.source.origin == Origin::Builtin);
-        let declared = plugin
-            .and_then(|plugin| plugin.registered.borrow().settings.clone())
-            .or(is_builtin.then(Vec::new));
+        let in_use = slots.iter().find(|slot| slot.source.name == name && slot.is_in_use());
+        let is_builtin = in_use.is_some_and(|slot| slot.source.origin == Origin::Builtin);
+        let declared = in_use.and_then(|slot| slot.declared()?.settings).or(is_builtin.then(Vec::new));
         let mut known: Vec<_> = match &declared {
             Some(declared) => declared.iter().map(String::as_str).collect(),
             None => {

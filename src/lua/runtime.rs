@@ -1,6 +1,7 @@
 //! The Lua state of a process, with its plugins and settings.
 
 use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use rusqlite::Connection;
@@ -17,6 +18,7 @@ use crate::client::sessions::Directory;
 use crate::client::sessions::catalog::Catalog;
 use crate::harness::pi::bridge::frames::Handover;
 use crate::plugin::Source;
+use crate::plugin::command::Headline;
 use crate::state::db;
 use crate::state::session::Session;
 use crate::ui;
@@ -41,8 +43,8 @@ pub struct Runtime {
     pub config_error: RefCell<Option<Error>>,
     pub slots: RefCell<Vec<Slot>>,
     pub has_loaded: Cell<bool>,
-    /// While set, the built-in plugins that cannot have this command are left unloaded.
-    pub only_for: RefCell<Option<String>>,
+    /// Plugins may be left unloaded until they are needed. Not where their files are watched.
+    pub may_defer: Cell<bool>,
     /// The problems that the user has been told of.
     pub reported: RefCell<Vec<String>>,
     pub handover: Handover,
@@ -50,7 +52,7 @@ pub struct Runtime {
     pub inputs_grew: Notify,
     /// Something failed in the background.
     pub has_failed: Cell<bool>,
-    /// That machine asks its other hosts itself.
+    /// The command came through ssh, from a pix that asks the other machines itself.
     pub is_for_another_machine: Cell<bool>,
     state: OnceCell<Connection>,
     /// Writes that wait for `state.db` line up here.
@@ -61,13 +63,13 @@ impl Runtime {
     pub fn new(vm: Vm, directory: Directory, surface: Surface, handover: Handover) -> Rc<Self> {
         Rc::new(Self {
             vm,
+            may_defer: Cell::new(!surface.is_host()),
             surface,
             directory,
             config: RefCell::default(),
             config_error: RefCell::default(),
             slots: RefCell::default(),
             has_loaded: Cell::new(false),
-            only_for: RefCell::default(),
             reported: RefCell::default(),
             handover,
             inputs_grew: Notify::new(),
@@ -117,6 +119,22 @@ impl Runtime {
         self.config_error.replace(read.as_ref().err().cloned());
         let mut config = self.config.borrow_mut();
         *config = Some(read.map(Rc::new).unwrap_or_else(|_| config.take().unwrap_or_default()));
+    }
+
+    /// Every plugin's commands, by name, without loading any. A later plugin's replaces an earlier one's.
+    pub fn declared_commands(&self) -> Vec<Headline> {
+        let slots = self.slots.borrow();
+        let commands = slots.iter().filter_map(Slot::declared).flat_map(|declared| declared.commands);
+        commands
+            .map(|command| (command.name.clone(), command))
+            .collect::<BTreeMap<_, _>>()
+            .into_values()
+            .collect()
+    }
+
+    /// In the order of precedence, lowest first.
+    pub fn loaded_plugins(&self) -> Vec<Rc<Plugin>> {
+        self.slots.borrow().iter().filter_map(|slot| slot.good.clone()).collect()
     }
 
     pub fn new_plugin(&self, source: Source) -> Result<Rc<Plugin>> {

@@ -4,8 +4,10 @@ use std::rc::Rc;
 
 use super::plugin::Plugin;
 use crate::base::error::Error;
+use crate::plugin::cache::Declared;
 use crate::plugin::{Activation, Source};
 
+#[derive(Clone)]
 pub struct Slot {
     pub source: Source,
     pub activation: Activation,
@@ -13,9 +15,23 @@ pub struct Slot {
     pub good: Option<Rc<Plugin>>,
     /// A later one that did not.
     pub failed: Option<(Rc<Plugin>, Error)>,
+    /// What the cache says of a plugin that this process has had no need to load.
+    pub deferred: Option<Declared>,
 }
 
 impl Slot {
+    pub fn new(source: Source, activation: Activation) -> Self {
+        Self { source, activation, good: None, failed: None, deferred: None }
+    }
+
+    pub fn is_in_use(&self) -> bool {
+        self.good.is_some() || self.deferred.is_some()
+    }
+
+    pub fn declared(&self) -> Option<Declared> {
+        self.good.as_ref().map(|plugin| plugin.declared()).or_else(|| self.deferred.clone())
+    }
+
     pub fn latest(&self) -> Option<&Rc<Plugin>> {
         self.failed.as_ref().map(|(plugin, _)| plugin).or(self.good.as_ref())
     }

@@ -3,7 +3,7 @@
 use std::process;
 use std::rc::Rc;
 
-use mlua::{BorrowedBytes, Function, Lua, Table, Value};
+use mlua::{BorrowedBytes, Function, Lua, LuaString, Table, Value};
 
 use super::guard::Guard;
 use super::runtime::Surface;
@@ -20,6 +20,7 @@ pub fn adapt(lua: &Lua, guard: Rc<Guard>, is_host: bool) -> mlua::Result<Table> 
     native.raw_set("is_tripped", lua.create_function(move |_, ()| Ok(guard.is_tripped()))?)?;
     native.raw_set("write", lua.create_function(|_, text: BorrowedBytes| write(&text))?)?;
     native.raw_set("exit", lua.create_function(|_, code: i32| exit(code))?)?;
+    native.raw_set("note_variable", lua.create_function(|_, name: LuaString| note_variable(&name))?)?;
     native.raw_set("modules", lua.create_function(|_, ()| Ok(scope()?.plugin.modules.clone()))?)?;
     native.raw_set("find_module", lua.create_function(|_, name: String| find_module(&name))?)?;
     lua.load(include_str!("prelude.lua")).set_name("=pix").call(native)
@@ -37,6 +38,14 @@ fn write(text: &[u8]) -> mlua::Result<()> {
             scope.log(Level::Info, String::from_utf8_lossy(text).trim_end())
         }
         (Surface::Shell { .. }, _) => ui::write(text),
+    }
+    Ok(())
+}
+
+/// What a plugin declares may depend on the variables that it reads as it loads.
+fn note_variable(name: &LuaString) -> mlua::Result<()> {
+    if let Some(scope) = Scope::current().ok().filter(|scope| scope.origin == Via::Load) {
+        scope.plugin.inputs.borrow_mut().variables.insert(name.to_string_lossy());
     }
     Ok(())
 }

@@ -1,30 +1,31 @@
-//! The files that a plugin was made from, to tell when it must be loaded again.
+//! What a plugin read as it loaded, to tell when it must be loaded again.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 
-/// By content, since times are too coarse for two saves in a row. None is a file that was looked for in vain.
-#[derive(Clone, Debug, Default)]
-pub struct Inputs(BTreeMap<PathBuf, Option<u64>>);
+use xxhash_rust::xxh3::xxh3_64;
 
-pub fn digest(content: &[u8]) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    content.hash(&mut hasher);
-    hasher.finish()
+#[derive(Clone, Debug, Default)]
+pub struct Inputs {
+    /// A digest of each file's content, since times are too coarse for two saves in a row. None if it was missing.
+    files: BTreeMap<PathBuf, Option<u64>>,
+    /// The names of environment variables.
+    pub variables: BTreeSet<String>,
+    /// It also used something that pix cannot keep track of, such as the clock or a program's output.
+    pub has_untracked: bool,
 }
 
 impl Inputs {
     pub fn record(&mut self, path: PathBuf, content: Option<&[u8]>) {
-        self.0.insert(path, content.map(digest));
+        self.files.insert(path, content.map(xxh3_64));
     }
 
     pub fn have_changed(&self) -> bool {
-        self.0.iter().any(|(path, known)| fs::read(path).ok().as_deref().map(digest) != *known)
+        self.files.iter().any(|(path, known)| fs::read(path).ok().as_deref().map(xxh3_64) != *known)
     }
 
     pub fn paths(&self) -> Vec<PathBuf> {
-        self.0.keys().cloned().collect()
+        self.files.keys().cloned().collect()
     }
 }

@@ -1,5 +1,6 @@
 //! Finds the Lua files that pix runs: plugins and scripts, built in or the user's.
 
+pub mod cache;
 pub mod command;
 pub mod inputs;
 pub mod scaffold;

@@ -1,6 +1,6 @@
 //! `state.db`: what cannot be rebuilt. It is migrated, and never deleted or replaced.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
@@ -16,8 +16,6 @@ const MIGRATIONS: &[&str] = &[include_str!("migrations/v1.sql"), include_str!("m
 
 /// Past this size, the next process to open the database empties the write-ahead log.
 const LOG_BYTES: u64 = 4 * 1024 * 1024;
-/// Other pix processes hold the lock for less. A wait this short is not worth letting other work in between.
-const USUAL_LOCK_WAIT: Duration = Duration::from_millis(200);
 const LOCK_HOLDER: &str = "another program to unlock state.db";
 
 pub fn open(paths: &Paths) -> Result<Connection> {
@@ -66,14 +64,14 @@ pub fn open(paths: &Paths) -> Result<Connection> {
 /// Moves the write-ahead log into `state.db`, so that a copy of that file alone holds everything.
 pub fn checkpoint(db: &Connection) {
     let moving = || db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
-    if let Err(error) = locks::waiting_until(Instant::now() + USUAL_LOCK_WAIT, moving) {
+    if let Err(error) = locks::waiting_until(Instant::now() + locks::USUAL_WAIT, moving) {
         tracing::warn!("cannot move the write-ahead log into state.db: {error}");
     }
 }
 
 /// Runs `write`, and again while the database is locked. The thread goes on with its other tasks meanwhile.
 pub async fn patiently<T>(since: Instant, write: impl Fn() -> Result<T>) -> Result<T> {
-    let (mut holdup, blocks_until) = (Holdup::new(LOCK_HOLDER), Instant::now() + USUAL_LOCK_WAIT);
+    let (mut holdup, blocks_until) = (Holdup::new(LOCK_HOLDER), Instant::now() + locks::USUAL_WAIT);
     loop {
         match locks::waiting_until(blocks_until, &write) {
             Err(error) if is_locked(&error) && since.elapsed() < limits::LOCK_WAIT => holdup.pause().await?,

@@ -1,10 +1,13 @@
 //! Waits for a SQLite database that another connection has locked.
 
 use std::cell::{Cell, RefCell};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crate::base::limits;
 use crate::base::waiting::Holdup;
+
+/// Other pix processes hold a lock for less, so a wait this short is no sign of trouble.
+pub const USUAL_WAIT: Duration = Duration::from_millis(200);
 
 thread_local! {
     /// SQLite's busy handler is a plain function, so what it needs to know is kept here.

@@ -85,7 +85,7 @@ fn commands_run_there_over_one_connection_and_text_meets_no_shell() {
     assert_eq!(here.json(&["--host", "box", "sessions"])[0]["id"], pi.session["id"]);
     here.pix(&["last", "box:nobody"]).fails(3, "nobody");
     here.pix(&["wait", "box:api", "local"]).fails(2, "different machines");
-    here.pix(&["--host", "-oProxyCommand=x", "sessions"]).fails(2, "no host's name");
+    here.pix(&["--host", "-oProxyCommand=x", "sessions"]).fails(2, "no machine's name");
 
     let commands = std::fs::read_to_string(there.home.join("commands")).unwrap();
     let distinct: std::collections::HashSet<_> = commands.lines().collect();

@@ -10,12 +10,14 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use self::file::LaunchFile;
 use self::starting::Starting;
 use super::sessions::Directory;
 use crate::base::error::{Error, Result};
 use crate::base::paths::{self, Paths};
+use crate::base::waiting::Deadline;
 use crate::base::{self, json, text};
 use crate::harness::pi::bridge::install::Manifest;
 use crate::harness::pi::command_line::{self, Opening};
@@ -97,7 +99,9 @@ impl Plan {
 
 /// Returns the session once it is reachable. Dropping the future lets the start go on.
 pub async fn spawn(directory: &Directory, plan: &Plan) -> Result<Session> {
-    open(directory, plan).await?.finish(directory).await
+    let starting = open(directory, plan).await?.finish(directory);
+    let in_time = Deadline::bound(Deadline::of_command(), "Pi to start", starting).await;
+    in_time.map_err(|late| late.data(json!({ "starting": true })))?
 }
 
 async fn open(directory: &Directory, plan: &Plan) -> Result<Starting> {

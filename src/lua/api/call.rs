@@ -16,6 +16,7 @@ use crate::base::error::{Error, Result};
 use crate::base::paths;
 use crate::client::sessions::catalog::Catalog;
 use crate::client::sessions::{self, Caller, Directory};
+use crate::lua::footprint::HARMLESS_CALLS;
 use crate::lua::json;
 use crate::lua::plugin::{Display, Registered};
 use crate::lua::scope::{Scope, Via};
@@ -37,7 +38,11 @@ pub struct Call {
 
 impl Call {
     pub fn new(lua: &Lua, name: &'static str, args: MultiValue) -> Result<Self> {
-        Ok(Self { lua: lua.clone(), scope: Scope::current()?, name, args })
+        let call = Self { lua: lua.clone(), scope: Scope::current()?, name, args };
+        if call.is_loading() && !HARMLESS_CALLS.contains(&name) {
+            call.scope.plugin.inputs.borrow_mut().has_untracked = true;
+        }
+        Ok(call)
     }
 
     pub fn directory(&self) -> &Directory {

@@ -38,13 +38,8 @@ async fn ask(call: Call) -> Result<Data<Value>> {
         ("type".into(), "side_call".into()),
         ("prompt".into(), call.get::<String>(1, "prompt")?.into()),
     ]);
-    connection::request(
-        &call.peer(None).await?,
-        &request.into(),
-        timeout.map_or(SIDE_CALL_TIMEOUT, |span| span.0),
-    )
-    .await
-    .map(Data)
+    let timeout = timeout.map_or(SIDE_CALL_TIMEOUT, |span| span.0);
+    connection::request(&call.peer(Some(timeout)).await?, &request.into(), timeout).await.map(Data)
 }
 
 async fn capture(call: Call) -> Result<Data<Value>> {

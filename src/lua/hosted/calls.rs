@@ -37,7 +37,7 @@ pub async fn answer(runtime: &Rc<Runtime>, method: &str, id: Option<u64>, params
 async fn complete_slash(runtime: &Rc<Runtime>, line: &str) -> Value {
     let (keep, typed) = line.split_at(line.rfind(' ').map_or(0, |space| space + 1));
     let words = [words::split(keep), vec![typed.trim_start_matches('"').to_owned()]].concat();
-    let mut items = runtime.complete(Vec::new(), &words).await;
+    let mut items = runtime.complete(&[], &words).await;
     // Enter accepts a suggestion, so offering a finished word would keep the command from running.
     if items.iter().any(|item| item.value == typed) {
         items.clear();
@@ -78,9 +78,8 @@ async fn run_slash(runtime: &Rc<Runtime>, call_id: Option<u64>, line: &str) -> R
     let line = line.trim_start();
     let (name, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
     if matches!(name, "" | "help" | "--help") {
-        let commands = runtime.commands();
         let lines =
-            commands.iter().map(|(name, entry)| format!("/pix {name:<18} {}", entry.command.spec.summary()));
+            runtime.headlines().into_iter().map(|one| format!("/pix {:<18} {}", one.name, one.summary));
         return Ok(lines.collect::<Vec<_>>().join("\n"));
     }
     if command::RESERVED.contains(&name) {
@@ -90,7 +89,8 @@ async fn run_slash(runtime: &Rc<Runtime>, call_id: Option<u64>, line: &str) -> R
     let spec = &entry.command.spec;
     match parser::parse(spec, &format!("/pix {name}"), &words::for_command(spec, rest), Syntax::Slash)? {
         Parsed::Help(help) => Ok(help.to_string()),
-        Parsed::Args(args) => {
+        Parsed::Args(args, warnings) => {
+            warnings.iter().for_each(|warning| runtime.say(warning, Level::Warning));
             let args = command::values::validate(&spec.params, args, parser::name_of)
                 .map_err(|error| error.hint(format!("See `/pix {name} --help`.")))?;
             run(runtime, &entry, args, Via::Slash, call_id).await

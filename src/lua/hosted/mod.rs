@@ -30,8 +30,6 @@ use crate::state::session::Session;
 
 /// As much as a main thread has, since Lua's limit on C calls assumes it.
 const STACK_BYTES: usize = 8 * 1024 * 1024;
-/// Beyond Lua's own time limit, which only works between its instructions.
-const STUCK_AFTER: Duration = limits::LUA_STRETCH.saturating_add(Duration::from_secs(3));
 const SHUTDOWN_TIME: Duration = Duration::from_secs(1);
 
 enum Job {
@@ -79,7 +77,7 @@ impl Plugins {
         let run = move || -> Result<()> {
             let runtime = setup::runtime(directory, Surface::Host(port), start.handover)?;
             let _ = share_stretch.send(runtime.vm.guard.stretch.subscribe());
-            runtime.vm.guard.arm(&runtime.vm.lua)?;
+            runtime.vm.guard.arm(&runtime.vm.lua, None)?;
             let executor = tokio::runtime::Builder::new_current_thread().enable_all().build();
             LocalSet::new().block_on(
                 &executor.context(|| "cannot start Lua".into())?,
@@ -104,7 +102,7 @@ impl Plugins {
             let current = stretches.borrow_and_update().clone();
             let deadline = async {
                 let Some(stretch) = &current else { return std::future::pending().await };
-                tokio::time::sleep_until((stretch.since + STUCK_AFTER).into()).await;
+                tokio::time::sleep_until((stretch.since + limits::LUA_STUCK).into()).await;
             };
             tokio::select! {
                 biased;
@@ -191,14 +189,14 @@ async fn run(runtime: Rc<Runtime>, job: Job) {
         Job::Frame { method, id, params } => {
             port.link.reply(id, calls::answer(&runtime, &method, id, params).await)
         }
-        Job::Event(name, event) => runtime.announce(&runtime.plugins(), name, &event).await,
+        Job::Event(name, event) => runtime.announce(&runtime.loaded_plugins(), name, &event).await,
         Job::Request(request, mut reply) => tokio::select! {
             answer = runtime.handle_request(&request) => drop(reply.send(answer)),
             () = reply.closed() => {}
         },
         Job::Launch(plan, reply) => drop(reply.send(runtime.amend_launch(*plan).await)),
         Job::Shutdown(event, done) => {
-            runtime.announce(&runtime.plugins(), "session_shutdown", &event).await;
+            runtime.announce(&runtime.loaded_plugins(), "session_shutdown", &event).await;
             let _ = done.send(());
         }
     }

@@ -10,7 +10,7 @@ use super::port::Offer;
 use crate::base::log::{self, Level};
 use crate::base::watch::Watcher;
 use crate::base::{files, text};
-use crate::lua::loader::Changes;
+use crate::lua::loader::{Changes, Need};
 use crate::lua::runtime::{Runtime, Surface};
 use crate::lua::scope::{Scope, Via};
 use crate::lua::{events, tasks};
@@ -42,7 +42,7 @@ pub async fn follow_files(runtime: Rc<Runtime>) {
 
 /// As with Pi's own `/reload`, the old versions get `session_shutdown` and the new ones `session_start`.
 pub fn reload(runtime: &Rc<Runtime>, force: bool, start_event: Value) {
-    let Changes { retired, started } = runtime.refresh(force);
+    let Changes { retired, started } = runtime.refresh(Need::Everything, force);
     runtime.report_problems();
     runtime.share();
     for plugin in &started {
@@ -81,7 +81,7 @@ impl Runtime {
         let (mut statuses, mut listened) = (Vec::new(), BTreeSet::new());
         let mut work = Vec::new();
         let mut guards = self.broken_guards();
-        for plugin in self.plugins() {
+        for plugin in self.loaded_plugins() {
             let (registered, display) = (plugin.registered.borrow(), plugin.display.borrow());
             offer.requests.extend(registered.requests.iter().map(|handler| handler.name.clone()));
             listened.extend(registered.events.iter().map(|handler| handler.name.clone()));

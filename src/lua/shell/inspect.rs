@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::Shell;
 use crate::base::error::{Context, Error, Result};
 use crate::lua::commands::as_json;
+use crate::lua::loader::Need;
 use crate::lua::plugin::{Handler, Plugin};
 use crate::lua::scope::{Scope, Via};
 use crate::lua::slot::Slot;
@@ -34,8 +35,8 @@ impl Shell {
 
     /// Loads a file that need not be in a plugins folder.
     pub fn try_plugin(&self, source: Source) -> Listing {
-        let mut slot = Slot { source, activation: Activation::Active, good: None, failed: None };
-        self.runtime.load_into(&mut slot);
+        let mut slot = Slot::new(source, Activation::Active);
+        self.runtime.load_into(&mut slot, None);
         self.listing(&slot)
     }
 
@@ -45,7 +46,7 @@ impl Shell {
 
     /// On the plugins, and those that the plugins add.
     pub fn checks(&self) -> Result<Vec<Check>> {
-        let plugins = self.runtime.plugins();
+        let plugins = self.runtime.plugins(Need::Everything);
         let mut checks = vec![Check::ok("plugins", format!("{} loaded", plugins.len()))];
         checks.extend(
             self.runtime.load_failures().into_iter().map(|error| Check::from_error("plugins", error)),
@@ -97,7 +98,7 @@ impl Shell {
     }
 
     fn listing(&self, slot: &Slot) -> Listing {
-        let commands = slot.good.iter().flat_map(|plugin| plugin.registered.borrow().commands.clone());
+        let commands = slot.declared().into_iter().flat_map(|declared| declared.commands);
         Listing {
             name: slot.source.name.clone(),
             origin: slot.source.origin,
@@ -107,7 +108,7 @@ impl Shell {
             } else {
                 format!("{:?}", slot.activation).to_lowercase()
             },
-            commands: commands.map(|command| command.spec.name.clone()).collect(),
+            commands: commands.map(|command| command.name).collect(),
             error: slot.failed.as_ref().map(|(_, error)| error.explain()),
         }
     }

@@ -4,19 +4,24 @@ mod inspect;
 mod script;
 
 use std::rc::Rc;
+use std::time::{Duration, Instant};
 
 use mlua::{MultiValue, Value};
+use serde::Deserialize;
 use tokio::task::LocalSet;
 
 use super::commands::{as_json, as_text};
+use super::loader::Need;
 use super::runtime::{Runtime, Surface};
 use super::scope::{Scope, Via};
 use super::setup;
+use crate::base::duration::Span;
 use crate::base::error::{Error, Result};
 use crate::base::signals;
+use crate::base::waiting::Deadline;
 use crate::client::sessions::Directory;
 use crate::plugin::command::complete::Candidate;
-use crate::plugin::command::{Spec, ask};
+use crate::plugin::command::{Headline, Spec, ask};
 use crate::plugin::{File, Origin, Source};
 use crate::ui;
 
@@ -34,30 +39,48 @@ impl Shell {
     }
 
     pub fn spec(&self, name: &str) -> Result<Spec> {
-        Ok(self.runtime.first_command(name)?.command.spec.clone())
+        Ok(self.runtime.command(name)?.command.spec.clone())
     }
 
-    /// Loads the plugins without a word about their problems.
+    /// Finds out what the plugins declare, without a word about their problems.
     pub fn quietly(self) -> Self {
-        self.runtime.refresh(false);
+        self.runtime.refresh(Need::Nothing, false);
         self
     }
 
+    /// Like `quietly`, but loads every plugin, whatever the cache says of it.
+    pub fn afresh(self) -> Self {
+        self.runtime.refresh(Need::Everything, true);
+        self
+    }
+
+    pub fn headlines(&self) -> Vec<Headline> {
+        self.runtime.headlines()
+    }
+
     pub fn specs(&self) -> Vec<Spec> {
-        self.runtime.specs()
+        self.runtime.commands().into_values().map(|entry| entry.command.spec.clone()).collect()
     }
 
     /// Among the plugins' commands and `more`.
-    pub fn complete(&self, more: Vec<Spec>, words: &[String]) -> Result<Vec<Candidate>> {
+    pub fn complete(&self, more: &[Spec], words: &[String]) -> Result<Vec<Candidate>> {
         signals::run_until_signal(LocalSet::new().run_until(self.runtime.complete(more, words)))
     }
 
     pub fn run_command(&self, name: &str, words: &[String]) -> Result<()> {
-        let entry = self.runtime.first_command(name)?;
+        let entry = self.runtime.command(name)?;
+        let spent = Deadline::of_command().map_or(Duration::ZERO, |deadline| deadline.since.elapsed());
+        Deadline::set_for_command(None);
         self.block_on(async {
             let invocation = format!("pix {name}");
             let args =
                 ask::read_args(&entry.command.spec, &invocation, words, &self.runtime.catalog()).await?;
+            // Only of a built-in command is it known that `timeout` is for all of it. The time that its input took does not count.
+            let timeout = args.get("timeout").filter(|_| entry.plugin.source.origin == Origin::Builtin);
+            let timeout = timeout.and_then(|seconds| Span::deserialize(seconds).ok());
+            Deadline::set_for_command(
+                timeout.map(|Span(timeout)| Deadline { since: Instant::now() - spent, timeout }),
+            );
             let scope = Scope::new(&self.runtime, &entry.plugin, Via::Cli);
             let value = entry.run(&scope, args, Via::Cli).await?;
             match self.wants_json() {

@@ -10,6 +10,7 @@ use mlua::{Function, Variadic};
 use super::Shell;
 use crate::base::error::Result;
 use crate::base::watch::Watcher;
+use crate::lua::loader::Need;
 use crate::lua::plugin::Plugin;
 use crate::lua::scope::{Scope, Via};
 use crate::plugin::Source;
@@ -25,6 +26,7 @@ impl Shell {
     /// A change to the script restarts it, if it compiles. A change to a plugin reaches it while it runs,
     /// or runs it again if it has ended.
     pub fn watch_script(&self, source: &Source, words: &[String]) -> Result<()> {
+        self.runtime.may_defer.set(false);
         self.block_on(async {
             let mut watcher = Watcher::new();
             let mut run = pin!(Fuse::terminated());
@@ -59,7 +61,7 @@ impl Shell {
         let uses_plugins = self.runtime.has_loaded.get();
         let mut plugins_changed = false;
         if uses_plugins {
-            let changes = self.runtime.refresh(false);
+            let changes = self.runtime.refresh(Need::Everything, false);
             self.runtime.report_problems();
             plugins_changed = !(changes.retired.is_empty() && changes.started.is_empty());
         } else {

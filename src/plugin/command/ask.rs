@@ -20,7 +20,10 @@ const MOST_TO_PICK_FROM: usize = 500;
 /// With `--help`, prints the help and ends the program.
 fn given(spec: &Spec, invocation: &str, words: &[String]) -> Result<Args> {
     match parser::parse(spec, invocation, words, Syntax::Shell)? {
-        Parsed::Args(args) => Ok(args),
+        Parsed::Args(args, warnings) => {
+            warnings.iter().for_each(|warning| ui::warn(warning));
+            Ok(args)
+        }
         Parsed::Help(help) => {
             ui::print_help(&help);
             process::exit(0);

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Param, Spec, Type};
+use super::{Headline, Param, Spec, Type};
 use crate::base::text;
 use crate::client::sessions::catalog::{Catalog, Filter};
 
@@ -20,16 +20,21 @@ impl Candidate {
     }
 }
 
-/// `words` starts with the command's name, and ends with the word being typed, which may be empty.
-pub async fn complete(
-    specs: &[Spec],
+pub fn names(commands: &[Headline], typed: &str) -> Vec<Candidate> {
+    let fitting = commands.iter().filter(|command| command.name.starts_with(typed));
+    fitting.map(|command| Candidate::new(&command.name, &command.summary)).collect()
+}
+
+/// `words` follow the command's name, and end with the word being typed, which may be empty.
+pub async fn arguments(
+    spec: &Spec,
     words: &[String],
     catalog: &Catalog,
-    ask_plugin: impl AsyncFn(&Spec, &Param) -> Option<Vec<String>>,
+    ask_plugin: impl AsyncFn(&Param) -> Option<Vec<String>>,
 ) -> Vec<Candidate> {
-    candidates(specs, words, async |spec, param| {
+    candidates(spec, words, async |param| {
         if param.kind != Type::Session {
-            let values = ask_plugin(spec, param).await.unwrap_or_default();
+            let values = ask_plugin(param).await.unwrap_or_default();
             return values.into_iter().map(|value| Candidate::new(value, "")).collect();
         }
         let filter = Filter { live: !param.closed, limit: Some(MOST_SESSIONS), ..Filter::default() };
@@ -48,35 +53,30 @@ pub async fn complete(
 }
 
 async fn candidates(
-    specs: &[Spec],
+    spec: &Spec,
     words: &[String],
-    look_up: impl AsyncFn(&Spec, &Param) -> Vec<Candidate>,
+    look_up: impl AsyncFn(&Param) -> Vec<Candidate>,
 ) -> Vec<Candidate> {
     let Some((typed, before)) = words.split_last() else { return Vec::new() };
-    let values = async |spec: &Spec, param: Option<&Param>| match param {
-        Some(param) if param.choices.is_empty() => look_up(spec, param).await,
+    let values = async |param: Option<&Param>| match param {
+        Some(param) if param.choices.is_empty() => look_up(param).await,
         _ => param
             .iter()
             .flat_map(|param| param.choice_texts())
             .map(|choice| Candidate::new(choice, ""))
             .collect(),
     };
-    let spec = before.first().and_then(|name| specs.iter().find(|spec| spec.name == *name));
-    let mut all = match spec.map(|spec| (spec, expected(spec, &before[1..]))) {
-        None if before.is_empty() => {
-            specs.iter().map(|spec| Candidate::new(&spec.name, spec.summary())).collect()
-        }
-        None => Vec::new(),
-        Some((spec, param)) if typed.starts_with('-') && param.is_none_or(|param| param.positional) => {
+    let mut all = match expected(spec, before) {
+        param if typed.starts_with('-') && param.is_none_or(|param| param.positional) => {
             match typed.split_once('=') {
                 None => flags(spec),
                 Some((flag, _)) => {
                     let joined = |one: Candidate| Candidate { value: format!("{flag}={}", one.value), ..one };
-                    values(spec, flag_with_value(spec, flag)).await.into_iter().map(joined).collect()
+                    values(flag_with_value(spec, flag)).await.into_iter().map(joined).collect()
                 }
             }
         }
-        Some((spec, param)) => values(spec, param).await,
+        param => values(param).await,
     };
     all.retain(|candidate| candidate.value.starts_with(typed));
     all
@@ -122,30 +122,28 @@ mod tests {
     use super::*;
 
     fn after(line: &str) -> String {
-        let specs = [spec(json!([
+        let spec = spec(json!([
             { "name": "target", "type": "session", "positional": true },
             { "name": "text", "positional": true },
             { "name": "mode", "choices": ["steer", "now"] },
             { "name": "wait", "type": "boolean" },
-        ]))];
-        let words: Vec<_> = line.split(' ').map(str::to_owned).collect();
-        let sessions = async |_: &Spec, param: &Param| {
+        ]));
+        let words: Vec<_> = line.split(' ').skip(1).map(str::to_owned).collect();
+        let sessions = async |param: &Param| {
             let names = ["api", "web"].into_iter().filter(|_| param.kind == Type::Session);
             names.map(|name| Candidate::new(name, "")).collect()
         };
-        let found = candidates(&specs, &words, sessions).now_or_never().unwrap();
+        let found = candidates(&spec, &words, sessions).now_or_never().unwrap();
         found.into_iter().map(|candidate| candidate.value).collect::<Vec<_>>().join(" ")
     }
 
     #[test]
     fn completes_what_the_position_calls_for() {
-        assert_eq!(after("t"), "try");
         assert_eq!(after("try "), "api web");
         assert_eq!(after("try --wait --mode now w"), "web");
         assert_eq!(after("try api "), "");
         assert_eq!(after("try api --"), "--mode --wait --json --help");
         assert_eq!(after("try api --mode "), "steer now");
         assert_eq!(after("try --mode=n"), "--mode=now");
-        assert_eq!(after("other "), "");
     }
 }

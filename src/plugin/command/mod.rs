@@ -5,11 +5,12 @@ pub mod check;
 pub mod complete;
 pub mod parser;
 pub mod schema;
+pub mod unknown;
 pub mod values;
 pub mod words;
 
 use heck::ToKebabCase;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub type Args = Map<String, Value>;
@@ -36,12 +37,28 @@ pub struct Spec {
     pub name: String,
     #[serde(default)]
     pub description: String,
+    /// For people, where `description` is written for a model.
+    pub help: Option<String>,
+    /// Its heading in `pix --help`.
+    pub group: Option<String>,
     #[serde(default, deserialize_with = "crate::base::json::list")]
     pub params: Vec<Param>,
     #[serde(default)]
     pub tool: bool,
     #[serde(default)]
     pub slash: Slash,
+}
+
+/// The group of the commands that exist for models and for session-control. People are not steered to them.
+pub const TOOLS_GROUP: &str = "Tools";
+
+/// As much of a command as a list of commands needs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Headline {
+    pub name: String,
+    pub summary: String,
+    pub group: Option<String>,
+    pub is_tool: bool,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -102,9 +119,23 @@ pub enum Type {
 }
 
 impl Spec {
-    /// The first sentence or line of the description.
+    /// What a person reads about it.
+    pub fn about(&self) -> &str {
+        self.help.as_deref().unwrap_or(&self.description)
+    }
+
+    pub fn headline(&self) -> Headline {
+        Headline {
+            name: self.name.clone(),
+            summary: self.summary().into(),
+            group: self.group.clone(),
+            is_tool: self.tool,
+        }
+    }
+
+    /// The first sentence or line of `about`.
     pub fn summary(&self) -> &str {
-        let line = self.description.trim().lines().next().unwrap_or_default();
+        let line = self.about().trim().lines().next().unwrap_or_default();
         line.split_once(". ").map_or(line, |(sentence, _)| sentence).trim_end_matches('.')
     }
 }

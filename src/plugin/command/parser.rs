@@ -7,12 +7,14 @@ use serde_json::Value;
 
 use super::{Args, Param, Spec, Type, plain};
 use crate::base::error::{Error, Result};
+use crate::base::text;
 
 /// Marks a word as a value. No real argument can hold it.
 pub(super) const LITERAL: char = '\0';
 
 pub enum Parsed {
-    Args(Args),
+    /// With a warning for each flag that was given again, and so lost a value.
+    Args(Args, Vec<String>),
     Help(StyledStr),
 }
 
@@ -34,8 +36,7 @@ pub fn json_flag() -> Arg {
 /// `invocation` is what a user types to get there, such as `pix send`.
 pub fn build(spec: &Spec, invocation: &str, syntax: Syntax) -> Command {
     let mut usage = format!("{invocation} [OPTIONS]");
-    let mut command =
-        Command::new(spec.name.clone()).about(spec.description.clone()).args_override_self(true);
+    let mut command = Command::new(spec.name.clone()).about(spec.about().to_owned()).args_override_self(true);
     for param in &spec.params {
         let mut arg = Arg::new(param.name.clone()).help(help_of(param));
         if param.kind == Type::Boolean && !param.positional {
@@ -57,7 +58,8 @@ pub fn build(spec: &Spec, invocation: &str, syntax: Syntax) -> Command {
             }
             arg = arg.long(param.flag());
         }
-        if param.many {
+        // A flag that takes one value collects them all too, so that `parse` can tell which were dropped.
+        if param.many || !param.positional {
             arg = arg.action(ArgAction::Append);
         }
         command = command.arg(arg);
@@ -82,7 +84,7 @@ pub fn parse(spec: &Spec, invocation: &str, words: &[String], syntax: Syntax) ->
         Err(help) if !help.use_stderr() => return Ok(Parsed::Help(help.render())),
         Err(error) => return Err(usage_error(&error)),
     };
-    let mut args = Args::new();
+    let (mut args, mut warnings) = (Args::new(), Vec::new());
     for param in &spec.params {
         let value = if param.kind == Type::Boolean && !param.positional {
             let (on, off) =
@@ -91,12 +93,23 @@ pub fn parse(spec: &Spec, invocation: &str, words: &[String], syntax: Syntax) ->
         } else {
             matches.get_many::<String>(&param.name).map(|words| {
                 let words: Vec<_> = words.map(|word| word.trim_start_matches(LITERAL)).collect();
-                if param.many { words.into() } else { words.join(" ").into() }
+                if param.many {
+                    return words.into();
+                }
+                let last = words.last().copied().unwrap_or_default();
+                if words.iter().any(|word| *word != last) {
+                    warnings.push(format!(
+                        "{} takes one value, so only the last is used: {}",
+                        name_of(param),
+                        text::fit(&text::one_line(last), 60)
+                    ));
+                }
+                last.into()
             })
         };
         args.extend(value.map(|value| (param.name.clone(), value)));
     }
-    Ok(Parsed::Args(args))
+    Ok(Parsed::Args(args, warnings))
 }
 
 pub fn usage_error(error: &clap::Error) -> Error {
@@ -140,7 +153,7 @@ mod tests {
             { "name": "tagName", "many": true },
         ]));
         let words: Vec<_> = words.iter().map(|word| word.to_string()).collect();
-        let Parsed::Args(args) = parse(&spec, "pix try", &words, syntax)? else { panic!("help") };
+        let Parsed::Args(args, _) = parse(&spec, "pix try", &words, syntax)? else { panic!("help") };
         Ok(args.into())
     }
 
@@ -149,6 +162,23 @@ mod tests {
         let args =
             read(&["a", "--tag-name", "x", "--auto-exit", "--tag-name=y z", "--no-auto-exit"], Syntax::Shell);
         assert_eq!(args.unwrap(), json!({ "target": "a", "auto_exit": false, "tagName": ["x", "y z"] }));
+    }
+
+    #[test]
+    fn a_value_that_a_later_one_replaces_gets_a_warning() {
+        let spec = spec(json!([{ "name": "mode" }, { "name": "tag", "many": true }]));
+        let read = |line: &str| {
+            let words: Vec<_> = line.split(' ').map(String::from).collect();
+            let Ok(Parsed::Args(args, warnings)) = parse(&spec, "pix try", &words, Syntax::Shell) else {
+                panic!()
+            };
+            (args["mode"].clone(), warnings)
+        };
+        assert_eq!(
+            read("--mode a --mode=b"),
+            (json!("b"), vec!["--mode takes one value, so only the last is used: b".into()])
+        );
+        assert_eq!(read("--mode a --tag x --tag y --mode a"), (json!("a"), Vec::new()));
     }
 
     #[test]
