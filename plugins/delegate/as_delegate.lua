@@ -43,7 +43,7 @@ return function(id)
     end
   end)
 
-  -- A late reply need not be the answer to a message.
+  -- A resumed delegate may reply to a person and not to a message, so its runs are watched too.
   pix.on("status", function(session)
     if session.settled then
       move_on(session --[[@as pix.Session]])

@@ -114,7 +114,7 @@ local function launch(record, task, cwd, ctx)
     worktree.make(record.worktree)
     pix.fs.mkdir(cwd)
   end
-  -- No later message can pass one in this mode.
+  -- The mode `now` keeps any later message from overtaking the task.
   local options =
     { id = records.task_id(record), mode = "now", queue = true, anonymous = true, is_hop = false }
   pix.send({ id = record.id }, record.fork and fork.first_message(record, cwd, task) or task, options)

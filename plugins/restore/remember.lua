@@ -43,7 +43,7 @@ local function note_place(session)
   end)
 end
 
---- Then tmux lives on without the pane. At a shutdown, either both are there or neither is.
+--- When a person closes a window, tmux lives on without the pane. At a shutdown, either both are there or neither is.
 ---@param session pix.Session
 ---@return boolean
 local function was_window_closed(session)

@@ -271,7 +271,7 @@ function pix.sessions.index(opts) end
 ---@field live boolean
 ---@field status "idle"|"working"|"needs_you"|"closed"|"unknown" `unknown` under the session-control extension alone.
 ---@field detail? string The running tools, the open dialog's title, or why the last run failed.
----@field status_at? string Since when it has had that status.
+---@field status_at? string When the status last changed.
 ---@field settled boolean No run, no dialog, and no mail that would start a run.
 ---@field unseen boolean Its last run ended while nobody looked.
 ---@field context? { tokens?: integer, window: integer, percent?: number } How full its context is.

@@ -14,7 +14,7 @@ impl Backoff {
         Self { started: Instant::now(), longest }
     }
 
-    /// Adds at most 2% to the wait.
+    /// Sleeps for 2% of the time waited so far, so that looking late adds little to the whole wait.
     pub async fn pause(&mut self) {
         tokio::time::sleep((self.started.elapsed() / 50).clamp(SHORTEST, self.longest)).await;
     }

@@ -21,7 +21,8 @@ const GRACE: Duration = Duration::from_millis(250);
 /// A program's own children can keep its output open after it has ended.
 const LAST_OUTPUT_WAIT: Duration = Duration::from_millis(100);
 
-/// Process-wide, so that a signal or a watchdog can end them while their owner is stuck.
+/// The process groups of running programs. Global, so that a signal or a watchdog can end them while their
+/// owner is stuck.
 static GROUPS: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
 
 #[derive(Default)]
@@ -120,7 +121,7 @@ impl Group {
         Self(leader)
     }
 
-    /// What a program that ran to its end left in the background was meant to stay.
+    /// For a program that ended by itself: what it left running in the background is not killed.
     fn release(mut self) {
         let leader = self.0.take();
         groups().retain(|group| Some(*group) != leader);

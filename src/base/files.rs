@@ -31,7 +31,7 @@ pub fn private_folder(path: &Path) -> Result<()> {
     check_private(path)
 }
 
-/// Passes a folder that does not exist.
+/// Refuses a folder that another user controls. One that does not exist is fine.
 pub fn check_private(path: &Path) -> Result<()> {
     let Some(problem) = fs::metadata(path).ok().and_then(|metadata| exposure(&metadata)) else {
         return Ok(());
@@ -90,7 +90,7 @@ pub fn read_if_locked(path: &Path) -> Option<Vec<u8>> {
                 let mut bytes = Vec::with_capacity(2048);
                 return file.take(u64::MAX).read_to_end(&mut bytes).ok().map(|_| bytes);
             }
-            // Its writer has just replaced it.
+            // The writer has just replaced the file, so open the new one.
             Ok(()) if file.metadata().ok()?.nlink() == 0 => {}
             _ => break,
         }
@@ -124,7 +124,7 @@ pub fn list(folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
-/// Nobody holds it, and it is far older than any launch or any writing of a file takes.
+/// Whether a short-lived file was left by a process that died: nobody has it locked, and it is minutes old.
 pub fn is_abandoned(path: &Path) -> bool {
     age(path).is_some_and(|age| age >= Duration::from_secs(120)) && read_if_locked(path).is_none()
 }

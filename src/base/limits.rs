@@ -25,7 +25,7 @@ pub const LOCK_WAIT: Duration = Duration::from_secs(10);
 pub const INDEX_WAIT: Duration = Duration::from_secs(60);
 pub const OUTPUT_BYTES: usize = 64 * MIB;
 pub const STORED_BYTES: usize = 8 * MIB;
-/// Every listing reads every record.
+/// Kept small, because each listing of sessions reads every session's record.
 pub const FIELD_BYTES: usize = 64 * 1024;
 
 pub fn too_large(what: &str, limit: usize) -> Error {

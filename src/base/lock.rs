@@ -25,7 +25,7 @@ impl Lock {
         loop {
             let file = files::private_file().open(&path).context(doing)?;
             match file.try_lock() {
-                // Its last holder has removed it.
+                // The last holder removed the file as it let go, so this lock is on a file that nobody else can see.
                 Ok(()) if file.metadata().context(doing)?.nlink() == 0 => {}
                 Ok(()) => return Ok(Self { path, _file: file }),
                 Err(TryLockError::WouldBlock) => backoff.pause().await,

@@ -1,4 +1,4 @@
-//! Helpers that know nothing about sessions.
+//! What knows nothing of sessions: errors, settings, folders, the log, and helpers for files, processes and text.
 
 pub mod backoff;
 pub mod children;

@@ -12,13 +12,14 @@ use serde_json::Value;
 
 use super::duration;
 
-/// A host outlasts a journey.
+/// The time zone is read again after this long, because it can change while a host runs.
 const ZONE_LASTS: Duration = Duration::from_secs(300);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Moment(pub Timestamp);
 
-/// The system's zone. To find that zone's name, jiff would first list every zone, which takes a millisecond or more.
+/// The system's time zone, read from its file. jiff would also look up the zone's name, which takes a
+/// millisecond or more.
 pub fn local_zone() -> TimeZone {
     static KNOWN: Mutex<Option<(Instant, TimeZone)>> = Mutex::new(None);
     let from_file = || TimeZone::tzif("Local", &fs::read("/etc/localtime").ok()?).ok();

@@ -79,7 +79,7 @@ impl Paths {
         self.pi_agent.join("extensions/pix")
     }
 
-    /// The session-control extension ignores Pi's folder overrides, and so do its clients.
+    /// Always under the home folder: the session-control extension and its clients ignore PI_CODING_AGENT_DIR.
     pub fn session_control(&self) -> PathBuf {
         self.home.join(".pi/session-control")
     }
@@ -112,7 +112,8 @@ pub fn expand(path: &Path, home: &Path) -> PathBuf {
     let path = path.strip_prefix("~").map_or_else(|_| path.to_owned(), |rest| home.join(rest));
     let mut plain = PathBuf::new();
     for part in path::absolute(&path).unwrap_or(path).components() {
-        // After a link, `..` leads somewhere else than its text says.
+        // After a symbolic link, `..` is the parent of the link's target, so it cannot be cancelled against
+        // the link's name.
         if part != path::Component::ParentDir || plain.is_symlink() || plain.ends_with("..") {
             plain.push(part);
         } else {

@@ -65,7 +65,7 @@ pub fn kill_tree(pid: u32) {
     children.into_iter().for_each(kill_tree);
 }
 
-/// The usual limit of 256 or 1,024 would be reached before the limit on connections.
+/// Systems allow 256 or 1,024 open files by default, which is too few for a host's limit on connections.
 pub fn raise_descriptor_limit() {
     use rustix::process::{Resource, getrlimit, setrlimit};
     let mut limit = getrlimit(Resource::Nofile);
@@ -78,7 +78,7 @@ pub fn raise_descriptor_limit() {
 
 fn birth_in_proc(pid: u32) -> Option<String> {
     let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-    // The program's name comes before, and may hold anything.
+    // The fields follow the program's name, which is in parentheses and may itself contain spaces or parentheses.
     let after_name = str::from_utf8(stat.rsplit(|byte| *byte == b')').next()?).ok()?;
     let mut fields = after_name.split_whitespace();
     fields.next().filter(|state| !matches!(*state, "Z" | "X"))?;

@@ -54,7 +54,7 @@ fn termination() -> io::Result<impl Future<Output = i32>> {
     })
 }
 
-/// Also when the main thread is stuck, and so drops nothing.
+/// Runs `clean_up` when a signal ends the program, even if the main thread is stuck and runs no destructors.
 pub fn before_exit(clean_up: fn()) {
     CLEAN_UP.get_or_init(|| clean_up);
 }
@@ -71,7 +71,7 @@ pub fn end_with(child: u32) -> Result<()> {
         (Process::find(child), Signals::new([SIGINT, SIGTERM, SIGHUP]).context(|| "cannot start".into())?);
     thread::spawn(move || {
         let signal = signals.forever().next().unwrap_or(SIGTERM);
-        // First, or the child's end would be taken for the cause.
+        // Taken before the child is ended, or the main thread would report the child's death as a failure.
         let _exiting = EXITING.lock();
         child.inspect(|child| child.signal(rustix::process::Signal::TERM));
         exit(signal)
@@ -79,7 +79,7 @@ pub fn end_with(child: u32) -> Result<()> {
     Ok(())
 }
 
-/// Returns unless `end_with` is ending the program.
+/// Blocks for good if `end_with` is already ending the program, and otherwise returns at once.
 pub fn unless_exiting() {
     drop(EXITING.lock());
 }

@@ -12,7 +12,7 @@ use super::files;
 /// An address holds 104 bytes on macOS and 108 on Linux, with the terminator.
 const LONGEST_ADDRESS: usize = 103;
 
-/// A short name for a long path. It lasts until dropped.
+/// A symbolic link in /tmp, for a path that is too long for a socket address. Dropping it removes the link.
 struct Shortcut(PathBuf);
 
 impl Shortcut {
@@ -48,7 +48,7 @@ pub async fn connect(path: &Path) -> io::Result<UnixStream> {
     check_peer(&stream).map(|()| stream)
 }
 
-/// For where nothing can be awaited.
+/// For code that cannot await, such as a destructor.
 pub fn connect_blocking(path: &Path) -> io::Result<net::UnixStream> {
     let shortcut = Shortcut::if_too_long(path, path)?;
     net::UnixStream::connect(shortcut.as_ref().map_or(path, |link| &link.0))

@@ -6,7 +6,8 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use xxhash_rust::xxh3::xxh3_64;
 
-/// The change time is in it because, unlike the modification time, no program can set it back.
+/// A hash of the inode, size and times. It includes the change time, which unlike the modification time no
+/// program can set back.
 pub fn of(file: &Metadata) -> i64 {
     let parts = [
         file.ino().cast_signed(),

@@ -15,7 +15,7 @@ use tokio::sync::Notify;
 /// A save is several events, with the file missing or half written in between.
 const QUIET: Duration = Duration::from_millis(15);
 const LONGEST_BURST: Duration = Duration::from_millis(200);
-/// For when the system has no watches left.
+/// How often to poll when the system's limit on file watches is reached.
 const POLL: Duration = Duration::from_millis(500);
 const MOST_LINKS: usize = 16;
 
@@ -42,7 +42,7 @@ pub struct Watcher {
     shared: Arc<Shared>,
     folders: BTreeSet<PathBuf>,
     must_poll: bool,
-    /// A change was heard of and not yet told, as the wait for its burst to end was cancelled.
+    /// A change has happened, and the caller was cancelled before it heard. The next call reports it.
     is_due: Cell<bool>,
 }
 
@@ -100,7 +100,8 @@ impl Watcher {
         self.changed_within(LONGEST_BURST).await;
     }
 
-    /// For files that are replaced whole, and may be so all the time.
+    /// Like `changed`, without waiting for a burst to end. For files that are replaced atomically, perhaps
+    /// all the time.
     pub async fn changed_briefly(&self) {
         self.changed_within(Duration::ZERO).await;
     }

@@ -1,4 +1,4 @@
-//! Shell completion. The scripts ask pix each time, so new plugins and sessions need no new script.
+//! Shell completion. The shell's script asks pix each time, so it need not change with plugins and sessions.
 
 use super::context::Cli;
 use super::core;

@@ -174,7 +174,8 @@ impl Cli {
     }
 }
 
-/// `--timeout` also covers loading the plugins, and only they know how to parse the command's words. So this is a first look.
+/// `--timeout` also covers loading the plugins, and only they know how to parse the command's words. So this
+/// is a first look.
 fn timeout_in(words: &[String]) -> Option<Deadline> {
     let flags = words.split(|word| word == "--").next()?;
     let value = (0..flags.len()).rev().find_map(|at| match flags[at].strip_prefix("--timeout")? {

@@ -165,7 +165,7 @@ fn forward_input(shared: &Shared) {
             ui::write(&heading.failure(&limits::too_large("The command", limits::REQUEST_BYTES)));
             continue;
         }
-        // Responses that are still to come would be left behind by a move.
+        // A move switches to another connection, so it waits until every earlier command has its response.
         let is_move = heading.r#type.as_deref().is_some_and(|kind| MOVES.contains(&kind));
         let mut state = shared.when(|state| {
             state.connection.is_some() && !state.is_moving && (!is_move || state.pending.is_empty())
@@ -238,7 +238,7 @@ impl Output {
         Ok(ending)
     }
 
-    /// Those that have arrived whole, straight from the buffer. A streamed answer is thousands.
+    /// Copies the complete events straight out of the read buffer, since a streamed answer has thousands of them.
     fn take_events(&mut self, event_start: &str, printed: &mut Vec<u8>) {
         let (arrived, mut taken) = (self.reader.buffer(), 0);
         for end in memchr::memchr_iter(b'\n', arrived) {

@@ -21,7 +21,7 @@ use crate::base::{duration, json, limits, socket};
 use crate::state::live::{Peer, record};
 use crate::state::session::Session;
 
-/// A host answers most requests without asking Pi, so only a stopped one takes this long.
+/// A host answers most requests without asking Pi, so only one that is suspended takes this long.
 pub const PATIENCE: Duration = Duration::from_secs(30);
 /// Longer than the bridge's slowest restart.
 const RESTART_WAIT: Duration = Duration::from_secs(35);
@@ -67,7 +67,7 @@ impl Client {
         let stream = loop {
             use std::io::ErrorKind::{ConnectionRefused, ConnectionReset, NotFound, WouldBlock};
             match socket::connect(&peer.socket).await {
-                // Its backlog is full.
+                // Too many clients are waiting for the host to accept them.
                 Err(error) if error.kind() == WouldBlock && started.elapsed() < PATIENCE => {
                     sleep(RESTART_CHECK).await
                 }
@@ -140,7 +140,8 @@ impl Client {
         }
     }
 
-    /// A host that refuses the connection says why before it closes, so it is reading that tells of a failure.
+    /// Ignores a failed write. A host that refuses a connection sends the reason before it closes, and the
+    /// next read gets that.
     pub async fn send(&mut self, request: &Value) {
         let _ = self.writer.write_all(&json::line(request)).await;
     }
@@ -152,7 +153,7 @@ impl Client {
 
     pub async fn line(&mut self) -> Result<Vec<u8>, Failure> {
         match self.lines.next().await {
-            // A line that the connection's end cut short is none.
+            // A last line without its line break was cut off by the end of the connection, and is ignored.
             Ok(Some(Line::Text(line))) if !self.lines.has_ended() => Ok(line),
             Ok(Some(Line::TooLong)) => Err(limits::too_large("the reply", limits::FRAME_BYTES).into()),
             _ => Err(Failure::Lost),
@@ -180,7 +181,7 @@ pub fn decode<T: DeserializeOwned>(data: Value) -> Result<T> {
     serde_json::from_value(data).context(|| "unexpected reply from the session".into())
 }
 
-/// One request, never repeated: it may not be harmless to. Dropping the future cancels it.
+/// Sends one request and never retries it, since running it twice may do harm. Dropping the future cancels it.
 pub async fn request(peer: &Peer, request: &Value, limit: Duration) -> Result<Value> {
     let mut client = Client::connect(peer).await.map_err(|failure| failure.about(&peer.session))?;
     let mut request = request.clone();

@@ -45,7 +45,7 @@ pub struct Events {
     /// Each as it was last reported.
     known: HashMap<(SessionId, Option<u32>), Session>,
     ready: Vec<Event>,
-    /// Not tasks, which would keep a script from ending.
+    /// Polled by `next` and not spawned, because a script only ends when its spawned tasks have.
     followers: FuturesUnordered<LocalBoxFuture<'static, ()>>,
     news: (mpsc::Sender<Session>, mpsc::Receiver<Session>),
 }
@@ -107,7 +107,8 @@ impl Events {
     }
 }
 
-/// A socket tells of every change and of a sudden death, which files would not.
+/// Subscribes to the host. Watching its record instead would miss quick changes, and a killed host leaves its
+/// record as it was.
 async fn follow(paths: Paths, mut peer: Peer, news: mpsc::Sender<Session>) {
     let (mut latest, has_host) = (peer.session.clone(), peer.has_host);
     let listen = async |client: &mut Client| {

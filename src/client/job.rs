@@ -24,7 +24,7 @@ pub struct Outcome {
     errors: Vec<String>,
 }
 
-/// A connection that merely ends would leave the run going.
+/// Tells the host to stop the job when it is dropped. Only closing the connection would leave the run going.
 struct Submitted(Client);
 
 impl Drop for Submitted {

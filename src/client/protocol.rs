@@ -41,7 +41,7 @@ pub const CORE_REQUESTS: &[&str] = &[
 /// The RPC commands that take a client to another session.
 pub const MOVES: &[&str] = &["new_session", "switch_session", "fork", "clone"];
 
-/// Fields stay unparsed until asked for, so that junk costs no more memory than its own size.
+/// Fields stay unparsed until they are asked for, so that a huge field which nobody reads is not built into values.
 #[derive(Debug)]
 pub struct Request {
     pub command: String,
@@ -126,7 +126,7 @@ impl Response {
         match result {
             Ok(data) => Self { success: true, data, ..response },
             Err(error) => {
-                // The extension's own errors keep their exact shape.
+                // Other errors get no `kind`, so that they look exactly as the session-control extension's do.
                 let kind = Some(error.kind).filter(|kind| matches!(kind, Kind::Limit | Kind::Timeout));
                 Self { error: Some(error.to_string()), kind, hint: error.hint, ..response }
             }

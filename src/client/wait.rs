@@ -18,7 +18,7 @@ use crate::state::mail::store::MailStore;
 use crate::state::mail::{Message, Mode, State};
 use crate::state::session::{Session, Status};
 
-/// Whoever waits.
+/// The caller of a wait: how to tell it things, and what makes it stop waiting.
 pub struct Observer<'a> {
     pub note: &'a dyn Fn(&str),
     pub deadline: Option<Deadline>,
@@ -124,7 +124,7 @@ pub fn still_out(error: Error, message: &Message) -> Error {
     error.hint(format!("Message {id} is {state}. `pix mail wait {id}` collects its answer.")).data(message)
 }
 
-/// For a message that has ended, or whose session has.
+/// Turns a message that has ended, or whose session has closed, into its answer or an error.
 pub fn verdict(message: Message, label: &str) -> Result<Message> {
     let Message { id, state, .. } = &message;
     let reason = message.reason.as_deref().unwrap_or("no reason was given");

@@ -16,7 +16,8 @@ use crate::base::lines::{Line, Lines};
 use crate::base::{json, limits, socket};
 use crate::client::protocol::{self, Reply, Request, Response};
 
-/// Aborting this stops all reading. Each clone of `open` lasts until its client has been sent everything.
+/// Aborting this task stops all reading. Each connection keeps a clone of `open` until its output is written,
+/// for the host to wait on.
 pub async fn accept(host: Rc<Host>, listener: UnixListener, open: mpsc::Sender<()>) {
     let mut readers = JoinSet::new();
     loop {

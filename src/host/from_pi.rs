@@ -121,7 +121,7 @@ pub async fn serve(host: &Rc<Host>, frames: &mut Frames) -> Ending {
     Ending::Closed { reason: "Pi died before it answered", event }
 }
 
-/// Outside tmux, Pi's terminal is somebody's.
+/// Whether a person could see Pi. Outside tmux that is assumed.
 async fn has_terminal() -> Result<bool> {
     match Pane::of_this_process() {
         Some(pane) => pane.has_client().await,

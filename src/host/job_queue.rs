@@ -14,7 +14,7 @@ use crate::state::mail::queue::Seq;
 pub struct Job {
     pub outbox: Outbox,
     pub id: String,
-    /// The mail up to here came first.
+    /// The last message that was waiting when the job came. The job starts after that one.
     pub after: Seq,
     pub has_turn: Cell<bool>,
     pub turn: Notify,

@@ -14,7 +14,7 @@ use super::outbox::Outbox;
 use crate::base::error::{Error, Result};
 use crate::client::protocol::Request;
 
-/// The job is in the queue when this returns, which keeps a client's requests in order.
+/// The job is in the queue before this returns, so that a client's later requests come after it.
 pub fn submit(host: &Rc<Host>, request: Request, outbox: &Outbox) {
     let order = match order_in(host, &request) {
         Ok(order) => order,
@@ -34,7 +34,7 @@ pub fn submit(host: &Rc<Host>, request: Request, outbox: &Outbox) {
     tokio::task::spawn_local(async move {
         let outcome = host.closing.run_until_cancelled(see_through(&host, &job, &order)).await;
         host.jobs.remove(&job);
-        // First, so that the client finds the session idle.
+        // Before the response, so that a client that has it finds the session idle.
         host.step();
         let outcome =
             outcome.unwrap_or_else(|| Err(Error::failed("the session closed before the job had ended")));

@@ -147,7 +147,7 @@ async fn follow_plugins(host: Rc<Host>, greeting: Option<u64>, short_id: String)
     }
 }
 
-/// A thread cannot be stopped, but a host can, and the bridge starts another.
+/// A thread that is stuck cannot be killed, so the whole host ends, and the bridge starts another.
 async fn give_up_on_lua(host: &Host, stretch: Option<Stretch>) -> Ending {
     let culprit =
         stretch.as_ref().map_or("Lua".into(), |stretch| format!("the plugin {}", stretch.culprit.plugin));

@@ -17,7 +17,7 @@ use crate::state::session::SessionId;
 
 /// The id of a session that runs only for its clients.
 const TRANSIENT_VARIABLE: &str = "PIX_TRANSIENT";
-/// For the client to arrive, or to come back after a restart of the host.
+/// How long such a session waits for its client to arrive, or to come back after a restart of the host.
 const ARRIVAL_WAIT: Duration = Duration::from_secs(30);
 const CLIENT_CHECK: Duration = Duration::from_millis(250);
 

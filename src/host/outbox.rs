@@ -45,7 +45,7 @@ impl Outbox {
         let _ = self.lines.send(lines);
     }
 
-    /// The client sends no more. It may still be listening.
+    /// Cancelled when the client has closed its side. It may still read what the host writes.
     pub fn hung_up(&self) -> &CancellationToken {
         &self.backlog.hung_up
     }

@@ -19,7 +19,7 @@ use crate::state::mail::store::{MailStore, Stored, Unfinished};
 use crate::state::mail::{EXPIRED, Message, MessageId, State, WITHDRAWN};
 use crate::state::session::SessionId;
 
-/// Every listing reads every record.
+/// Kept small, because each listing of sessions reads every session's record.
 const LISTED_MESSAGES: usize = 20;
 
 pub struct Post {
@@ -33,7 +33,7 @@ pub struct Post {
     queue: Queue,
     expiries: BTreeMap<(Timestamp, Seq), MessageId>,
     changes: Vec<Message>,
-    /// Until this host has taken over from the last.
+    /// The messages that Pi already had when this host started. None once the host has taken them over.
     in_pi_at_start: Option<HashSet<MessageId>>,
     /// What Pi has reported and `state.db` has yet to take, in order.
     unstored: VecDeque<(MessageId, State, Option<String>)>,
@@ -206,7 +206,7 @@ impl Post {
             }
             self.unstored.push_back((id.clone(), state, report.text.clone()));
             if let Err(error) = self.store_reports() {
-                // Whoever waits must hear of it even so.
+                // The store failed, but a waiting sender still gets the outcome.
                 self.changes
                     .extend(self.get(id).map(|message| message.moved_to(state, report.text.as_deref())));
                 outcome = Err(error);
@@ -226,7 +226,7 @@ impl Post {
     /// Takes over the session's unfinished mail, from earlier hosts of this Pi and from Pis that are gone.
     pub fn recover(&mut self, reports: &[MailReport]) -> Result<()> {
         self.in_pi_at_start = Some(reports.iter().flat_map(|report| report.ids.clone()).collect());
-        // What fails here is kept, and fails again below.
+        // A report that cannot be stored stays in `unstored`, and `catch_up` returns the error.
         reports.iter().for_each(|report| drop(self.apply(report)));
         self.catch_up()
     }
@@ -278,7 +278,8 @@ impl Post {
         Ok(())
     }
 
-    /// Ends what was delivered, and leaves the rest for the session's next start.
+    /// Fails the messages that were delivered and not answered, and leaves the others queued for the
+    /// session's next start.
     pub fn close(&mut self, reason: &str) {
         if let Err(error) = self.release(reason) {
             tracing::warn!("mail is left for the session's next start to sort out: {error}");

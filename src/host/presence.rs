@@ -20,7 +20,7 @@ use crate::state::session::{self, Session, Status};
 use crate::window::tmux::pane::Pane;
 
 const TEXT_CHARACTERS: usize = 1_000;
-/// By which terminals and other multiplexers name a place.
+/// The variables in which terminals and other multiplexers identify a window or pane.
 const PLACE_VARIABLES: &str = "REX_SERVER REX_SESSION REX_BLOCK ITERM_SESSION_ID TERM_SESSION_ID KITTY_WINDOW_ID \
     WEZTERM_PANE ZELLIJ_SESSION_NAME ZELLIJ_PANE_ID STY WINDOW TERM_PROGRAM";
 
@@ -35,7 +35,7 @@ pub struct Presence {
     /// The plugins' part of `work`.
     planned: Vec<Value>,
     queued: Vec<Value>,
-    /// The record has changed in a way that is no news to subscribers.
+    /// The record must be written again, although nothing that subscribers see has changed.
     is_outdated: bool,
     published: StatusReport,
 }
@@ -84,7 +84,7 @@ impl Presence {
         &self.record.session
     }
 
-    /// `priority` and `work` have places of their own.
+    /// Sets what plugins have published. `priority` and `work` become fields of the session itself.
     pub fn set_fields(&mut self, mut fields: Map<String, Value>) {
         let session = &mut self.record.session;
         session.priority =

@@ -56,7 +56,7 @@ pub fn receive(host: &Host, line: &[u8]) -> Result<()> {
         call => {
             let caller = call.parse().ok().and_then(|call| host.calls.borrow_mut().pending.remove(&call));
             let Some((outbox, id)) = caller else { return Ok(()) };
-            // A string is no response of Pi's, but the reason why there is none.
+            // In place of Pi's response, the bridge may send a string that says why the command failed.
             match records.starts_with('"').then(|| json::parse::<String>(records.as_bytes())) {
                 Some(reason) => outbox.respond("rpc", id, Err(Error::failed(reason.unwrap_or_default()))),
                 None => outbox.send_lines(relayed::response(id.as_deref(), records, None).into()),

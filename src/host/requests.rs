@@ -43,7 +43,7 @@ pub async fn handle(host: &Rc<Host>, request: Request, outbox: &Outbox) {
         _ => {
             let (host, outbox) = (host.clone(), outbox.clone());
             spawn_local(async move {
-                // Half a `clear` would be worse than all of it.
+                // `clear` is never cancelled, because a half-finished one would leave the session in a worse state.
                 let is_cancellable =
                     request.lenient("cancelOnClose") == Some(true) && request.command != "clear";
                 let result = tokio::select! {
@@ -198,7 +198,7 @@ async fn subscribe_to_rpc(host: Rc<Host>, request: Request, outbox: Outbox) {
 }
 
 async fn clear(host: &Rc<Host>, summarize: bool) -> Result<Value> {
-    // A summary takes as long as it takes, so first make sure that Pi is there to start on it.
+    // The call below has no time limit, as it may write a summary. So first check that Pi is not suspended.
     host.link.ask::<Value>("ping", ()).await?;
     if !host.presence.borrow().published().session.settled {
         return Err(Error::failed("Session is busy - wait for turn to complete"));

@@ -25,9 +25,10 @@ pub struct Exchange {
     answer: String,
 }
 
-/// Where the capture stands is in the error, if there is none that can be replayed.
+/// The session's last request. If none can be replayed, the error says why.
 pub async fn capture(host: &Host, with_body: bool) -> Result<Value> {
-    // First, since Pi may have to load its part, which takes longer than `ask` allows.
+    // Check that Pi responds. The real call has no time limit, because the bridge may first have to load its
+    // code for side calls.
     host.link.ask::<Value>("ping", ()).await?;
     let capture: Value = host.link.call("capture", with_body).await?;
     Api::named(capture["api"].as_str().unwrap_or_default()).map(|_| capture)
@@ -61,7 +62,7 @@ pub async fn ask(host: &Host, request: &Request) -> Result<Value> {
     }
 }
 
-/// Bodies cross the bridge as strings, in which a lone surrogate is only an escape.
+/// Request bodies arrive as JSON text inside strings, so that half of a surrogate pair in one survives as an escape.
 pub fn splice(params: &Value) -> Result<Value> {
     let text = |name: &str| params[name].as_str().unwrap_or_default();
     replay::extend(Api::named(text("api"))?, text("capture"), text("tail"), params["limit"].as_u64())

@@ -12,7 +12,7 @@ pub fn take_pipes() -> io::Result<(pipe::Receiver, pipe::Sender)> {
         rustix::io::ioctl_fionbio(&private, true)?;
         Ok(private)
     };
-    // Unchecked, because Node's pipes are sockets.
+    // Node connects a child's stdio through sockets, which tokio's check for a pipe would refuse.
     let input = pipe::Receiver::from_owned_fd_unchecked(take(&io::stdin())?)?;
     let output = pipe::Sender::from_owned_fd_unchecked(take(&io::stdout())?)?;
     let nothing = File::options().read(true).write(true).open("/dev/null")?;

@@ -109,7 +109,7 @@ fn candidates<'a>(configured: Option<&'a str>, own: Option<&'a str>) -> Vec<&'a 
             let provider = |model: &'a str| model.split('/').next();
             let mut models: Vec<_> =
                 CHEAP_MODELS.iter().copied().filter(|model| Some(*model) != own).collect();
-            // The session's provider has seen the conversation already.
+            // Prefer the session's own provider, so that the conversation goes to no other company.
             models.sort_by_key(|model| provider(model) != own.and_then(provider));
             models.extend(own);
             models

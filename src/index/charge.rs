@@ -7,9 +7,9 @@ use crate::state::session::Tokens;
 
 /// One paid call. Packed, since a row for each would be a large part of the time that a build takes.
 pub(super) struct Charge {
-    /// Equal for a copy.
+    /// A hash of its time and usage, which is the same in a fork's copy of the call.
     pub likeness: u64,
-    /// Of its entry's id, and 0 in format 1, which has none.
+    /// A hash of its entry's id. 0 in a file of Pi's format 1, whose entries have no ids.
     pub id: u64,
     pub at: i64,
     pub usage: Usage,

@@ -85,7 +85,7 @@ fn has_other_tables(path: &Path) -> bool {
     }
 }
 
-/// Id, key and stamp.
+/// Each indexed file's row id, the hash of its path, and its stamp.
 pub fn files(db: &Connection) -> Result<Vec<(FileId, i64, Option<i64>)>> {
     db.prepare("SELECT id, key, stamp FROM files")?.query_map([], |row| row.try_into())?.collect()
 }
@@ -177,7 +177,7 @@ pub fn problems(db: &Connection, only_new: bool) -> Result<Vec<String>> {
     let mut query = db.prepare("SELECT text FROM problems WHERE NOT (?1 AND told) ORDER BY text")?;
     let problems: Vec<String> = query.query_map([only_new], |row| row.get(0))?.collect::<Result<_>>()?;
     if only_new && !problems.is_empty() {
-        // At worst they are told twice.
+        // If this fails, the only harm is that the user is warned again.
         let _ = db.execute("UPDATE problems SET told = 1 WHERE NOT told", []);
     }
     Ok(problems)

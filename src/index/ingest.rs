@@ -80,7 +80,8 @@ pub fn ingest(found: &Found, known: Option<Position>, emit: &mut impl FnMut(Part
     if let Err(error) = read(found, known, &blank, emit) {
         let problems = (error.kind() != io::ErrorKind::NotFound)
             .then(|| format!("cannot read {}: {error}", found.path.display()));
-        // Mending its permissions changes the stamp. Other failures may pass by themselves.
+        // A file that may not be read is tried again when its stamp changes, as after chmod. Any other
+        // failure is tried each time.
         let stamp = matches!(error.kind(), io::ErrorKind::PermissionDenied | io::ErrorKind::IsADirectory)
             .then_some(found.stamp);
         emit(Part { stamp, starts_over: true, problems: problems.into_iter().collect(), ..blank() });

@@ -47,7 +47,7 @@ pub fn forget(db: &Connection, file: FileId) -> Result<()> {
     db.prepare_cached("DELETE FROM places WHERE file = ?1")?.execute([file]).map(drop)
 }
 
-/// Quickest for rowids in order.
+/// Finds the place for a row of the full-text table. It keeps the last run that it read, so rows in order are quickest.
 #[derive(Default)]
 pub struct Lookup {
     first: i64,

@@ -22,7 +22,7 @@ pub fn tool_output(search: &Search, query: &Query, among: &[Listed]) -> Vec<Hit>
     let done = parallel::map(among, 1, |listed| {
         (found.load(Ordering::Relaxed) < search.limit).then_some(())?;
         let hits = in_file(search, query, &listed.session).unwrap_or_default();
-        // A fork's may turn out to be copies.
+        // A fork's hits do not count towards the limit, because they may be copies of its parent's and be dropped.
         found.fetch_add(if listed.is_fork { 0 } else { hits.len() }, Ordering::Relaxed);
         Some((hits, listed.is_fork))
     });

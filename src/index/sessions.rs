@@ -18,7 +18,7 @@ const SELECT: &str = "SELECT *, (SELECT id FROM sessions WHERE path = own.parent
 pub struct Listed {
     pub file: FileId,
     pub is_fork: bool,
-    /// Of its `parent`.
+    /// It is a delegate of its `parent`, and not a fork of it.
     pub is_delegate: bool,
     /// Without a short id.
     pub session: Session,

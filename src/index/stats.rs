@@ -146,7 +146,7 @@ struct Days {
 
 impl Days {
     fn of(&mut self, at: i64) -> &str {
-        // Every time zone's days start on one.
+        // In every time zone midnight falls on a quarter of an hour, so the date cannot change within one.
         let quarter_hour = at.div_euclid(15 * 60 * 1000);
         if self.quarter_hour.replace(quarter_hour) != Some(quarter_hour) {
             let zone = moment::local_zone();

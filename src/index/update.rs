@@ -11,9 +11,9 @@ use super::walk::{self, Found};
 use super::{db, ingest};
 use crate::base::parallel;
 
-/// What an interruption can cost.
+/// A build commits after this many bytes of session files, so that an interrupted one loses no more.
 const COMMIT_BYTES: u64 = 64 * 1024 * 1024;
-/// Less is read before anyone would see a bar.
+/// Less than this is read too quickly for a progress bar to be of use.
 const SILENT_BYTES: u64 = 8 * 1024 * 1024;
 
 /// Gets the bytes read so far and the bytes in all, and None at the end.

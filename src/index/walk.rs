@@ -27,7 +27,7 @@ pub fn digest(files: impl Iterator<Item = (i64, i64)>) -> i64 {
     })
 }
 
-/// Links and overlapping roots lead to the same place twice.
+/// A device and an inode. Links and overlapping roots can lead to one file by two paths.
 type Inode = (u64, u64);
 
 #[derive(Default)]

@@ -70,7 +70,7 @@ pub fn locate(lua: &Lua, raised: Value) -> mlua::Result<Value> {
     to_lua(lua, &error)
 }
 
-/// Lua's own words, and not a provider's or a user's that contain them.
+/// True only for Lua's own error, and not for another message that happens to contain the same words.
 pub fn is_out_of_memory(error: &Error) -> bool {
     let before = error.message.strip_suffix("not enough memory");
     before.is_some_and(|before| before.is_empty() || names_a_place(before))

@@ -106,7 +106,8 @@ impl Runtime {
         }
     }
 
-    /// The plugins that guarded tool calls under an earlier host, whose last good version went with it.
+    /// The plugins that guarded tool calls under an earlier host and no longer load. Their last good version
+    /// ended with that host.
     pub fn broken_guards(&self) -> Vec<String> {
         let slots = self.slots.borrow();
         let broken = slots
@@ -116,7 +117,7 @@ impl Runtime {
         broken.filter(|name| self.handover.guards.contains(name)).cloned().collect()
     }
 
-    /// A guard that fails has not said yes.
+    /// A `tool_call` handler that fails or cannot be loaded blocks the call.
     async fn screen_tool_call(self: &Rc<Self>, event: &Value) -> Value {
         if let Some(name) = self.broken_guards().first() {
             return json!({ "block": true, "reason": format!("Blocked, because the pix plugin {name} checks tool calls and does not load.") });

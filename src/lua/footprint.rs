@@ -39,7 +39,8 @@ const OUTSIDE_CALLS: &str = "io.open io.lines io.read io.input io.output os.time
     os.tmpname os.setlocale math.random math.randomseed package.searchpath package.loadlib _G.dofile _G.loadfile";
 const PROGRAM_CALLS: &str = "io.popen os.execute";
 
-/// For the guard to call with each function that Lua is about to run. Wrapping those functions would change their errors.
+/// For the guard to call with each function that Lua is about to run. Wrapping those functions would change
+/// their errors.
 pub fn call_listener(lua: &Lua, plugin: Rc<Plugin>, programs: Arc<Programs>) -> CallListener {
     let addresses = |names: &str| -> Vec<_> {
         let function =

@@ -66,7 +66,8 @@ impl Guard {
         Ok(lua.set_memory_limit(0).map(drop)?)
     }
 
-    /// New plugins need room before the old ones can go.
+    /// Doubles the memory limit during `work`, since new versions of the plugins must load before the old
+    /// ones are freed.
     pub async fn with_more_memory(&self, lua: &Lua, work: impl Future<Output = ()>) {
         self.is_recovering.set(true);
         let _ = lua.set_memory_limit(2 * limits::LUA_BYTES);

@@ -62,7 +62,8 @@ impl Runtime {
         }
     }
 
-    /// Loads what is new or has changed, or with `force` all that is needed. What fails leaves its last good version in use.
+    /// Loads what is new or has changed, or with `force` all that is needed. What fails leaves its last good
+    /// version in use.
     pub fn refresh(self: &Rc<Self>, need: Need, force: bool) -> Changes {
         let _span = tracing::debug_span!("plugins").entered();
         self.has_loaded.set(true);

@@ -73,7 +73,7 @@ pub struct Plugin {
 }
 
 impl Plugin {
-    /// Its globals are its own, and Lua's show through.
+    /// The plugin gets its own table of globals, in which reads fall back on Lua's.
     pub fn new(lua: &Lua, settings: Map<String, Value>, source: Source) -> Result<Rc<Self>> {
         let environment = lua.create_table()?;
         environment.raw_set("_G", &environment)?;

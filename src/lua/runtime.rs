@@ -23,7 +23,7 @@ use crate::state::db;
 use crate::state::session::Session;
 use crate::ui;
 
-/// Where the code runs, and so where its words go.
+/// Where the code runs, which decides where its output and notices go.
 pub enum Surface {
     Shell { wants_json: bool },
     Host(Port),

@@ -27,7 +27,7 @@ tokio::task_local! {
     static CURRENT: Scope;
 }
 
-/// What set the code going.
+/// How the code was called.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Via {
@@ -182,7 +182,7 @@ impl Drop for Unfinished {
     fn drop(&mut self) {
         let Some(scope) = &self.0 else { return };
         scope.cancelled.cancel();
-        // A call that waits inside the plugin's own coroutine is dropped only with that coroutine.
+        // A pix call that waits inside the plugin's own coroutine is only cancelled when that coroutine is collected.
         let vm = &scope.runtime.vm;
         let _ = vm.guard.stretch(|| scope.as_culprit(), || vm.lua.gc_collect());
     }

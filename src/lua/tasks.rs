@@ -10,7 +10,7 @@ use tokio::time::{Instant, MissedTickBehavior};
 use super::scope::Scope;
 use super::task_handle::Task;
 
-/// One that is lasting outlives its caller's cancellation, and its version of the plugin.
+/// A lasting task goes on when its caller is cancelled, and when its plugin is reloaded.
 pub fn spawn(scope: &Scope, function: Function, is_lasting: bool) -> Rc<Task> {
     let task = if is_lasting { Rc::default() } else { Task::within(&scope.cancelled) };
     let (scope, handle) = (Scope { cancelled: task.cancelled.clone(), ..scope.clone() }, task.clone());
@@ -23,7 +23,8 @@ pub fn spawn(scope: &Scope, function: Function, is_lasting: bool) -> Rc<Task> {
         }
         task.finished.cancel();
         let (Some(Err(error)), Some(ended)) = (task.outcome.get(), &scope.ended) else { return };
-        // Until its starter is done, that may still come to wait for it.
+        // The call that started the task may still wait for it and handle the error, so report only after
+        // that call has ended.
         ended.cancelled().await;
         if !task.is_awaited.get() {
             scope.report("a task", error);

@@ -9,7 +9,7 @@ use crate::base::files;
 use crate::state::session::SessionId;
 
 pub fn make(temp: &Path, session: Option<&SessionId>) -> Result<PathBuf> {
-    // Anyone can guess this name in a shared /tmp, and get there first.
+    // In a shared /tmp another user could make this folder first, so its owner and mode are checked.
     let own = temp.join(format!("pix-{}", files::uid()));
     let made = files::make_folder(&own);
     let metadata =

@@ -8,7 +8,7 @@ use crate::base::error::{Context, Result};
 use crate::base::paths::Paths;
 use crate::base::{files, json};
 
-/// In a folder of its own, so that watching it wakes no host for the database beside it.
+/// Hosts watch this file's folder. It has one of its own, or each write to state.db would wake every host.
 pub fn file(paths: &Paths) -> PathBuf {
     paths.state.join("trust/projects.json")
 }

@@ -37,7 +37,7 @@ pub fn collect(paths: &Paths, keep: Duration, is_dry: bool) -> Result<Collected>
         });
         dead
     };
-    // Some go with their records, and count all the same.
+    // Removing a dead record also removes its links. They are listed first, so that the report includes them.
     let mut gone = dead_links();
     let mut collected = own_leftovers(paths, keep, is_dry)?;
     let _turn = files::lock_folder(&paths.session_control());
@@ -46,7 +46,8 @@ pub fn collect(paths: &Paths, keep: Duration, is_dry: bool) -> Result<Collected>
     Ok(collected)
 }
 
-/// For hosts, which leave the session-control extension's files alone.
+/// What a host does by itself, at most once a day. Unlike `pix gc`, it leaves the session-control extension's
+/// files alone.
 pub fn collect_daily(paths: &Paths) -> Result<()> {
     let stamp = paths.state.join("collected");
     if files::age(&stamp).is_some_and(|age| age < BETWEEN_RUNS) {

@@ -11,7 +11,7 @@ pub struct PluginStore<'a> {
     pub plugin: &'a str,
 }
 
-/// A value as it was stored at some moment.
+/// A value as `get` read it, which `replace` compares with what is stored by then.
 pub struct Seen(Option<String>);
 
 impl Seen {

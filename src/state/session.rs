@@ -35,7 +35,7 @@ pub enum Status {
     Working,
     NeedsYou,
     Closed,
-    /// Live under the session-control extension, whose protocol does not tell.
+    /// It runs only the session-control extension, whose protocol reports no status.
     #[default]
     #[serde(other)]
     Unknown,
@@ -72,7 +72,7 @@ pub struct ContextUse {
 #[serde(default)]
 pub struct Session {
     pub id: SessionId,
-    /// The shortest convenient target that names this session alone.
+    /// A short target that matches only this session.
     pub short_id: String,
     pub name: Option<String>,
     pub cwd: Option<PathBuf>,
@@ -80,7 +80,7 @@ pub struct Session {
     pub status: Status,
     /// The running tools, the open dialog's title, or why the last run failed.
     pub detail: Option<String>,
-    /// Since when it has had that status.
+    /// When the status last changed.
     #[serde(serialize_with = "moment::serialize")]
     pub status_at: Option<Timestamp>,
     /// No run, no dialog, and nothing waiting that would start a run.
@@ -91,7 +91,7 @@ pub struct Session {
     #[serde(serialize_with = "moment::serialize")]
     pub loaded_at: Option<Timestamp>,
     pub pid: Option<u32>,
-    /// Pi's, while it runs: `tui`, `rpc`, `print` or `json`.
+    /// The mode that Pi runs in: `tui`, `rpc`, `print` or `json`.
     pub mode: Option<String>,
     pub model: Option<String>,
     /// The thinking level, while it runs.
@@ -118,7 +118,7 @@ impl Session {
         self.id == other.id && self.pid == other.pid
     }
 
-    /// As it stands once its Pi has gone. `pid`, `mode` and `terminal` say which Pi that was.
+    /// The session after its Pi has ended. `pid`, `mode` and `terminal` stay, to say which Pi that was.
     pub fn closed(self) -> Self {
         let (status, work) = (Status::Closed, Vec::new());
         Self { live: false, status, detail: None, settled: false, unseen: false, work, ..self }

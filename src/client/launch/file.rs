@@ -58,7 +58,7 @@ impl LaunchFile {
     }
 }
 
-/// Removes what killed callers left, since it holds their keys.
+/// Removes the launch files of callers that were killed, because the environment in them may hold API keys.
 fn sweep(folder: &Path) {
     for path in files::list(folder).into_iter().filter(|path| files::is_abandoned(path)) {
         let _ = fs::remove_file(path);

@@ -37,7 +37,7 @@ pub async fn list(directory: &Directory, cwd: &Path) -> Result<Vec<String>> {
     }
 }
 
-/// A refusal never rests on an old answer.
+/// Fails if Pi cannot use the model. Pi is asked anew before any refusal, as the cached list may be outdated.
 pub async fn check(directory: &Directory, model: &str, cwd: &Path) -> Result<()> {
     let has_it = |models: &Vec<String>| models.iter().any(|usable| usable == model);
     if at_hand(directory).await.as_ref().is_some_and(has_it) {
@@ -72,7 +72,7 @@ async fn at_hand(directory: &Directory) -> Option<Vec<String>> {
     (cached.circumstances == circumstances(&directory.paths)).then_some(cached.models)
 }
 
-/// Changes whenever the credentials or the models may have.
+/// A digest of the environment and of Pi's settings, which changes whenever its credentials or models may have.
 fn circumstances(paths: &Paths) -> u64 {
     let mut variables = super::file::inheritance();
     variables.retain(|(name, _)| !PASSING_VARIABLES.iter().any(|passing| name == passing));

@@ -44,7 +44,7 @@ impl Starting {
         let _release = Release(&self.pane);
         let outcome = waiting::shown("Pi to start", self.watch(directory)).await;
         match &outcome {
-            // Nothing else would remove a pane that has died while it was being kept.
+            // If Pi has already ended, `remain-on-exit` has kept its pane, and nothing else would remove it.
             Ok(_) if self.is_running() => {}
             _ => drop(self.pane.kill().await),
         }
@@ -69,7 +69,7 @@ impl Starting {
                 let late = format!("Pi was not reachable after {}", duration::brief(START_WAIT));
                 return Err(self.with_screen(Error::new(Kind::Timeout, late)).await);
             }
-            // It comes before any extension has started.
+            // Pi shows its trust prompt before it loads the bridge, so only the screen can tell.
             if looked.elapsed() > SCREEN_LOOK {
                 looked = Instant::now();
                 if self.screen().await.iter().any(|line| line.trim() == TRUST_PROMPT) {

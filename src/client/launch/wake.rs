@@ -14,7 +14,7 @@ use crate::client::sessions::catalog::Catalog;
 use crate::state::live::record;
 use crate::state::session::{Session, SessionId};
 
-/// `wishes` come before what the session's file says, and `amend` gets the last word.
+/// The caller's `wishes` override what the session's file says, and `amend` can change the finished plan.
 pub async fn wake(
     catalog: &Catalog,
     id: &SessionId,
@@ -45,7 +45,7 @@ pub async fn start_once(
     let paths = &directory.paths;
     let is_running = || record::find(&paths.live(), |record| record.session.id == *id).is_some();
     let _turn = Lock::acquire(&paths.locks(), &format!("wake {id}")).await?;
-    // Left by one who gave up or was killed while Pi was starting.
+    // An earlier caller that gave up or was killed left this note, and the Pi that it started may still be on its way.
     let note = paths.launches().join(format!("waking-{:016x}", xxh3_64(id.as_str().as_bytes())));
     let earlier = fs::read(&note).ok().and_then(|note| serde_json::from_slice::<Starting>(&note).ok());
     let waking = async {
@@ -69,7 +69,8 @@ pub async fn start_once(
     outcome
 }
 
-/// Pi would stop at a question about a missing folder, and go on with another model without one.
+/// Checks the folder and the model first. Pi would stop to ask about a missing folder, and would silently
+/// replace a missing model.
 async fn plan_for(directory: &Directory, session: Session, wishes: Plan) -> Result<Plan> {
     let Session { id, name, cwd, file, model, short_id, .. } = session;
     let cwd = wishes.cwd.clone().or(cwd).unwrap_or_default();

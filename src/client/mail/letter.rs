@@ -116,7 +116,8 @@ impl<'a> Letter<'a> {
             };
             match self.address {
                 Address::Running(peer) if !self.has_key => wait::answer(paths, peer, stored, observer).await,
-                // It may be with a Pi that is yet to start, or with another than the one that was asked.
+                // The message may belong to a Pi that has yet to start, or a retried one to another Pi, so
+                // look up who has it.
                 _ => mailbox::collect(paths, &id, observer).await,
             }
         };
@@ -225,7 +226,7 @@ impl Withdrawal<'_> {
     /// Blocks, because a destructor cannot await.
     fn withdraw(&self, id: &MessageId) -> Option<Message> {
         let store = MailStore::open(self.paths).ok()?;
-        // One that is not stored yet may be on its way to the session that was asked.
+        // If the message is not in the store yet, the host that it was sent to may be about to store it.
         let holder = mailbox::locate(self.paths, &store, id)
             .map_or(self.asked.clone(), |(_, peer)| peer.map(|peer| peer.socket));
         let Some(mut stream) = holder.and_then(|address| socket::connect_blocking(&address).ok()) else {

@@ -28,7 +28,8 @@ pub fn unknown(id: &MessageId) -> Error {
 pub(super) fn locate(paths: &Paths, store: &MailStore, id: &MessageId) -> Result<(Message, Option<Peer>)> {
     let owner = store.get(id)?.map(|_| store.owner(id)).transpose()?.flatten();
     let peer = owner.and_then(|owner| record::find(&paths.live(), |record| record.instance == owner));
-    // Read last, so that it is not older than the news that its session has closed.
+    // The message is read after the record. If the session has closed meanwhile, this is then the message's
+    // final state.
     Ok((store.get(id)?.ok_or_else(|| unknown(id))?, peer.map(live::hosted)))
 }
 
@@ -85,7 +86,7 @@ pub async fn cancel(paths: &Paths, id: &MessageId) -> Result<Message> {
     }
 }
 
-/// Tells a Pi that has the session open, if there is one, of mail that nobody owns.
+/// Asks any Pi that has the session open to look for messages that no Pi has taken yet.
 pub async fn pass_on(paths: &Paths, session: &SessionId) {
     for found in
         record::read_all(&paths.live()).into_iter().filter(|(_, record)| record.session.id == *session)

@@ -1,4 +1,4 @@
-//! Questions about all sessions, past ones too. They may wait for the index.
+//! All sessions, running and closed: resolving targets, listing, searching and summing. These may wait for the index.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -28,7 +28,7 @@ use crate::ui;
 const RECENT: usize = 20;
 const HITS: usize = 20;
 
-/// Each question takes the fields that make sense for it.
+/// The options of listing, searching and summing. Each ignores those that are not for it.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Filter {
@@ -87,7 +87,7 @@ impl Everything<'_> {
             .collect()
     }
 
-    /// Running sessions are tried first, so a closed one's must avoid theirs, and not the other way round.
+    /// Targets match running sessions first, so a closed session's short id must not also match a running one.
     fn short_id(&self, id: &SessionId) -> rusqlite::Result<String> {
         if let Some(running) = self.live.iter().find(|session| session.id == *id) {
             return Ok(running.short_id.clone());
@@ -142,7 +142,7 @@ impl Catalog {
         }
         match self.resolve_closed(target).await {
             Ok(session) => Ok(Address::Closed(session)),
-            // One that has started since the first look was not among the closed ones either.
+            // A session that started between the two lookups is in neither result, so look at the running ones again.
             Err(error) => self.directory.find(target)?.map(Address::Running).ok_or(error),
         }
     }
@@ -159,7 +159,7 @@ impl Catalog {
         }
     }
 
-    /// The session-control extension does not tell, so the index may have to.
+    /// The session's file. The session-control extension does not report one, so it may have to come from the index.
     pub async fn file_of(&self, session: &Session) -> Result<PathBuf> {
         let id = session.id.clone();
         let indexed = self.ask(move |all| {
@@ -227,7 +227,7 @@ impl Catalog {
     pub async fn state(&self, rebuild: bool) -> Result<IndexState> {
         let Sources { cache, mut roots, .. } = self.sources(&[]);
         roots.retain(|folder| folder.is_dir());
-        // The state lists every problem, so a warning would say it twice.
+        // The result lists every problem with the files, so no warnings are printed.
         self.consult(rebuild, drop, move |Everything { index, .. }| {
             let (report, problems) =
                 (index.report.clone(), [index.problems(false)?, index.copies()?].concat());

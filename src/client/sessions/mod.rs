@@ -1,4 +1,4 @@
-//! Listing sessions, and turning what a user typed into one of them.
+//! The running sessions, found without the index. `catalog` adds the closed ones.
 
 pub mod catalog;
 mod target;

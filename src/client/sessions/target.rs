@@ -26,7 +26,7 @@ fn matches(target: &str, sessions: &[&Session]) -> Vec<usize> {
         &|session| session.id.as_str() == target,
         &|session| session.name.as_deref() == Some(target),
         &|session| is_part(target, session.id.as_str()),
-        // As tables show it, too.
+        // In any letter case, and also as tables print it, without control characters.
         &|session| {
             let name = session.name.as_deref().map(str::to_lowercase);
             name.is_some_and(|name| name == lowercase || text::one_line(&name) == lowercase)
@@ -52,7 +52,7 @@ fn is_part(part: &str, id: &str) -> bool {
     part.len() >= SHORTEST_PART && (id.starts_with(part) || id.ends_with(part))
 }
 
-/// An id's end, if that is worth having: an id that a person chose reads better whole.
+/// The last characters of a long, generated id. A short one was chosen by a person, and stays whole.
 pub fn short_id(id: &str) -> &str {
     id.get(id.len().saturating_sub(SHORT_ID)..).filter(|_| id.len() > 3 * SHORT_ID).unwrap_or(id)
 }
@@ -80,7 +80,7 @@ pub fn short_ids(sessions: &[&Session]) -> Vec<String> {
     sessions.iter().map(short_id).collect()
 }
 
-/// For a session that pix returned. Only one that is open twice has a pid in its short id.
+/// The target for a session table that pix gave to Lua: its id, and `@PID` if the session is open in two Pis.
 pub fn exact_target(id: &str, short_id: Option<&str>) -> String {
     match short_id
         .and_then(|short_id| short_id.rsplit_once('@'))

@@ -24,7 +24,7 @@ use crate::base::{config, duration, files, json, limits, signals, text, waiting}
 
 const SSH_FAILED: i32 = 255;
 const NOT_FOUND: i32 = 127;
-/// A socket's address is short, and ssh adds 58 characters.
+/// A socket's path is limited to about 100 bytes, and ssh adds 58 to this folder's.
 const LONGEST_SOCKET_FOLDER: usize = 44;
 
 pub struct Machine {

@@ -13,7 +13,8 @@ use rustix::process::{Signal, getpid, kill_process};
 use crate::base::error::{Context, Result};
 use crate::base::json;
 
-/// Its length comes first, so that the reader takes nothing of the input behind it.
+/// The command's words, sent ahead of stdin. Their length comes first, so that the far end reads none of the
+/// input after them.
 pub fn header(words: &[String]) -> Vec<u8> {
     let line = json::line(&words);
     [&(line.len() as u32).to_be_bytes()[..], &line].concat()

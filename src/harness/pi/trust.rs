@@ -1,4 +1,4 @@
-//! Passes on a decision about trusting a project that the new Pi could not look up. pix never makes one.
+//! Tells a new Pi whether the user trusts its project, where it could not look that up. pix never decides this itself.
 
 use std::collections::HashMap;
 use std::fs;
@@ -19,7 +19,7 @@ pub fn flag(
     let is_there = |peer: &&Peer| {
         peer.session.cwd.as_ref().and_then(|own| own.canonicalize().ok()).as_ref() == Some(&folder)
     };
-    // It may hold for the caller's process alone.
+    // The user may have answered "this time only", which Pi does not save, so the caller's Pi is asked first.
     let decision = caller.filter(is_there).and_then(|peer| peer.pi.trusts);
     let decision = decision.or_else(|| project.and_then(|_| saved(paths, &folder)))?;
     Some(if decision { "--approve" } else { "--no-approve" })

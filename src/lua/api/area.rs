@@ -68,7 +68,8 @@ impl Area<'_> {
     }
 }
 
-/// One function behind all that wait, because mlua compiles a chunk for each, at every start.
+/// All waiting functions share one async function, because mlua compiles a chunk for each one, which would
+/// slow every start.
 pub struct Dispatcher {
     function: Function,
     bodies: Rc<RefCell<Vec<(&'static str, WaitingBody)>>>,

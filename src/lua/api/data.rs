@@ -15,7 +15,8 @@ pub fn register(pix: &Area) -> Result<()> {
     pix.value("pix.version", crate::base::VERSION)?;
     pix.value("pix.null", Value::NULL)?;
     pix.function("pix.array", array)?;
-    // Not through `function`, which would add a place: this error is for the command's user.
+    // Not added with `function`, which would put a file and line in the error. This one is meant for the
+    // command's user.
     let raise = pix.lua.create_function(|lua, args: MultiValue| {
         let error = Call::new(lua, "pix.error", args).and_then(|call| deliberate_error(&call));
         Ok((

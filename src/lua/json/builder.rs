@@ -14,7 +14,7 @@ use super::marks::{KEYS, NULLABLE, Nulls, mark_as_array};
 type Outline = Vec<(Cow<'static, str>, bool)>;
 type Result<T = Value> = std::result::Result<T, Failure>;
 
-/// Comparing so many outlines is quicker than hashing one, and a list of records has no more.
+/// Up to this many outlines are searched in a list, which is quicker than hashing. A list of records rarely has more.
 const FIRST_SHAPES: usize = 8;
 
 pub fn build(lua: &Lua, value: &(impl Serialize + ?Sized), nulls: Nulls) -> mlua::Result<Value> {

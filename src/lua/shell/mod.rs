@@ -75,7 +75,8 @@ impl Shell {
             let invocation = format!("pix {name}");
             let args =
                 ask::read_args(&entry.command.spec, &invocation, words, &self.runtime.catalog()).await?;
-            // Only of a built-in command is it known that `timeout` is for all of it. The time that its input took does not count.
+            // Only of a built-in command is it known that `timeout` is for all of it. The time that its input
+            // took does not count.
             let timeout = args.get("timeout").filter(|_| entry.plugin.source.origin == Origin::Builtin);
             let timeout = timeout.and_then(|seconds| Span::deserialize(seconds).ok());
             Deadline::set_for_command(

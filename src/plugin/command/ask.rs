@@ -76,11 +76,12 @@ pub async fn read_args(spec: &Spec, invocation: &str, words: &[String], catalog:
     check(&spec.params, invocation, args)
 }
 
-/// Reading it would hang a caller that leaves the pipe open, and drain a `while read` loop.
+/// Looks at stdin without reading it. Reading would hang a caller that leaves the pipe open, and would drain
+/// a `while read` loop.
 fn seems_piped_in() -> bool {
     let input = io::stdin();
     let is_pipe = fstat(&input).is_ok_and(|stat| FileType::from_raw_mode(stat.st_mode) == FileType::Fifo);
-    // A person's first command may not have written yet.
+    // At a terminal any pipe counts, because the command before it may not have written anything yet.
     is_pipe && (io::stderr().is_terminal() || ioctl_fionread(&input).is_ok_and(|waiting| waiting > 0))
 }
 

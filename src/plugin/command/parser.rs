@@ -9,7 +9,7 @@ use super::{Args, Param, Spec, Type, plain};
 use crate::base::error::{Error, Result};
 use crate::base::text;
 
-/// Marks a word as a value. No real argument can hold it.
+/// Put before a word so that clap takes it as a value and not as a flag. No real argument can contain a NUL.
 pub(super) const LITERAL: char = '\0';
 
 pub enum Parsed {

@@ -86,7 +86,7 @@ fn whole(number: f64) -> Option<i64> {
     (number.fract() == 0.0 && number.abs() < 9e15).then_some(number as i64)
 }
 
-/// Lua prints 60.0 for a float.
+/// Makes a whole number an integer, since Lua would print a float as 60.0.
 fn tidy(number: f64) -> Value {
     whole(number).map_or_else(|| number.into(), Value::from)
 }

@@ -15,7 +15,7 @@ use crate::base::paths::Paths;
 pub struct Peer {
     pub session: Session,
     pub socket: PathBuf,
-    /// False for one that only runs the session-control extension.
+    /// False if the session runs the session-control extension and not pix.
     pub has_host: bool,
     pub pi: record::Pi,
 }

@@ -21,7 +21,8 @@ const RECORDS_FOR_A_THREAD: usize = 32;
 pub struct Record {
     /// The host's version.
     pub version: String,
-    /// The bridge's name for this session in this Pi. It owns mail, and outlives a host.
+    /// A random id for this session in this Pi process. Messages name it as their owner, and it stays when
+    /// the host restarts.
     pub instance: String,
     pub session: Session,
     pub pi: Pi,
@@ -32,11 +33,11 @@ pub struct Record {
 #[serde(default)]
 pub struct Pi {
     pub process: Option<Process>,
-    /// What starts another like it. Empty where a program embeds Pi.
+    /// The program and script that start the same Pi again. Empty if Pi is embedded in another program.
     pub command: Vec<String>,
-    /// Whether it trusts its project, if that has anything that needs trust.
+    /// Whether Pi trusts its project folder. None if the project has nothing that needs trust.
     pub trusts: Option<bool>,
-    /// How many messages between sessions led to its present work.
+    /// How many messages have passed between sessions since a person last gave input.
     pub hops: u32,
 }
 
@@ -109,13 +110,13 @@ pub fn find(live: &Path, wanted: impl Fn(&Record) -> bool) -> Option<(PathBuf, R
     pick(read_all(live)).or_else(|| pick(restarting(live))).or_else(|| pick(read_all(live)))
 }
 
-/// The abandoned records of dead Pis, and of the Pi whose host is calling.
+/// The records that no host will take up again: their Pi is dead, or it is `own_pi`, whose new host is the caller.
 pub fn over(live: &Path, own_pi: Option<u32>) -> Vec<(PathBuf, Record)> {
     let is_own = |record: &Record| own_pi.is_some() && record.session.pid == own_pi;
     abandoned(live).filter(|(_, record)| is_own(record) || !record.pi.is_running()).collect()
 }
 
-/// Removes and returns those.
+/// Removes the records that `over` finds, and returns them.
 pub fn sweep(live: &Path, own_pi: Option<u32>) -> Vec<Record> {
     over(live, own_pi).into_iter().inspect(|(path, _)| remove(path)).map(|(_, record)| record).collect()
 }

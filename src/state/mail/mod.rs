@@ -130,7 +130,8 @@ impl Message {
         }
     }
 
-    /// Expiry is stored only by the session's host, and a closed session has none.
+    /// Shows a message as cancelled once it has expired. Only a host writes that to the store, and a closed
+    /// session has no host.
     pub fn with_expiry_applied(self) -> Self {
         match self.expires_at.filter(|end| self.state == State::Queued && *end <= Timestamp::now()) {
             Some(end) => Self { updated_at: end, ..self.moved_to(State::Cancelled, Some(EXPIRED)) },

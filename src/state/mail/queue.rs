@@ -65,7 +65,7 @@ pub struct Queue {
     joins_only: bool,
     waiting: BTreeMap<Seq, (MessageId, Mode)>,
     in_pi: HashMap<MessageId, (Seq, Mode)>,
-    /// Handed over, and Pi has yet to say whether it takes it. One at a time keeps the order.
+    /// The message that Pi has been offered and has not yet taken or returned. Offering one at a time keeps the order.
     offered: Option<MessageId>,
     aborting: bool,
 }

@@ -84,7 +84,7 @@ impl MailStore {
         Ok(Stored::New(seq))
     }
 
-    /// The message that this one repeats. To take a different one for a repeat would lose it.
+    /// The stored message with the same id, if this is a retry. The same id with another text or session is an error.
     pub fn earlier(&self, message: &Message, text: &str) -> Result<Option<Message>> {
         let Some(known) = self.get(&message.id)? else { return Ok(None) };
         let difference = match known.session == message.session {
@@ -162,7 +162,7 @@ impl MailStore {
         Ok(rows.collect::<Result<_, _>>()?)
     }
 
-    /// False if someone else took it first.
+    /// Returns false if the owner is no longer `from`, because another host took the message first.
     pub fn change_owner(&self, id: &MessageId, from: Option<&str>, to: Option<&str>) -> Result<bool> {
         let sql = "UPDATE messages SET owner = ?3 WHERE id = ?1 AND owner IS ?2";
         Ok(self.db.prepare_cached(sql)?.execute(params![id.0, from, to])? == 1)

@@ -20,7 +20,7 @@ pub const WINDOW_VARIABLE: &str = "PIX_WINDOW";
 const ENDING_WAIT: Duration = Duration::from_secs(5);
 const READING_COMMANDS: &[&str] = &["capture-pane", "display-message", "has-session"];
 
-/// What a Pi tells its children about itself. Neither another Pi nor a tmux server may inherit them.
+/// The variables by which a Pi identifies itself to its child processes. A new Pi or tmux server must not inherit them.
 pub const SESSION_VARIABLES: &[&str] = &[
     "PI_SESSION_ID",
     "PI_SESSION_FILE",
@@ -46,7 +46,7 @@ pub async fn run(socket: Option<&str>, args: &[&str]) -> Result<String> {
     attempt(socket, args).await?.map_err(|said| failure(args, &said))
 }
 
-/// The inner error is what tmux said.
+/// The outer error means that tmux could not be run, and the inner one is what tmux printed.
 ///
 /// A server that has lost its last pane takes a moment to end, and drops the clients that reach it meanwhile.
 /// A command that only reads is then repeated, and finds that no server runs, or the next one.
@@ -89,7 +89,7 @@ fn failure(args: &[&str], said: &str) -> Error {
         .hint("Check that `tmux list-sessions` works, and see `pix doctor`.")
 }
 
-/// That of the server which this process runs in.
+/// The socket of the tmux server that this process runs in.
 pub fn own_socket() -> Option<String> {
     Some(env::var("TMUX").ok()?.rsplitn(3, ',').last()?.to_owned()).filter(|socket| !socket.is_empty())
 }

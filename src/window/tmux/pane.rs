@@ -17,7 +17,8 @@ pub struct Pane {
     pub id: String,
     #[serde(rename = "tmux_window", skip_serializing_if = "Option::is_none")]
     pub window: Option<String>,
-    /// Part of the command that started the pane, which unlike an option is there from its first moment.
+    /// A random word in the command that started the pane. A pane option would not do, as it can only be set
+    /// after the start.
     #[serde(rename = "tmux_marker", skip_serializing_if = "Option::is_none")]
     pub marker: Option<String>,
 }

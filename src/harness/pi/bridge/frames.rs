@@ -1,4 +1,4 @@
-//! What the bridge and the host say to each other. The TypeScript half is `pi/protocol.ts`.
+//! What the bridge and the host say to each other. The TypeScript half is `../extension/protocol.ts`.
 
 use std::path::PathBuf;
 
@@ -10,7 +10,7 @@ use crate::state::mail::MessageId;
 use crate::state::mail::queue::Activity;
 use crate::state::session::{ContextUse, SessionId, Tokens};
 
-/// Raised when either side would misread the other.
+/// Increase it with any change that an older bridge or host would misread.
 pub const PROTOCOL: u64 = 1;
 
 /// A call (`id` and `method`), a notification (`method` alone) or a reply (`id` alone).
@@ -47,7 +47,7 @@ impl Hello {
     }
 }
 
-/// What earlier hosts of this Pi knew about the plugins.
+/// What the bridge remembers about the plugins for a host that replaces an earlier one.
 #[derive(Clone, Debug, Default, Deserialize)]
 pub struct Handover {
     pub stuck: Vec<Stuck>,
@@ -58,7 +58,7 @@ pub struct Handover {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Stuck {
     pub plugin: String,
-    /// Names its file and that file's content.
+    /// The plugin's file and a digest of its content.
     pub version: Option<String>,
     pub was_loading: bool,
 }

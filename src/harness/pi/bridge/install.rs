@@ -40,7 +40,8 @@ pub fn revision() -> String {
     format!("{:016x}", hasher.finish())
 }
 
-/// Package managers keep each version in a folder of its own, behind a link on PATH that outlasts it.
+/// This binary's path, by its link on PATH if it has one: package managers remove a version's folder at an
+/// upgrade, and keep the link.
 fn lasting_path() -> Result<PathBuf> {
     let binary =
         env::current_exe().and_then(fs::canonicalize).context(|| "cannot find pix's own binary".into())?;
@@ -55,7 +56,7 @@ pub fn is_current(folder: &Path) -> bool {
         .all(|(name, code)| fs::read_to_string(folder.join(name)).is_ok_and(|found| found == code))
 }
 
-/// Pi loads the folder once it has an index, so that comes last.
+/// `index.ts` comes last, because Pi starts to load the folder as soon as that file exists.
 fn installed_files() -> impl Iterator<Item = (&'static str, String)> {
     let names = SOURCE.files().filter_map(|file| file.path().to_str()).filter(|name| *name != INDEX);
     names.map(|name| (name, source(name).to_owned())).chain([(INDEX, join::with_imports(INDEX, source))])

@@ -15,7 +15,7 @@ use crate::base::error::{Context, Error, Kind, Result};
 use crate::base::json;
 use crate::base::log::{self, Level};
 
-/// How long Pi gets for something that takes it no time.
+/// How long to wait for a call that a responsive Pi answers at once.
 const PROMPTLY: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
@@ -60,7 +60,7 @@ impl Link {
         self.call_by(method, params, None).await
     }
 
-    /// Fails if Pi is suspended or stuck, and is then not carried out later.
+    /// For quick calls. Fails if Pi is suspended or stuck, and the bridge then drops the call when it wakes.
     pub async fn ask<T: DeserializeOwned>(&self, method: &str, params: impl Serialize) -> Result<T> {
         let deadline = Timestamp::now().as_millisecond() + PROMPTLY.as_millis() as i64;
         tokio::time::timeout(PROMPTLY, self.call_by(method, params, Some(deadline)))

@@ -1,4 +1,4 @@
-//! The bridge: the extension in `pi/` that runs inside Pi, and the host's end of the pipe to it.
+//! The bridge: installing the extension in `../extension`, and the host's end of the pipe to it.
 
 pub mod frames;
 pub mod install;

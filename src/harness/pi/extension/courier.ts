@@ -176,7 +176,7 @@ export class Courier {
     const kept = this.at("queued").filter((parcel) => waiting.includes(parcel.text));
     const removed = this.at("queued").filter((parcel) => !kept.includes(parcel));
     this.finish(removed, "aborted", "it was moved to Pi's editor before it was delivered");
-    // Beside someone else's messages ours cannot be taken out, and goes with the next run.
+    // Pi can only clear its whole queue. If that holds someone else's messages too, ours stay for the next run.
     if (kept.length === 0 || kept.length !== waiting.length) return;
     session?.clearQueue();
     if (aborted) this.finish(kept, "aborted", "the run was aborted before it was delivered");

@@ -9,7 +9,7 @@ export interface Dialog {
   items?: string[];
 }
 
-/** Lasts as long as one `ctx`. */
+/** Made anew at each `/reload`, which replaces Pi's `ctx` object. */
 export class Dialogs {
   private readonly ctx: ExtensionContext;
   private readonly closing = new AbortController();

@@ -16,7 +16,7 @@ interface PiEvent {
 
 type Handler = (event: PiEvent, ctx: ExtensionContext) => unknown;
 
-/** Lasts as long as one `pi` object. */
+/** Made anew at each `/reload`, which replaces Pi's `pi` object. */
 export class Events {
   private readonly pi: ExtensionAPI;
   private readonly link: HostLink;

@@ -42,7 +42,7 @@ export class LateParts {
     try {
       const sharing = await this.share();
       if (method !== "job") return await sharing.serve(method, params);
-      // Without an outcome, the host offers the job again.
+      // Returning no outcome makes the host offer the job again later.
       if (status.activity() !== "idle") return status.publish();
       return await sharing.run(params as JobOrder, () => status.publish());
     } catch (error) {

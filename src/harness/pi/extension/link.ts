@@ -121,7 +121,7 @@ export class HostLink {
   callWhileAlive<T>(method: string, params: unknown, options: CallOptions = {}): Promise<T> {
     const frozen = new AbortController();
     let unanswered = 0;
-    // Counted in beats, not by the clock, which also runs while Pi is suspended.
+    // Missed pings are counted and not timed, because the clock also runs while Pi is suspended.
     const heartbeat = setInterval(() => {
       if (++unanswered > 2) frozen.abort(new Error("pix's host is not responding."));
       const heard = () => {
@@ -168,7 +168,7 @@ export class HostLink {
         if (error === undefined) call?.resolve(result);
         else call?.reject(new Error(error));
       }
-      // What waited in the pipe while Pi was suspended must not happen late.
+      // A call that sat in the pipe while Pi was suspended is dropped, since its caller has given up.
       else if (deadline === undefined || Date.now() < deadline) void this.serve(id, method, params);
     } catch {
       // Not a frame of ours. Pi must not suffer from it.

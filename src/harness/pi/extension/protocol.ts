@@ -1,6 +1,6 @@
-// What the bridge and the host say to each other. The Rust half is ../frames.rs.
+// What the bridge and the host say to each other. The Rust half is ../bridge/frames.rs.
 
-/** Raised when either side would misread the other. */
+/** Increase it with any change that an older bridge or host would misread. */
 export const PROTOCOL = 1;
 
 /** A call (`id` and `method`), a notification (`method` alone) or a reply (`id` alone). */

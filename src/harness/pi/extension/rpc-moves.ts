@@ -88,7 +88,10 @@ function destination(manager: SessionManager): Destination {
   return { id, file, cwd, args: [...flagsThatCarryOver(), ...(file ? [] : ["--no-session"])] };
 }
 
-/** As they would if this Pi itself went there, but for `--api-key`: pix holds no credentials. */
+/**
+ * The flags that would still apply if this Pi switched sessions itself. `--api-key` is left out, as pix
+ * stores no credentials.
+ */
 function flagsThatCarryOver(): string[] {
   const { provider, model, thinking, sessionDir, unknownFlags } = parseArgs(process.argv.slice(2));
   const own = {

@@ -89,7 +89,7 @@ function replay(question: Question, place: Place, signal: AbortSignal): Promise<
     );
   };
   const all = place.session?.messages ?? [];
-  // What a person ran with `!` since.
+  // The shell commands that a person has run with `!` since the captured request.
   const later =
     reply && place.ctx.isIdle() ? all.slice(all.findLastIndex(({ role }) => role === "assistant") + 1) : [];
   const shellRuns = convertToLlm(later.filter(({ role }) => role === "bashExecution"));

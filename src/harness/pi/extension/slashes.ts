@@ -24,7 +24,7 @@ interface Completions {
   items: { value: string; description: string }[];
 }
 
-/** Lasts as long as one `pi` object. */
+/** Made anew at each `/reload`, which replaces Pi's `pi` object. */
 export class Slashes {
   private readonly pi: ExtensionAPI;
   private readonly ctx: ExtensionContext;
@@ -54,7 +54,7 @@ export class Slashes {
     if (ctx.mode === "tui") ctx.ui.addAutocompleteProvider((provider) => this.withoutWithdrawn(provider));
   }
 
-  /** Returns the names that others have. */
+  /** Returns the names that Pi or another extension has taken. */
   declare(commands: SlashDeclaration[]): string[] {
     const known = [...PI_COMMANDS.split(" "), ...this.pi.getCommands().map((command) => command.name)];
     const taken = commands

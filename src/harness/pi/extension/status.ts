@@ -60,13 +60,13 @@ export class Status {
     pi.on("ui_prompt_end", () => showDialog(undefined));
   }
 
-  /** Ahead of the courier, whose reports go out with the state. */
+  /** Call it before the courier sees the event, because the courier's reports send the state along. */
   observe(event: AgentSessionEvent): void {
     this.attention.observe(event);
     if (event.type === "agent_settled") this.aborting = false;
   }
 
-  /** A steer handed over now would go down with the run. */
+  /** Holds mail back, because Pi drops a steering message that arrives while its run is being aborted. */
   runIsAborting(): void {
     this.aborting = this.sources.courier.inRun;
   }
@@ -86,7 +86,7 @@ export class Status {
     const { courier } = this.sources;
     const ctx = this.sources.attachment()?.ctx;
     if (!ctx || !this.ready || this.aborting || courier.ending) return "busy";
-    // When Pi and the courier disagree, Pi is compacting, or is between starting or ending a run and saying so.
+    // Pi's idle flag and the run's events disagree while Pi compacts, and for a moment as a run starts or ends.
     if (ctx.isIdle() === courier.inRun) return "busy";
     if (courier.inRun) return "running";
     return this.sources.hasJob() ? "busy" : "idle";

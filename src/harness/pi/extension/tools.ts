@@ -5,7 +5,7 @@ import type { HostLink } from "./link.ts";
 import type { CommandResult, ToolDeclaration } from "./protocol.ts";
 import { renderers } from "./render.ts";
 
-/** Lasts as long as one `pi` object. */
+/** Made anew at each `/reload`, which replaces Pi's `pi` object. */
 export class Tools {
   private readonly pi: ExtensionAPI;
   private readonly link: HostLink;
@@ -17,7 +17,10 @@ export class Tools {
     this.link = link;
   }
 
-  /** Touches only what differs, which spares the prompt cache. Returns the names that others have. */
+  /**
+   * Touches only what differs, which spares the prompt cache. Returns the names that Pi or another extension
+   * has taken.
+   */
   declare(tools: ToolDeclaration[]): string[] {
     const known = this.pi.getAllTools().map((tool) => tool.name);
     const taken = tools

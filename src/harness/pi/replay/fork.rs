@@ -34,7 +34,7 @@ impl Fork {
         }
 
         let holders = markers::holders(&[tools, body.fields.list("system"), body.messages.clone()].concat());
-        // One at the top stands for the last block.
+        // A cache marker on the request itself applies to its last block.
         let count = holders.len()
             + markers::holders(&tail).len()
             + usize::from(body.fields.get(markers::KEY).is_some());
@@ -54,7 +54,7 @@ impl Fork {
         Ok(edits.apply())
     }
 
-    /// They break the cache from there on, as they would in the parent.
+    /// Added tools invalidate the prompt cache from that point on, as they would in the parent.
     fn added_tools(&mut self, body: &Body, own: &Body, tail: &[&str]) -> Vec<String> {
         let names =
             |body: &Body| body.fields.list("tools").into_iter().filter_map(name_of).collect::<BTreeSet<_>>();

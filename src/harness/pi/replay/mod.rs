@@ -33,7 +33,7 @@ pub fn extend(api: Api, capture: &str, tail: &str, limit: Option<u64>) -> Result
     let mut edits = Edits::new(capture);
     let with_thinking = |tokens: u64| tokens.saturating_add(body.thinking_budget());
     match (body.cap(), tail.cap()) {
-        // Pi clamped it to what that request left of the window, and the tail spends some of that.
+        // Pi lowered the output cap to the room left in the context window, and the tail uses up some of that room.
         (Some((key, captured)), _) => {
             let room = captured.saturating_sub(body::tokens_in(&messages));
             body.set_cap(&mut edits, key, limit.map_or(room, |limit| with_thinking(limit).min(room)))?;
@@ -41,7 +41,7 @@ pub fn extend(api: Api, capture: &str, tail: &str, limit: Option<u64>) -> Result
         (None, Some((key, _))) => {
             body.set_cap(&mut edits, key, with_thinking(limit.unwrap_or(DEFAULT_OUTPUT)))?
         }
-        // Pi sends none where the endpoint refuses it.
+        // The capture has no output cap if the endpoint refuses one, so none is added.
         (None, None) => {}
     }
     turns::append(&body, &mut edits, messages, true);

@@ -188,7 +188,7 @@ pub fn with_entry<T>(line: &[u8], read: impl FnOnce(&Entry) -> T) -> Option<T> {
     }))
 }
 
-/// `with_entry` for those who do not need tool output, which is most of a file.
+/// Like `with_entry`, but faster, because it skips tool output, which is most of a file.
 pub fn with_outline<T>(line: &[u8], mut read: impl FnMut(&Entry) -> T) -> Option<T> {
     static TOOL_RESULT: LazyLock<Finder> = LazyLock::new(|| Finder::new(br#"{"role":"toolResult""#));
     if TOOL_RESULT.find(&line[..line.len().min(200)]).is_some() {

@@ -22,7 +22,7 @@ pub fn roots(paths: &Paths, extra: &[PathBuf]) -> Vec<PathBuf> {
     };
     let settings = [paths.pi_agent.join("settings.json"), ".pi/settings.json".into()].map(setting);
     for relative in settings.iter().flatten().filter(|folder| is_below_here(folder) && folder.is_dir()) {
-        // Or its sessions would exist only for commands that are run in this folder.
+        // A relative `sessionDir` is remembered, so that commands in other folders find its sessions too.
         let _ = files::make_folder(&paths.state)
             .and_then(|()| remember(paths, &paths::expand(relative, &paths.home)));
     }

@@ -70,7 +70,7 @@ impl<'a> Reader<'a> {
             self.buffer.copy_within(self.start..self.filled, 0);
             (self.start, self.filled) = (0, self.filled - self.start);
         }
-        // The first read is small, for those who want one line.
+        // The first read is small, because a search wants only one line of each file.
         let wanted = self.filled + if self.buffer.is_empty() { BLOCK / 4 } else { BLOCK };
         if self.buffer.len() < wanted {
             self.buffer.resize(wanted, 0);

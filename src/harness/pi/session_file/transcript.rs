@@ -144,7 +144,7 @@ impl Follower {
 }
 
 impl Item {
-    /// Not by id, which Pi makes up when it migrates a file.
+    /// Entries are not told apart by id, because Pi gives them new ids when it migrates an old file.
     fn likeness(&self) -> u64 {
         xxh3_64(self.text.as_bytes()) ^ self.at.map_or(0, |at| at.as_millisecond().cast_unsigned())
     }
