@@ -1,4 +1,4 @@
-//! Compiles the built-in plugins, which would otherwise be half of what Pi's start waits for.
+//! Compiles the built-in plugins and the Lua prelude, which would otherwise slow Pi's start and every command.
 
 use std::hash::{DefaultHasher, Hasher};
 use std::path::{Path, PathBuf};
@@ -6,15 +6,19 @@ use std::{env, fs};
 
 use mlua::Lua;
 
+const PRELUDE: &str = "src/lua/prelude.lua";
+
 fn main() -> mlua::Result<()> {
     // The embedded folders are not Rust source, so Cargo must be told to watch them.
-    for folder in ["plugins", "scripts", "src/harness/pi/extension"] {
+    for folder in ["plugins", "scripts", "src/harness/pi/extension", PRELUDE] {
         println!("cargo::rerun-if-changed={folder}");
     }
     let compiled = PathBuf::from(env::var_os("OUT_DIR").unwrap_or_default()).join("plugins");
     let _ = fs::remove_dir_all(&compiled);
-    let mut digest = DefaultHasher::new();
-    compile(&Lua::new(), Path::new(""), &compiled, &mut digest)?;
+    let (lua, mut digest) = (Lua::new(), DefaultHasher::new());
+    let prelude = lua.load(fs::read(PRELUDE)?).set_name("=pix").into_function()?;
+    fs::write(compiled.with_file_name("prelude.luac"), prelude.dump(false))?;
+    compile(&lua, Path::new(""), &compiled, &mut digest)?;
     // Tells a cache of declarations that another build of the same version wrote it.
     println!("cargo::rustc-env=PIX_PLUGINS_DIGEST={:x}", digest.finish());
     Ok(())

@@ -35,7 +35,7 @@ export async function start(): Promise<void> {
   );
   figure("Pi with an empty extension", empty, "ms");
   figure("Pi with pix", pix, "ms");
-  target("pix adds", (ratio - 1) * 100, "%", "at most", 5);
+  target("pix adds", (ratio - 1) * 100, "%", "at most", 3);
 }
 
 function contextSwitches(pid: number): number {

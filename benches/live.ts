@@ -121,7 +121,7 @@ export async function live(): Promise<void> {
     const { first: one, second: many, ratio } = await alternate(15, listing(otherHome), listing(home));
     figure("pix sessions --live with one session", one, "ms");
     figure(`with ${SESSIONS}, ${SUSPENDED} of them suspended`, many, "ms");
-    target("it takes longer by", ratio, "×", "at most", 3);
+    target("it takes longer by", ratio, "×", "at most", 2.5);
     await measureBoard(first);
   } finally {
     await Promise.all([alone, ...sessions].map((session) => session.end()));

@@ -1,6 +1,7 @@
 // Run by scripts/bench.sh, inside its throwaway home. Exits 1 if a target is missed.
 
 import { cpus } from "node:os";
+import * as commands from "./commands.ts";
 import * as control from "./control.ts";
 import * as delegation from "./delegation.ts";
 import * as history from "./history.ts";
@@ -12,6 +13,7 @@ import * as sharing from "./sharing.ts";
 
 const all: Record<string, () => Promise<void>> = {
   ...control,
+  ...commands,
   ...plugins,
   ...delegation,
   ...sharing,

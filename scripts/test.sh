@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Runs every check: formatters, linters, type checkers, then the tests. Arguments go to `cargo test`.
+# With --quick, runs only the tests that need no Pi.
 set -euo pipefail
 # shellcheck source=scripts/lib/tools.sh
 source "$(dirname "$0")/lib/tools.sh"
@@ -7,6 +8,18 @@ cd "$ROOT"
 
 need_pi
 need tmux
+# Tests also wait, so one more than there are cores keeps those busy.
+export RUST_TEST_THREADS=${RUST_TEST_THREADS:-$(($(getconf _NPROCESSORS_ONLN) + 1))}
+
+test_bridge() { node --no-warnings --test 'tests/bridge/*.test.ts'; }
+
+if [ "${1-}" = --quick ]; then
+  test_bridge
+  cargo test --locked --lib --test layout
+  cargo test --locked --test e2e quick::
+  exit
+fi
+
 need git
 need_openssh
 need zsh
@@ -34,8 +47,8 @@ cargo fmt --check
 cargo clippy --locked --all-targets -- --deny warnings
 
 say "Tests"
-# Tests also wait, so one more than there are cores keeps those busy.
-RUST_TEST_THREADS=${RUST_TEST_THREADS:-$(($(getconf _NPROCESSORS_ONLN) + 1))} cargo test --locked "$@"
+test_bridge
+cargo test --locked "$@"
 
 if (($# == 0)); then
   say "Faults"

@@ -1,5 +1,6 @@
 //! Carries errors between Rust and Lua without losing their kind, hint or place.
 
+use std::cell::Cell;
 use std::ffi::c_int;
 
 use mlua::{Function, Lua, Table, Value, ffi};
@@ -10,6 +11,15 @@ use crate::base::text;
 use crate::plugin::BUILTIN_PREFIX;
 
 struct ErrorType(Table);
+
+thread_local! {
+    static CALLER_CAN_YIELD: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Of the latest call to a `raising` function. Only that wrapper sees the calling coroutine, which mlua hides.
+pub fn caller_can_yield() -> bool {
+    CALLER_CAN_YIELD.get()
+}
 
 pub fn install(lua: &Lua, metatable: Table) -> mlua::Result<()> {
     lua.set_app_data(ErrorType(metatable));
@@ -101,6 +111,7 @@ pub fn raising(lua: &Lua, function: Function, tag: Option<usize>) -> mlua::Resul
     unsafe extern "C-unwind" fn call(state: *mut ffi::lua_State) -> c_int {
         // SAFETY: Lua gives a C function room for these pushes, and this frame has nothing to drop on a jump.
         unsafe {
+            CALLER_CAN_YIELD.set(ffi::lua_isyieldable(state) != 0);
             if ffi::lua_isnil(state, ffi::lua_upvalueindex(2)) == 0 {
                 ffi::lua_pushvalue(state, ffi::lua_upvalueindex(2));
                 ffi::lua_insert(state, 1);

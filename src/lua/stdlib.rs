@@ -3,6 +3,7 @@
 use std::process;
 use std::rc::Rc;
 
+use mlua::chunk::ChunkMode;
 use mlua::{BorrowedBytes, Function, Lua, LuaString, Table, Value};
 
 use super::guard::Guard;
@@ -23,7 +24,11 @@ pub fn adapt(lua: &Lua, guard: Rc<Guard>, is_host: bool) -> mlua::Result<Table> 
     native.raw_set("note_variable", lua.create_function(|_, name: LuaString| note_variable(&name))?)?;
     native.raw_set("modules", lua.create_function(|_, ()| Ok(scope()?.plugin.modules.clone()))?)?;
     native.raw_set("find_module", lua.create_function(|_, name: String| find_module(&name))?)?;
-    lua.load(include_str!("prelude.lua")).set_name("=pix").call(native)
+    let compiled =
+        lua.load(&include_bytes!(concat!(env!("OUT_DIR"), "/prelude.luac"))[..]).set_mode(ChunkMode::Binary);
+    // Lua refuses bytecode that was made on another kind of machine, as in a cross build.
+    let from_source = |_| lua.load(include_str!("prelude.lua")).set_name("=pix").into_function();
+    compiled.into_function().or_else(from_source)?.call(native)
 }
 
 fn scope() -> mlua::Result<Scope> {

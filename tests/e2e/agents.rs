@@ -10,29 +10,6 @@ fn tool_names(body: &Value) -> Vec<String> {
 }
 
 #[test]
-fn agents_are_read_as_people_write_them_and_bad_ones_are_skipped() {
-    let world = World::new();
-    let source = "\u{feff}---\r\nDescription: >\r\n  Finds\r\n  things\r\nthinking: off\r\nautoExit: no\r\ntools: read, grep\r\n---  \r\nBody\r\n";
-    world.agent("scout/AGENT.md", source);
-    world.agent("plain.md", "Only a body.");
-    world.agent("lister.md", "---\rexclude-tools:\r  - bash\r  - edit\rmodel:\r---");
-    world.agent("broken.md", "---\ndescription: fine\ntools: [read\n---\n");
-    world.agent("wrong.md", "---\nthinking: deeply\n---\n");
-    world.agent("open.md", "---\ndescription: never closed\n");
-    let outcome = world.pix(&["agents", "--json"]);
-    for problem in ["broken.md is skipped: bad YAML", "`thinking` must be one of", "no closing ---"] {
-        assert_has(&outcome.stderr, problem);
-    }
-    let agents = outcome.json();
-    let names: Vec<_> = agents.as_array().unwrap().iter().map(|agent| text(&agent["name"])).collect();
-    assert_eq!(names, ["general", "lister", "plain", "scout"]);
-    assert_eq!(agents[1]["exclude_tools"], json!(["bash", "edit"]));
-    let scout = ["description", "thinking", "auto_exit", "tools", "prompt"].map(|key| &agents[3][key]);
-    assert_eq!(json!(scout), json!(["Finds things", "off", false, ["read", "grep"], "Body"]));
-    world.pix(&["delegate", "wrong", "task"]).fails(2, "`thinking` must be");
-}
-
-#[test]
 fn mistakes_are_refused_before_anything_starts() {
     let world = World::new();
     world.model();

@@ -137,19 +137,6 @@ fn text_arrives_unchanged() {
 }
 
 #[test]
-fn unfit_messages_are_refused_before_they_are_stored() {
-    let world = World::new();
-    let _pi = world.rpc("worker", &[]);
-    world.occupy("worker", "run");
-    let piped = |input: &[u8]| world.pix_with_input(&["send", "worker", "--mode", "follow_up"], input);
-    piped(b" \n").fails(2, "empty");
-    piped(b"caf\xe9").fails(2, "not UTF-8");
-    piped(&vec![b'x'; 8 * 1024 * 1024 + 1]).fails(1, "8 MiB");
-    piped(&vec![b'x'; 8 * 1024 * 1024]).ok();
-    assert_eq!(world.states(), ["delivered", "queued"]);
-}
-
-#[test]
 fn a_message_without_credentials_fails_with_the_reason() {
     let world = World::new();
     let pi = world.rpc("worker", &["--model", "anthropic/claude-haiku-4-5"]);

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use crate::world::*;
@@ -262,4 +263,38 @@ fn stats_groups_by_local_day_model_project_and_session() {
     );
     assert!(!world.pix(&["stats"]).ok().contains('█'));
     assert_has(&world.pane(&["pix", "stats", "--by", "model"]).wait_for("total"), "$4.00  █████ ");
+}
+
+#[test]
+fn a_build_shows_progress_never_holds_up_mail_and_goes_on_after_a_kill() {
+    let world = World::new();
+    world.fill_history(300, 1_024);
+    let _pi = world.rpc("worker", &[]);
+    let builder = world.pane(&["sh", "-c", "pix index > /dev/null & echo $! > builder.pid; wait"]);
+    let pid = world.pid_in("builder.pid");
+    // Stopped between looks, so that it cannot finish unseen.
+    let committed = || {
+        let db = rusqlite::Connection::open_with_flags(
+            world.home.join(".cache/pix/index.db"),
+            rusqlite::OpenFlags::SQLITE_OPEN_READ_ONLY,
+        )
+        .ok()?;
+        db.busy_timeout(std::time::Duration::ZERO).ok()?;
+        db.query_row("SELECT count(*) FROM sessions", [], |row| row.get::<_, i64>(0)).ok()
+    };
+    until("a first part to be stored", || {
+        signal(pid, Signal::STOP);
+        committed() > Some(0) || {
+            signal(pid, Signal::CONT);
+            false
+        }
+    });
+    builder.wait_for("% Indexing sessions");
+    assert_eq!(world.ask("worker", "hi"), "echo: hi");
+    signal(pid, Signal::KILL);
+
+    let index = world.json(&["index"]);
+    assert_eq!((&index["rebuilt"], &index["sessions"]), (&json!(false), &json!(301)));
+    assert!((2..300).contains(&index["files_read"].as_u64().unwrap()), "{index}");
+    assert_eq!(world.column(&["search", "word*", "--limit", "999"], "session").len(), 300);
 }

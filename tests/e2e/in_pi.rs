@@ -129,3 +129,29 @@ fn the_script_asks_for_the_session_and_the_text_on_a_terminal() {
     shell.press("C-c");
     assert_eq!(shell.exit_code(), 130);
 }
+
+#[test]
+fn the_default_tools_add_few_characters_to_a_request() {
+    let world = World::new();
+    let size = |args: &[&str]| {
+        world.start_pi(&[args, &["-p", "hi"]].concat()).finish().ok();
+        world.model().last_body().to_string().chars().count()
+    };
+    let added = size(&[]) - size(&["--no-extensions"]);
+    assert!((1..=4_000).contains(&added), "{added}");
+}
+
+#[test]
+fn the_model_searches_with_bounded_output() {
+    let world = World::new();
+    let mut file = world.session_file("past", "project");
+    (0..60).for_each(|n| _ = file.add(user(&format!("needle {n} {}", "hay ".repeat(5_000)))));
+    let _pi = world.rpc("worker", &[]);
+    let found =
+        world.ask("worker", r#"@tool search_sessions {"query":"needle","session":"past","limit":1000}"#);
+    assert!(found.matches("\n  needle").count() == 25 && found.len() < 10_000, "{found}");
+    assert_eq!(
+        world.ask("worker", r#"@tool search_sessions {"query":"absent","session":"past"}"#),
+        "result: Nothing found."
+    );
+}

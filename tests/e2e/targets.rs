@@ -5,23 +5,6 @@ use serde_json::json;
 use crate::world::*;
 
 #[test]
-fn namesakes_are_told_apart_and_the_alias_passes_on() {
-    let world = World::new();
-    let (first, second) = (world.rpc("twin", &[]), world.rpc("twin", &[]));
-    let refusal = world.pix(&["send", "twin", "hi"]);
-    for pi in [&first, &second] {
-        refusal.fails(3, &text(&pi.session["short_id"]));
-        assert_eq!(world.session(&text(&pi.session["short_id"]))["id"], pi.session["id"]);
-    }
-    first.quit();
-    assert_eq!(world.ask("TWIN", "hi"), "echo: hi");
-    assert_eq!(
-        world.connect("twin").request(json!({ "type": "hello" }))["data"]["sessionId"],
-        second.session["id"]
-    );
-}
-
-#[test]
 fn a_session_open_twice_is_two_targets_with_their_own_mail() {
     let world = World::new();
     let first = world.rpc("worker", &[]);
@@ -60,15 +43,4 @@ fn any_name_works_and_tables_show_no_control_codes() {
     assert_eq!(world.names_in(".pi"), ["agent", "session-control"]);
     let table = world.pane(&["pix", "sessions"]).wait_for("completions");
     assert!(table.lines().all(|line| line.chars().count() <= 100), "{table}");
-}
-
-#[test]
-fn a_home_too_long_for_a_socket_address_works() {
-    let world = World::with_home(&"a very long home ".repeat(9));
-    world.pix(&["install"]).ok();
-    let pi = world.rpc("worker", &[]);
-    assert_eq!(world.ask("worker", "hi"), "echo: hi");
-    assert_eq!(world.traces().len(), 4);
-    pi.quit();
-    assert_eq!(world.traces(), [""; 0]);
 }

@@ -17,9 +17,9 @@ use crate::base::paths;
 use crate::client::sessions::catalog::Catalog;
 use crate::client::sessions::{self, Caller, Directory};
 use crate::lua::footprint::HARMLESS_CALLS;
-use crate::lua::json;
 use crate::lua::plugin::{Display, Registered};
 use crate::lua::scope::{Scope, Via};
+use crate::lua::{errors, json};
 use crate::state::live::Peer;
 use crate::state::session::SessionId;
 
@@ -32,13 +32,17 @@ pub struct WaitOptions {
 pub struct Call {
     pub lua: Lua,
     pub scope: Scope,
+    /// False while a plugin loads, and in a callback of a C function such as `table.sort`.
+    pub can_yield: bool,
     name: &'static str,
     args: MultiValue,
 }
 
 impl Call {
     pub fn new(lua: &Lua, name: &'static str, args: MultiValue) -> Result<Self> {
-        let call = Self { lua: lua.clone(), scope: Scope::current()?, name, args };
+        let scope = Scope::current()?;
+        let can_yield = scope.origin != Via::Load && errors::caller_can_yield();
+        let call = Self { lua: lua.clone(), scope, can_yield, name, args };
         if call.is_loading() && !HARMLESS_CALLS.contains(&name) {
             call.scope.plugin.inputs.borrow_mut().has_untracked = true;
         }
@@ -51,13 +55,6 @@ impl Call {
 
     pub fn is_loading(&self) -> bool {
         self.scope.origin == Via::Load
-    }
-
-    /// False while a plugin loads, and in a callback of a C function such as `table.sort`.
-    pub fn can_yield(&self) -> bool {
-        let thread = self.lua.current_thread();
-        // SAFETY: `thread` keeps its state alive, and the function only reads a counter in it.
-        !self.is_loading() && unsafe { mlua::ffi::lua_isyieldable(thread.state()) != 0 }
     }
 
     pub fn not_while_loading(&self) -> Error {

@@ -49,7 +49,7 @@ async fn set(call: &Call, value: Option<Json>) -> Result<()> {
 
 /// While `state.db` is locked, other Lua runs on if this caller can yield, and writes keep their order.
 async fn write<T>(call: &Call, statement: impl Fn() -> Result<T>) -> Result<T> {
-    if !call.can_yield() {
+    if !call.can_yield {
         return statement();
     }
     let (since, turns) = (Instant::now(), &call.scope.runtime.store_turns);

@@ -41,6 +41,15 @@ impl World {
         SessionFile { path, id: id.into(), leaf: Value::Null, time, count: 0 }
     }
 
+    /// `count` sessions of about `kilobytes` each.
+    pub fn fill_history(&self, count: usize, kilobytes: usize) {
+        for n in 0..count {
+            self.session_file(&format!("s{n}"), "project")
+                .add(user(&format!("word{n}")))
+                .add(json!({ "type": "custom", "data": "x".repeat(kilobytes * 1024) }));
+        }
+    }
+
     /// The ids that `pix sessions` lists.
     #[track_caller]
     pub fn ids(&self, flags: &[&str]) -> Vec<String> {

@@ -23,7 +23,7 @@ pub use self::history::{assistant, user};
 pub use self::model::Model;
 pub use self::pi::{Pane, Rpc, normalised};
 pub use self::process::{Outcome, Running, is_alive, signal};
-pub use self::scripted::state_frame;
+pub use self::scripted::{ScriptedBridge, state_frame};
 
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 pub const PATIENCE: Duration = Duration::from_secs(60);
@@ -228,9 +228,20 @@ impl World {
             .collect()
     }
 
+    pub fn state_db(&self) -> rusqlite::Connection {
+        rusqlite::Connection::open(self.home.join(".local/state/pix/state.db")).unwrap()
+    }
+
+    /// Holds state.db's write lock until the result is dropped.
+    pub fn lock_state_db(&self) -> rusqlite::Connection {
+        let db = self.state_db();
+        db.execute_batch("BEGIN IMMEDIATE").unwrap();
+        db
+    }
+
     /// The states in state.db, in order of arrival.
     pub fn states(&self) -> Vec<String> {
-        let db = rusqlite::Connection::open(self.home.join(".local/state/pix/state.db")).unwrap();
+        let db = self.state_db();
         let mut query = db.prepare("SELECT state FROM messages ORDER BY seq").unwrap();
         query.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
     }

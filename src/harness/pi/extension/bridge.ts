@@ -248,7 +248,8 @@ export class Bridge {
 
   private stop(ctx: ExtensionContext, ifUnused: boolean): "stopping" | "busy" | "used" {
     if (ifUnused && (this.used || (ctx.mode === "tui" && ctx.ui.getEditorText() !== ""))) return "used";
-    if (ifUnused && (this.status.activity() !== "idle" || this.courier.unfinished().length > 0)) return "busy";
+    if (ifUnused && (this.status.activity() !== "idle" || this.courier.unfinished().length > 0))
+      return "busy";
     this.courier.ending = "stop";
     // After the reply has gone out.
     setImmediate(() => this.attachment?.quit());

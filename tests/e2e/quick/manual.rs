@@ -92,17 +92,6 @@ fn the_command_reference_and_the_man_pages_are_generated_from_the_help() {
     assert_has(&fs::read_to_string(world.home.join("project/pages/pix-send.1")).unwrap(), r"\-\-wait");
 }
 
-#[test]
-fn the_default_tools_add_few_characters_to_a_request() {
-    let world = World::new();
-    let size = |args: &[&str]| {
-        world.start_pi(&[args, &["-p", "hi"]].concat()).finish().ok();
-        world.model().last_body().to_string().chars().count()
-    };
-    let added = size(&[]) - size(&["--no-extensions"]);
-    assert!((1..=4_000).contains(&added), "{added}");
-}
-
 fn assert_generated(path: &str, page: &str) {
     if std::env::var_os("UPDATE_DOCS").is_some() {
         fs::write(format!("{ROOT}/{path}"), page).unwrap();

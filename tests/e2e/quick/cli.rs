@@ -15,6 +15,9 @@ fn mistakes_have_their_exit_codes_and_advice() {
         .fails(2, "--mode: expected one of steer, follow_up, now");
     world.pix(&["send", "a", "b", "--wait", "--timeout", "soon"]).fails(2, "--timeout: expected a duration");
     world.pix(&["send", "nobody", "hi"]).fails(3, "no session matches `nobody`");
+    world.agent("wrong.md", "---\nthinking: deeply\n---\n");
+    world.pix(&["agents"]).fails(0, "wrong.md is skipped");
+    world.pix(&["delegate", "wrong", "task"]).fails(2, "`thinking` must be");
     world.pix(&["last", "."]).fails(3, "calling session");
     world.pix(&["mail", "wait", "m0"]).fails(3, "no message `m0`");
     world.pix(&["run", "send_to_sesion.lua"]).fails(2, "Did you mean `send_to_session.lua`");
@@ -33,6 +36,51 @@ fn help_covers_core_commands_plugins_and_scripts() {
     );
     assert_has(&world.pix(&["help", "send"]).ok(), "Usage: pix send [OPTIONS] <TARGET> <TEXT>");
     assert_has(&world.pix(&["run", "send_to_session.lua", "--help"]).ok(), "--timeout");
+}
+
+#[test]
+fn help_fits_one_screen_and_speaks_to_a_person() {
+    let world = World::new();
+    let screen = world.pix(&["--help"]).ok();
+    assert!(screen.lines().count() < 22 && !screen.contains("\nPlugins"), "{screen}");
+    let for_tools = screen.lines().find(|line| line.starts_with("Tools")).unwrap();
+    let names = "Tools control-sessions list_sessions reload-global search_sessions send_to_session";
+    assert_eq!(for_tools.split_whitespace().collect::<Vec<_>>().join(" "), names);
+    assert!(!world.pix(&["delegate", "--help"]).ok().contains("poll"));
+
+    world.plugin(
+        "mine",
+        "pix.command({ name = 'mine', description = 'For models.', help = 'For people.', run = print })",
+    );
+    assert_has(&world.pix(&["--help"]).ok(), "\nPlugins   mine  For people\n");
+    assert_has(&world.pix(&["help", "--all"]).ok(), "mine               For people\n");
+}
+
+#[test]
+fn guesses_lead_somewhere_and_a_dropped_value_gets_a_warning() {
+    let world = World::new();
+    for (guess, meant) in
+        [("ls", "sessions"), ("new", "spawn"), ("start", "spawn"), ("kill", "stop"), ("cost", "stats")]
+    {
+        world.pix(&[guess]).fails(2, &format!("Did you mean `{meant}`"));
+    }
+    world.pix(&["sessions", "--since", "1w", "--since", "2w"]).fails(0, "--since takes one value");
+}
+
+#[test]
+fn pix_log_shows_timed_spans_and_the_causes_of_an_error() {
+    let world = World::new();
+    let with = |name: &str, value: &str, args: &[&str]| {
+        Running::start(world.command("pix").args(args).env(name, value), b"").finish()
+    };
+    let _bridge = world.scripted("api");
+    let sent = with("PIX_LOG", "debug", &["send", "api", "private words"]);
+    sent.fails(0, r#"call{function=pix.send}:request{type="send" to="api"}: close time.busy="#);
+    assert!(sent.stdout.starts_with("Sent message") && !sent.stderr.contains("private"));
+    with("PIX_LOG", "debug", &["eval", "pix.fs.read('none')"]).fails(1, "caused by: No such file");
+    with("PIX_LOG", "loud", &["sessions"]).fails(0, "PIX_LOG is off, error");
+    assert_eq!(with("PIX_DEBUG", "1", &["eval", "pix.log.debug('detail')"]).stderr, "detail\n");
+    assert_eq!(world.pix(&["eval", "pix.log.debug('detail')"]).stderr, "");
 }
 
 #[test]

@@ -117,18 +117,3 @@ fn hits_are_ranked_and_filtered() {
     }
     assert_eq!(sessions(&["--before", "2026-03-04"]), "strong");
 }
-
-#[test]
-fn the_model_searches_with_bounded_output() {
-    let world = World::new();
-    let mut file = world.session_file("past", "project");
-    (0..60).for_each(|n| _ = file.add(user(&format!("needle {n} {}", "hay ".repeat(5_000)))));
-    let _pi = world.rpc("worker", &[]);
-    let found =
-        world.ask("worker", r#"@tool search_sessions {"query":"needle","session":"past","limit":1000}"#);
-    assert!(found.matches("\n  needle").count() == 25 && found.len() < 10_000, "{found}");
-    assert_eq!(
-        world.ask("worker", r#"@tool search_sessions {"query":"absent","session":"past"}"#),
-        "result: Nothing found."
-    );
-}

@@ -3,22 +3,11 @@
 use std::fs;
 use std::os::unix::fs::{FileExt, PermissionsExt, symlink};
 
-use rustix::process::Signal;
 use serde_json::json;
 
 use crate::world::*;
 
 const INDEX: &str = ".cache/pix/index.db";
-
-/// `count` sessions of about `kilobytes` each.
-fn fill(world: &World, count: usize, kilobytes: usize) {
-    for n in 0..count {
-        world
-            .session_file(&format!("s{n}"), "project")
-            .add(user(&format!("word{n}")))
-            .add(json!({ "type": "custom", "data": "x".repeat(kilobytes * 1024) }));
-    }
-}
 
 #[test]
 fn all_formats_and_spellings_are_read() {
@@ -162,7 +151,7 @@ fn nested_overridden_linked_and_extra_folders_count_once() {
 #[test]
 fn twenty_commands_at_once_share_one_rebuild_of_a_missing_corrupt_or_newer_index() {
     let world = World::with_home("home");
-    fill(&world, 60, 20);
+    world.fill_history(60, 20);
     let index = world.home.join(INDEX);
     let damages: [&dyn Fn(); 4] = [
         &|| {},
@@ -185,40 +174,6 @@ fn twenty_commands_at_once_share_one_rebuild_of_a_missing_corrupt_or_newer_index
         answers.sort();
         assert_eq!(answers, [vec!["false\t60\t1"; 19], vec!["true\t60\t1"]].concat());
     }
-}
-
-#[test]
-fn a_build_shows_progress_never_holds_up_mail_and_goes_on_after_a_kill() {
-    let world = World::new();
-    fill(&world, 300, 1_024);
-    let _pi = world.rpc("worker", &[]);
-    let builder = world.pane(&["sh", "-c", "pix index > /dev/null & echo $! > builder.pid; wait"]);
-    let pid = world.pid_in("builder.pid");
-    // Stopped between looks, so that it cannot finish unseen.
-    let committed = || {
-        let db = rusqlite::Connection::open_with_flags(
-            world.home.join(INDEX),
-            rusqlite::OpenFlags::SQLITE_OPEN_READ_ONLY,
-        )
-        .ok()?;
-        db.busy_timeout(std::time::Duration::ZERO).ok()?;
-        db.query_row("SELECT count(*) FROM sessions", [], |row| row.get::<_, i64>(0)).ok()
-    };
-    until("a first part to be stored", || {
-        signal(pid, Signal::STOP);
-        committed() > Some(0) || {
-            signal(pid, Signal::CONT);
-            false
-        }
-    });
-    builder.wait_for("% Indexing sessions");
-    assert_eq!(world.ask("worker", "hi"), "echo: hi");
-    signal(pid, Signal::KILL);
-
-    let index = world.json(&["index"]);
-    assert_eq!((&index["rebuilt"], &index["sessions"]), (&json!(false), &json!(301)));
-    assert!((2..300).contains(&index["files_read"].as_u64().unwrap()), "{index}");
-    assert_eq!(world.column(&["search", "word*", "--limit", "999"], "session").len(), 300);
 }
 
 #[test]

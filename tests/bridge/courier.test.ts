@@ -1,0 +1,114 @@
+// What the courier reports for each way in which a run can go.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { Courier } from "../../src/harness/pi/extension/courier.ts";
+
+/** A courier, and as much of a session as it asks for. */
+function setUp() {
+  const [reports, entries, steering] = [[], [], []];
+  let disposition = "started";
+  const session = {
+    prompt: async (text, { preflightResult }) => {
+      if (disposition === "refused") throw new Error("No API key");
+      if (disposition === "queued") steering.push(text);
+      preflightResult(disposition);
+    },
+    getSteeringMessages: () => steering,
+    getFollowUpMessages: () => [],
+    clearQueue: () => steering.splice(0),
+  };
+  const courier = new Courier(session, { sessionManager: { getEntries: () => entries } }, (report) =>
+    reports.push(report),
+  );
+  const say = (message) => {
+    courier.observe({ type: "message_start", message });
+    courier.observe({ type: "message_end", message });
+    entries.push({ type: "message", message });
+    return message;
+  };
+  const deliver = (id, how) => {
+    disposition = how;
+    return courier.deliver({ id, text: id, when: ["idle", "running"] });
+  };
+  return {
+    courier,
+    steering,
+    deliver,
+    startRun: async (id) => {
+      await deliver(id, "started");
+      courier.observe({ type: "agent_start" });
+      return say({ role: "user", content: id });
+    },
+    reply: (content, stopReason = "stop", errorMessage = undefined) =>
+      say({ role: "assistant", content, stopReason, errorMessage }),
+    settle: (aborted = false) => courier.observe({ type: "agent_settled", aborted }),
+    story: (id) =>
+      reports
+        .filter(({ ids }) => ids.includes(id))
+        .map(({ state, text }) => (text ? `${state}: ${text}` : state)),
+  };
+}
+
+test("a message is tagged, and gets the last reply of its run", async () => {
+  const { startRun, reply, settle, story } = setUp();
+  const message = await startRun("a");
+  reply("Let me look.", "toolUse");
+  reply("Done.");
+  settle();
+  assert.deepEqual(message.pix, { id: "a" });
+  assert.deepEqual(story("a"), ["admitted", "delivered", "answered: Done."]);
+});
+
+test("a run that fails or is aborted gives its reason", async () => {
+  const { startRun, reply, settle, story } = setUp();
+  await startRun("a");
+  reply("", "error", "overloaded");
+  settle();
+  await startRun("b");
+  reply("half", "aborted");
+  settle(true);
+  await startRun("c");
+  settle();
+  assert.deepEqual(
+    ["a", "b", "c"].map((id) => story(id).at(-1)),
+    ["failed: overloaded", "aborted: its run was aborted", "failed: its run ended without a reply"],
+  );
+});
+
+test("a message that Pi refuses or a hook swallows fails at once", async () => {
+  const { deliver, story, courier } = setUp();
+  await deliver("a", "refused");
+  await deliver("b", "handled");
+  assert.deepEqual(story("a"), ["failed: No API key"]);
+  assert.match(story("b")[0], /^failed: .*swallowed/);
+  assert.deepEqual(courier.unfinished(), []);
+});
+
+test("a steer that came too late for its run is returned", async () => {
+  const { startRun, deliver, reply, settle, story, steering } = setUp();
+  await startRun("a");
+  reply("Done.");
+  await deliver("late", "queued");
+  settle();
+  assert.deepEqual([story("late"), steering], [["admitted", "returned"], []]);
+});
+
+test("a person's queued message is not cleared along with ours", async () => {
+  const { startRun, deliver, reply, settle, story, steering } = setUp();
+  await startRun("a");
+  reply("Done.");
+  await deliver("late", "queued");
+  steering.push("typed");
+  settle();
+  assert.deepEqual([story("late"), steering], [["admitted"], ["late", "typed"]]);
+});
+
+test("when Pi leaves the session, the host is left to end its messages", async () => {
+  const { startRun, reply, settle, courier } = setUp();
+  await startRun("a");
+  courier.ending = "leave";
+  reply("", "aborted");
+  settle(true);
+  assert.deepEqual(courier.unfinished(), [{ ids: ["a"], state: "delivered" }]);
+});
