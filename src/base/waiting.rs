@@ -21,8 +21,10 @@ static COMMAND_DEADLINE: Mutex<Option<Deadline>> = Mutex::new(None);
 /// What the `shown` waits that are under way wait for. The latest is on screen.
 static ON_SHOW: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
+type Listener = Box<dyn Fn(Duration)>;
+
 thread_local! {
-    static TIME_BLOCKED: RefCell<Option<Box<dyn Fn(Duration)>>> = RefCell::default();
+    static TIME_BLOCKED: RefCell<Option<Listener>> = RefCell::default();
 }
 
 pub struct Voice {
@@ -58,8 +60,13 @@ impl Deadline {
 
     /// Counts from now, or from the command's start if a plugin is passing on the command's own `--timeout`.
     pub fn after(timeout: Duration) -> Self {
-        let own = Self::of_command().filter(|command| command.timeout == timeout);
-        own.unwrap_or_else(|| Self { since: Instant::now(), timeout })
+        Self::of_command().map_or(Self { since: Instant::now(), timeout }, |command| command.share(timeout))
+    }
+
+    /// Leaves a second, because a plugin's own limit for a quick step may equal `--timeout` by chance.
+    fn share(self, timeout: Duration) -> Self {
+        let spent = if timeout == self.timeout { self.since.elapsed() } else { Duration::ZERO };
+        Self { since: Instant::now() - spent.min(timeout.saturating_sub(QUIET)), timeout }
     }
 
     pub fn end(self) -> Instant {
@@ -163,6 +170,14 @@ pub async fn said<T>(what: &str, work: impl Future<Output = T>) -> T {
     work.await
 }
 
+/// For `work` that shows its own progress on a terminal.
+pub async fn said_in_a_pipe<T>(what: &str, work: impl Future<Output = T>) -> T {
+    match VOICE.get() {
+        Some(Voice { show: None, .. }) => said(what, work).await,
+        _ => work.await,
+    }
+}
+
 /// For `work` that is expected to take a while.
 pub async fn shown<T>(what: &str, work: impl Future<Output = T>) -> T {
     let Some(show) = VOICE.get().and_then(|voice| voice.show) else { return work.await };
@@ -204,6 +219,17 @@ mod tests {
     fn holdup(lasted: Duration, timeout: Duration) -> Holdup {
         let since = Instant::now() - lasted;
         Holdup { started: since, ..Holdup::new("a lock").until(Some(Deadline { since, timeout })) }
+    }
+
+    #[test]
+    fn a_timeout_that_is_passed_on_counts_from_the_commands_start_but_leaves_a_second() {
+        let (timeout, now) = (600 * QUIET, Instant::now());
+        let after = |spent, asked| Deadline { since: now - spent, timeout }.share(asked).end();
+        assert!(after(30 * QUIET, timeout) < now + 599 * QUIET);
+        assert!(after(30 * QUIET, 601 * QUIET) >= now + 601 * QUIET);
+        assert!(
+            Deadline { since: now - 9 * QUIET, timeout: 5 * QUIET }.share(5 * QUIET).end() >= now + QUIET
+        );
     }
 
     #[test]

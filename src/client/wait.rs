@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::future::pending;
 
 use serde_json::{Value, json};
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 
 use super::circle::{self, Waiter};
 use super::connection::{self, Client, Failure, decode};
@@ -173,22 +173,29 @@ pub async fn settled(paths: &Paths, mut peer: Peer, observer: &Observer<'_>) -> 
         return Err(Error::failed(message).hint("Load pix there."));
     }
     let _waiting = observer.enter(paths, &peer.session, None)?;
-    let mut dialogs = DialogWatch::default();
+    let (mut dialogs, has_looked) = (DialogWatch::default(), Notify::new());
     let following = connection::across_restarts(paths, &mut peer, async |client| {
         let mut status: StatusReport =
             client.request(&json!({ "type": "subscribe", "event": "status" })).await?;
+        has_looked.notify_one();
         while !status.session.settled && status.session.live {
             dialogs.see(&status.session, observer);
             status = decode(client.event().await?.data)?;
         }
         Ok(status)
     });
+    let giving_up = async {
+        // So that `--timeout 0` looks once.
+        let _ = tokio::time::timeout(waiting::QUIET, has_looked.notified()).await;
+        observer.gives_up(&label).await
+    };
     tokio::select! {
+        biased;
         followed = following => match followed {
             Ok(StatusReport { session }) if session.settled => Ok(Session { short_id, ..session }),
             Ok(_) | Err(Failure::Lost) => Err(Error::failed(format!("{label} closed before it settled"))),
             Err(Failure::Error(error)) => Err(error),
         },
-        error = observer.gives_up(&label) => Err(error),
+        error = giving_up => Err(error),
     }
 }

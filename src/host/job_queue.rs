@@ -15,7 +15,7 @@ pub struct Job {
     pub outbox: Outbox,
     pub id: String,
     /// The last message that was waiting when the job came. The job starts after that one.
-    pub after: Seq,
+    pub after: Cell<Option<Seq>>,
     pub has_turn: Cell<bool>,
     pub turn: Notify,
     pub stopped: CancellationToken,
@@ -37,11 +37,16 @@ impl JobQueue {
         self.0.borrow_mut().retain(|other| !Rc::ptr_eq(other, job));
     }
 
+    /// Puts the new jobs behind the message at `latest`.
+    pub fn place_after(&self, latest: Option<Seq>) {
+        self.0.borrow().iter().for_each(|job| job.after.set(job.after.get().or(latest)));
+    }
+
     /// Gives the first job its turn if `may_start` agrees, and returns whether one has the turn.
     pub fn advance(&self, may_start: impl FnOnce(Seq) -> bool) -> bool {
         let jobs = self.0.borrow();
         let Some(first) = jobs.front() else { return false };
-        if !first.has_turn.get() && may_start(first.after) {
+        if !first.has_turn.get() && first.after.get().is_some_and(may_start) {
             first.has_turn.set(true);
             first.turn.notify_one();
         }

@@ -23,7 +23,7 @@ pub fn submit(host: &Rc<Host>, request: Request, outbox: &Outbox) {
     let job = Rc::new(Job {
         outbox: outbox.clone(),
         id: request.id.clone().unwrap_or_default(),
-        after: host.mail_news.borrow().outlook.latest,
+        after: Cell::new(None),
         has_turn: Cell::new(false),
         turn: Notify::new(),
         stopped: CancellationToken::new(),

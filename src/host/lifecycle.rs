@@ -101,9 +101,13 @@ async fn serve(paths: Paths) -> Result<()> {
             stretch = host.plugins.stuck() => give_up_on_lua(&host, stretch).await,
         };
         host.closing.cancel();
+        if matches!(ending, Ending::Closed { .. }) {
+            accepting.abort();
+        }
+        // Pi's last reports may still be with the mail thread, and one of them may be an answer.
+        host.mail.drained().await;
         // For a restart the host ends as if it were killed: clients wait for the next, which takes over the mail.
         if let Ending::Closed { reason, event } = ending {
-            accepting.abort();
             close(&host, reason, event, all_closed).await;
         }
     };
@@ -114,8 +118,6 @@ async fn serve(paths: Paths) -> Result<()> {
 }
 
 async fn close(host: &Host, reason: &'static str, event: Value, mut all_closed: mpsc::Receiver<()>) {
-    // Pi's last reports may still be with the mail thread, and one of them may be an answer.
-    host.mail.finish(|_| (), |_, ()| ()).await;
     // In this order, so that a failed message of a live session never means that the session is ending.
     host.presence.borrow_mut().leave();
     host.mail.finish(|post| post.close(reason), |host, ()| host.announce()).await;
@@ -132,7 +134,8 @@ async fn close(host: &Host, reason: &'static str, event: Value, mut all_closed: 
 
 async fn follow_plugins(host: Rc<Host>, greeting: Option<u64>, short_id: String) {
     host.plugins.loaded().await;
-    host.link.reply(greeting, Ok(json!({ "short_id": short_id })));
+    let is_mail_unstored = host.mail_news.borrow().is_behind || host.mail_news.borrow().outlook.is_unknown();
+    host.link.reply(greeting, Ok(json!({ "short_id": short_id, "is_mail_unstored": is_mail_unstored })));
     let paths = host.directory.paths.clone();
     // It uses SQLite, so it runs on the mail thread.
     host.mail.send(move |_| gc::collect_daily(&paths), |_, collected| collected.unwrap_or_else(log::failure));

@@ -72,6 +72,11 @@ impl<T> MailThread<T> {
         let _ = is_done.await;
     }
 
+    /// Resolves once every errand that has been sent so far has come back.
+    pub async fn drained(&self) {
+        self.finish(|_| (), |_, ()| ()).await;
+    }
+
     pub fn next_sequel(&self) -> Option<Sequel<T>> {
         self.sequels.borrow_mut().pop_front()
     }

@@ -96,6 +96,7 @@ impl Host {
         let may_run = self.holds.get() == 0 && self.plugins.offer.borrow().has_loaded;
         // While the mail thread works, it may be about to hand Pi a message.
         let is_clear = !(self.is_moving_mail.get() && news.outlook.has_work);
+        self.jobs.place_after(news.outlook.latest);
         let job_has_turn =
             self.jobs.advance(|after| may_run && is_idle && is_clear && news.outlook.is_through(after));
         // Mail may join or abort a job's run, and starts none between its prompts.

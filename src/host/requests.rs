@@ -124,6 +124,10 @@ async fn send(host: &Host, request: Request, outbox: &Outbox) {
         Ok(json!({ "delivered": true, "mode": mode, "state": message.state, "message": message }))
     };
     on_mail_thread(host, request, outbox, store).await;
+    // So that Pi has the message before it hears of this connection's next request, such as `abort`.
+    if host.is_moving_mail.get() {
+        host.mail.drained().await;
+    }
 }
 
 fn message_in(host: &Host, request: &Request) -> Result<(Message, String)> {

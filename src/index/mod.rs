@@ -24,7 +24,7 @@ use self::lock::Lock;
 use self::update::{Progress, Report};
 use self::walk::Sources;
 use crate::base::error::{Context, Error, Result};
-use crate::base::waiting::Deadline;
+use crate::base::waiting::{self, Deadline};
 
 /// While one exists, nobody else writes to the index.
 pub struct Index {
@@ -60,7 +60,8 @@ pub async fn with<T: Send + 'static>(
     }
     let lock = Lock::to_write(&cache, access.deadline).await?;
     let updating = spawn_blocking(move || update_and_read(lock, &job.0, access, &job.1));
-    let result = Deadline::bound(access.deadline, "the session index to catch up", updating).await?;
+    let what = "the session index to catch up";
+    let result = Deadline::bound(access.deadline, what, waiting::said_in_a_pipe(what, updating)).await?;
     result.context(lost)?.map_err(|cause| {
         Error::failed(format!("cannot use the index {}: {cause}", db::path(&cache).display()))
             .hint("Check the disk. The file is a cache, and can be deleted.")

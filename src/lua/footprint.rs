@@ -12,7 +12,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::guard::CallListener;
 use super::plugin::Plugin;
-use super::watchdog::Programs;
+use super::watchdog::Trail;
 
 /// The functions of pix whose results and effects the cache can do without.
 pub const HARMLESS_CALLS: &[&str] = &[
@@ -41,7 +41,7 @@ const PROGRAM_CALLS: &str = "io.popen os.execute";
 
 /// For the guard to call with each function that Lua is about to run. Wrapping those functions would change
 /// their errors.
-pub fn call_listener(lua: &Lua, plugin: Rc<Plugin>, programs: Arc<Programs>) -> CallListener {
+pub fn call_listener(lua: &Lua, plugin: Rc<Plugin>, trail: Arc<Trail>) -> CallListener {
     let addresses = |names: &str| -> Vec<_> {
         let function =
             |(library, name)| lua.globals().raw_get::<Table>(library).ok()?.raw_get::<Function>(name).ok();
@@ -55,9 +55,13 @@ pub fn call_listener(lua: &Lua, plugin: Rc<Plugin>, programs: Arc<Programs>) -> 
     Box::new(move |called| {
         let is_start = starting.contains(&called.to_pointer());
         if is_start {
-            programs.about_to_start();
+            trail.about_to_start_program();
         }
-        plugin.inputs.borrow_mut().has_untracked |= is_start || outside.contains(&called.to_pointer());
+        if is_start || outside.contains(&called.to_pointer()) {
+            let mut inputs = plugin.inputs.borrow_mut();
+            inputs.has_untracked = true;
+            trail.about_to_block(&inputs);
+        }
     })
 }
 

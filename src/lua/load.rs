@@ -10,17 +10,18 @@ use super::runtime::Runtime;
 use super::scope::{Scope, Via};
 use super::slot::Slot;
 use super::vm::Vm;
-use super::watchdog::Watchdog;
+use super::watchdog::{Verdict, Watchdog};
 use crate::base::error::{Error, Result};
 use crate::harness::pi::bridge::frames::Stuck;
 use crate::plugin::Origin;
 use crate::plugin::cache::{Cache, Finding};
 
 impl Runtime {
-    /// `cache` is given if it lacks this version of the plugin.
-    pub fn load_into(self: &Rc<Self>, slot: &mut Slot, cache: Option<&mut Cache>) {
+    /// `cache` is given if it lacks this version of the plugin. Only then does this find out, and return,
+    /// whether the plugin changed a shared table.
+    pub fn load_into(self: &Rc<Self>, slot: &mut Slot, cache: Option<&mut Cache>) -> bool {
         let _span = tracing::debug_span!("load", plugin = slot.source.name).entered();
-        let Ok(plugin) = self.new_plugin(slot.source.clone()) else { return };
+        let Ok(plugin) = self.new_plugin(slot.source.clone()) else { return false };
         if let Some(old) = &slot.good {
             plugin.display.borrow_mut().fields = old.display.borrow().fields.clone();
         }
@@ -33,13 +34,14 @@ impl Runtime {
             Ok(Ending::Stuck(error)) => (Err(error), true),
             Err(error) => (Err(error), false),
         };
-        let is_self_contained = || {
-            !plugin.inputs.borrow().has_untracked
-                && shared_before == Some(footprint::of_shared_tables(&self.vm.lua))
-        };
+        let changed_shared =
+            shared_before.is_some_and(|before| before != footprint::of_shared_tables(&self.vm.lua));
         let finding = || match &outcome {
-            Ok(()) if is_builtin || is_self_contained() => Finding::Declares(plugin.declared()),
             Err(error) if was_stuck => Finding::stuck(error.to_string()),
+            _ if changed_shared => Finding::ChangesSharedTables,
+            Ok(()) if is_builtin || !plugin.inputs.borrow().has_untracked => {
+                Finding::Declares(plugin.declared())
+            }
             _ => Finding::MustLoad,
         };
         let put = |cache: &mut Cache| {
@@ -58,6 +60,7 @@ impl Runtime {
                 slot.failed = Some((plugin, error));
             }
         }
+        changed_shared
     }
 
     fn load(self: &Rc<Self>, plugin: &Rc<Plugin>) -> Result<Ending> {
@@ -74,13 +77,13 @@ impl Runtime {
         }
         let watchdog = Watchdog::start(plugin, paths, guard.stretch.subscribe())?;
         let trips = guard.trips();
-        guard.arm(lua, Some(footprint::call_listener(lua, plugin.clone(), watchdog.programs())))?;
+        guard.arm(lua, Some(footprint::call_listener(lua, plugin.clone(), watchdog.trail())))?;
         let loaded = run();
         guard.disarm(lua)?;
         match (watchdog.stop(), loaded) {
-            (Some(error), _) => Ok(Ending::Stuck(error)),
-            (None, Err(error)) if guard.trips() > trips => Ok(Ending::Stuck(error)),
-            (None, loaded) => loaded,
+            (Verdict::Blocked(error), _) => Ok(Ending::Stuck(error)),
+            (Verdict::NoFault, Err(error)) if guard.trips() > trips => Ok(Ending::Stuck(error)),
+            (Verdict::NoFault | Verdict::WasSuspended, loaded) => loaded,
         }
     }
 

@@ -10,7 +10,7 @@ use super::watchdog;
 use crate::base::config::Config;
 use crate::base::error::Error;
 use crate::plugin::cache::{Cache, Declared, Finding};
-use crate::plugin::{self, Activation};
+use crate::plugin::{self, Activation, Origin};
 
 #[derive(Default)]
 pub struct Changes {
@@ -72,6 +72,7 @@ impl Runtime {
         let config = self.config();
         let mut cache = self.may_defer.get().then(|| Cache::read(paths));
         let mut slots = Vec::<Slot>::new();
+        let mut has_shared_changed = false;
         // Highest first: a plugin only loads if none above it has its name.
         for (source, mut activation) in plugin::discover(paths).into_iter().rev() {
             if !config.is_enabled(&source.name) {
@@ -82,7 +83,11 @@ impl Runtime {
             let mut slot = Slot::new(source, activation);
             match &mut cache {
                 _ if activation != Activation::Active => {}
-                Some(cache) => self.fill_from_cache(&mut slot, cache, need, force),
+                Some(cache) => {
+                    // What it does may now depend on that other plugin, which the cache cannot express.
+                    let may_cache = !has_shared_changed || slot.source.origin == Origin::Builtin;
+                    has_shared_changed |= self.fill_from_cache(&mut slot, cache, need, force, may_cache);
+                }
                 None => self.fill(&mut slot, &config, force),
             }
             slots.push(slot);
@@ -110,16 +115,34 @@ impl Runtime {
         paths
     }
 
-    fn fill_from_cache(self: &Rc<Self>, slot: &mut Slot, cache: &mut Cache, need: Need, force: bool) {
-        match cache.get(&slot.source, &self.config().settings(&slot.source.name)).filter(|_| !force) {
-            Some(Finding::Declares(declared)) if !need.includes(declared) => {
-                slot.deferred = Some(declared.clone())
-            }
+    /// Returns whether the plugin is known to change a shared table.
+    fn fill_from_cache(
+        self: &Rc<Self>,
+        slot: &mut Slot,
+        cache: &mut Cache,
+        need: Need,
+        force: bool,
+        may_cache: bool,
+    ) -> bool {
+        let settings = self.config().settings(&slot.source.name);
+        match cache.get(&slot.source, &settings).filter(|_| !force) {
             Some(Finding::Stuck { reason, .. }) => {
                 let error = Error::failed(reason).hint(watchdog::LEFT_OUT);
                 slot.failed = self.new_plugin(slot.source.clone()).ok().map(|plugin| (plugin, error));
+                false
             }
-            Some(_) => self.load_into(slot, None),
+            _ if !may_cache => {
+                cache.forget(&slot.source);
+                self.load_into(slot, None)
+            }
+            Some(Finding::Declares(declared)) if !need.includes(declared) => {
+                slot.deferred = Some(declared.clone());
+                false
+            }
+            Some(finding) => {
+                self.load_into(slot, None);
+                *finding == Finding::ChangesSharedTables
+            }
             None => self.load_into(slot, Some(cache)),
         }
     }

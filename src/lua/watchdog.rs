@@ -4,9 +4,9 @@
 //! plugin started, and the command goes on without it. If that does not help, it ends the command.
 
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::{Map, Value};
 use tokio::sync::watch;
@@ -28,72 +28,99 @@ const CHECK: Duration = Duration::from_millis(50);
 /// For Lua to return once its programs are dead.
 const LAST_CHANCE: Duration = Duration::from_secs(1);
 
-/// Tells the programs that a plugin starts from this process's other children, such as a shell's `>(tee log)`.
-#[derive(Default)]
-pub struct Programs {
-    earlier: OnceLock<Vec<u32>>,
+/// A gap between two looks that only Ctrl+Z or a sleeping machine explains.
+const SUSPENSION: Duration = Duration::from_secs(2);
+
+/// What the loading plugin has done so far, for the watchdog's thread to see.
+pub struct Trail {
+    /// This process's children from before the plugin started any, such as a shell's `>(tee log)`.
+    other_children: OnceLock<Vec<u32>>,
+    inputs: Mutex<Inputs>,
 }
 
-impl Programs {
-    pub fn about_to_start(&self) {
-        self.earlier.get_or_init(|| process::children_of(std::process::id()));
+impl Trail {
+    pub fn about_to_start_program(&self) {
+        self.other_children.get_or_init(|| process::children_of(std::process::id()));
     }
 
-    fn kill(&self) {
-        let Some(earlier) = self.earlier.get() else { return };
-        let children = process::children_of(std::process::id());
-        children.into_iter().filter(|child| !earlier.contains(child)).for_each(process::kill_tree);
+    pub fn about_to_block(&self, inputs: &Inputs) {
+        self.inputs().clone_from(inputs);
     }
+
+    fn inputs(&self) -> MutexGuard<'_, Inputs> {
+        self.inputs.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn kill_programs(&self) {
+        let Some(others) = self.other_children.get() else { return };
+        let children = process::children_of(std::process::id());
+        children.into_iter().filter(|child| !others.contains(child)).for_each(process::kill_tree);
+    }
+}
+
+pub enum Verdict {
+    NoFault,
+    /// The time that it took says nothing about the plugin.
+    WasSuspended,
+    Blocked(Error),
 }
 
 pub struct Watchdog {
-    programs: Arc<Programs>,
+    trail: Arc<Trail>,
     loading: mpsc::Sender<()>,
-    thread: JoinHandle<Option<Error>>,
+    thread: JoinHandle<Verdict>,
 }
 
 impl Watchdog {
     pub fn start(plugin: &Plugin, paths: &Paths, stretch: watch::Receiver<Option<Stretch>>) -> Result<Self> {
-        let ((loading, has_loaded), programs) = (mpsc::channel(), Arc::<Programs>::default());
+        let (loading, has_loaded) = mpsc::channel();
+        let inputs = Mutex::new(plugin.inputs.borrow().clone());
+        let trail = Arc::new(Trail { other_children: OnceLock::new(), inputs });
         let watch = Watch {
             source: plugin.source.clone(),
             settings: plugin.settings.clone(),
-            inputs: plugin.inputs.borrow().clone(),
             paths: paths.clone(),
-            programs: programs.clone(),
+            trail: trail.clone(),
             stretch,
         };
         let thread = thread::Builder::new()
             .spawn(move || watch.keep(&has_loaded))
             .context(|| "cannot start".into())?;
-        Ok(Self { programs, loading, thread })
+        Ok(Self { trail, loading, thread })
     }
 
-    pub fn programs(&self) -> Arc<Programs> {
-        self.programs.clone()
+    pub fn trail(&self) -> Arc<Trail> {
+        self.trail.clone()
     }
 
-    /// Returns the reason if it had to cut the plugin off.
-    pub fn stop(self) -> Option<Error> {
+    pub fn stop(self) -> Verdict {
         drop(self.loading);
-        self.thread.join().ok()?
+        self.thread.join().unwrap_or(Verdict::NoFault)
     }
 }
 
 struct Watch {
     source: Source,
     settings: Map<String, Value>,
-    inputs: Inputs,
     paths: Paths,
-    programs: Arc<Programs>,
+    trail: Arc<Trail>,
     stretch: watch::Receiver<Option<Stretch>>,
 }
 
 impl Watch {
-    fn keep(self, has_loaded: &mpsc::Receiver<()>) -> Option<Error> {
+    fn keep(self, has_loaded: &mpsc::Receiver<()>) -> Verdict {
         let (name, file) = (&self.source.name, self.source.file.label(&self.paths));
-        let (mut holdup, mut verdict) = (Holdup::new(format!("the plugin {name} to load")), None);
-        while has_loaded.recv_timeout(CHECK) == Err(RecvTimeoutError::Timeout) {
+        let (mut holdup, mut verdict) = (Holdup::new(format!("the plugin {name} to load")), Verdict::NoFault);
+        let mut suspended = Duration::ZERO;
+        loop {
+            let last_look = Instant::now();
+            let is_loading = has_loaded.recv_timeout(CHECK) == Err(RecvTimeoutError::Timeout);
+            if last_look.elapsed() > SUSPENSION && !matches!(verdict, Verdict::Blocked(_)) {
+                (suspended, verdict) = (suspended + last_look.elapsed(), Verdict::WasSuspended);
+            }
+            if !is_loading {
+                return verdict;
+            }
             if let Err(late) = holdup.check() {
                 self.end_command(late.hint(format!(
                     "Mend {file}, or set `enabled = false` under [plugins.{name}] in config.toml."
@@ -101,28 +128,28 @@ impl Watch {
             }
             let lasted =
                 self.stretch.borrow().as_ref().map_or(Duration::ZERO, |stretch| stretch.since.elapsed());
+            let lasted = lasted.saturating_sub(suspended);
             if lasted < limits::LUA_STUCK {
                 continue;
             }
-            self.programs.kill();
+            self.trail.kill_programs();
             let reason = format!("{file} blocked for {} while loading", duration::brief(limits::LUA_STUCK));
-            verdict = Some(Error::failed(&reason).hint(LEFT_OUT));
+            verdict = Verdict::Blocked(Error::failed(&reason).hint(LEFT_OUT));
             if lasted > limits::LUA_STUCK + LAST_CHANCE {
                 let finding = Finding::stuck(reason.clone());
                 Cache::change(&self.paths, |cache| {
-                    cache.put(&self.source, &self.settings, &self.inputs, finding)
+                    cache.put(&self.source, &self.settings, &self.trail.inputs(), finding)
                 });
                 let error = Error::failed(format!("the plugin {name} cannot be stopped: {reason}"));
                 self.end_command(error.hint(format!("Run the command again. {LEFT_OUT}")));
             }
         }
-        verdict
     }
 
     fn end_command(&self, error: Error) -> ! {
         ui::report(&error);
         // The main thread may wake now, but goes no further than `stop`.
-        self.programs.kill();
+        self.trail.kill_programs();
         signals::exit_with(error.exit_code().into())
     }
 }

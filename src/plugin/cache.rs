@@ -33,8 +33,10 @@ pub struct Declared {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Finding {
     Declares(Declared),
-    /// Each command has to load it: it failed, used something that pix cannot track, or changed what plugins share.
+    /// Each command has to load it: it failed, or used something that pix cannot track.
     MustLoad,
+    /// Each command has to load it, and the plugins after it too, since what they do may depend on the change.
+    ChangesSharedTables,
     /// Loading it would hold up each command for seconds.
     Stuck {
         reason: String,
@@ -102,6 +104,10 @@ impl Cache {
             self.plugins.insert(key(source).into_owned(), cached);
             self.is_changed = true;
         }
+    }
+
+    pub fn forget(&mut self, source: &Source) {
+        self.is_changed |= self.plugins.remove(&*key(source)).is_some();
     }
 
     pub fn change(paths: &Paths, edit: impl FnOnce(&mut Self)) {

@@ -59,6 +59,20 @@ fn a_plugin_that_nothing_can_stop_costs_one_command() {
 }
 
 #[test]
+fn mending_the_module_that_blocked_brings_its_plugin_back() {
+    let world = World::new();
+    assert!(world.command("mkfifo").arg("silent").status().unwrap().success());
+    world.write(".config/pix/lib/slow.lua", "io.open('silent')");
+    world.plugin(
+        "bad",
+        "require('lib.slow') pix.command({ name = 'mended', run = function() return 'yes' end })",
+    );
+    world.pix(&["sessions"]).fails(1, "the plugin bad cannot be stopped");
+    world.write(".config/pix/lib/slow.lua", "");
+    assert_eq!(world.pix(&["mended"]).ok(), "yes");
+}
+
+#[test]
 fn the_timeout_of_delegate_covers_the_start_and_the_delegate_goes_on() {
     let world = World::new();
     world.model();

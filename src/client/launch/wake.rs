@@ -1,6 +1,7 @@
 //! Resumes a closed session in the background, once however many ask for it.
 
 use std::fs;
+use std::time::{Duration, Instant};
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -8,11 +9,16 @@ use super::starting::Starting;
 use super::{Plan, models};
 use crate::base::error::{Error, Kind, Result};
 use crate::base::lock::Lock;
+use crate::base::paths::Paths;
+use crate::base::waiting::{self, Deadline};
 use crate::base::{files, json, text};
 use crate::client::sessions::Directory;
 use crate::client::sessions::catalog::Catalog;
 use crate::state::live::record;
 use crate::state::session::{Session, SessionId};
+
+/// Longer than the other pix waits for its Pi.
+const TURN_WAIT: Duration = Duration::from_secs(120);
 
 /// The caller's `wishes` override what the session's file says, and `amend` can change the finished plan.
 pub async fn wake(
@@ -44,7 +50,7 @@ pub async fn start_once(
 ) -> Result<()> {
     let paths = &directory.paths;
     let is_running = || record::find(&paths.live(), |record| record.session.id == *id).is_some();
-    let _turn = Lock::acquire(&paths.locks(), &format!("wake {id}")).await?;
+    let _turn = take_turn(paths, id).await?;
     // An earlier caller that gave up or was killed left this note, and the Pi that it started may still be on its way.
     let note = paths.launches().join(format!("waking-{:016x}", xxh3_64(id.as_str().as_bytes())));
     let earlier = fs::read(&note).ok().and_then(|note| serde_json::from_slice::<Starting>(&note).ok());
@@ -67,6 +73,14 @@ pub async fn start_once(
     let outcome = waking.await;
     let _ = fs::remove_file(note);
     outcome
+}
+
+async fn take_turn(paths: &Paths, id: &SessionId) -> Result<Lock> {
+    let (what, folder, name) = ("another pix to wake the session", paths.locks(), format!("wake {id}"));
+    let deadline = Deadline { since: Instant::now(), timeout: TURN_WAIT };
+    let taken =
+        Deadline::bound(Some(deadline), what, waiting::said(what, Lock::acquire(&folder, &name))).await;
+    taken.map_err(|late| late.hint(files::MAY_BE_SUSPENDED))?
 }
 
 /// Checks the folder and the model first. Pi would stop to ask about a missing folder, and would silently

@@ -93,8 +93,10 @@ async fn lock(call: Call) -> Result<MultiValue> {
     let (folder, key) =
         (call.directory().paths.locks(), format!("plugin {}/{name}", call.scope.plugin.name()));
     let what = format!("the lock `{name}` of {}", call.scope.plugin.name());
-    let taking = waiting::shown(&what, Lock::acquire(&folder, &key));
-    let _held = Deadline::bound(Deadline::of_command(), &what, taking).await??;
+    // `--timeout` does not end this wait: a delegation's set-up and clean-up must not stop halfway.
+    let taking = Lock::acquire(&folder, &key);
+    let _held =
+        if call.scope.runtime.surface.is_host() { taking.await } else { waiting::said(&what, taking).await }?;
     call.scope.call(&function, ()).await
 }
 

@@ -36,8 +36,8 @@ enum Choice {
 pub struct Outlook {
     /// Mail will keep the session working.
     pub has_work: bool,
-    /// The place of the last message that waits.
-    pub latest: Seq,
+    /// The place of the last message that waits, or the lowest place if none does. None until the queue has been read.
+    pub latest: Option<Seq>,
     first_in_line: Option<Seq>,
     moves_when: Vec<Activity>,
 }
@@ -45,7 +45,11 @@ pub struct Outlook {
 impl Outlook {
     /// Until the queue has been read, it may hold anything.
     pub fn unknown() -> Self {
-        Self { has_work: true, latest: Seq::MIN, first_in_line: Some(Seq::MIN), moves_when: Vec::new() }
+        Self { has_work: true, latest: None, first_in_line: Some(Seq::MIN), moves_when: Vec::new() }
+    }
+
+    pub fn is_unknown(&self) -> bool {
+        self.latest.is_none()
     }
 
     /// Whether `Queue::next` would do anything.
@@ -92,7 +96,7 @@ impl Queue {
         let is_urgent = self.offered.is_some() || self.first(Mode::Now).is_some();
         Outlook {
             has_work: self.has_work(),
-            latest: self.waiting.last_key_value().map_or(Seq::MIN, |(seq, _)| *seq),
+            latest: Some(self.waiting.last_key_value().map_or(Seq::MIN, |(seq, _)| *seq)),
             first_in_line: if is_urgent { Some(Seq::MIN) } else { self.waiting.keys().next().copied() },
             moves_when: [Activity::Idle, Activity::Running, Activity::Busy]
                 .into_iter()

@@ -64,13 +64,29 @@ fn a_plugin_that_looks_outside_or_changes_shared_tables_always_loads() {
     let world = World::new();
     world.plugin("by_fs", &format!("if pix.fs.exists('flag') then {} end", command("'by_fs'")));
     world.plugin("by_io", &format!("if io.open('flag') then {} end", command("'by_io'")));
-    world.plugin("patch", "pix.sessions.get = function() pix.error('patched') end");
+    world.plugin("a_patch", "pix.sessions.get = function() pix.error('patched') end");
     world.plugin("plain", &command("'plain'"));
-    settles_on(&world, &["--help"], &["by_fs", "by_io", "patch"]);
+    settles_on(&world, &["--help"], &["a_patch", "by_fs", "by_io"]);
     world.pix(&["by_fs"]).fails(2, "there is no command");
     world.write("project/flag", "");
     assert_eq!([world.pix(&["by_fs"]).ok(), world.pix(&["by_io"]).ok()], ["ran", "ran"]);
     world.pix(&["last", "anything"]).fails(1, "patched");
+}
+
+#[test]
+fn a_plugin_that_builds_on_anothers_shared_table_follows_it() {
+    let world = World::new();
+    // Plugins load from z to a.
+    world.plugin("z_names", "pix.names = { 'one' }");
+    world.plugin(
+        "user",
+        &format!("for _, name in ipairs(pix.names or {{ 'none' }}) do {} end", command("name")),
+    );
+    settles_on(&world, &["--help"], &["user", "z_names"]);
+    world.plugin("z_names", "pix.names = { 'two' }");
+    assert_eq!(world.pix(&["two"]).ok(), "ran");
+    world.plugin("z_names", "");
+    assert_eq!(world.pix(&["none"]).ok(), "ran");
 }
 
 #[test]

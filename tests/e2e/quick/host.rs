@@ -60,6 +60,27 @@ fn responses_keep_the_order_of_their_requests() {
 }
 
 #[test]
+fn a_timeout_of_zero_looks_once() {
+    let world = World::new();
+    let bridge = world.scripted("api");
+    world.pix(&["wait", "api", "--timeout", "0"]).ok();
+    world.send("api", "hi", "steer");
+    bridge.take();
+    world.pix(&["wait", "api", "--timeout", "0"]).fails(124, "timed out");
+}
+
+#[test]
+fn pi_gets_a_message_before_the_abort_that_was_written_behind_it() {
+    let world = World::new();
+    let bridge = world.scripted("api");
+    let mut socket = world.connect("api");
+    socket.write(format!("{}\n{}\n", json!({ "type": "send", "message": "hi" }), json!({ "type": "abort" })));
+    bridge.wait_for_call("abort");
+    let frames = bridge.host.stdout.text();
+    assert!(frames.find(r#""deliver""#).unwrap() < frames.find(r#""abort""#).unwrap(), "{frames}");
+}
+
+#[test]
 fn an_answer_just_before_the_end_reaches_its_waiter() {
     let world = World::new();
     let bridge = world.scripted("api");

@@ -72,7 +72,7 @@ fn a_wait_that_was_asked_for_shows_on_a_terminal_and_leaves_no_trace() {
     bridge.settle(&first, "answered", "one");
     bridge.echo();
     assert!(!pane.wait_for("echo: second").contains("Waiting for an answer"));
-    assert!(!piped.finish().stderr.contains("an answer"));
+    assert!(!piped.finish().waits.contains("an answer"));
 }
 
 #[test]

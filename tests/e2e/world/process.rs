@@ -25,6 +25,8 @@ pub struct Outcome {
     pub code: Option<i32>,
     pub stdout: String,
     pub stderr: String,
+    /// Stderr's "Waiting for" lines, which are kept apart because any command may print one on a busy machine.
+    pub waits: String,
 }
 
 impl Outcome {
@@ -111,7 +113,12 @@ impl Running {
     pub fn finish(mut self) -> Outcome {
         drop(self.child.stdin.take());
         let code = eventually("the program to end", || self.child.try_wait().unwrap()).code();
-        Outcome { code, stdout: self.stdout.whole(), stderr: self.stderr.whole() }
+        let (waits, stderr) = self
+            .stderr
+            .whole()
+            .split_inclusive('\n')
+            .partition(|line| line.starts_with("Waiting for ") && line.ends_with("…\n"));
+        Outcome { code, stdout: self.stdout.whole(), stderr, waits }
     }
 }
 

@@ -180,7 +180,7 @@ export class Bridge {
         pi_args: resumeFlags(),
       };
       this.start = undefined;
-      const welcome = await this.link.call<{ short_id: string }>("hello", {
+      const welcome = await this.link.call<{ short_id: string; is_mail_unstored?: boolean }>("hello", {
         protocol: PROTOCOL,
         bridge: { folder: FOLDER, revision: this.revision },
         instance: this.instance,
@@ -192,7 +192,7 @@ export class Bridge {
         handover: { stuck: this.stuckPlugins, guards: this.declarations.guards },
         mail: [...this.courier.unfinished(), ...reports],
       });
-      for (const report of reports) this.unconfirmed.delete(report);
+      if (!welcome.is_mail_unstored) for (const report of reports) this.unconfirmed.delete(report);
       if (this.isMain) connectNeighbours(this.link);
       this.footer.id = `pix ${welcome.short_id}`;
       this.showFooter();
