@@ -5,6 +5,12 @@ local status = require("lib.status")
 
 local CLOSED_ONES = 20
 
+---@param path string
+---@return string
+local function last_part(path)
+  return path:match("^.*/(.*)") or path
+end
+
 ---@param session pix.Session
 ---@param current pix.Session?
 ---@return table<string, pix.Cell>
@@ -17,8 +23,8 @@ local function row(session, current)
     id = { text = session.short_id, style = "dim" },
     status = status.cell(session),
     name = { text = name, style = session.name and "bold" or nil },
-    project = session.cwd and session.cwd:match("[^/]*$"),
-    model = session.model and session.model:match("[^/]*$"),
+    project = session.cwd and last_part(session.cwd),
+    model = session.model and last_part(session.model),
     age = pix.ui.age(session.updated_at),
     cost = session.status ~= "unknown" and ("$%.2f"):format(session.cost) or nil,
   }

@@ -7,7 +7,6 @@ use std::marker::PhantomData;
 use serde::de::value::SeqAccessDeserializer;
 use serde::de::{DeserializeOwned, Error as _, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
-use wide::u8x16;
 
 use super::limits;
 
@@ -74,37 +73,12 @@ fn nests_too_deeply(bytes: &[u8]) -> bool {
     false
 }
 
-/// The position after the quote that closes a string whose text starts at `at`.
-fn end_of_string(bytes: &[u8], mut at: usize) -> usize {
-    let start = at;
-    let closes = |quote: &usize| {
-        bytes[*quote] == b'"'
-            && bytes[start..*quote].iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 0
-    };
-    // The window looks two bytes back, which a string at the very start lacks.
-    if at == 1 && at < bytes.len() {
-        if closes(&at) {
-            return 2;
-        }
-        at = 2;
-    }
-    // Code in JSON has an escaped quote every few bytes, so a search for quotes alone would keep stopping.
-    while let Some(window) = bytes.get(at.wrapping_sub(2)..).and_then(<[u8]>::first_chunk::<18>) {
-        let ([two_back @ .., _, _], [_, one_back @ .., _], [_, _, here @ ..]) = (*window, *window, *window);
-        let (two_back, one_back, here) = (u8x16::new(two_back), u8x16::new(one_back), u8x16::new(here));
-        let (quote, backslash) = (u8x16::splat(b'"'), u8x16::splat(b'\\'));
-        let mut candidates =
-            (here.simd_eq(quote) & (!one_back.simd_eq(backslash) | two_back.simd_eq(backslash))).to_bitmask();
-        while candidates != 0 {
-            let quote = at + candidates.trailing_zeros() as usize;
-            if closes(&quote) {
-                return quote + 1;
-            }
-            candidates &= candidates - 1;
-        }
-        at += 16;
-    }
-    (at..bytes.len()).find(closes).map_or(bytes.len(), |quote| quote + 1)
+/// The position after the quote that closes a string whose text starts at `start`.
+fn end_of_string(bytes: &[u8], start: usize) -> usize {
+    let is_unescaped =
+        |quote: &usize| bytes[start..*quote].iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 0;
+    let mut quotes = memchr::memchr_iter(b'"', &bytes[start..]).map(|offset| start + offset);
+    quotes.find(is_unescaped).map_or(bytes.len(), |quote| quote + 1)
 }
 
 /// The same JSON with each string over `longest` bytes emptied, which is far quicker than parsing them.

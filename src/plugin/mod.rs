@@ -61,8 +61,8 @@ impl File {
     /// What `build.rs` made of a built-in plugin's file. A script may have the same name.
     pub fn bytecode(&self) -> Option<&'static [u8]> {
         let Self::Embedded(file) = self else { return None };
-        PLUGINS.get_file(file.path()).filter(|plugin| ptr::eq(*plugin, *file))?;
-        Some(COMPILED_PLUGINS.get_file(file.path())?.contents())
+        embedded_file(&PLUGINS, file.path()).filter(|plugin| ptr::eq(*plugin, *file))?;
+        Some(embedded_file(&COMPILED_PLUGINS, file.path())?.contents())
     }
 
     pub fn read(&self) -> Result<Cow<'static, [u8]>> {
@@ -114,7 +114,11 @@ pub fn module_files(paths: &Paths, source: &Source, module: &str) -> Vec<File> {
     let stem = module.replace('.', "/");
     let names = [format!("{stem}.lua"), format!("{stem}/init.lua")];
     let File::Disk(file) = &source.file else {
-        return names.iter().filter_map(|name| PLUGINS.get_file(name)).map(File::Embedded).collect();
+        return names
+            .iter()
+            .filter_map(|name| embedded_file(&PLUGINS, name.as_ref()))
+            .map(File::Embedded)
+            .collect();
     };
     let own = file.ancestors().skip(1).take(if file.ends_with("init.lua") { 2 } else { 1 });
     let folders = own.chain([paths.config.as_path()]);
@@ -142,9 +146,15 @@ pub fn script_names(paths: &Paths) -> Vec<String> {
     embedded(&SCRIPTS).chain(in_folder(&paths.scripts())).map(|(name, _)| format!("{name}.lua")).collect()
 }
 
+/// `Dir::get_file` splits each path into its parts to compare it, which was a tenth of the work of starting a host.
+fn embedded_file(folder: &'static Dir, path: &Path) -> Option<&'static include_dir::File<'static>> {
+    let own = folder.files().find(|file| file.path().as_os_str() == path.as_os_str());
+    own.or_else(|| folder.dirs().find_map(|inner| embedded_file(inner, path)))
+}
+
 fn embedded(folder: &'static Dir) -> impl Iterator<Item = (String, File)> {
     let in_folder = |own: &'static Dir| {
-        Some((own.path().to_str()?.to_owned(), own.get_file(own.path().join("init.lua"))?))
+        Some((own.path().to_str()?.to_owned(), embedded_file(own, &own.path().join("init.lua"))?))
     };
     let single = folder.files().filter_map(|file| Some((lua_name(file.path())?, file)));
     single.chain(folder.dirs().filter_map(in_folder)).map(|(name, file)| (name, File::Embedded(file)))

@@ -75,7 +75,7 @@ impl Call {
     pub fn show(&self, change: impl FnOnce(&mut Display)) -> Result<bool> {
         change(&mut self.scope.plugin.display.borrow_mut());
         if !self.is_loading() {
-            self.scope.runtime.share();
+            self.scope.runtime.share_display();
         }
         Ok(self.scope.runtime.surface.is_host())
     }

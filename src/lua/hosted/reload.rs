@@ -6,7 +6,7 @@ use std::rc::Rc;
 use serde_json::{Value, json};
 use tokio::task::spawn_local;
 
-use super::port::Offer;
+use super::port::{Offer, Port};
 use crate::base::log::{self, Level};
 use crate::base::watch::Watcher;
 use crate::base::{files, text};
@@ -75,34 +75,43 @@ pub fn reload(runtime: &Rc<Runtime>, force: bool, start_event: Value) {
 
 impl Runtime {
     /// Passes on whatever has changed in the plugins' tools, commands, handlers, fields and statuses.
-    pub(in crate::lua) fn share(self: &Rc<Self>) {
+    fn share(self: &Rc<Self>) {
         let Surface::Host(port) = &self.surface else { return };
         let mut offer = Offer { has_loaded: true, ..Offer::default() };
-        let (mut statuses, mut listened) = (Vec::new(), BTreeSet::new());
-        let mut work = Vec::new();
-        let mut guards = self.broken_guards();
+        let (mut listened, mut guards) = (BTreeSet::new(), self.broken_guards());
         for plugin in self.loaded_plugins() {
-            let (registered, display) = (plugin.registered.borrow(), plugin.display.borrow());
+            let registered = plugin.registered.borrow();
             offer.requests.extend(registered.requests.iter().map(|handler| handler.name.clone()));
             listened.extend(registered.events.iter().map(|handler| handler.name.clone()));
-            guards.extend(
-                registered
-                    .events
-                    .iter()
-                    .any(|handler| handler.name == "tool_call")
-                    .then(|| plugin.name().to_owned()),
-            );
+            if registered.events.iter().any(|handler| handler.name == "tool_call") {
+                guards.push(plugin.name().to_owned());
+            }
             let at_shutdown = registered.events.iter().filter(|handler| handler.name == "session_shutdown");
             offer.shutdown_time =
                 at_shutdown.filter_map(|handler| handler.timeout).chain(offer.shutdown_time).max();
+        }
+        listened.extend(guards.first().map(|_| "tool_call".to_owned()));
+        offer.events = listened.into_iter().collect();
+        port.tell("declare", self.declarations(&offer.events, &guards));
+        self.share_with_display(port, offer);
+    }
+
+    /// The cheap part of `share`, for when only a plugin's fields or status have changed.
+    pub(in crate::lua) fn share_display(&self) {
+        let Surface::Host(port) = &self.surface else { return };
+        let offer = Offer { fields: Default::default(), ..port.offer.borrow().clone() };
+        self.share_with_display(port, offer);
+    }
+
+    fn share_with_display(&self, port: &Port, mut offer: Offer) {
+        let (mut statuses, mut work) = (Vec::new(), Vec::new());
+        for plugin in self.loaded_plugins() {
+            let display = plugin.display.borrow();
             offer.fields.extend(display.fields.clone());
             work.extend(display.fields.get("work").and_then(Value::as_array).into_iter().flatten().cloned());
             statuses.extend(display.status.as_deref().map(text::one_line));
         }
         offer.fields.insert("work".into(), work.into());
-        listened.extend(guards.first().map(|_| "tool_call".to_owned()));
-        offer.events = listened.into_iter().collect();
-        port.tell("declare", self.declarations(&offer.events, &guards));
         port.tell("status", statuses.join(" · ").into());
         port.offer.send_if_modified(|current| std::mem::replace(current, offer.clone()) != offer);
     }
