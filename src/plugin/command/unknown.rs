@@ -26,9 +26,11 @@ pub fn error(typed: &str, commands: &[Headline]) -> Error {
     if meant.is_empty() {
         meant = text::near(typed, offered);
     }
-    let question = text::question_about(&meant).map(|question| question + " ").unwrap_or_default();
-    Error::usage(format!("there is no command `{}`", text::one_line(typed)))
-        .hint(question + "`pix --help` lists the commands, and `pix sessions` the sessions.")
+    let hint = match text::question_about(&meant) {
+        Some(question) => question + " `pix --help` lists the commands.",
+        None => "`pix --help` lists the commands, and `pix sessions` the sessions.".into(),
+    };
+    Error::usage(format!("there is no command `{}`", text::one_line(typed))).hint(hint)
 }
 
 #[cfg(test)]
