@@ -4,7 +4,6 @@ local records = require("watch.records")
 
 local OUTPUT_BYTES = 16 * 1024
 local CANCEL_LOOK_SECONDS = 0.5
-local CANNOT_RUN = { [126] = true, [127] = true }
 
 local run = {}
 
@@ -52,7 +51,8 @@ local function run_and_report(watch)
   if not pix.mail.get(id) then
     local code, output = execute(watch)
     local last = ("%d\n%s"):format(code, output)
-    if not is_repeated or last ~= (watch.last or not CANNOT_RUN[code] and last) then
+    local is_baseline = not watch.last and code == 0
+    if not is_repeated or not is_baseline and last ~= watch.last then
       report(watch, id, code, output)
       watch.report = id
     end

@@ -58,6 +58,8 @@ fn a_repeated_one_reports_changes_and_comes_back_with_its_session() {
 
     world.pix(&["watch", "add", "api", "--cron", "* * * * * *", "--", "no-such-program"]).ok();
     assert_has(&reports(&session, 3)[2], "exit code 127");
+    world.pix(&["watch", "add", "api", "--every", "1s", "--", "echo broken; exit 1"]).ok();
+    assert_has(&reports(&session, 4)[3], "(exit code 1)");
 }
 
 #[test]
