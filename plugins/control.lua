@@ -33,7 +33,7 @@ pix.command({
     return { session = session.id, text = text, at = at }
   end,
   render = function(answer)
-    return answer.text
+    return answer.text and pix.ui.printable(answer.text)
   end,
 })
 
@@ -56,7 +56,8 @@ pix.command({
   end,
   render = function(result, ctx)
     -- The session-control extension gives no account.
-    return result.tokens and require("lib.side_calls").render(result.text, result, ctx) or result.text
+    return result.tokens and require("lib.side_calls").render(result.text, result, ctx)
+      or pix.ui.printable(result.text)
   end,
 })
 

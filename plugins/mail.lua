@@ -88,7 +88,7 @@ pix.command({
   end,
   render = function(value)
     if value.id then
-      return value.answer or ("Withdrew message %s."):format(value.id)
+      return value.answer and pix.ui.printable(value.answer) or ("Withdrew message %s."):format(value.id)
     end
     return #value > 0 and draw(value) or pix.ui.notify("There are no messages.")
   end,

@@ -58,7 +58,7 @@ pix.command({
     if ctx.via ~= "cli" then
       return problem and pix.error(text .. problem) or (text:gsub("\n$", ""))
     elseif not ctx.json then
-      io.write(text)
+      io.write(pix.ui.printable(text))
       io.stderr:write(problem and problem .. "\n" or "")
     end
     -- Its output is Pi's, and nothing is added to it.

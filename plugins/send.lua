@@ -10,7 +10,7 @@ local MESSAGE_PARAMS = {
     positional = true,
     required = true,
     stdin = true,
-    help = "The message; - or none reads stdin",
+    help = "The message; - or none reads stdin, and a - after it adds stdin",
   },
   {
     name = "mode",
@@ -72,7 +72,7 @@ pix.command({
   end,
   render = function(message)
     if message.state == "answered" then
-      return message.answer
+      return pix.ui.printable(message.answer or "")
     elseif message.state == "failed" or message.state == "aborted" then
       return ("Message %s was sent before, and ended %s: %s"):format(
         message.id,
@@ -98,7 +98,7 @@ local function render_outcomes(sent)
     if outcome.error then
       blocks[i] = ("%s: %s"):format(head, pix.ui.style(outcome.error, "red"))
     elseif answer then
-      blocks[i] = ("%s:\n%s"):format(head, answer)
+      blocks[i] = ("%s:\n%s"):format(head, pix.ui.printable(answer))
     else
       blocks[i] = ("%s: sent message %s"):format(head, outcome.message.id)
     end

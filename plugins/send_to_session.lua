@@ -149,6 +149,6 @@ pix.command({
     return actions[args.action](target_of(args), args)
   end,
   render = function(result)
-    return result.text
+    return pix.ui.printable(result.text)
   end,
 })

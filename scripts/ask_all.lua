@@ -52,7 +52,7 @@ for i, reply in ipairs(replies) do
   answered = answered + (reply.answer and 1 or 0)
   sections[i] = ("## %s\n\n%s"):format(
     reply.name:gsub("%c", ""),
-    reply.answer or ("No answer: " .. reply.error)
+    pix.ui.printable(reply.answer or ("No answer: " .. reply.error))
   )
 end
 local report = table.concat(sections, "\n\n")

@@ -48,6 +48,6 @@ while true do
     })
   end
   pix.ui.progress(("Waiting for %s to fix it"):format(name))
-  pix.log.info(pix.send(session, report, { wait = true }).answer)
+  pix.log.info(pix.ui.style(pix.send(session, report, { wait = true }).answer or ""))
   fixes = fixes + 1
 end

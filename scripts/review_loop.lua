@@ -42,8 +42,8 @@ for round = 1, args.rounds do
   local approved = ("\n" .. review):match("\n[%s*_`]*APPROVED[%s*_`.!]*$") ~= nil
   result = { approved = approved, rounds = round, work = work, review = review }
   if approved then
-    return result, work
+    return result, pix.ui.printable(work)
   end
   instruction = "A reviewer asks for these changes. Make them, and report what you did.\n\n" .. review
 end
-pix.error({ message = "not approved; the last review:\n" .. result.review, data = result })
+pix.error({ message = "not approved; the last review:\n" .. pix.ui.style(result.review), data = result })

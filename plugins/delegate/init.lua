@@ -117,7 +117,7 @@ pix.command({
       return texts.news(record)
     end
     pix.ui.notify(texts.heading(record))
-    return delegation.result.text
+    return delegation.result.text and pix.ui.printable(delegation.result.text)
   end,
 })
 
@@ -153,7 +153,7 @@ pix.command({
   end,
   render = function(value)
     local manage = require("delegate.manage")
-    return value.id and manage.describe(value)
+    return value.id and pix.ui.printable(manage.describe(value))
       or #value > 0 and manage.draw(value)
       or "There are no delegations."
   end,

@@ -24,7 +24,7 @@ function side_calls.render(text, call, ctx)
   if ctx.via == "cli" then
     pix.ui.notify(side_calls.account(call))
   end
-  return ctx.via == "slash" and ("%s\n\n%s"):format(text, side_calls.account(call)) or text
+  return ctx.via == "slash" and ("%s\n\n%s"):format(text, side_calls.account(call)) or pix.ui.printable(text)
 end
 
 return side_calls

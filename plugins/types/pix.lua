@@ -57,7 +57,7 @@ function pix.error(error) end
 ---@field closed? boolean The picker and completion offer closed sessions too.
 ---@field complete? fun(ctx: pix.Context): string[] The values that completion offers.
 ---@field unless? string A boolean parameter that, when given, takes this one's place.
----@field stdin? boolean In a shell, `-` or nothing reads it from standard input.
+---@field stdin? boolean In a shell, `-` or nothing reads it from standard input. After the last positional, a `-` adds standard input to it.
 
 ---@class pix.Context
 ---@field via "cli"|"tool"|"slash"|"call"|"event"|"request"
@@ -774,6 +774,11 @@ function pix.ui.input(title) end
 ---@param columns (string|pix.Column)[]
 ---@return string
 function pix.ui.table(rows, columns) end
+
+--- Others' text, such as a model's answer, made safe to print: a shell's terminal gets it without escape codes, and a pipe as it is.
+---@param text string
+---@return string
+function pix.ui.printable(text) end
 
 --- Text without escape codes, in a style if the output has colour.
 ---@param text string

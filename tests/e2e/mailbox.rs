@@ -185,6 +185,9 @@ fn a_sender_hears_of_a_closed_session_and_of_input_that_is_left_unread() {
     let line =
         "{ echo diff; touch written; } | { until [ -e written ]; do :; done; pix send api review --queue; }";
     let sent = Running::start(world.command("sh").args(["-c", line]), b"").finish();
-    assert_has(&sent.stderr, "standard input is not read");
+    assert_has(
+        &sent.stderr,
+        "standard input is not read, because TEXT is given. For both: COMMAND | pix send … TEXT -",
+    );
     assert_has(&sent.stderr, "waits for its next start");
 }

@@ -8,6 +8,7 @@ mod board;
 mod delegation;
 mod delivery;
 mod development;
+mod escapes;
 mod events;
 mod faults;
 mod fuzz;

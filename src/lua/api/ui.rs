@@ -1,5 +1,7 @@
 //! `pix.ui`: Pi's interface in a host, the terminal in a shell.
 
+use std::io::{self, IsTerminal};
+
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -23,6 +25,7 @@ pub fn register(pix: &Area) -> Result<()> {
     area.waiting("pix.ui.input", input)?;
     area.function("pix.ui.table", super::table::draw)?;
     area.function("pix.ui.style", style)?;
+    area.function("pix.ui.printable", printable)?;
     area.function("pix.ui.fit", |call| {
         Ok(text::fit(&text::one_line(&call.get::<String>(0, "text")?), call.get(1, "columns")?).into_owned())
     })?;
@@ -39,6 +42,14 @@ fn notify(call: Call) -> Result<()> {
         .runtime
         .say(&call.get::<String>(0, "text")?, call.get::<Option<Level>>(1, "level")?.unwrap_or_default());
     Ok(())
+}
+
+fn printable(call: Call) -> Result<mlua::Value> {
+    let text = call.get::<String>(0, "text")?;
+    Ok(match !call.scope.runtime.surface.is_host() && io::stdout().is_terminal() {
+        true => mlua::Value::String(call.lua.create_string(text::printable(&text))?),
+        false => call.raw(0).clone(),
+    })
 }
 
 fn status(call: Call) -> Result<bool> {

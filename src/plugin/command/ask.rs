@@ -5,6 +5,7 @@ use std::process;
 
 use rustix::fs::{FileType, fstat};
 use rustix::io::ioctl_fionread;
+use serde_json::Value;
 
 use super::parser::{self, Parsed, Syntax};
 use super::values::validate;
@@ -42,6 +43,8 @@ pub fn parse(spec: &Spec, invocation: &str, words: &[String]) -> Result<Args> {
 
 pub async fn read_args(spec: &Spec, invocation: &str, words: &[String], catalog: &Catalog) -> Result<Args> {
     let mut args = given(spec, invocation, words)?;
+    let adds_stdin = args.shift_remove(parser::ADDS_STDIN).is_some();
+    let is_extensible = |param: &Param| parser::extensible(spec).is_some_and(|last| last.name == param.name);
     // Mistakes come out before anyone is asked anything, or input is awaited.
     let can_be_asked_for =
         |param: &Param| param.stdin || (param.kind == Type::Session && prompt::is_possible());
@@ -55,11 +58,14 @@ pub async fn read_args(spec: &Spec, invocation: &str, words: &[String], catalog:
         let value = match args.get(&param.name) {
             _ if param.is_waived(&args) => continue,
             Some(dash) if param.stdin && dash == "-" => read_stdin()?,
+            Some(Value::String(text)) if adds_stdin && is_extensible(param) => with_stdin(text)?,
             Some(_) if param.stdin && seems_piped_in() => {
                 let name = parser::name_of(param);
-                ui::warn(&format!(
-                    "standard input is not read, because {name} is given. For both: {{ echo {name}; COMMAND; }} | {invocation} …"
-                ));
+                let both = match is_extensible(param) {
+                    true => format!("COMMAND | {invocation} … {name} -"),
+                    false => format!("{{ echo {name}; COMMAND; }} | {invocation} …"),
+                };
+                ui::warn(&format!("standard input is not read, because {name} is given. For both: {both}"));
                 continue;
             }
             None if param.is_needed() && param.kind == Type::Session => {
@@ -83,6 +89,16 @@ fn seems_piped_in() -> bool {
     let is_pipe = fstat(&input).is_ok_and(|stat| FileType::from_raw_mode(stat.st_mode) == FileType::Fifo);
     // At a terminal any pipe counts, because the command before it may not have written anything yet.
     is_pipe && (io::stderr().is_terminal() || ioctl_fionread(&input).is_ok_and(|waiting| waiting > 0))
+}
+
+fn with_stdin(text: &str) -> Result<String> {
+    let input = read_stdin()?;
+    if input.trim().is_empty() {
+        ui::warn("standard input is empty, so only the text is used");
+        return Ok(text.into());
+    }
+    let both = format!("{text}\n\n{input}");
+    limits::check_message(both.len()).map(|()| both)
 }
 
 fn read_stdin() -> Result<String> {

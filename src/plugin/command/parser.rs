@@ -12,6 +12,9 @@ use crate::base::text;
 /// Put before a word so that clap takes it as a value and not as a flag. No real argument can contain a NUL.
 pub(super) const LITERAL: char = '\0';
 
+/// In the arguments, marks a `-` after the text, which adds standard input to it. No parameter can have this name.
+pub(super) const ADDS_STDIN: &str = "-";
+
 pub enum Parsed {
     /// With a warning for each flag that was given again, and so lost a value.
     Args(Args, Vec<String>),
@@ -79,11 +82,16 @@ pub fn parse(spec: &Spec, invocation: &str, words: &[String], syntax: Syntax) ->
     let spec = &Spec { params, ..spec.clone() };
     let marked =
         words.iter().map(|word| if is_prose(word) { format!("{LITERAL}{word}") } else { word.clone() });
-    let matches = match build(spec, invocation, syntax).no_binary_name(true).try_get_matches_from(marked) {
-        Ok(matches) => matches,
-        Err(help) if !help.use_stderr() => return Ok(Parsed::Help(help.render())),
-        Err(error) => return Err(usage_error(&error)),
-    };
+    // Only if there is a dash, so that other surplus words keep their plainer error.
+    let may_add_stdin =
+        syntax == Syntax::Shell && extensible(spec).is_some() && words.iter().any(|word| word == "-");
+    let dash = may_add_stdin.then(|| Arg::new(ADDS_STDIN).value_parser(["-"]).hide(true));
+    let matches =
+        match build(spec, invocation, syntax).args(dash).no_binary_name(true).try_get_matches_from(marked) {
+            Ok(matches) => matches,
+            Err(help) if !help.use_stderr() => return Ok(Parsed::Help(help.render())),
+            Err(error) => return Err(usage_error(&error)),
+        };
     let (mut args, mut warnings) = (Args::new(), Vec::new());
     for param in &spec.params {
         let value = if param.kind == Type::Boolean && !param.positional {
@@ -109,7 +117,15 @@ pub fn parse(spec: &Spec, invocation: &str, words: &[String], syntax: Syntax) ->
         };
         args.extend(value.map(|value| (param.name.clone(), value)));
     }
+    if may_add_stdin && matches.contains_id(ADDS_STDIN) {
+        args.insert(ADDS_STDIN.into(), true.into());
+    }
     Ok(Parsed::Args(args, warnings))
+}
+
+/// The parameter to which a `-` after it adds standard input.
+pub(super) fn extensible(spec: &Spec) -> Option<&Param> {
+    spec.params.iter().rfind(|param| param.positional).filter(|param| param.stdin && !param.many)
 }
 
 pub fn usage_error(error: &clap::Error) -> Error {

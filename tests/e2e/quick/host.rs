@@ -95,6 +95,23 @@ fn an_answer_just_before_the_end_reaches_its_waiter() {
 }
 
 #[test]
+fn a_dash_after_the_text_adds_piped_input() {
+    let world = World::new();
+    let bridge = world.scripted("api");
+    let sent = |words: &[&str], input: &str| {
+        let outcome = world.pix_with_input(&[&["send", "api"], words].concat(), input.as_bytes());
+        outcome.ok();
+        (text(&bridge.take()["text"]), outcome.stderr)
+    };
+    assert_eq!(sent(&["Review this", "-", "--mode", "steer"], "+a\n").0, "Review this\n\n+a\n");
+    assert_eq!(sent(&["-"], "alone").0, "alone");
+    let (message, warning) = sent(&["Review this", "-"], "");
+    assert_eq!(message, "Review this");
+    assert_has(&warning, "standard input is empty");
+    world.pix(&["send", "api", "two", "words"]).fails(2, "unexpected argument");
+}
+
+#[test]
 fn unfit_messages_are_refused_before_they_are_stored() {
     let world = World::new();
     let _bridge = world.scripted("api");
