@@ -27,7 +27,7 @@ local function row(session, current)
     id = { text = session.short_id, style = "dim" },
     status = status.cell(session),
     name = { text = name, style = session.name and "bold" or nil },
-    harness = session.harness or "pi",
+    harness = session.harness,
     file = {
       text = session.touched == "read" and "only read" or session.touched,
       style = session.touched == "read" and "dim" or nil,

@@ -24,5 +24,5 @@ return function(doing, work, lasting)
     state.refresh()
     state.redraw()
   end, { lasting = lasting })
-  state.errands[#state.errands + 1] = lasting and task or nil
+  state.lasting_tasks[#state.lasting_tasks + 1] = lasting and task or nil
 end

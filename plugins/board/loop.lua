@@ -167,8 +167,8 @@ return function(others)
     error(err, 0)
   end
   return function()
-    for _, errand in ipairs(state.errands) do
-      errand:wait()
+    for _, task in ipairs(state.lasting_tasks) do
+      task:wait()
     end
     if afterwards then
       afterwards()

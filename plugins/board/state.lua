@@ -19,7 +19,7 @@
 ---@field position integer Of the selected one in `listed`.
 ---@field selected? string Its key, so that it stays selected when the order changes.
 ---@field selection_has_moved? boolean The selection has passed to another since the last key.
----@field errands pix.Task[] What must be finished even after leaving.
+---@field lasting_tasks pix.Task[] What must be finished even after leaving.
 ---@field has_left? boolean
 ---@field page? pix.Panel Covers the list until it is closed.
 ---@field overflow integer How many lines of the page or the panel do not fit.
@@ -41,7 +41,7 @@ local state = {
   unreachable = {},
   filter = "",
   listed = {},
-  errands = {},
+  lasting_tasks = {},
   position = 1,
   redraw = function() end,
   leave = function() end,

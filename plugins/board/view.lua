@@ -114,7 +114,7 @@ local function history_view(found)
     state.listed[i], row_of[i] = hit, i
     rows[i] = {
       { text = (hit.host and hit.host .. ":" or "") .. status.label(hit), grow = 1, style = "bold" },
-      { text = hit.harness or "pi", width = 6, style = "dim", optional = true },
+      { text = hit.harness, width = 6, style = "dim", optional = true },
       { text = pix.ui.age(hit.at), width = 4, right = true, style = "dim" },
       { text = hit.snippet, grow = 3 },
     }

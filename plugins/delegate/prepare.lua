@@ -11,12 +11,12 @@ local COPY = 'tar -cf - --null -T - | tar -xpf - -C "$1"'
 --- Files that git tracks are in the worktree already, and other new files are the user's work in progress.
 ---@param tree pix.Worktree
 local function copy_included(tree)
-  local wishes = tree.repository .. "/.worktreeinclude"
-  if not pix.fs.exists(wishes) then
+  local include_file = tree.repository .. "/.worktreeinclude"
+  if not pix.fs.exists(include_file) then
     return
   end
   local listing = { "ls-files", "-z", "--others", "--ignored" }
-  for pattern in pix.fs.read_text(wishes):gmatch("[^\n]+") do
+  for pattern in pix.fs.read_text(include_file):gmatch("[^\n]+") do
     listing[#listing + 1] = pattern:find("^[^#]")
         and pattern:find("%S")
         and "--exclude=" .. pattern:match("^(.*%S)")

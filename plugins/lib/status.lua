@@ -40,17 +40,16 @@ function status.name(session)
   return pix.ui.fit(session.name or session.short_id, 80)
 end
 
---- One on a machine with an older pix names no harness.
----@param session { harness?: pix.Harness }
+---@param session { harness: pix.Harness }
 ---@return boolean
 function status.is_pi(session)
-  return (session.harness or "pi") == "pi"
+  return session.harness == "pi"
 end
 
----@param session { harness?: pix.Harness }
+---@param session { harness: pix.Harness }
 ---@return string
 function status.harness(session)
-  return HARNESSES[session.harness or "pi"] or session.harness
+  return HARNESSES[session.harness] or session.harness
 end
 
 --- The last part of its repository's path.
@@ -61,19 +60,18 @@ function status.project(session)
   return folder and (folder:match("^.*/(.*)") or folder)
 end
 
---- Its window layer. A session that runs an older pix has only tmux's fields.
+--- Its window layer.
 ---@param session { terminal?: pix.Terminal }
 ---@return string?
 function status.layer(session)
-  local terminal = session.terminal or {}
-  return terminal.layer or terminal.tmux_pane and "tmux"
+  return (session.terminal or {}).layer
 end
 
 --- Tells the windows that pix opened apart. Nil for any other.
 ---@param terminal pix.Terminal?
 ---@return string?
 function status.marker(terminal)
-  return terminal and (terminal.marker or terminal.tmux_marker)
+  return terminal and terminal.marker
 end
 
 return status

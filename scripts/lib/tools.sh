@@ -101,7 +101,7 @@ EOF
 
 # Claude Code, Codex and ccusage. npm's launchers would each start a Node first, so the programs are linked directly.
 need_harnesses() {
-  local packages=(@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 ccusage@20.0.24) folder=$TOOLS/harnesses name program
+  local packages=(@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 ccusage@20.0.24) folder=$TOOLS/harnesses name program
   [ "$(cat "$folder/installed" 2>/dev/null)" = "${packages[*]}" ] && return
   need_node
   say "Fetching ${packages[*]} from npm"

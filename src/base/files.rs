@@ -9,7 +9,7 @@ use std::{env, process};
 
 use super::error::{Context, Error, Result};
 use super::limits;
-use super::waiting::Holdup;
+use super::waiting::PollingWait;
 
 pub const MAY_BE_SUSPENDED: &str = "If you suspended a pix with Ctrl+Z, resume it with `fg` or end it.";
 
@@ -102,10 +102,10 @@ pub fn read_if_locked(path: &Path) -> Option<Vec<u8>> {
 pub fn lock_folder(path: &Path) -> Result<File> {
     let doing = || format!("cannot lock {}", path.display());
     let folder = File::open(path).context(doing)?;
-    let mut holdup = Holdup::new(format!("another pix to unlock {}", path.display()));
+    let mut polling = PollingWait::new(format!("another pix to unlock {}", path.display()));
     loop {
         match folder.try_lock() {
-            Err(TryLockError::WouldBlock) if holdup.elapsed() < limits::LOCK_WAIT => holdup.block()?,
+            Err(TryLockError::WouldBlock) if polling.elapsed() < limits::LOCK_WAIT => polling.block()?,
             Err(TryLockError::WouldBlock) => {
                 return Err(
                     Error::failed(format!("{}: another pix holds it", doing())).hint(MAY_BE_SUSPENDED)

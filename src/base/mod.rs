@@ -18,7 +18,6 @@ pub mod parallel;
 pub mod paths;
 pub mod process;
 pub mod process_table;
-mod ps;
 pub mod signals;
 pub mod socket;
 pub mod stamp;

@@ -1,18 +1,15 @@
 //! Telling a process from a later one with the same pid.
 
-use std::fs;
-use std::path::Path;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal};
+use rustix::process::Signal;
 use serde::{Deserialize, Serialize};
 
 use super::error::{Error, Result};
-use super::ps::{self, PS};
+use super::process_table;
 
 const END_CHECK: Duration = Duration::from_millis(10);
 const SLOW_END_CHECK: Duration = Duration::from_millis(500);
-const CHEAP_LOOKS: u32 = 20;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Process {
@@ -23,8 +20,7 @@ pub struct Process {
 impl Process {
     /// None if nothing runs under that pid. A zombie does not run.
     pub fn find(pid: u32) -> Option<Self> {
-        let birth = if has_proc() { birth_in_proc(pid) } else { ps::birth(PS, pid) };
-        Some(Self { pid, birth: birth? })
+        Some(Self { pid, birth: process_table::birth_of(pid)? })
     }
 
     pub fn own() -> Result<Self> {
@@ -32,31 +28,19 @@ impl Process {
     }
 
     pub fn is_running(&self) -> bool {
-        if has_proc() {
-            Self::find(self.pid).as_ref() == Some(self)
-        } else {
-            ps::is_running(PS, self.pid, &self.birth)
-        }
+        process_table::birth_of(self.pid).as_ref() == Some(&self.birth)
     }
 
     pub fn signal(&self, signal: Signal) {
-        if let Some(pid) = Pid::from_raw(self.pid.cast_signed()).filter(|_| self.is_running()) {
-            let _ = rustix::process::kill_process(pid, signal);
-        }
-    }
-
-    /// Its command line. Without `/proc`, a word that holds a space comes apart.
-    pub fn arguments(&self) -> Vec<String> {
-        match fs::read(format!("/proc/{}/cmdline", self.pid)) {
-            Ok(words) => String::from_utf8_lossy(&words).split_terminator('\0').map(Into::into).collect(),
-            Err(_) => ps::arguments(self.pid),
+        if self.is_running() {
+            process_table::signal(self.pid, signal);
         }
     }
 
     /// Waits for any time, and at no cost where the kernel can announce the end.
     pub async fn ended(&self) {
         #[cfg(target_os = "linux")]
-        if let Some(pid) = Pid::from_raw(self.pid.cast_signed())
+        if let Some(pid) = rustix::process::Pid::from_raw(self.pid.cast_signed())
             && let Ok(handle) = rustix::process::pidfd_open(pid, rustix::process::PidfdFlags::empty())
             && self.is_running()
             // Like a pipe, the handle becomes readable, and it does so when the process ends.
@@ -64,11 +48,8 @@ impl Process {
         {
             let _ = handle.readable().await;
         }
-        // Without `/proc` a full look starts a `ps`, so most looks only ask whether the pid exists.
         while self.is_running() {
-            for _ in (0..CHEAP_LOOKS).take_while(|_| ps::exists(self.pid)) {
-                tokio::time::sleep(SLOW_END_CHECK).await;
-            }
+            tokio::time::sleep(SLOW_END_CHECK).await;
         }
     }
 
@@ -82,25 +63,6 @@ impl Process {
         }
         true
     }
-}
-
-fn has_proc() -> bool {
-    Path::new("/proc/self/stat").exists()
-}
-
-fn birth_in_proc(pid: u32) -> Option<String> {
-    let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
-    Some(format!("{}/{}", boot.trim(), start_ticks(pid)?))
-}
-
-/// When it started, counted from the boot.
-pub(super) fn start_ticks(pid: u32) -> Option<String> {
-    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-    // The fields follow the program's name, which is in parentheses and may itself contain spaces or parentheses.
-    let after_name = str::from_utf8(stat.rsplit(|byte| *byte == b')').next()?).ok()?;
-    let mut fields = after_name.split_whitespace();
-    fields.next().filter(|state| !matches!(*state, "Z" | "X"))?;
-    fields.nth(18).map(Into::into)
 }
 
 #[cfg(test)]

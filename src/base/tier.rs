@@ -17,6 +17,7 @@ const LEAST_LARGE_PRICE: f64 = 20.0;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub enum Tier {
     Large,
     #[default]
@@ -27,6 +28,7 @@ pub enum Tier {
 /// From a model's entry in the catalogue.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields = nullable))]
 pub struct ModelFacts {
     /// `provider/id`
     pub name: String,

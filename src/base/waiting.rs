@@ -1,7 +1,7 @@
 //! Gives every wait a voice and an end: after a second it says what it waits for, and `--timeout` ends it.
 //!
 //! A wait that the user asked for, such as one for an answer, is `shown` on a terminal's progress line.
-//! One that holds a command up, such as one for a lock, is a `Holdup` and prints a line wherever stderr goes.
+//! One that holds a command up, such as one for a lock, is a `PollingWait` and prints a line wherever stderr goes.
 
 use std::cell::RefCell;
 use std::pin::pin;
@@ -12,7 +12,7 @@ use std::{mem, thread};
 use super::error::{Error, Kind, Result};
 use super::{duration, text};
 
-/// A shorter wait is not mentioned, and a `Holdup` that short is not ended by a deadline.
+/// A shorter wait is not mentioned, and a `PollingWait` that short is not ended by a deadline.
 pub const QUIET: Duration = Duration::from_secs(1);
 const SLOWEST_LOOK: Duration = Duration::from_millis(50);
 
@@ -37,7 +37,7 @@ pub fn speak_with(voice: Voice) {
     VOICE.get_or_init(|| voice);
 }
 
-/// Tells `listener` of each stretch that this thread is about to sleep in a `Holdup`.
+/// Tells `listener` of each stretch that this thread is about to sleep in a `PollingWait`.
 pub fn on_blocking(listener: impl Fn(Duration) + 'static) {
     TIME_BLOCKED.set(Some(Box::new(listener)));
 }
@@ -58,15 +58,16 @@ impl Deadline {
         *COMMAND_DEADLINE.lock().unwrap_or_else(PoisonError::into_inner) = deadline;
     }
 
-    /// Counts from now, or from the command's start if a plugin is passing on the command's own `--timeout`.
+    /// `timeout` from now, or the command's deadline if that comes first.
     pub fn after(timeout: Duration) -> Self {
-        Self::of_command().map_or(Self { since: Instant::now(), timeout }, |command| command.share(timeout))
+        Self { since: Instant::now(), timeout }.within(Self::of_command())
     }
 
-    /// Leaves a second, because a plugin's own limit for a quick step may equal `--timeout` by chance.
-    fn share(self, timeout: Duration) -> Self {
-        let spent = if timeout == self.timeout { self.since.elapsed() } else { Duration::ZERO };
-        Self { since: Instant::now() - spent.min(timeout.saturating_sub(QUIET)), timeout }
+    /// The earlier of the two. An `outer` one that is near or past still leaves a second, so that each step looks once.
+    fn within(self, outer: Option<Self>) -> Self {
+        let Some(outer) = outer else { return self };
+        let end = outer.end().max(self.since + QUIET);
+        if end < self.end() { Self { since: end - outer.timeout, ..outer } } else { self }
     }
 
     pub fn end(self) -> Instant {
@@ -89,14 +90,14 @@ impl Deadline {
 }
 
 /// A wait for something that is normally there at once, and that has to be looked for again and again.
-pub struct Holdup {
+pub struct PollingWait {
     what: String,
     started: Instant,
     deadline: Option<Deadline>,
     has_spoken: bool,
 }
 
-impl Holdup {
+impl PollingWait {
     /// `what` completes "Waiting for".
     pub fn new(what: impl Into<String>) -> Self {
         Self {
@@ -216,27 +217,28 @@ impl Drop for Line {
 mod tests {
     use super::*;
 
-    fn holdup(lasted: Duration, timeout: Duration) -> Holdup {
+    fn polling(lasted: Duration, timeout: Duration) -> PollingWait {
         let since = Instant::now() - lasted;
-        Holdup { started: since, ..Holdup::new("a lock").until(Some(Deadline { since, timeout })) }
+        PollingWait { started: since, ..PollingWait::new("a lock").until(Some(Deadline { since, timeout })) }
     }
 
     #[test]
-    fn a_timeout_that_is_passed_on_counts_from_the_commands_start_but_leaves_a_second() {
-        let (timeout, now) = (600 * QUIET, Instant::now());
-        let after = |spent, asked| Deadline { since: now - spent, timeout }.share(asked).end();
-        assert!(after(30 * QUIET, timeout) < now + 599 * QUIET);
-        assert!(after(30 * QUIET, 601 * QUIET) >= now + 601 * QUIET);
-        assert!(
-            Deadline { since: now - 9 * QUIET, timeout: 5 * QUIET }.share(5 * QUIET).end() >= now + QUIET
-        );
+    fn a_step_ends_with_its_command_whatever_its_own_timeout_but_gets_a_second() {
+        let now = Instant::now();
+        let step = |spent: u32, own: u32| {
+            let command = Deadline { since: now - spent * QUIET, timeout: 20 * QUIET };
+            let deadline = Deadline { since: now, timeout: own * QUIET }.within(Some(command));
+            ((deadline.end() - now).as_secs(), deadline.timeout.as_secs())
+        };
+        assert_eq!([step(5, 20), step(5, 21), step(5, 19)], [(15, 20); 3]);
+        assert_eq!([step(5, 3), step(25, 0), step(25, 9)], [(3, 3), (0, 0), (1, 20)]);
     }
 
     #[test]
-    fn a_holdup_speaks_after_a_second_and_ends_at_its_deadline() {
-        let mut within_time = holdup(2 * QUIET, 3600 * QUIET);
+    fn a_polling_wait_speaks_after_a_second_and_ends_at_its_deadline() {
+        let mut within_time = polling(2 * QUIET, 3600 * QUIET);
         assert!(within_time.check().is_ok() && within_time.has_spoken);
-        let error = holdup(2 * QUIET, QUIET).check().unwrap_err();
+        let error = polling(2 * QUIET, QUIET).check().unwrap_err();
         assert_eq!(
             (error.exit_code(), error.message.as_str()),
             (124, "timed out after 1s waiting for a lock")

@@ -16,8 +16,10 @@ pub fn run(cli: &Cli, words: &[String]) -> Result<()> {
     let paths = cli.paths();
     let Some((role, rest)) = words.split_first() else { return host::lifecycle::run(paths.clone()) };
     match (role.as_str(), rest) {
-        ("--attend", [seat]) => host::attendant::lifecycle::run(paths.clone(), seat),
-        ("--attended", [seat, program, args @ ..]) => launch::attended::run(paths, seat, program, args),
+        ("--attend", [attended]) => host::attendant::lifecycle::run(paths.clone(), attended),
+        ("--attended", [attended, program, args @ ..]) => {
+            launch::attended::run(paths, attended, program, args)
+        }
         ("--hook", [name]) => hook(paths, name),
         ("--tool", []) => mcp::worker::serve(&cli.directory),
         ("--launch", [file]) => launch::file::run(file.as_ref()),

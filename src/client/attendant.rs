@@ -12,7 +12,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::base::error::{Context, Error, Result};
 use crate::base::paths::Paths;
 use crate::base::{detached, files, json, socket};
-use crate::harness::live::Seat;
+use crate::harness::live::AttendedSession;
 use crate::harness::pi::bridge::install;
 use crate::harness::{self, installed};
 use crate::state::live::record;
@@ -27,44 +27,47 @@ const LINGERING: Duration = Duration::from_secs(75);
 const REPLY_WAIT: Duration = Duration::from_millis(500);
 
 /// Where the attendant listens for hooks. Its journal has the same name.
-pub fn socket_of(paths: &Paths, seat: &Seat) -> PathBuf {
-    let key = xxh3_64(format!("{}/{}", seat.harness.name(), seat.id).as_bytes());
+pub fn socket_of(paths: &Paths, attended: &AttendedSession) -> PathBuf {
+    let key = xxh3_64(format!("{}/{}", attended.harness.name(), attended.id).as_bytes());
     paths.attendants().join(format!("{key:016x}.sock"))
 }
 
 /// Its age tells when the session's window closed.
-pub fn note_of_leaving(paths: &Paths, seat: &Seat) -> PathBuf {
-    socket_of(paths, seat).with_extension("left")
+pub fn note_of_leaving(paths: &Paths, attended: &AttendedSession) -> PathBuf {
+    socket_of(paths, attended).with_extension("left")
 }
 
 /// For a session that a hook or a scout has come across. Returns at once.
-pub fn start_if_missing(paths: &Paths, seat: &Seat) -> Result<()> {
-    let has_just_left = || files::age(&note_of_leaving(paths, seat)).is_some_and(|age| age < LINGERING);
+pub fn start_if_missing(paths: &Paths, attended: &AttendedSession) -> Result<()> {
+    let has_just_left = || files::age(&note_of_leaving(paths, attended)).is_some_and(|age| age < LINGERING);
     // A host that has lost its attendant starts the next itself, with what it knows of the session's window.
-    let has_host = || record::read_all(&paths.live()).iter().any(|(_, record)| record.session.id == seat.id);
-    match socket::is_listening(&socket_of(paths, seat)) || (seat.may_be_left && has_just_left()) || has_host()
+    let has_host =
+        || record::read_all(&paths.live()).iter().any(|(_, record)| record.session.id == attended.id);
+    match socket::is_listening(&socket_of(paths, attended))
+        || (attended.may_be_left && has_just_left())
+        || has_host()
     {
         true => Ok(()),
-        false => start(paths, seat),
+        false => start(paths, attended),
     }
 }
 
 /// Of two that start together, one ends again.
-fn start(paths: &Paths, seat: &Seat) -> Result<()> {
+fn start(paths: &Paths, attended: &AttendedSession) -> Result<()> {
     let mut command = Command::new(install::own_binary(paths));
-    command.args(["host", "--attend", &json!(seat).to_string()]);
+    command.args(["host", "--attend", &json!(attended).to_string()]);
     // With Claude Code's token, pix's messages would count as the session's own, and pass its checks.
     OTHER_HARNESS_VARIABLES.iter().for_each(|name| _ = command.env_remove(name));
     detached::start(&mut command).map(drop).context(|| "cannot start pix's attendant".into())
 }
 
 /// Returns when it listens.
-pub fn ensure(paths: &Paths, seat: &Seat) -> Result<()> {
-    start(paths, seat).and_then(|()| until_listening(paths, seat))
+pub fn ensure(paths: &Paths, attended: &AttendedSession) -> Result<()> {
+    start(paths, attended).and_then(|()| until_listening(paths, attended))
 }
 
-fn until_listening(paths: &Paths, seat: &Seat) -> Result<()> {
-    let (socket, started) = (socket_of(paths, seat), Instant::now());
+fn until_listening(paths: &Paths, attended: &AttendedSession) -> Result<()> {
+    let (socket, started) = (socket_of(paths, attended), Instant::now());
     while !socket::is_listening(&socket) {
         if started.elapsed() > START_WAIT {
             return Err(Error::failed("pix's attendant did not start").hint("Run `pix doctor`."));
@@ -78,16 +81,16 @@ fn until_listening(paths: &Paths, seat: &Seat) -> Result<()> {
 pub fn relay_hook(paths: &Paths, harness: Harness, input: &[u8]) -> Result<Vec<u8>> {
     let mut event: Value = json::parse(input).context(|| "cannot read the hook's input".into())?;
     let is_wanted = installed::is_on(paths, harness) && !installed::is_disabled();
-    let seat = harness::program_of(harness).and_then(|program| program.seat_of_hook(&event));
-    let Some(seat) = seat.filter(|_| is_wanted) else { return Ok(Vec::new()) };
+    let attended = harness::program_of(harness).and_then(|program| program.session_of_hook(&event));
+    let Some(attended) = attended.filter(|_| is_wanted) else { return Ok(Vec::new()) };
     let is_for_person = event["hook_event_name"] == "PermissionRequest";
     if is_for_person {
-        start_if_missing(paths, &seat).and_then(|()| until_listening(paths, &seat))?;
+        start_if_missing(paths, &attended).and_then(|()| until_listening(paths, &attended))?;
     } else if let Some(fields) = event.as_object_mut() {
         fields.retain(|name, _| name != "prompt" && name != "tool_input");
     }
-    let Ok(mut stream) = socket::connect_blocking(&socket_of(paths, &seat)) else {
-        return start_if_missing(paths, &seat).map(|()| Vec::new());
+    let Ok(mut stream) = socket::connect_blocking(&socket_of(paths, &attended)) else {
+        return start_if_missing(paths, &attended).map(|()| Vec::new());
     };
     let mut reply = Vec::new();
     let mut exchange = || {

@@ -16,7 +16,7 @@ use super::protocol::{Event, Reply};
 use crate::base::error::{Context, Error, Kind, Result};
 use crate::base::lines::{Line, Lines};
 use crate::base::paths::Paths;
-use crate::base::waiting::{self, Deadline, Holdup};
+use crate::base::waiting::{self, Deadline, PollingWait};
 use crate::base::{duration, json, limits, socket};
 use crate::state::live::{Peer, record};
 use crate::state::session::Session;
@@ -84,7 +84,9 @@ impl Client {
                         return Err(lost_socket(peer).into());
                     }
                     mending
-                        .get_or_insert_with(|| Holdup::new(format!("the socket of {}", peer.session.label())))
+                        .get_or_insert_with(|| {
+                            PollingWait::new(format!("the socket of {}", peer.session.label()))
+                        })
                         .check()?;
                     sleep(RESTART_CHECK).await
                 }
@@ -132,18 +134,17 @@ impl Client {
                 }
             }
         };
-        timeout_at(Deadline::after(limit).end().into(), exchange.instrument(span)).await.unwrap_or_else(
-            |_| {
-                let limit = duration::brief(limit);
-                let message = match request["type"].as_str() {
-                    Some("side_call") => {
-                        format!("the model did not answer in {limit}, and the request was cancelled")
-                    }
-                    _ => format!("the session did not respond in {limit}"),
-                };
-                Err(Error::new(Kind::Timeout, message).into())
-            },
-        )
+        let deadline = Deadline::after(limit);
+        timeout_at(deadline.end().into(), exchange.instrument(span)).await.unwrap_or_else(|_| {
+            let limit = duration::brief(deadline.timeout);
+            let message = match request["type"].as_str() {
+                Some("side_call") => {
+                    format!("the model did not answer in {limit}, and the request was cancelled")
+                }
+                _ => format!("the session did not respond in {limit}"),
+            };
+            Err(Error::new(Kind::Timeout, message).into())
+        })
     }
 
     pub async fn event(&mut self) -> Result<Event, Failure> {
@@ -230,11 +231,12 @@ pub async fn across_restarts<T>(
 /// Waits for the next host if the session's is gone and its Pi is not.
 pub async fn connect_across_restarts(paths: &Paths, peer: &mut Peer) -> Result<Client, Failure> {
     // The caller applies any timeout, since only it can say what became of its message.
-    let mut holdup = Holdup::new(format!("the host of {} to restart", peer.session.label())).until(None);
+    let mut polling =
+        PollingWait::new(format!("the host of {} to restart", peer.session.label())).until(None);
     loop {
         match Client::connect(peer).await {
-            Err(Failure::Lost) if peer.has_host && holdup.elapsed() < RESTART_WAIT => {
-                holdup.check()?;
+            Err(Failure::Lost) if peer.has_host && polling.elapsed() < RESTART_WAIT => {
+                polling.check()?;
                 sleep(RESTART_CHECK).await
             }
             other => return other,

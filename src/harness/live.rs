@@ -24,7 +24,7 @@ pub const START_WAIT: Duration = Duration::from_secs(120);
 /// Which session an attendant is to serve.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Seat {
+pub struct AttendedSession {
     pub harness: Harness,
     pub id: SessionId,
     /// The program in the window, if pix opened that.
@@ -163,7 +163,7 @@ pub trait Live {
 }
 
 /// What a new or woken session is started with.
-pub struct Wishes<'a> {
+pub struct CommandOptions<'a> {
     pub id: &'a SessionId,
     pub name: Option<&'a str>,
     pub is_resumed: bool,
@@ -186,15 +186,20 @@ pub trait Program: Sync {
     fn marks(&self, line: &[u8]) -> Vec<Mark>;
 
     /// Waits for a session that is still starting. `changed` is notified when another look is due.
-    async fn attach(&self, paths: &Paths, seat: &Seat, changed: Rc<Notify>) -> Result<Rc<dyn Live>>;
+    async fn attach(
+        &self,
+        paths: &Paths,
+        attended: &AttendedSession,
+        changed: Rc<Notify>,
+    ) -> Result<Rc<dyn Live>>;
 
     /// The session that a hook's event is about, unless it is one that pix leaves alone.
-    fn seat_of_hook(&self, _event: &Value) -> Option<Seat> {
+    fn session_of_hook(&self, _event: &Value) -> Option<AttendedSession> {
         None
     }
 
     /// For a harness without hooks: reports each running session, for as long as it can.
-    async fn scout(&self, _paths: &Paths, _found: &dyn Fn(Seat)) -> Result<()> {
+    async fn scout(&self, _paths: &Paths, _found: &dyn Fn(AttendedSession)) -> Result<()> {
         Ok(())
     }
 
@@ -211,7 +216,7 @@ pub trait Program: Sync {
         false
     }
 
-    fn command(&self, wishes: Wishes) -> Result<Vec<String>>;
+    fn command(&self, options: CommandOptions) -> Result<Vec<String>>;
 
     /// The first of these arguments that weakens its permissions or its sandbox.
     fn bypass_in(&self, args: &[String]) -> Option<String>;

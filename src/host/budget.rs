@@ -7,22 +7,22 @@ use serde_json::Value;
 
 use super::Host;
 use super::meter;
-use super::post::Post;
+use super::session_mail::SessionMail;
 use crate::base::log;
-use crate::harness::pi::bridge::frames::PiState;
+use crate::harness::pi::bridge::frames::LiveState;
 
 /// For what nobody announces, such as the start of a new day.
 const LOOK_WHILE_SPENT: Duration = Duration::from_secs(30);
 
 pub fn check(host: &Host) {
-    host.mail.send(|post| post.check_budget(), |_, checked| checked.unwrap_or_else(log::failure));
+    host.mail.send(|mail| mail.check_budget(), |_, checked| checked.unwrap_or_else(log::failure));
 }
 
 /// Call it before the record takes the new state.
-pub fn note_cost(host: &Host, state: &PiState) {
+pub fn note_cost(host: &Host, state: &LiveState) {
     let (cost, is_typed) = (state.session.cost, state.is_typed);
     if cost != host.presence.borrow().session().cost {
-        host.mail.send(move |post| post.meter.report(cost, is_typed), |_, ()| ());
+        host.mail.send(move |mail| mail.meter.report(cost, is_typed), |_, ()| ());
         check(host);
     }
 }
@@ -31,7 +31,7 @@ pub fn note_cost(host: &Host, state: &PiState) {
 pub async fn may_spend(host: Rc<Host>, call: Option<u64>) {
     // The day's budget comes with the plugins' settings, and until then there is no verdict.
     host.plugins.loaded().await;
-    let work = |post: &mut Post| post.check_budget().map(|()| meter::refusal(&post.meter.standing));
+    let work = |mail: &mut SessionMail| mail.check_budget().map(|()| meter::refusal(&mail.meter.standing));
     host.mail.send(work, move |host, refusal| host.link.reply(call, refusal.map(Value::from)));
 }
 

@@ -7,12 +7,12 @@ use serde_json::Value;
 use tokio::net::unix::pipe;
 use tokio::task::spawn_local;
 
-use super::post::Post;
+use super::session_mail::SessionMail;
 use super::{Host, budget, relay, side_calls};
 use crate::base::error::{Context, Result};
 use crate::base::lines::{Line, Lines};
 use crate::base::{json, limits, log};
-use crate::harness::pi::bridge::frames::{Frame, MailReport, Neighbours, PiState};
+use crate::harness::pi::bridge::frames::{Frame, LiveState, MailReport, Neighbours};
 use crate::window::layers;
 
 pub enum Ending {
@@ -114,7 +114,7 @@ pub async fn serve(host: &Rc<Host>, frames: &mut Frames) -> Ending {
             }
             "state" => read(frame.params).map(|state| apply_state(host, state)),
             "started" => read(frame.params)
-                .map(|start| host.mail.send(|post| post.storage.set_start(start), |_, ()| ())),
+                .map(|start| host.mail.send(|mail| mail.storage.set_start(start), |_, ()| ())),
             "mail" => match read(frame.params) {
                 Ok(report) => {
                     apply_report(host, frame.id, report);
@@ -154,11 +154,11 @@ fn read<T: DeserializeOwned>(params: Value) -> Result<T> {
     serde_json::from_value(params).context(|| "unreadable frame from the bridge".into())
 }
 
-fn apply_state(host: &Host, state: PiState) {
+fn apply_state(host: &Host, state: LiveState) {
     budget::note_cost(host, &state);
     if state.session.file != host.presence.borrow().session().file {
         let file = state.session.file.clone();
-        host.mail.send(|post| post.file = file, |_, ()| ());
+        host.mail.send(|mail| mail.file = file, |_, ()| ());
     }
     host.activity.set(state.activity);
     host.plugins.set_steered(state.steered);
@@ -167,7 +167,7 @@ fn apply_state(host: &Host, state: PiState) {
 
 /// The reply tells the bridge that the report is stored, and need not be kept for the next host.
 fn apply_report(host: &Host, call: Option<u64>, report: MailReport) {
-    let work = move |post: &mut Post| post.apply(&report).map(|refused| (refused, report.text));
+    let work = move |mail: &mut SessionMail| mail.apply(&report).map(|refused| (refused, report.text));
     host.mail.send(work, move |host, applied| {
         // Pi itself shows nothing of a refusal, and the sender may not be waiting.
         for (refused, why) in applied.iter() {

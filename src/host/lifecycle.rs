@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::Duration;
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 use tokio::net::unix::pipe;
@@ -14,8 +15,8 @@ use super::budget;
 use super::from_pi::{self, Ending, Frames, Incoming};
 use super::mail_thread::MailThread;
 use super::meter::Meter;
-use super::post::{News, Post};
 use super::presence::Presence;
+use super::session_mail::{News, SessionMail};
 use super::subscriptions::Subscriptions;
 use super::{Host, connection, mend, moves, stdio};
 use crate::base::config::Config;
@@ -27,8 +28,8 @@ use crate::client::attendant;
 use crate::client::launch::waking;
 use crate::client::mail::mailbox;
 use crate::client::sessions::{Caller, Directory};
-use crate::harness::live::Seat;
-use crate::harness::pi::bridge::frames::{self, Hello};
+use crate::harness::live::AttendedSession;
+use crate::harness::pi::bridge::frames::{self, Hello, Installed, Welcome};
 use crate::harness::pi::bridge::install;
 use crate::harness::pi::bridge::link::Link;
 use crate::lua::hosted::{Plugins, Start, Stretch};
@@ -63,14 +64,14 @@ async fn serve(paths: Paths) -> Result<()> {
         event: hello.start.clone(),
         handover: hello.handover.clone(),
     };
-    let (seat, process) = (hello.seat.clone(), Process::find(hello.pid));
+    let (attended, process) = (hello.attended.clone(), Process::find(hello.pid));
     let is_pis_first = hello.start["reason"] == "startup";
     let directory = Directory { paths: paths.clone(), caller: Some(caller) };
     let plugins = Plugins::start(directory.clone(), link.clone(), start)?;
     let listener =
         socket::listen(&presence.socket()).context(|| "cannot make the session's socket".into())?;
     let meter = Meter::new(&hello, presence.session(), plugins.offer.clone());
-    let (mail, mut mail_reports) = MailThread::start(Post::new(&paths, &hello, meter))?;
+    let (mail, mut mail_reports) = MailThread::start(SessionMail::new(&paths, &hello, meter))?;
     let host = Rc::new(Host {
         mail,
         mail_news: RefCell::new(News::none_yet()),
@@ -99,7 +100,7 @@ async fn serve(paths: Paths) -> Result<()> {
     waking::remove_note(&host.directory.paths, &hello.state.session.id);
     stdio::silence_stderr();
     host.mail.send(
-        move |post| post.recover(&hello.mail),
+        move |mail| mail.recover(&hello.mail),
         |host, recovered| {
             if let Err(error) = recovered {
                 host.warn(&format!("this session cannot take messages: {}", error.explain()));
@@ -122,7 +123,7 @@ async fn serve(paths: Paths) -> Result<()> {
             stretch = host.plugins.stuck() => give_up_on_lua(&host, stretch).await,
         };
         let ending = match ending {
-            Ending::Orphaned => without_bridge(&host, seat, process).await,
+            Ending::Orphaned => without_bridge(&host, attended, process).await,
             ending => ending,
         };
         host.closing.cancel();
@@ -143,11 +144,11 @@ async fn serve(paths: Paths) -> Result<()> {
 }
 
 /// Pi's bridge dies with its Pi. An attendant can be killed alone, and then its successor brings a new host.
-async fn without_bridge(host: &Host, seat: Option<Seat>, process: Option<Process>) -> Ending {
-    if let Some(seat) = seat.filter(|_| process.is_some_and(|process| process.is_running())) {
+async fn without_bridge(host: &Host, attended: Option<AttendedSession>, process: Option<Process>) -> Ending {
+    if let Some(attended) = attended.filter(|_| process.is_some_and(|process| process.is_running())) {
         // So that one which fails at its start is not replaced at full speed.
         tokio::time::sleep(ATTENDANT_PAUSE).await;
-        if attendant::ensure(&host.directory.paths, &seat).map_err(log::failure).is_ok() {
+        if attendant::ensure(&host.directory.paths, &attended).map_err(log::failure).is_ok() {
             return Ending::Restart;
         }
     }
@@ -162,7 +163,7 @@ async fn close(host: &Host, reason: String, event: Value, mut all_closed: mpsc::
     // In this order, so that a failed message of a live session never means that the session is ending.
     host.presence.borrow_mut().leave();
     let why = reason.clone();
-    host.mail.finish(move |post| post.close(&why), |host, ()| host.announce()).await;
+    host.mail.finish(move |mail| mail.close(&why), |host, ()| host.announce()).await;
     host.calls.borrow_mut().fail_all(&reason);
     let session = host.presence.borrow().session().id.clone();
     if event["cause"].is_null() {
@@ -174,17 +175,14 @@ async fn close(host: &Host, reason: String, event: Value, mut all_closed: mpsc::
         mailbox::pass_on(&host.directory.paths, &session)
     );
     // Last, because the plugins store things as they shut down.
-    host.mail.finish(|post| post.storage.checkpoint(), |_, ()| ()).await;
+    host.mail.finish(|mail| mail.storage.checkpoint(), |_, ()| ()).await;
 }
 
 async fn follow_plugins(host: Rc<Host>, greeting: Option<u64>, short_id: String) {
     host.plugins.loaded().await;
     let is_mail_unstored = host.mail_news.borrow().is_behind || host.mail_news.borrow().outlook.is_unknown();
     let files = mend::files_to_check(&host);
-    host.link.reply(
-        greeting,
-        Ok(json!({ "short_id": short_id, "is_mail_unstored": is_mail_unstored, "files": files })),
-    );
+    host.link.reply(greeting, Ok(json!(Welcome { short_id, is_mail_unstored, files })));
     let paths = host.directory.paths.clone();
     // It uses SQLite, so it runs on the mail thread.
     host.mail.send(move |_| gc::collect_daily(&paths), |_, collected| collected.unwrap_or_else(log::failure));
@@ -232,18 +230,16 @@ async fn give_up_on_lua(host: &Host, stretch: Option<Stretch>) -> Ending {
 }
 
 fn read_hello(params: Value) -> Result<Hello> {
-    if params["protocol"] != frames::PROTOCOL {
-        return Err(Error::failed("this session's bridge does not match the pix binary")
-            .hint("Run `pix install`, then /reload"));
-    }
-    let hello: Hello =
-        serde_json::from_value(params).context(|| "cannot read the bridge's greeting".into())?;
-    if let Some(bridge) = hello.bridge.as_ref().filter(|bridge| bridge.revision != Some(install::revision()))
-    {
-        // The running bridge still works, so a failure here can wait for `pix doctor`.
+    let bridge = Installed::deserialize(&params["bridge"]).ok();
+    if let Some(bridge) = bridge.filter(|bridge| bridge.revision != Some(install::revision())) {
+        // For the session's next reload. A failure here can wait for `pix doctor`.
         let _ = install::follow_upgrade(&bridge.folder);
     }
-    Ok(hello)
+    let hello = Hello::deserialize(params).ok().filter(|hello| hello.protocol == frames::PROTOCOL);
+    hello.ok_or_else(|| {
+        Error::failed("this session's bridge does not match the pix binary")
+            .hint("Run `pix install`, then /reload")
+    })
 }
 
 async fn write_frames(mut lines: mpsc::UnboundedReceiver<Vec<u8>>, mut output: pipe::Sender) {

@@ -1,6 +1,6 @@
-//! The thread that has the host's `Post`, and with it SQLite, so that a locked `state.db` never holds up the socket.
+//! The thread that has the host's `SessionMail`, and with it SQLite, so that a locked `state.db` never holds up the socket.
 //!
-//! Errands run one at a time, and come back in the order in which they were sent.
+//! Tasks run one at a time, and come back in the order in which they were sent.
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
@@ -9,45 +9,45 @@ use std::time::Instant;
 
 use tokio::sync::{mpsc, oneshot};
 
-use super::post::{News, Post};
+use super::session_mail::{News, SessionMail};
 use crate::base::error::{Context, Result};
 use crate::base::limits;
 use crate::state::locks;
 
-/// What the socket's thread, which has a `T`, does with an errand's result.
+/// What the socket's thread, which has a `T`, does with a task's result.
 pub type Sequel<T> = Box<dyn FnOnce(&T)>;
-type Work = Box<dyn FnOnce(&mut Post) + Send>;
+type Work = Box<dyn FnOnce(&mut SessionMail) + Send>;
 
 pub struct MailThread<T> {
-    errands: std::sync::mpsc::Sender<(Instant, Work)>,
-    /// One for each errand that has not come back.
+    tasks: std::sync::mpsc::Sender<(Instant, Work)>,
+    /// One for each task that has not come back.
     sequels: RefCell<VecDeque<Sequel<T>>>,
 }
 
 impl<T> MailThread<T> {
-    /// The receiver gets the news after each errand. Call `next_sequel` for each.
-    pub fn start(mut post: Post) -> Result<(Self, mpsc::UnboundedReceiver<News>)> {
-        let (errands, to_do) = std::sync::mpsc::channel::<(Instant, Work)>();
+    /// The receiver gets the news after each task. Call `next_sequel` for each.
+    pub fn start(mut mail: SessionMail) -> Result<(Self, mpsc::UnboundedReceiver<News>)> {
+        let (tasks, to_do) = std::sync::mpsc::channel::<(Instant, Work)>();
         let (report, reports) = mpsc::unbounded_channel();
         let serve = move || {
             for (sent, work) in to_do {
-                // Counted from when it was sent, or each errand in line would add its own wait to the next one's.
+                // Counted from when it was sent, or each task in line would add its own wait to the next one's.
                 let end = (sent + limits::LOCK_WAIT).max(Instant::now() + locks::USUAL_WAIT);
                 let news = locks::waiting_until(end, || {
-                    post.storage.follow_file();
-                    work(&mut post);
-                    post.take_news()
+                    mail.storage.follow_file();
+                    work(&mut mail);
+                    mail.take_news()
                 });
                 let _ = report.send(news);
             }
         };
         thread::Builder::new().name("mail".into()).spawn(serve).context(|| "cannot start".into())?;
-        Ok((Self { errands, sequels: RefCell::default() }, reports))
+        Ok((Self { tasks, sequels: RefCell::default() }, reports))
     }
 
     pub fn send<R: Send + 'static>(
         &self,
-        work: impl FnOnce(&mut Post) -> R + Send + 'static,
+        work: impl FnOnce(&mut SessionMail) -> R + Send + 'static,
         then: impl FnOnce(&T, R) + 'static,
     ) {
         let (finish, mut finished) = oneshot::channel();
@@ -56,13 +56,13 @@ impl<T> MailThread<T> {
                 then(owner, result);
             }
         }));
-        let _ = self.errands.send((Instant::now(), Box::new(|post| drop(finish.send(work(post))))));
+        let _ = self.tasks.send((Instant::now(), Box::new(|mail| drop(finish.send(work(mail))))));
     }
 
-    /// `send`, for a caller that waits until `then` has run. The errand goes on if the caller is dropped.
+    /// `send`, for a caller that waits until `then` has run. The task goes on if the caller is dropped.
     pub async fn finish<R: Send + 'static>(
         &self,
-        work: impl FnOnce(&mut Post) -> R + Send + 'static,
+        work: impl FnOnce(&mut SessionMail) -> R + Send + 'static,
         then: impl FnOnce(&T, R) + 'static,
     ) {
         let (done, is_done) = oneshot::channel();
@@ -73,7 +73,7 @@ impl<T> MailThread<T> {
         let _ = is_done.await;
     }
 
-    /// Resolves once every errand that has been sent so far has come back.
+    /// Resolves once every task that has been sent so far has come back.
     pub async fn drained(&self) {
         self.finish(|_| (), |_, ()| ()).await;
     }

@@ -1,28 +1,32 @@
 //! Puts back the host's files when someone has deleted them, or a write has failed.
 
+use std::path::Path;
 use std::rc::Rc;
 use std::time::Duration;
 
-use serde_json::{Value, json};
 use tokio::net::UnixListener;
 use tokio::sync::mpsc;
 
 use super::Host;
-use super::post::Post;
+use super::session_mail::SessionMail;
 use crate::base::error::{Context, Result};
 use crate::base::{files, log, socket};
+use crate::harness::pi::bridge::frames::HostFiles;
 use crate::state::db;
 use crate::state::live::links;
 
 const RETRY: Duration = Duration::from_millis(500);
 
-/// What the bridge keeps an eye on, so that an idle host need not wake. See `host-files.ts`.
-pub fn files_to_check(host: &Host) -> Value {
+/// See `host-files.ts`.
+pub fn files_to_check(host: &Host) -> HostFiles {
     let (paths, presence) = (&host.directory.paths, host.presence.borrow());
     let mut lasting = vec![presence.socket(), paths.state_db(), db::log_of(&paths.state_db())];
     lasting.extend(links::of(paths, presence.session()));
-    let lasting: Vec<_> = lasting.iter().map(|path| path.to_string_lossy()).collect();
-    json!({ "record": presence.record_file().to_string_lossy(), "lasting": lasting })
+    let text = |path: &Path| path.to_string_lossy().into_owned();
+    HostFiles {
+        record: text(presence.record_file()),
+        lasting: lasting.iter().map(|path| text(path)).collect(),
+    }
 }
 
 pub async fn serve(host: Rc<Host>, listeners: mpsc::UnboundedSender<UnixListener>) {
@@ -30,8 +34,8 @@ pub async fn serve(host: Rc<Host>, listeners: mpsc::UnboundedSender<UnixListener
     while host.closing.run_until_cancelled(host.mending.notified()).await.is_some() {
         let problem = mend(&host, &listeners).err().map(|error| error.to_string());
         // Senders who could not find this host have left their mail in `state.db`.
-        // If that file itself was deleted, the mail thread replaces it first, as it does before any errand.
-        host.mail.send(Post::check, |_, checked| checked.unwrap_or_else(log::failure));
+        // If that file itself was deleted, the mail thread replaces it first, as it does before any task.
+        host.mail.send(SessionMail::check, |_, checked| checked.unwrap_or_else(log::failure));
         if let Some(problem) = problem.as_ref().filter(|_| problem != last_problem) {
             host.warn(&format!("other sessions cannot see or reach this one: {problem}"));
         }

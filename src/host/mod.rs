@@ -12,12 +12,12 @@ mod mend;
 mod meter;
 mod moves;
 mod outbox;
-mod post;
 mod presence;
 mod relay;
 mod reload;
 mod requests;
 mod rpc_calls;
+mod session_mail;
 mod side_calls;
 mod stdio;
 mod storage;
@@ -35,14 +35,14 @@ use tokio::sync::{Notify, RwLock, mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
 use self::mail_thread::MailThread;
-use self::post::{News, Order, Post};
 use self::presence::Presence;
+use self::session_mail::{News, NextStep, SessionMail};
 use self::subscriptions::Subscriptions;
 use crate::base::error::{Error, Result};
 use crate::base::log::Level;
 use crate::client::budget::no_price;
 use crate::client::sessions::Directory;
-use crate::harness::pi::bridge::frames::Neighbours;
+use crate::harness::pi::bridge::frames::{Delivery, Neighbours};
 use crate::harness::pi::bridge::link::Link;
 use crate::harness::pi::replay::Inherited;
 use crate::lua::hosted::Plugins;
@@ -77,7 +77,7 @@ struct Host {
     mending: Notify,
     closing: CancellationToken,
     next_expiry: watch::Sender<Option<Timestamp>>,
-    /// Mail then waits.
+    /// While a budget is spent, no message is handed to Pi.
     is_out_of_budget: watch::Sender<bool>,
     /// The model of which the person has been told that it has no price.
     unpriced_model: RefCell<Option<String>>,
@@ -138,35 +138,39 @@ impl Host {
         if !(may_hand || has_expired || news.is_behind) || self.is_moving_mail.replace(true) {
             return;
         }
-        let work = move |post: &mut Post| {
-            post.catch_up()?;
-            post.drop_expired()?;
-            if may_hand { post.next(activity) } else { Ok(None) }
+        let work = move |mail: &mut SessionMail| {
+            mail.catch_up()?;
+            mail.drop_expired()?;
+            if may_hand { mail.next(activity) } else { Ok(None) }
         };
-        self.mail.send(work, |host, order| match order {
-            Ok(order) => {
+        self.mail.send(work, |host, next| match next {
+            Ok(next) => {
                 host.is_moving_mail.set(false);
-                order.into_iter().for_each(|order| host.pass_to_pi(order));
+                next.into_iter().for_each(|step| host.pass_to_pi(step));
             }
             Err(error) => host.retry_later(&error),
         });
     }
 
-    fn pass_to_pi(&self, order: Order) {
-        match order {
+    fn pass_to_pi(&self, step: NextStep) {
+        match step {
             // Closing puts the message back in the queue, for the session's next start.
             _ if self.closing.is_cancelled() => {}
-            Order::AbortRun => self.link.notify("abort", ()),
-            Order::Deliver { message, text, when } => {
-                let delivery = json!({
-                    "id": message.id, "text": text, "mode": message.mode, "when": when, "hops": message.hops,
-                });
+            NextStep::AbortRun => self.link.notify("abort", ()),
+            NextStep::Deliver { message, text, when } => {
+                let delivery = Delivery {
+                    id: message.id,
+                    text,
+                    mode: message.mode,
+                    when: when.into(),
+                    hops: message.hops,
+                };
                 self.link.notify("deliver", delivery);
             }
         }
     }
 
-    /// Takes each errand back from the mail thread. Returns only if that thread has died.
+    /// Takes each task back from the mail thread. Returns only if that thread has died.
     async fn follow_mail(self: &Rc<Self>, reports: &mut mpsc::UnboundedReceiver<News>) {
         while let Some(mut news) = reports.recv().await {
             self.next_expiry.send_if_modified(|next| mem::replace(next, news.next_expiry) != *next);

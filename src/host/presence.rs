@@ -13,7 +13,7 @@ use crate::base::{log, text};
 use crate::client::protocol::StatusReport;
 use crate::client::sessions::{self, Directory};
 use crate::harness;
-use crate::harness::pi::bridge::frames::{Hello, PiState};
+use crate::harness::pi::bridge::frames::{Hello, LiveState};
 use crate::harness::pi::session_file::folders;
 use crate::state::ledger::{Cap, OUT_OF_BUDGET};
 use crate::state::live::links;
@@ -67,7 +67,6 @@ impl Presence {
         let pi = Pi {
             process: Process::find(hello.pid),
             command: hello.command.clone(),
-            describes_itself: hello.started.is_some(),
             is_shared: harness::program_of(hello.harness())
                 .is_some_and(|program| program.traits().shares_process),
             ..Pi::default()
@@ -181,7 +180,7 @@ impl Presence {
         self.update_links();
     }
 
-    pub fn update(&mut self, state: &PiState) {
+    pub fn update(&mut self, state: &LiveState) {
         let (session, pi) = (&mut self.record.session, &state.session);
         [self.tool, self.dialog, self.failure] =
             [&state.tool, &state.dialog, &state.failure].map(|text| text.as_deref().map(capped));

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tokio::task::spawn_local;
 
 use super::outbox::Outbox;
-use super::post::Post;
+use super::session_mail::SessionMail;
 use super::subscriptions::Topic;
 use super::{Host, jobs, relay, reload, side_calls, summary};
 use crate::base::error::{Error, Result};
@@ -40,7 +40,7 @@ pub async fn handle(host: &Rc<Host>, request: Request, outbox: &Outbox) {
         "send" => return send(host, request, outbox).await,
         "cancel_message" => return cancel_message(host, request, outbox).await,
         "check_mail" => {
-            return on_mail_thread(host, request, outbox, |post| post.check().map(|()| Value::Null)).await;
+            return on_mail_thread(host, request, outbox, |mail| mail.check().map(|()| Value::Null)).await;
         }
         "check_budget" => {
             let (outbox, Request { command, id, .. }) = (outbox.clone(), request);
@@ -49,7 +49,7 @@ pub async fn handle(host: &Rc<Host>, request: Request, outbox: &Outbox) {
                 host.step();
                 outbox.respond(&command, id, checked.map(|()| Value::Null));
             };
-            return host.mail.finish(Post::check_budget, respond).await;
+            return host.mail.finish(SessionMail::check_budget, respond).await;
         }
         "rpc" => return relay::command(host, request, outbox),
         "prompt" => return jobs::submit(host, request, outbox),
@@ -166,7 +166,7 @@ async fn on_mail_thread(
     host: &Host,
     request: Request,
     outbox: &Outbox,
-    work: impl FnOnce(&mut Post) -> Result<Value> + Send + 'static,
+    work: impl FnOnce(&mut SessionMail) -> Result<Value> + Send + 'static,
 ) {
     let (outbox, command, id) = (outbox.clone(), request.command, request.id);
     host.mail.finish(work, move |_, result| outbox.respond(&command, id, result)).await;
@@ -194,8 +194,8 @@ async fn send(host: &Host, request: Request, outbox: &Outbox) {
         json!(message.mode)
     };
     let file = oversized::file_for(&host.directory.paths, &message.id, &text);
-    let store = move |post: &mut Post| {
-        let message = Message { file, ..post.receive(message, &text)? };
+    let store = move |mail: &mut SessionMail| {
+        let message = Message { file, ..mail.receive(message, &text)? };
         let mut receipt =
             json!({ "delivered": true, "mode": mode, "state": message.state, "message": message });
         if is_stopping {
@@ -227,7 +227,7 @@ fn message_in(host: &Host, request: &Request) -> Result<(Message, String)> {
 
 async fn cancel_message(host: &Host, request: Request, outbox: &Outbox) {
     let id = request.field("messageId").and_then(|id| id.ok_or_else(|| Error::usage("Missing messageId")));
-    on_mail_thread(host, request, outbox, |post| Ok(json!({ "message": post.cancel(&id?)? }))).await;
+    on_mail_thread(host, request, outbox, |mail| Ok(json!({ "message": mail.cancel(&id?)? }))).await;
 }
 
 fn subscribe(host: &Host, request: &Request, outbox: &Outbox) -> Result<Value> {
@@ -251,7 +251,7 @@ async fn subscribe_to_message(host: &Host, request: Request, outbox: &Outbox, id
         });
         outbox.respond(&request.command, request.id, subscribed);
     };
-    host.mail.finish(move |post| post.get(&id), start).await;
+    host.mail.finish(move |mail| mail.get(&id), start).await;
 }
 
 /// Returns the response's data. It holds the `present` state, so that no change falls between that and the events.

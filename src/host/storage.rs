@@ -30,8 +30,8 @@ pub struct Storage {
 
 impl Storage {
     pub fn new(paths: &Paths, hello: &Hello) -> Self {
-        let start =
-            hello.started.clone().filter(|_| hello.state.session.file.is_some() || hello.seat.is_some());
+        let start = Some(hello.started.clone())
+            .filter(|_| hello.state.session.file.is_some() || hello.attended.is_some());
         Self {
             paths: paths.clone(),
             session: hello.state.session.id.clone(),
@@ -54,7 +54,7 @@ impl Storage {
         }
     }
 
-    /// Comes before each errand, so that nothing is acknowledged into a file that is gone.
+    /// Comes before each task, so that nothing is acknowledged into a file that is gone.
     pub fn follow_file(&mut self) {
         let Some(store) = self.store.get_mut() else { return };
         // A process shares the log between its connections, so only a new host gets a sound one.

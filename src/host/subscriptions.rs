@@ -102,11 +102,11 @@ impl Subscriptions {
 
     /// Turns and events cross the bridge only while someone wants them.
     fn tell_bridge(&mut self) {
-        let wishes = [
+        let wanted = [
             (Topic::TurnEnd, &mut self.wants_turns, "want_turns"),
             (Topic::Rpc, &mut self.wants_rpc, "want_events"),
         ];
-        for (topic, told, method) in wishes {
+        for (topic, told, method) in wanted {
             let wanted = self.all.iter().any(|subscription| subscription.topic == topic);
             if std::mem::replace(told, wanted) != wanted {
                 self.link.notify(method, wanted);

@@ -4,7 +4,7 @@ use std::fs::{File, TryLockError};
 use std::path::Path;
 
 use crate::base::error::{Context, Error, Kind, Result};
-use crate::base::waiting::{Deadline, Holdup};
+use crate::base::waiting::{Deadline, PollingWait};
 use crate::base::{files, limits};
 
 pub struct Lock {
@@ -31,16 +31,16 @@ impl Lock {
         let doing = || format!("cannot lock {}", path.display());
         database.parent().map_or(Ok(()), files::make_folder)?;
         let file = files::private_file().truncate(false).open(&path).context(doing)?;
-        let mut holdup = Holdup::new("another pix to finish with the session index").until(deadline);
+        let mut polling = PollingWait::new("another pix to finish with the session index").until(deadline);
         // A first build of a large history may take minutes, and writes all the while.
         let is_being_written = || files::age(database).is_some_and(|age| age < limits::INDEX_WAIT);
         loop {
             match try_lock(&file) {
                 Err(TryLockError::WouldBlock)
-                    if holdup.elapsed() < limits::INDEX_WAIT || is_being_written() =>
+                    if polling.elapsed() < limits::INDEX_WAIT || is_being_written() =>
                 {
                     has_waited = true;
-                    holdup.pause().await.map_err(|late| late.hint(files::MAY_BE_SUSPENDED))?
+                    polling.pause().await.map_err(|late| late.hint(files::MAY_BE_SUSPENDED))?
                 }
                 Err(TryLockError::WouldBlock) => {
                     let message = "another pix holds the session index, and has stopped working on it";

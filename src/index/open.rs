@@ -35,7 +35,7 @@ pub struct Access {
 
 type Read<T> = dyn Fn(&mut Index) -> rusqlite::Result<T> + Send + Sync;
 
-struct Job<T> {
+struct Lookup<T> {
     sources: Sources,
     access: Access,
     read: Box<Read<T>>,
@@ -53,11 +53,11 @@ pub async fn with<T: Send + 'static>(
     access: Access,
     read: impl Fn(&mut Index) -> rusqlite::Result<T> + Send + Sync + 'static,
 ) -> Result<T> {
-    let job = Arc::new(Job { sources, access, read: Box::new(read) });
-    let listing = Arc::new(job.quickly(|job| walk::find(&job.sources)).await?);
-    match (job.on_disk(listing.clone()).await, access.does_without) {
+    let lookup = Arc::new(Lookup { sources, access, read: Box::new(read) });
+    let listing = Arc::new(lookup.quickly(|lookup| walk::find(&lookup.sources)).await?);
+    match (lookup.on_disk(listing.clone()).await, access.does_without) {
         (Err(error), Some(tell)) if error.kind == Kind::Failed => {
-            let answer = job.patiently(move |job| job.in_memory(&listing)).await?;
+            let answer = lookup.patiently(move |lookup| lookup.in_memory(&listing)).await?;
             answer.inspect(|_| tell(&error)).map_err(|_| error)
         }
         (answer, _) => answer,
@@ -70,7 +70,7 @@ fn unusable(path: &Path, cause: rusqlite::Error) -> Error {
         .caused_by(cause)
 }
 
-impl<T: Send + 'static> Job<T> {
+impl<T: Send + 'static> Lookup<T> {
     async fn quickly<R: Send + 'static>(
         self: &Arc<Self>,
         work: impl FnOnce(&Self) -> R + Send + 'static,
@@ -82,8 +82,8 @@ impl<T: Send + 'static> Job<T> {
         self: &Arc<Self>,
         work: impl FnOnce(&Self) -> R + Send + 'static,
     ) -> Result<R> {
-        let (job, what) = (self.clone(), "the session index to catch up");
-        let working = waiting::said_in_a_pipe(what, spawn_blocking(move || work(&job)));
+        let (lookup, what) = (self.clone(), "the session index to catch up");
+        let working = waiting::said_in_a_pipe(what, spawn_blocking(move || work(&lookup)));
         Deadline::bound(self.access.deadline, what, working)
             .await?
             .context(|| "reading the history failed".into())
@@ -106,7 +106,9 @@ impl<T: Send + 'static> Job<T> {
                 if words { Some(Lock::to_read(&self.path::<Words>(), deadline).await?) } else { None };
             let locks = [of_words, Some(Lock::to_read(&self.path::<Accounts>(), deadline).await?)];
             listing = listing.filter(|_| !locks.iter().flatten().any(|lock| lock.has_waited));
-            if let Some(answer) = self.quickly(move |job| (job.read_if_current(&found), locks).0).await? {
+            if let Some(answer) =
+                self.quickly(move |lookup| (lookup.read_if_current(&found), locks).0).await?
+            {
                 return Ok(answer);
             }
         }
@@ -122,7 +124,7 @@ impl<T: Send + 'static> Job<T> {
         }
         let accounts =
             self.update_accounts(listing, rebuild && words.is_none(), self.access.progress).await?;
-        self.patiently(move |job| job.read_or_mend(accounts, words, report)).await?
+        self.patiently(move |lookup| lookup.read_or_mend(accounts, words, report)).await?
     }
 
     fn read_if_current(&self, listing: &Listing) -> Option<T> {
@@ -151,10 +153,10 @@ impl<T: Send + 'static> Job<T> {
         rebuild: bool,
         progress: Option<Progress>,
     ) -> Result<Updated> {
-        let updating = self.patiently(move |job| {
+        let updating = self.patiently(move |lookup| {
             let listing =
-                listing.filter(|_| !lock.has_waited).unwrap_or_else(|| walk::find(&job.sources).into());
-            let (path, progress) = (job.path::<L>(), progress.unwrap_or(|_| {}));
+                listing.filter(|_| !lock.has_waited).unwrap_or_else(|| walk::find(&lookup.sources).into());
+            let (path, progress) = (lookup.path::<L>(), progress.unwrap_or(|_| {}));
             let outcome = catch_up::<L>(&path, &listing, rebuild, progress).or_else(|error| {
                 if db::is_damage::<L>(&path, &error) {
                     catch_up::<L>(&path, &listing, true, progress)

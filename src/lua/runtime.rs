@@ -14,7 +14,7 @@ use crate::base::config::Config;
 use crate::base::error::{Error, Result};
 use crate::base::log::Level;
 use crate::base::tier::{ModelFacts, Tier};
-use crate::client::mail::sender::Stranger;
+use crate::client::mail::sender::UnhostedAgent;
 use crate::client::sessions::Directory;
 use crate::client::sessions::catalog::Catalog;
 use crate::client::workflow::Attempt;
@@ -63,7 +63,7 @@ pub struct Runtime {
     /// The command came through ssh, from a pix that asks the other machines itself.
     pub is_for_another_machine: Cell<bool>,
     /// Set for a call through `pix mcp`.
-    pub stranger: OnceCell<Stranger>,
+    pub unhosted_agent: OnceCell<UnhostedAgent>,
     state: RefCell<Option<Rc<Database>>>,
     /// Writes that wait for `state.db` line up here.
     pub store_turns: Mutex<()>,
@@ -88,7 +88,7 @@ impl Runtime {
             console: OnceCell::new(),
             attempt: OnceCell::new(),
             is_for_another_machine: Cell::new(false),
-            stranger: OnceCell::new(),
+            unhosted_agent: OnceCell::new(),
             state: RefCell::default(),
             store_turns: Mutex::new(()),
         })

@@ -15,7 +15,7 @@ use super::guard::Stretch;
 use super::plugin::Plugin;
 use crate::base::error::{Context, Error, Result};
 use crate::base::paths::Paths;
-use crate::base::waiting::Holdup;
+use crate::base::waiting::PollingWait;
 use crate::base::{duration, limits, process_table, signals};
 use crate::plugin::Source;
 use crate::plugin::cache::{Cache, Finding};
@@ -110,7 +110,8 @@ struct Watch {
 impl Watch {
     fn keep(self, has_loaded: &mpsc::Receiver<()>) -> Verdict {
         let (name, file) = (&self.source.name, self.source.file.label(&self.paths));
-        let (mut holdup, mut verdict) = (Holdup::new(format!("the plugin {name} to load")), Verdict::NoFault);
+        let (mut polling, mut verdict) =
+            (PollingWait::new(format!("the plugin {name} to load")), Verdict::NoFault);
         let mut suspended = Duration::ZERO;
         loop {
             let last_look = Instant::now();
@@ -121,7 +122,7 @@ impl Watch {
             if !is_loading {
                 return verdict;
             }
-            if let Err(late) = holdup.check() {
+            if let Err(late) = polling.check() {
                 self.end_command(late.hint(format!(
                     "Mend {file}, or set `enabled = false` under [plugins.{name}] in config.toml."
                 )));

@@ -12,7 +12,7 @@ use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 use super::{locks, salvage};
 use crate::base::error::{Context, Error, Result};
 use crate::base::paths::Paths;
-use crate::base::waiting::{Deadline, Holdup};
+use crate::base::waiting::{Deadline, PollingWait};
 use crate::base::{files, limits};
 
 /// Append only: `user_version` counts the ones that have been applied.
@@ -144,10 +144,10 @@ pub fn checkpoint(db: &Connection) {
 
 /// Runs `write`, and again while the database is locked. The thread goes on with its other tasks meanwhile.
 pub async fn patiently<T>(since: Instant, write: impl Fn() -> Result<T>) -> Result<T> {
-    let (mut holdup, blocks_until) = (Holdup::new(LOCK_HOLDER), Instant::now() + locks::USUAL_WAIT);
+    let (mut polling, blocks_until) = (PollingWait::new(LOCK_HOLDER), Instant::now() + locks::USUAL_WAIT);
     loop {
         match locks::waiting_until(blocks_until, &write) {
-            Err(error) if is_locked(&error) && since.elapsed() < limits::LOCK_WAIT => holdup.pause().await?,
+            Err(error) if is_locked(&error) && since.elapsed() < limits::LOCK_WAIT => polling.pause().await?,
             result => return result,
         }
     }

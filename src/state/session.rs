@@ -15,6 +15,7 @@ const TITLE_CHARACTERS: usize = 200;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct SessionId(pub String);
 
 impl SessionId {
@@ -85,6 +86,7 @@ pub enum Status {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields = nullable))]
 pub struct Tokens {
     pub input: u64,
     pub output: u64,
@@ -109,6 +111,7 @@ impl AddAssign for Tokens {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields = nullable))]
 pub struct ContextUse {
     /// Unknown right after a compaction.
     pub tokens: Option<u64>,
@@ -119,6 +122,7 @@ pub struct ContextUse {
 /// A question that a session has for a person.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields = nullable))]
 pub struct Dialog {
     pub id: String,
     /// `confirm`, `select` and `input` can be answered from elsewhere, and `editor` and `custom` cannot.

@@ -12,15 +12,17 @@ use crate::base::error::{Context, Result};
 /// In the plugins' table, under a name that no plugin's file can have.
 const OWNER: &str = "pix/start";
 
-/// The TypeScript half is `../harness/pi/extension/start.ts`.
+/// What pix stores, to wake or restore a session.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields = nullable))]
 pub struct Start {
     /// The flags that choose Pi's tools, extensions, prompts and skills.
     pub flags: Vec<String>,
     /// The names of extensions' flags whose values are not stored, as they may be secrets.
     pub withheld: Vec<String>,
     /// When its last host ended. Whatever wrote to its file after that ran without pix.
+    #[cfg_attr(test, ts(skip))]
     pub closed_at: Option<Timestamp>,
 }
 

@@ -88,7 +88,7 @@ impl TerminalId {
     }
 
     fn is_set_in(&self, pid: u32) -> bool {
-        process_table::started_with(pid, &self.variable, &self.id)
+        process_table::variable_of(pid, &self.variable).as_ref() == Some(&self.id)
     }
 
     fn read(&self) -> Option<Claim> {

@@ -47,14 +47,13 @@ impl Terminal {
         self
     }
 
-    /// Records from before there were layers have only tmux's fields.
     pub fn layer(&self) -> Option<&str> {
-        self.text("layer").or_else(|| self.text("tmux_pane").map(|_| TMUX))
+        self.text("layer")
     }
 
     /// A random word that tells a window that pix opened from a later one with the same id.
     pub fn marker(&self) -> Option<&str> {
-        self.text("marker").or_else(|| self.text("tmux_marker"))
+        self.text("marker")
     }
 
     /// Outside tmux, the process of pix that started the window's program and ends with it.

@@ -194,15 +194,11 @@ fn a_follow_up_that_a_typed_prompt_overtakes_keeps_its_place_in_pix() {
 }
 
 #[test]
-fn messages_work_through_the_extension_api_alone() {
+fn a_pi_that_hides_its_session_refuses_messages_and_says_why() {
     let world = World::new();
     let pi = world.rpc("worker", &["-e", &extension("sealed")]);
-    assert_eq!(world.ask("worker", r#"@tool bash {"command":"printf hi"}"#), "result: hi");
-    world.occupy("worker", "run");
-    let steer = world.send("worker", "joined", "steer");
-    until("the steer to be in Pi", || pi.output().iter().any(|event| event["steering"] == json!(["joined"])));
-    world.model().release("run");
-    assert_eq!(world.pix(&["mail", "wait", &steer]).ok(), "echo: joined");
+    world.pix(&["send", "worker", "hello", "--wait"]).fails(1, "does not let pix deliver messages");
+    assert_eq!(pi.prompt(r#"@tool bash {"command":"printf hi"}"#), "result: hi");
     world.pix(&["clear", "worker"]).ok();
 }
 

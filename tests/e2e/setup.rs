@@ -17,7 +17,7 @@ fn doctor_names_each_problem_with_advice() {
     world.pix(&["doctor"]).fails(1, "1 check failed");
     assert_has(&text(&check(&world, "bridge")["hint"]), "pix install");
     world.pix(&["install"]).ok();
-    assert_has(&world.pix(&["doctor"]).ok(), "✓ pi        1.10.0");
+    assert_has(&world.pix(&["doctor"]).ok(), "✓ pi        1.11.0");
 
     world.plugin("broken", "\n\nnot lua");
     assert_has(&text(&check(&world, "plugins")["message"]), "plugins/broken.lua:3:");
@@ -94,8 +94,7 @@ fn doctor_starts_pi_to_see_what_the_bridge_can_do_there() {
     world.write_executable(&world.binary().with_file_name("pi"), &newer);
     world.write(".pi/agent/settings.json", r#"{ "extensions": ["-extensions/pix/index.ts"] }"#);
     let report = world.pix(&["doctor"]).fails(1, "1 check failed").stdout.clone();
-    for finding in ["9.0.0 is newer than the tested", "- exact receipts for messages", "Pi's settings switch"]
-    {
+    for finding in ["9.0.0 is newer than the tested", "- delivering messages", "Pi's settings switch"] {
         assert_has(&report, finding);
     }
 }

@@ -23,7 +23,7 @@ pub fn check(paths: &Paths) -> Vec<Check> {
         let name = format!("{} live", harness.name());
         match program(harness).and_then(|program| block_on(program.probe(paths))) {
             Ok(found) => Check::ok(&name, found),
-            // A warning, because an install from before there were live sessions is still good for history.
+            // A warning, because its history can still be read.
             Err(error) => Check { status: Health::Warning, ..Check::from_error(&name, error) },
         }
     };

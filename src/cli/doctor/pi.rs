@@ -14,7 +14,7 @@ use crate::base::{text, waiting};
 use crate::harness::pi::bridge::install;
 use crate::ui::check::Check;
 
-const TESTED: [u32; 2] = [1, 10];
+const TESTED: [u32; 2] = [1, 11];
 const PROBE_WAIT: Duration = Duration::from_secs(30);
 const INSTALL_ADVICE: &str = "With Node 22.19 or newer, run: npm install -g @earendil-works/pi-coding-agent";
 
@@ -112,11 +112,11 @@ mod tests {
             let check = judge(version, Some(Ok(missing.iter().map(|lack| lack.to_string()).collect())));
             (check.status, check.message)
         };
-        assert_eq!(verdict("1.10.7", &[]), (Health::Ok, "1.10.7".into()));
+        assert_eq!(verdict("1.11.7", &[]), (Health::Ok, "1.11.7".into()));
         assert_eq!(verdict("1.9.0", &[]).0, Health::Warning);
         assert_eq!(
-            verdict("1.11.0", &[]).1,
-            "1.11.0 is newer than the tested 1.10, but has the internals that pix uses"
+            verdict("1.12.0", &[]).1,
+            "1.12.0 is newer than the tested 1.11, but has the internals that pix uses"
         );
         assert!(verdict("2.0.0", &["receipts"]).1.ends_with("needs for:\n- receipts"));
         assert_eq!(judge("2.0.0", Some(Err(Error::failed("no")))).status, Health::Error);

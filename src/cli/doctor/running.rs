@@ -32,7 +32,7 @@ pub async fn check(paths: &Paths) -> Vec<Check> {
 }
 
 async fn problem_of(found: (PathBuf, Record)) -> Option<Check> {
-    let is_outdated = found.1.version != crate::base::VERSION || !found.1.pi.describes_itself;
+    let is_outdated = found.1.version != crate::base::VERSION;
     let peer = live::hosted(found);
     let (name, request) = (peer.session.label(), json!({ "type": "get_message" }));
     match connection::request(&peer, &request, ANSWER_WAIT).await {

@@ -18,7 +18,7 @@ use serde_json::json;
 use tokio::sync::{mpsc, watch};
 use tokio::task::{LocalSet, spawn_local};
 
-use self::worker::{Job, Listing, Outcome, Worker};
+use self::worker::{Listing, Outcome, Worker, WorkerRequest};
 use crate::base::error::{Context, Error, Result};
 use crate::base::watch::Watcher;
 use crate::base::{self, log, signals};
@@ -57,9 +57,9 @@ pub fn run(directory: &Directory, harness: Option<Harness>) -> Result<()> {
 
 async fn scout(directory: Directory, harness: Option<Harness>) -> Option<()> {
     let (paths, harness) = (&directory.paths, harness?);
-    let found = |seat| {
+    let found = |attended| {
         if installed::is_on(paths, harness) {
-            attendant::start_if_missing(paths, &seat).unwrap_or_else(log::failure);
+            attendant::start_if_missing(paths, &attended).unwrap_or_else(log::failure);
         }
     };
     harness::program_of(harness)?.scout(paths, &found).await.ok()
@@ -69,8 +69,10 @@ async fn follow_plugins(directory: Directory, publisher: watch::Sender<Option<Ve
     let mut watcher = Watcher::new();
     loop {
         let worker = Worker { paths: &directory.paths, caller: directory.caller.as_ref(), cwd: None };
-        let listing =
-            worker.run::<Listing>(&Job::List, |_| {}).await.inspect_err(|error| log::failure(error.clone()));
+        let listing = worker
+            .run::<Listing>(&WorkerRequest::List, |_| {})
+            .await
+            .inspect_err(|error| log::failure(error.clone()));
         let Listing { tools, watched } = listing.unwrap_or_else(|_| Listing::none(&directory.paths));
         publisher.send_if_modified(|known| known.replace(tools.clone()).as_ref() != Some(&tools));
         watcher.watch(watched);
@@ -109,7 +111,7 @@ impl Server {
         context: &RequestContext<RoleServer>,
     ) -> Result<String> {
         let caller = self.caller(context);
-        let job = Job::Call {
+        let request = WorkerRequest::Call {
             name: request.name.into(),
             args: request.arguments.unwrap_or_default(),
             hops: self.extend_chain(false),
@@ -130,7 +132,7 @@ impl Server {
                     .await;
             }
         };
-        let working = worker.run::<Outcome>(&job, move |note: String| _ = notes.send(note));
+        let working = worker.run::<Outcome>(&request, move |note: String| _ = notes.send(note));
         let Outcome { text, has_sent } = tokio::join!(working, reporting).0?;
         self.extend_chain(has_sent);
         text

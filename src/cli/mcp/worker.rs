@@ -28,7 +28,7 @@ use crate::lua::shell::tools::ToolDeclaration;
 use crate::plugin::{self, command::Args};
 
 #[derive(Serialize, Deserialize)]
-pub enum Job {
+pub enum WorkerRequest {
     List,
     /// `hops` stands for the count that an unknown caller lacks.
     Call {
@@ -65,8 +65,12 @@ pub struct Worker<'a> {
 }
 
 impl Worker<'_> {
-    /// Dropping the future cancels the job.
-    pub async fn run<T: DeserializeOwned>(&self, job: &Job, note: impl Fn(String)) -> Result<T> {
+    /// Dropping the future cancels the request.
+    pub async fn run<T: DeserializeOwned>(
+        &self,
+        request: &WorkerRequest,
+        note: impl Fn(String),
+    ) -> Result<T> {
         let mut command = Command::new(install::own_binary(self.paths));
         command.args(["host", "--tool"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         Caller::pass_on(self.caller, command.as_std_mut());
@@ -80,7 +84,7 @@ impl Worker<'_> {
         else {
             return Err(Error::failed(doing()));
         };
-        stdin.write_all(&json::line(job)).await.context(doing)?;
+        stdin.write_all(&json::line(request)).await.context(doing)?;
         let (mut answers, mut notes) = (BufReader::new(stdout).lines(), BufReader::new(stderr).split(b'\n'));
         let mut last_note = String::new();
         loop {
@@ -104,7 +108,7 @@ pub fn serve(directory: &Directory) -> Result<()> {
     let (mut input, mut output) = take_pipes().context(doing)?;
     let mut line = String::new();
     input.read_line(&mut line).context(doing)?;
-    let job = serde_json::from_str(&line).context(doing)?;
+    let request = serde_json::from_str(&line).context(doing)?;
     let has_answered = Arc::new(AtomicBool::new(false));
     let is_over = has_answered.clone();
     thread::spawn(move || {
@@ -118,13 +122,13 @@ pub fn serve(directory: &Directory) -> Result<()> {
         let _ = output.write_all(&line);
     };
     let shell = Shell::new(directory.clone(), false)?;
-    match job {
-        Job::List => {
+    match request {
+        WorkerRequest::List => {
             let (tools, watched) = shell.tools();
             answer(json::line(&Listing { tools, watched }));
             Ok(())
         }
-        Job::Call { name, args, hops } => shell
+        WorkerRequest::Call { name, args, hops } => shell
             .run_tool(&name, args, hops, |text, has_sent| answer(json::line(&Outcome { text, has_sent }))),
     }
 }

@@ -22,9 +22,7 @@ use crate::window::environment::{
 const GIT_HOOK_VARIABLES: &str = "GIT_DIR GIT_WORK_TREE GIT_COMMON_DIR GIT_INDEX_FILE GIT_PREFIX GIT_OBJECT_DIRECTORY \
     GIT_ALTERNATE_OBJECT_DIRECTORIES GIT_QUARANTINE_PATH GIT_AUTHOR_DATE GIT_REFLOG_ACTION";
 
-/// A host that runs an older pix writes this file for a newer one, so new fields need defaults.
 #[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
 pub struct LaunchFile {
     /// In tmux: its program.
     pub tmux: String,

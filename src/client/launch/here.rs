@@ -21,7 +21,7 @@ use crate::window::terminal::{HEADLESS, Terminal};
 pub async fn reopen(
     catalog: &Catalog,
     id: &SessionId,
-    mut wishes: Plan,
+    mut overrides: Plan,
     plugins: &dyn Plugins,
     observer: &Observer<'_>,
 ) -> Result<()> {
@@ -35,10 +35,10 @@ pub async fn reopen(
         Address::Closed(_) => Ok(None),
     };
     if let Some(peer) = running()? {
-        check_restart(catalog, &peer, &wishes).await?;
+        check_restart(catalog, &peer, &overrides).await?;
         // Until its first message a session has no file, and only its Pi knows these.
-        wishes.cwd = wishes.cwd.or_else(|| peer.session.cwd.clone());
-        wishes.name = wishes.name.or_else(|| peer.session.name.clone());
+        overrides.cwd = overrides.cwd.or_else(|| peer.session.cwd.clone());
+        overrides.name = overrides.name.or_else(|| peer.session.name.clone());
         // A delegate may exit by itself as it settles, and one that is out of budget is idle enough.
         if let Err(error) = wait::settled(paths, peer, observer).await
             && running()?.is_some_and(|peer| !peer.session.settled)
@@ -58,7 +58,7 @@ pub async fn reopen(
         if let Some(peer) = headless {
             stop::stop_when_idle(paths, peer, observer).await?;
         }
-        let plan = wake::plan(catalog, id, wishes, plugins, observer.note).await?;
+        let plan = wake::plan(catalog, id, overrides, plugins, observer.note).await?;
         let cwd = plan.cwd.clone().unwrap_or_default();
         let (argv, env) = (plan.argv(paths, None, &cwd), plan.environment(directory)?);
         LaunchFile { argv, env, cwd: cwd.into(), ..LaunchFile::default() }.command()
@@ -82,7 +82,7 @@ fn check_headless(session: &Session) -> Result<()> {
 }
 
 /// A session must not be stopped if it could not start here, as when this shell lacks its model's key.
-async fn check_restart(catalog: &Catalog, peer: &Peer, wishes: &Plan) -> Result<()> {
+async fn check_restart(catalog: &Catalog, peer: &Peer, overrides: &Plan) -> Result<()> {
     let (directory, Session { id, cwd, model, short_id, .. }) = (&catalog.directory, &peer.session);
     if peer.session.file.is_none() && peer.session.messages > 0 {
         let label = peer.session.label();
@@ -91,7 +91,7 @@ async fn check_restart(catalog: &Catalog, peer: &Peer, wishes: &Plan) -> Result<
         ))
         .hint("It goes on without a terminal, and `pix send` reaches it."));
     }
-    let (plan, _) = wake::as_last_started(&directory.paths, id, wishes.clone(), &|_| {})?;
+    let (plan, _) = wake::as_last_started(&directory.paths, id, overrides.clone(), &|_| {})?;
     let plan = Plan { cwd: cwd.clone(), ..plan }.checked(&directory.paths)?;
     let checked = wake::check(directory, &plan, model.as_deref(), short_id).await;
     checked.map_err(|error| error.hint("The session goes on without a terminal."))

@@ -27,7 +27,7 @@ use super::sessions::{Caller, Directory};
 use crate::base::error::{Error, Result};
 use crate::base::paths;
 use crate::base::waiting::Deadline;
-use crate::harness::live::Seat;
+use crate::harness::live::AttendedSession;
 use crate::harness::pi::command_line;
 use crate::harness::pi::inheritance::Parent;
 use crate::harness::pi::tool_limits::ToolLimits;
@@ -113,9 +113,7 @@ async fn choose_layer(plugins: &dyn Plugins, plan: &Plan) -> Result<Rc<dyn Layer
 async fn describe_parent(directory: &Directory, id: &SessionId) -> Result<Parent> {
     let wanted = directory.caller.clone().filter(|caller| caller.id == *id);
     let wanted = wanted.unwrap_or_else(|| Caller::of(id.clone()));
-    if let Address::Running(mut peer) = directory.address_of(&wanted)?
-        && peer.pi.describes_itself
-    {
+    if let Address::Running(mut peer) = directory.address_of(&wanted)? {
         let request = json!({ "type": "get_parent" });
         let asking = async |client: &mut Client| client.request::<Parent>(&request).await;
         match connection::across_restarts(&directory.paths, &mut peer, asking).await {
@@ -135,14 +133,14 @@ async fn open(directory: &Directory, plugins: &dyn Plugins, plan: &Plan) -> Resu
     let caller = directory.current()?.filter(|caller| caller.session.harness == Harness::Pi);
     let mut argv = match (harness::program_of(plan.harness), &plan.id) {
         (Some(program), Some(id)) => {
-            let seat = Seat {
+            let attended = AttendedSession {
                 harness: plan.harness,
                 id: id.clone(),
                 file: plan.resumes.clone(),
                 thinking: flags::take(&mut plan.args.clone(), "--thinking"),
-                ..Seat::default()
+                ..AttendedSession::default()
             };
-            attended::wrapped(paths, &seat, plan.command_of(program, id)?)
+            attended::wrapped(paths, &attended, plan.command_of(program, id)?)
         }
         _ => plan.argv(paths, caller.as_ref(), &cwd),
     };

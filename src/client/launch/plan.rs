@@ -15,7 +15,7 @@ use crate::base::paths::{self, Paths};
 use crate::base::{files, json};
 use crate::client::budget;
 use crate::client::sessions::Directory;
-use crate::harness::live::{Program, Wishes};
+use crate::harness::live::{CommandOptions, Program};
 use crate::harness::pi::bridge::install::Manifest;
 use crate::harness::pi::command_line::{self, Opening};
 use crate::harness::pi::inheritance;
@@ -142,7 +142,7 @@ impl Plan {
         let mut args = self.args.clone();
         let thinking = flags::take(&mut args, "--thinking");
         let inherited = self.inherited.iter().filter(|flag| !self.args.contains(flag));
-        program.command(Wishes {
+        program.command(CommandOptions {
             id,
             name: self.name.as_deref(),
             is_resumed: self.resumes.is_some(),

@@ -3,13 +3,14 @@
 //! Pi neither locks the file nor keeps it open, and overwrites its command line. So this goes by traces,
 //! and needs Linux's `/proc`.
 
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
 
 use crate::base::error::{Error, Result};
 use crate::base::paths::Paths;
-use crate::base::process_table::{self, Sighting};
+use crate::base::process_table;
 use crate::harness;
 use crate::state::live::record;
 use crate::state::session::Session;
@@ -48,13 +49,14 @@ async fn holder(paths: &Paths, session: &Session, closed_at: Option<Timestamp>) 
     let was_written_without_pix = closed_at.is_none_or(|closed| written.duration_since(closed) > LAST_WRITES);
     let folder = session.cwd.as_ref()?.canonicalize().ok()?;
     let hosted = [record::read_all(&paths.live()), record::restarting(&paths.live())].concat();
-    for pi in process_table::called("pi") {
-        if pi.cwd != folder || hosted.iter().any(|(_, record)| record.session.pid == Some(pi.pid)) {
+    for pid in process_table::called("pi") {
+        let is_hosted = hosted.iter().any(|(_, record)| record.session.pid == Some(pid));
+        if is_hosted || process_table::folder_of(pid).as_ref() != Some(&folder) {
             continue;
         }
-        let may_be_the_writer = was_written_without_pix && pi.started_at < written;
-        if pane_shows(&pi, session).await.unwrap_or(may_be_the_writer) {
-            return Some(pi.pid);
+        let is_older_than_file = process_table::started_at(pid).is_some_and(|start| start < written);
+        if pane_shows(pid, &folder, session).await.unwrap_or(was_written_without_pix && is_older_than_file) {
+            return Some(pid);
         }
     }
     None
@@ -62,15 +64,17 @@ async fn holder(paths: &Paths, session: &Session, closed_at: Option<Timestamp>) 
 
 /// None if the Pi's tmux pane does not tell. Pi titles it `π - NAME - FOLDER`, and it keeps the command that
 /// it was started with.
-async fn pane_shows(pi: &Sighting, session: &Session) -> Option<bool> {
-    let (server, pane) = pi.variable("TMUX").zip(pi.variable("TMUX_PANE"))?;
+async fn pane_shows(pid: u32, folder: &Path, session: &Session) -> Option<bool> {
+    let (server, pane) =
+        process_table::variable_of(pid, "TMUX").zip(process_table::variable_of(pid, "TMUX_PANE"))?;
     let question = ["display-message", "-p", "-t", &pane, "#{pane_pid} #{pane_start_command}\n#{pane_title}"];
     let shown = tmux::run(server.split(',').next(), &question).await.ok()?;
     let (start, title) = shown.rsplit_once('\n')?;
-    let before_folder = title.strip_suffix(&format!(" - {}", pi.cwd.file_name()?.to_string_lossy()));
+    let before_folder = title.strip_suffix(&format!(" - {}", folder.file_name()?.to_string_lossy()));
     match before_folder.and_then(|rest| rest.split_once(" - ")) {
         Some((_, name)) => Some(session.name.as_deref() == Some(name)),
-        None => (start.starts_with(&format!("{} ", pi.pid)) && start.contains(session.id.as_str()))
-            .then_some(true),
+        None => {
+            (start.starts_with(&format!("{pid} ")) && start.contains(session.id.as_str())).then_some(true)
+        }
     }
 }

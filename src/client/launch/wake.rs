@@ -14,15 +14,15 @@ use crate::state::db;
 use crate::state::session::{Harness, Session, SessionId};
 use crate::state::start::Start;
 
-/// The caller's `wishes` override what the session's file says.
+/// The caller's `overrides` override what the session's file says.
 pub async fn wake(
     catalog: &Catalog,
     id: &SessionId,
-    wishes: Plan,
+    overrides: Plan,
     plugins: &dyn Plugins,
     note: &dyn Fn(&str),
 ) -> Result<()> {
-    let planning = async || plan(catalog, id, wishes, plugins, note).await;
+    let planning = async || plan(catalog, id, overrides, plugins, note).await;
     let outcome = start_once(&catalog.directory, id, plugins, planning).await;
     outcome.map_err(|error| error.within("cannot wake the session"))
 }
@@ -31,19 +31,19 @@ pub async fn wake(
 pub(super) async fn plan(
     catalog: &Catalog,
     id: &SessionId,
-    wishes: Plan,
+    overrides: Plan,
     plugins: &dyn Plugins,
     note: &dyn Fn(&str),
 ) -> Result<Plan> {
-    let (wishes, closed_at) = as_last_started(&catalog.directory.paths, id, wishes, note)?;
+    let (overrides, closed_at) = as_last_started(&catalog.directory.paths, id, overrides, note)?;
     let plan = match catalog.resolve(id.as_str()).await {
         Ok(session) => {
             unbridged::check(&catalog.directory.paths, &session, closed_at).await?;
-            return plan_for(&catalog.directory, session, wishes, plugins).await;
+            return plan_for(&catalog.directory, session, overrides, plugins).await;
         }
         // It had no message, and so no file.
-        Err(error) if error.kind == Kind::Target && wishes.cwd.is_some() => {
-            Plan { id: Some(id.clone()), ..wishes }
+        Err(error) if error.kind == Kind::Target && overrides.cwd.is_some() => {
+            Plan { id: Some(id.clone()), ..overrides }
         }
         Err(error) => return Err(error),
     };
@@ -54,16 +54,16 @@ pub(super) async fn plan(
 pub async fn open_file(
     directory: &Directory,
     session: &Session,
-    wishes: Plan,
+    overrides: Plan,
     plugins: &dyn Plugins,
     note: &dyn Fn(&str),
 ) -> Result<()> {
     let plan = async || {
-        let (wishes, closed_at) = as_last_started(&directory.paths, &session.id, wishes, note)?;
+        let (overrides, closed_at) = as_last_started(&directory.paths, &session.id, overrides, note)?;
         unbridged::check(&directory.paths, session, closed_at).await?;
         let Session { id, name, cwd, file, .. } = session.clone();
         plugins
-            .amend(Plan { id: Some(id), name, cwd, resumes: file, ..wishes }.checked(&directory.paths)?)
+            .amend(Plan { id: Some(id), name, cwd, resumes: file, ..overrides }.checked(&directory.paths)?)
             .await
     };
     start_once(directory, &session.id, plugins, plan).await
@@ -73,18 +73,19 @@ pub async fn open_file(
 pub(super) fn as_last_started(
     paths: &Paths,
     id: &SessionId,
-    wishes: Plan,
+    overrides: Plan,
     note: &dyn Fn(&str),
 ) -> Result<(Plan, Option<Timestamp>)> {
     let earlier = Start::read(&*db::open(paths)?, id)?;
-    let is_given = |flag: &&String| wishes.args.iter().any(|arg| arg.split('=').next() == Some(flag));
+    let is_given = |flag: &&String| overrides.args.iter().any(|arg| arg.split('=').next() == Some(flag));
     for flag in earlier.withheld.iter().filter(|flag| !is_given(flag)) {
         note(&format!(
             "The session starts without {flag}: pix does not store the values of extensions' flags."
         ));
     }
-    let wishes = Plan { inherited: inheritance::flags_for_wake(earlier.flags, &wishes.args), ..wishes };
-    Ok((wishes, earlier.closed_at))
+    let overrides =
+        Plan { inherited: inheritance::flags_for_wake(earlier.flags, &overrides.args), ..overrides };
+    Ok((overrides, earlier.closed_at))
 }
 
 /// Returns when the session runs. `plan` is asked only if this caller is the one to start it.
@@ -122,16 +123,16 @@ pub async fn start_once(
 async fn plan_for(
     directory: &Directory,
     session: Session,
-    wishes: Plan,
+    overrides: Plan,
     plugins: &dyn Plugins,
 ) -> Result<Plan> {
     let Session { id, name, cwd, file, model, short_id, harness, .. } = session;
     // Only Pi would silently go on with another model.
     let model = model.filter(|_| harness == Harness::Pi);
-    let cwd = wishes.cwd.clone().or(cwd).unwrap_or_default();
+    let cwd = overrides.cwd.clone().or(cwd).unwrap_or_default();
     let name = name.or_else(|| Some(short_id.clone()));
     // Before the checks, because a handler may make the folder again, or add the model's provider.
-    let plan = Plan { harness, id: Some(id), name, cwd: Some(cwd), resumes: file, ..wishes }
+    let plan = Plan { harness, id: Some(id), name, cwd: Some(cwd), resumes: file, ..overrides }
         .amended(plugins)
         .await?;
     check(directory, &plan, model.as_deref(), &short_id).await?;

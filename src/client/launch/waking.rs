@@ -14,7 +14,7 @@ use crate::base::error::Result;
 use crate::base::lock::Lock;
 use crate::base::paths::Paths;
 use crate::base::process::Process;
-use crate::base::waiting::{self, Deadline, Holdup};
+use crate::base::waiting::{self, Deadline, PollingWait};
 use crate::base::{files, json};
 use crate::state::live::Address;
 use crate::state::live::record::{self, Record};
@@ -76,14 +76,14 @@ pub async fn after_stop(paths: &Paths, address: &mut Address) -> Result<()> {
         Address::Running(peer) if peer.pi.is_stopping => peer,
         _ => return Ok(()),
     };
-    let mut holdup = Holdup::new(format!("{} to end", peer.session.label()));
+    let mut polling = PollingWait::new(format!("{} to end", peer.session.label()));
     let is_it =
         |record: &Record| record.session.id == peer.session.id && record.pi.process == peer.pi.process;
     while record::find(&paths.live(), is_it).is_some() {
-        if holdup.elapsed() > STOP_WAIT {
+        if polling.elapsed() > STOP_WAIT {
             return Ok(());
         }
-        holdup.pause().await?;
+        polling.pause().await?;
     }
     *address = Address::Closed(peer.session.clone());
     Ok(())

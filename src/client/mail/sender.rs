@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use serde::Deserialize;
 
-use super::letter::{Draft, Letter};
+use super::outgoing::{Draft, OutgoingMessage};
 use crate::base::duration::Span;
 use crate::base::error::{Error, Result};
 use crate::base::limits;
@@ -34,19 +34,19 @@ pub struct Options {
 }
 
 /// An agent that pix does not know as a session, and whose messages must not loop for ever either.
-pub struct Stranger {
+pub struct UnhostedAgent {
     hops: u32,
     pub has_sent: Cell<bool>,
 }
 
-impl Stranger {
+impl UnhostedAgent {
     pub fn after(hops: u32) -> Self {
         Self { hops, has_sent: Cell::new(false) }
     }
 }
 
 pub struct Sender<'a> {
-    pub stranger: Option<&'a Stranger>,
+    pub unhosted_agent: Option<&'a UnhostedAgent>,
     pub catalog: Catalog,
     pub max_hops: Option<u32>,
     /// The caller is a user's own Lua, which can pass `is_hop = false`.
@@ -91,12 +91,12 @@ impl Sender<'_> {
             ));
         }
         let wake = async || if options.wake { self.wake(&session).await } else { Ok(()) };
-        let letter = Letter::new(&directory.paths, address, draft)?;
-        let file = letter.file();
+        let outgoing = OutgoingMessage::new(&directory.paths, address, draft)?;
+        let file = outgoing.file();
         file.iter().for_each(|file| (self.observer.note)(&oversized::notice(file)));
         let sent = match options.wait {
-            true => letter.send_and_wait(wake, &self.observer).await,
-            false => letter.send(wake).await,
+            true => outgoing.send_and_wait(wake, &self.observer).await,
+            false => outgoing.send(wake).await,
         };
         sent.map(|message| Message { file, ..message })
     }
@@ -152,11 +152,15 @@ impl Sender<'_> {
 
     /// `so_far` is the calling session's count, and a plain shell has none.
     fn next_hop(&self, so_far: Option<u32>) -> Result<u32> {
-        // A caller without a host, such as `claude -p`, is a stranger too.
-        let stranger = self.stranger.filter(|_| !matches!(self.catalog.directory.current(), Ok(Some(_))));
-        let hops = stranger.map(|stranger| stranger.hops).or(so_far).map_or(0, |hops| hops.saturating_add(1));
+        // A caller without a host, such as `claude -p`, counts as one too.
+        let unhosted_agent =
+            self.unhosted_agent.filter(|_| !matches!(self.catalog.directory.current(), Ok(Some(_))));
+        let hops = unhosted_agent
+            .map(|unhosted_agent| unhosted_agent.hops)
+            .or(so_far)
+            .map_or(0, |hops| hops.saturating_add(1));
         limits::check_hops(hops, self.max_hops)?;
-        stranger.inspect(|stranger| stranger.has_sent.set(true));
+        unhosted_agent.inspect(|unhosted_agent| unhosted_agent.has_sent.set(true));
         Ok(hops)
     }
 }

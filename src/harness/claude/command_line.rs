@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::base::error::{Error, Result};
 use crate::harness::flags;
-use crate::harness::live::Wishes;
+use crate::harness::live::CommandOptions;
 use crate::harness::pi::tool_limits::ToolLimits;
 use crate::state::start::Start;
 
@@ -23,7 +23,9 @@ const TOOLS: [(&str, &str); 7] = [
 ];
 const STRICT_MODES: [&str; 4] = ["default", "manual", "plan", "dontAsk"];
 
-pub fn command(Wishes { id, name, is_resumed, thinking, tools, args }: Wishes) -> Result<Vec<String>> {
+pub fn command(
+    CommandOptions { id, name, is_resumed, thinking, tools, args }: CommandOptions,
+) -> Result<Vec<String>> {
     let opening = if is_resumed { "--resume" } else { "--session-id" };
     let mut words = vec!["claude".into(), opening.into(), id.to_string()];
     // With `=`, because a flag that takes a list would also take a prompt that follows it.

@@ -15,7 +15,7 @@ use super::{command_line, plugin};
 use crate::base::error::{Error, Result};
 use crate::base::paths::Paths;
 use crate::base::process_table;
-use crate::harness::live::{Change, Live, Mark, Program, Seat, Traits, Wishes};
+use crate::harness::live::{AttendedSession, Change, CommandOptions, Live, Mark, Program, Traits};
 use crate::state::session::{Harness, SessionId};
 
 const PROBE_WAIT: Duration = Duration::from_secs(2);
@@ -41,21 +41,26 @@ impl Program for ClaudeCode {
         inbox::marks(line)
     }
 
-    async fn attach(&self, paths: &Paths, seat: &Seat, changed: Rc<Notify>) -> Result<Rc<dyn Live>> {
-        Ok(Rc::new(Session::attach(home(paths), seat, changed).await?))
+    async fn attach(
+        &self,
+        paths: &Paths,
+        attended: &AttendedSession,
+        changed: Rc<Notify>,
+    ) -> Result<Rc<dyn Live>> {
+        Ok(Rc::new(Session::attach(home(paths), attended, changed).await?))
     }
 
-    fn seat_of_hook(&self, event: &Value) -> Option<Seat> {
+    fn session_of_hook(&self, event: &Value) -> Option<AttendedSession> {
         // `claude -p` and programs on its SDK end by themselves, and take no messages.
         if env::var("CLAUDE_CODE_ENTRYPOINT").is_ok_and(|entry| entry.starts_with("sdk")) {
             return None;
         }
-        Some(Seat {
+        Some(AttendedSession {
             harness: Harness::Claude,
             id: SessionId(event["session_id"].as_str()?.into()),
             file: event["transcript_path"].as_str().map(Into::into),
             model: event["model"].as_str().map(Into::into),
-            ..Seat::default()
+            ..AttendedSession::default()
         })
     }
 
@@ -71,8 +76,8 @@ impl Program for ClaudeCode {
         Record::all(&home(paths)).any(|(record, _)| record.session_id == *id)
     }
 
-    fn command(&self, wishes: Wishes) -> Result<Vec<String>> {
-        command_line::command(wishes)
+    fn command(&self, options: CommandOptions) -> Result<Vec<String>> {
+        command_line::command(options)
     }
 
     fn bypass_in(&self, args: &[String]) -> Option<String> {

@@ -16,7 +16,8 @@ use crate::base::backoff::Backoff;
 use crate::base::error::{Error, Result};
 use crate::base::files;
 use crate::base::process::Process;
-use crate::harness::live::{self, Live, Look, START_WAIT, Seat};
+use crate::base::process_table;
+use crate::harness::live::{self, AttendedSession, Live, Look, START_WAIT};
 use crate::state::mail::{MessageId, Mode};
 use crate::state::session::Dialog;
 use crate::state::start::Start;
@@ -36,7 +37,7 @@ struct Ask {
 
 pub struct Session {
     home: PathBuf,
-    seat: Seat,
+    attended: AttendedSession,
     process: Process,
     record: RefCell<Record>,
     file: RefCell<Option<PathBuf>>,
@@ -46,11 +47,11 @@ pub struct Session {
 }
 
 impl Session {
-    pub async fn attach(home: PathBuf, seat: &Seat, changed: Rc<Notify>) -> Result<Self> {
+    pub async fn attach(home: PathBuf, attended: &AttendedSession, changed: Rc<Notify>) -> Result<Self> {
         let (started, mut backoff) = (Instant::now(), Backoff::up_to(Duration::from_millis(200)));
         let (record, process) = loop {
-            let found = Record::all(&home).find(|(record, _)| record.session_id == seat.id);
-            let may_come = match (&found, &seat.launched) {
+            let found = Record::all(&home).find(|(record, _)| record.session_id == attended.id);
+            let may_come = match (&found, &attended.launched) {
                 (None, Some(launched)) => launched.is_running(),
                 (None, None) => started.elapsed() < DIALOG_WAIT,
                 (Some(_), _) => true,
@@ -67,8 +68,8 @@ impl Session {
             home,
             process,
             record: record.into(),
-            file: seat.file.clone().into(),
-            seat: seat.clone(),
+            file: attended.file.clone().into(),
+            attended: attended.clone(),
             asks: RefCell::default(),
             brake: RefCell::default(),
             changed,
@@ -83,7 +84,7 @@ impl Session {
     fn transcript(&self) -> Option<PathBuf> {
         let mut known = self.file.borrow_mut();
         if !known.as_deref().is_some_and(Path::exists) {
-            *known = transcript_of(&self.home, self.seat.id.as_str()).or(known.take());
+            *known = transcript_of(&self.home, self.attended.id.as_str()).or(known.take());
         }
         known.clone()
     }
@@ -140,14 +141,14 @@ impl Live for Session {
         // A record that is being rewritten is unreadable for a moment.
         Record::read(&self.record_file()).into_iter().for_each(|latest| _ = self.record.replace(latest));
         let record = self.record.borrow();
-        (record.session_id == self.seat.id).then(|| Look {
+        (record.session_id == self.attended.id).then(|| Look {
             is_working: record.is_working(),
             waiting_for: record.waiting_for().map(Into::into),
             dialog: self.dialog(record.waiting_for().is_some()),
             name: record.given_name(),
             cwd: record.cwd.clone(),
             file: self.transcript(),
-            model: self.seat.model.as_ref().map(|model| format!("anthropic/{model}")),
+            model: self.attended.model.as_ref().map(|model| format!("anthropic/{model}")),
         })
     }
 
@@ -156,7 +157,7 @@ impl Live for Session {
     }
 
     fn limits(&self) -> Start {
-        command_line::limits_in(&self.process.arguments())
+        command_line::limits_in(&process_table::arguments_of(self.process.pid))
     }
 
     async fn deliver(&self, id: &MessageId, text: &str, mode: Mode) -> Result<Option<String>> {

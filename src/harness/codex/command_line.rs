@@ -10,7 +10,7 @@ use crate::base::json;
 use crate::harness::flags;
 use crate::harness::history::backwards::Backwards;
 use crate::harness::history::field::Markers;
-use crate::harness::live::Wishes;
+use crate::harness::live::CommandOptions;
 use crate::state::start::Start;
 
 const READ_ONLY: &str = "read-only";
@@ -20,7 +20,7 @@ const WITHOUT_DAEMON: [&str; 8] =
 static TURN_CONTEXT: Markers = Markers::within(200, &[r#""type":"turn_context""#]);
 
 /// A new session is resumed too, because only Codex can choose an id, and pix needs it before the start.
-pub fn command(Wishes { id, tools, args, .. }: Wishes) -> Result<Vec<String>> {
+pub fn command(CommandOptions { id, tools, args, .. }: CommandOptions) -> Result<Vec<String>> {
     if tools.allowed().is_some() || !tools.removed().is_empty() {
         return Err(Error::failed("Codex has no way to limit its tools")
             .hint("Use an agent without `tools` and `exclude_tools`, or another harness."));

@@ -16,7 +16,7 @@ use super::{command_line, setup};
 use crate::base::error::{Error, Result};
 use crate::base::paths::Paths;
 use crate::base::{files, socket};
-use crate::harness::live::{Change, Live, Mark, Program, Seat, Traits, Wishes};
+use crate::harness::live::{AttendedSession, Change, CommandOptions, Live, Mark, Program, Traits};
 use crate::state::session::{Harness, SessionId};
 
 const PROBE_WAIT: Duration = Duration::from_secs(5);
@@ -45,12 +45,17 @@ impl Program for Codex {
         daemon::marks(line).into_iter().collect()
     }
 
-    async fn attach(&self, paths: &Paths, seat: &Seat, changed: Rc<Notify>) -> Result<Rc<dyn Live>> {
-        Ok(Session::attach(&home(paths), seat, changed).await?)
+    async fn attach(
+        &self,
+        paths: &Paths,
+        attended: &AttendedSession,
+        changed: Rc<Notify>,
+    ) -> Result<Rc<dyn Live>> {
+        Ok(Session::attach(&home(paths), attended, changed).await?)
     }
 
     /// Hooks would need the user's trust in a dialog. The daemon starts `pix mcp` anyway, so that does the looking.
-    async fn scout(&self, paths: &Paths, found: &dyn Fn(Seat)) -> Result<()> {
+    async fn scout(&self, paths: &Paths, found: &dyn Fn(AttendedSession)) -> Result<()> {
         let (client, mut events, _) = Client::of_daemon(&home(paths)).await?;
         let (mut due, mut known) = (client.loaded_threads().await?, HashSet::new());
         loop {
@@ -59,7 +64,12 @@ impl Program for Codex {
                 if let Some(thread) = thread.filter(Thread::is_session) {
                     // Go by the thread's current status: the event may be about a run from before pix stopped it.
                     let may_be_left = !thread.status.is_active();
-                    found(Seat { harness: Harness::Codex, id: id.clone(), may_be_left, ..Seat::default() });
+                    found(AttendedSession {
+                        harness: Harness::Codex,
+                        id: id.clone(),
+                        may_be_left,
+                        ..AttendedSession::default()
+                    });
                 }
                 known.insert(id);
             }
@@ -88,8 +98,8 @@ impl Program for Codex {
         Client::with_private_server(async |client| client.new_thread(cwd, name).await).await
     }
 
-    fn command(&self, wishes: Wishes) -> Result<Vec<String>> {
-        command_line::command(wishes)
+    fn command(&self, options: CommandOptions) -> Result<Vec<String>> {
+        command_line::command(options)
     }
 
     fn bypass_in(&self, args: &[String]) -> Option<String> {

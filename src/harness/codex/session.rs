@@ -16,7 +16,7 @@ use crate::base::backoff::Backoff;
 use crate::base::error::{Error, Result};
 use crate::base::log;
 use crate::base::process::Process;
-use crate::harness::live::{self, Live, Look, START_WAIT, Seat};
+use crate::harness::live::{self, AttendedSession, Live, Look, START_WAIT};
 use crate::state::mail::{MessageId, Mode};
 use crate::state::start::Start;
 
@@ -27,7 +27,7 @@ const ABORT_WAIT: Duration = Duration::from_secs(3);
 const LONGEST_PAUSE: Duration = Duration::from_millis(200);
 
 pub struct Session {
-    seat: Seat,
+    attended: AttendedSession,
     daemon: Process,
     client: Client,
     thread: RefCell<Thread>,
@@ -42,17 +42,17 @@ pub struct Session {
 }
 
 impl Session {
-    pub async fn attach(home: &Path, seat: &Seat, changed: Rc<Notify>) -> Result<Rc<Self>> {
+    pub async fn attach(home: &Path, attended: &AttendedSession, changed: Rc<Notify>) -> Result<Rc<Self>> {
         let (started, mut backoff) = (Instant::now(), Backoff::up_to(LONGEST_PAUSE));
         let connect = async || {
             let (client, events, daemon) = Client::of_daemon(home).await?;
-            match client.thread(&seat.id).await? {
+            match client.thread(&attended.id).await? {
                 thread if thread.status.is_loaded() => Ok((client, events, daemon, thread)),
                 _ => Err(Error::failed("Codex's daemon has not loaded the session")),
             }
         };
         let may_come =
-            || seat.launched.as_ref().is_some_and(Process::is_running) && started.elapsed() < START_WAIT;
+            || attended.launched.as_ref().is_some_and(Process::is_running) && started.elapsed() < START_WAIT;
         let (client, events, daemon, thread) = loop {
             match connect().await {
                 Err(_) if may_come() => backoff.pause().await,
@@ -60,12 +60,12 @@ impl Session {
             }
         };
         let session = Rc::new(Self {
-            seat: seat.clone(),
+            attended: attended.clone(),
             daemon,
             client,
             thread: thread.into(),
             approvals: RefCell::default(),
-            effort: seat.thinking.clone().into(),
+            effort: attended.thinking.clone().into(),
             is_turn_due: Cell::new(false),
             turn_ended: Notify::new(),
             is_connected: Cell::new(true),
@@ -81,10 +81,10 @@ impl Session {
             let is_waiting = self.thread.borrow().status.is_waiting();
             if std::mem::replace(&mut is_subscribed, is_waiting) != is_waiting {
                 self.approvals.borrow_mut().clear();
-                self.client.subscribe(&self.seat.id, is_waiting).await.unwrap_or_else(log::failure);
+                self.client.subscribe(&self.attended.id, is_waiting).await.unwrap_or_else(log::failure);
             }
             match events.recv().await {
-                Some(Event::Status(id, status)) if id == self.seat.id => {
+                Some(Event::Status(id, status)) if id == self.attended.id => {
                     if !status.is_loaded() && self.is_loaded_again().await {
                         continue;
                     }
@@ -94,12 +94,14 @@ impl Session {
                     }
                     self.thread.borrow_mut().status = status
                 }
-                Some(Event::Named(id, name)) if id == self.seat.id => self.thread.borrow_mut().name = name,
+                Some(Event::Named(id, name)) if id == self.attended.id => {
+                    self.thread.borrow_mut().name = name
+                }
                 // Describing one makes the daemon ask it again.
                 Some(Event::Asked(again))
                     if self.approvals.borrow().iter().any(|one| one.request == again.request) => {}
                 Some(Event::Asked(mut approval)) => {
-                    self.client.describe(&self.seat.id, &mut approval).await;
+                    self.client.describe(&self.attended.id, &mut approval).await;
                     self.approvals.borrow_mut().push(*approval);
                 }
                 Some(Event::Resolved(request)) => {
@@ -118,9 +120,10 @@ impl Session {
     /// and loads it anew. That is not the session's end.
     async fn is_loaded_again(&self) -> bool {
         let (started, mut backoff) = (Instant::now(), Backoff::up_to(LONGEST_PAUSE));
-        while self.seat.launched.as_ref().is_some_and(Process::is_running) && started.elapsed() < RELOAD_WAIT
+        while self.attended.launched.as_ref().is_some_and(Process::is_running)
+            && started.elapsed() < RELOAD_WAIT
         {
-            match self.client.thread(&self.seat.id).await {
+            match self.client.thread(&self.attended.id).await {
                 Ok(thread) if !thread.status.is_loaded() => backoff.pause().await,
                 outcome => return outcome.is_ok(),
             }
@@ -137,12 +140,12 @@ impl Live for Session {
 
     /// The daemon does not tell which terminal shows a thread.
     fn has_terminal(&self) -> bool {
-        self.seat.launched.is_some()
+        self.attended.launched.is_some()
     }
 
     fn look(&self) -> Option<Look> {
         let thread = self.thread.borrow();
-        let has_lost_window = self.seat.launched.as_ref().is_some_and(|program| !program.is_running());
+        let has_lost_window = self.attended.launched.as_ref().is_some_and(|program| !program.is_running());
         // A turn goes on in the daemon after its window has closed.
         let is_over = !thread.status.is_loaded() || (has_lost_window && !thread.status.is_active());
         let waiting_for = thread.status.is_waiting().then(|| "a question".to_owned());
@@ -163,7 +166,7 @@ impl Live for Session {
     }
 
     fn limits(&self) -> Start {
-        command_line::limits_in(&self.seat.args, self.thread.borrow().path.as_deref())
+        command_line::limits_in(&self.attended.args, self.thread.borrow().path.as_deref())
     }
 
     async fn deliver(&self, id: &MessageId, text: &str, _: Mode) -> Result<Option<String>> {
@@ -171,7 +174,7 @@ impl Live for Session {
             self.is_turn_due.set(true);
         }
         let effort = self.effort.take();
-        let send = || self.client.send(&self.seat.id, id, text, effort.clone());
+        let send = || self.client.send(&self.attended.id, id, text, effort.clone());
         let outcome = match send().await {
             // The message may have arrived while the daemon was loading the thread anew.
             Err(_) if self.is_loaded_again().await => send().await,
@@ -186,14 +189,14 @@ impl Live for Session {
             return Ok(());
         }
         let ended = self.turn_ended.notified();
-        self.client.interrupt(&self.seat.id).await?;
+        self.client.interrupt(&self.attended.id).await?;
         // What comes next, such as a message or a stop, should find the turn ended.
         let _ = tokio::time::timeout(ABORT_WAIT, ended).await;
         Ok(())
     }
 
     async fn stop(&self) -> Result<()> {
-        let Some(program) = &self.seat.launched else {
+        let Some(program) = &self.attended.launched else {
             return Err(Error::failed(
                 "Codex does not tell which terminal shows this session, so pix cannot end it",
             )

@@ -51,10 +51,10 @@ impl Parent {
     }
 }
 
-/// A session's earlier flags for its next start. Tools that the caller lists in `wishes` replace the earlier list.
-pub fn flags_for_wake(mut earlier: Vec<String>, wishes: &[String]) -> Vec<String> {
+/// A session's earlier flags for its next start. Tools that the caller lists in `overrides` replace the earlier list.
+pub fn flags_for_wake(mut earlier: Vec<String>, overrides: &[String]) -> Vec<String> {
     let mut limits = ToolLimits::take_from(&mut earlier);
-    let wished = ToolLimits::take_from(&mut wishes.to_vec());
+    let wished = ToolLimits::take_from(&mut overrides.to_vec());
     if wished.has_list() {
         limits.replace_list(wished);
     }
@@ -129,10 +129,10 @@ mod tests {
 
     #[test]
     fn a_caller_who_lists_tools_for_a_wake_gets_those() {
-        let wishes = words("hello --tools bash");
-        let inherited = flags_for_wake(words("--plan --tools read"), &wishes);
-        assert_eq!(combine(&inherited, &wishes).join(" "), "hello --plan --tools bash");
-        let widened_by_handler = [wishes, words("--tools bash,write")].concat();
+        let overrides = words("hello --tools bash");
+        let inherited = flags_for_wake(words("--plan --tools read"), &overrides);
+        assert_eq!(combine(&inherited, &overrides).join(" "), "hello --plan --tools bash");
+        let widened_by_handler = [overrides, words("--tools bash,write")].concat();
         assert_eq!(combine(&inherited, &widened_by_handler).join(" "), "hello --plan --tools bash");
     }
 }

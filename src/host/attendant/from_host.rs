@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 
 use futures_util::future::OptionFuture;
 use jiff::Timestamp;
-use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::task::spawn_local;
 
@@ -13,24 +12,14 @@ use super::Attendant;
 use super::own_host::{Outbox, Purpose};
 use crate::base::error::{Context, Result};
 use crate::harness::live::Live;
-use crate::harness::pi::bridge::frames::Frame;
+use crate::harness::pi::bridge::frames::{Delivery, Frame};
 use crate::state::ledger::OUT_OF_BUDGET;
 use crate::state::mail::queue::Activity;
-use crate::state::mail::{MessageId, Mode};
 
 /// A harness that refuses a message may be ending, and then the message must stay queued.
 const DYING_WAIT: Duration = Duration::from_secs(2);
 /// How long a session may take to end after a stop. Meanwhile it gets no message, which would start a run in it.
 const ENDING_WAIT: Duration = Duration::from_secs(30);
-
-#[derive(Deserialize)]
-struct Delivery {
-    id: MessageId,
-    text: String,
-    mode: Mode,
-    when: Vec<Activity>,
-    hops: Option<u32>,
-}
 
 impl Attendant {
     pub(super) fn receive(&mut self, frame: Frame) {
@@ -41,14 +30,14 @@ impl Attendant {
             let purpose = host.purpose_of(&frame).filter(|_| frame.error.is_none());
             return purpose.into_iter().for_each(|purpose| self.take_reply(purpose, &frame.result));
         };
-        let (params, courier) = (&frame.params, &mut self.journal.courier);
+        let (params, deliveries) = (&frame.params, &mut self.journal.deliveries);
         let result = match method {
             "deliver" => self.deliver(frame.params).map(|()| Value::Null),
             "abort" => {
                 let abort = async |live: Rc<dyn Live>| live.abort().await.map(|()| Value::Null);
                 return self.later(outbox, &frame, Duration::ZERO, abort);
             }
-            "stop" if params["ifUnused"] == true && courier.is_used => Ok("used".into()),
+            "stop" if params["ifUnused"] == true && deliveries.is_used => Ok("used".into()),
             "stop" if params["ifUnused"] == true && !is_idle => Ok("busy".into()),
             "stop" => {
                 let stop = async |live: Rc<dyn Live>| live.stop().await.map(|()| "stopping".into());
@@ -67,12 +56,12 @@ impl Attendant {
             "parent" => Ok(json!(self.live.limits())),
             "budget" => {
                 // Mail follows a raised budget at once, and the old brake would cut its run off.
-                courier.spent_budget.take_if(|_| params["is_spent"] == false);
+                deliveries.spent_budget.take_if(|_| params["is_spent"] == false);
                 host.call("may_spend", Value::Null, Purpose::Budget);
                 return;
             }
             "mark_seen" | "mark_unseen" => {
-                courier.unseen = params["unseen"] == true;
+                deliveries.unseen = params["unseen"] == true;
                 Ok(Value::Null)
             }
             "restarting" => return self.stuck.extend(Some(params["stuck"].clone()).filter(Value::is_object)),
@@ -81,26 +70,26 @@ impl Attendant {
             "ping" => Ok(Value::Null),
             // What is meant for Pi's screen.
             _ if frame.id.is_none() => return,
-            _ => Err(self.seat.harness.is_no_pi("this")),
+            _ => Err(self.attended.harness.is_no_pi("this")),
         };
         outbox.reply(frame.id, result);
     }
 
     fn take_reply(&mut self, purpose: Purpose, result: &Value) {
-        let courier = &mut self.journal.courier;
+        let deliveries = &mut self.journal.deliveries;
         match purpose {
-            Purpose::Greeting(reports) if result["is_mail_unstored"] == false => courier.confirm(&reports),
+            Purpose::Greeting(reports) if result["is_mail_unstored"] == false => deliveries.confirm(&reports),
             Purpose::Greeting(_) => {}
-            Purpose::Report(report) => courier.confirm(&[report]),
-            Purpose::Visibility => courier.unseen &= *result != true,
+            Purpose::Report(report) => deliveries.confirm(&[report]),
+            Purpose::Visibility => deliveries.unseen &= *result != true,
             Purpose::Budget => {
-                courier.spent_budget = result.as_str().map(Into::into);
-                courier.failure.take_if(|failure| result.is_null() && failure.starts_with(OUT_OF_BUDGET));
+                deliveries.spent_budget = result.as_str().map(Into::into);
+                deliveries.failure.take_if(|failure| result.is_null() && failure.starts_with(OUT_OF_BUDGET));
             }
         }
     }
 
-    /// Replies with the result of `work`. If that succeeds, later errands wait for `pause`.
+    /// Replies with the result of `work`. If that succeeds, later requests wait for `pause`.
     fn later(
         &mut self,
         outbox: Outbox,
@@ -122,11 +111,11 @@ impl Attendant {
 
     /// Runs what the host asks for one at a time. An abort that overtook a message would find no run to end,
     /// and a message that overtook an abort would lose its run.
-    fn in_order(&mut self, errand: impl Future<Output = ()> + 'static) {
-        let earlier = self.last_errand.take();
-        self.last_errand = Some(spawn_local(async move {
+    fn in_order(&mut self, request: impl Future<Output = ()> + 'static) {
+        let earlier = self.last_request.take();
+        self.last_request = Some(spawn_local(async move {
             OptionFuture::from(earlier).await;
-            errand.await
+            request.await
         }));
     }
 
@@ -136,13 +125,13 @@ impl Attendant {
         // What the host knows of the session may be a moment old.
         self.step();
         if !when.contains(&self.activity()) {
-            self.journal.courier.give_back(id);
+            self.journal.deliveries.give_back(id);
             return Ok(());
         }
         let pace = self.program.traits().pace;
         let wait = pace.map(|pace| self.journal.take_turn(pace, Timestamp::now())).unwrap_or_default();
         let opens_turn = self.activity() == Activity::Idle;
-        self.journal.courier.begin_sending(id.clone(), hops, opens_turn);
+        self.journal.deliveries.begin_sending(id.clone(), hops, opens_turn);
         // Before the harness has it, so that a successor knows to look for it.
         let (stored, live, sent) = (self.store(), self.live.clone(), self.sent.clone());
         self.stirred = Instant::now();

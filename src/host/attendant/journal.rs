@@ -7,7 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::courier::Courier;
+use super::deliveries::Deliveries;
 use crate::base::error::Result;
 use crate::base::process::Process;
 use crate::base::{files, json};
@@ -19,8 +19,8 @@ pub struct Journal {
     process: Process,
     /// The owner that the session's messages name.
     pub instance: String,
-    pub courier: Courier,
-    /// How far the courier has followed the transcript. None until the first look at it.
+    pub deliveries: Deliveries,
+    /// How far `deliveries` has followed the transcript. None until the first look at it.
     pub offset: Option<u64>,
     /// When the harness will have forgotten all the messages that count against its pace.
     rested_at: Timestamp,
@@ -29,11 +29,11 @@ pub struct Journal {
 impl Journal {
     pub fn open(file: &Path, process: &Process) -> Self {
         match json::read_file::<Self>(file).filter(|earlier| earlier.process == *process) {
-            Some(earlier) => Self { courier: earlier.courier.resumed(), ..earlier },
+            Some(earlier) => Self { deliveries: earlier.deliveries.resumed(), ..earlier },
             None => Self {
                 process: process.clone(),
                 instance: uuid::Uuid::new_v4().to_string(),
-                courier: Courier::default(),
+                deliveries: Deliveries::default(),
                 offset: None,
                 rested_at: Timestamp::UNIX_EPOCH,
             },

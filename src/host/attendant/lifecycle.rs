@@ -1,4 +1,4 @@
-//! An attendant from taking its seat to the end of its session.
+//! An attendant from its start to the end of its session.
 
 use std::fs;
 use std::path::Path;
@@ -24,7 +24,7 @@ use crate::base::paths::Paths;
 use crate::base::watch::Watcher;
 use crate::base::{files, log, signals, socket};
 use crate::client::{attendant, sessions};
-use crate::harness::live::Seat;
+use crate::harness::live::AttendedSession;
 use crate::harness::{self, installed};
 use crate::state::live::record;
 use crate::state::mail::queue::Activity;
@@ -36,17 +36,18 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 /// A host that has lasted this long did not fail at its start.
 const SOUND_HOST: Duration = Duration::from_secs(1);
 
-pub fn run(paths: Paths, seat: &str) -> Result<()> {
-    let seat: Seat = serde_json::from_str(seat).context(|| "cannot read which session to attend".into())?;
+pub fn run(paths: Paths, attended: &str) -> Result<()> {
+    let attended: AttendedSession =
+        serde_json::from_str(attended).context(|| "cannot read which session to attend".into())?;
     files::private_folder(&paths.state)?;
     files::private_folder(&paths.attendants())?;
-    log::to_file(paths.log(), sessions::short_id(seat.id.as_str()));
-    let outcome = LocalSet::new().block_on(&signals::executor()?, take_seat(&paths, seat));
+    log::to_file(paths.log(), sessions::short_id(attended.id.as_str()));
+    let outcome = LocalSet::new().block_on(&signals::executor()?, attend_alone(&paths, attended));
     outcome.inspect_err(|error| tracing::warn!("pix cannot attend this session: {error}"))
 }
 
-async fn take_seat(paths: &Paths, seat: Seat) -> Result<()> {
-    let socket = attendant::socket_of(paths, &seat);
+async fn attend_alone(paths: &Paths, attended: AttendedSession) -> Result<()> {
+    let socket = attendant::socket_of(paths, &attended);
     let (locks, name) = (paths.locks(), socket.to_string_lossy());
     // The lock's holder either listens, or is about to let go.
     let is_taken = async {
@@ -60,12 +61,12 @@ async fn take_seat(paths: &Paths, seat: Seat) -> Result<()> {
         lock = Lock::acquire(&locks, &name) => lock?,
         () = is_taken => return Ok(()),
     };
-    let outcome = attend(paths, &seat, &socket).await;
+    let outcome = attend(paths, &attended, &socket).await;
     for file in [socket.with_extension("json"), socket.clone()] {
         let _ = fs::remove_file(file);
     }
     // A host that expected this attendant to carry on has left its record.
-    record::sweep(&paths.live(), |record| record.session.id == seat.id);
+    record::sweep(&paths.live(), |record| record.session.id == attended.id);
     // The host's plugins may take minutes to shut down, and the session may be woken meanwhile.
     drop(lock);
     if let Some(host) = outcome? {
@@ -75,20 +76,21 @@ async fn take_seat(paths: &Paths, seat: Seat) -> Result<()> {
 }
 
 /// Returns when the session is over, with the host that is yet to be closed.
-async fn attend(paths: &Paths, seat: &Seat, socket: &Path) -> Result<Option<OwnHost>> {
-    let program = harness::program_of(seat.harness).ok_or_else(|| Error::usage("Pi needs no attendant"))?;
+async fn attend(paths: &Paths, attended: &AttendedSession, socket: &Path) -> Result<Option<OwnHost>> {
+    let program =
+        harness::program_of(attended.harness).ok_or_else(|| Error::usage("Pi needs no attendant"))?;
     let listener = socket::listen(socket).context(|| "cannot make its socket".into())?;
     let changed = Rc::new(Notify::new());
-    let live = program.attach(paths, seat, changed.clone()).await?;
+    let live = program.attach(paths, attended, changed.clone()).await?;
     let listening = spawn_local(hooks::serve(listener, live.clone(), changed.clone()));
-    let ((sent, deliveries), journal_file) = (mpsc::unbounded_channel(), socket.with_extension("json"));
+    let ((sent, outcomes), journal_file) = (mpsc::unbounded_channel(), socket.with_extension("json"));
     let journal = Journal::open(&journal_file, live.process());
     let mut attendant = Attendant {
         paths: paths.clone(),
-        seat: seat.clone(),
+        attended: attended.clone(),
         program,
-        stored: journal.courier.clone(),
-        reading: Reading::new(paths, harness::format_of(seat.harness), program),
+        stored: journal.deliveries.clone(),
+        reading: Reading::new(paths, harness::format_of(attended.harness), program),
         look: Default::default(),
         since: Timestamp::now(),
         stirred: Instant::now(),
@@ -98,7 +100,7 @@ async fn attend(paths: &Paths, seat: &Seat, socket: &Path) -> Result<Option<OwnH
         told: Value::Null,
         brake: None,
         stuck: Vec::new(),
-        last_errand: None,
+        last_request: None,
         live,
         journal,
         journal_file,
@@ -107,26 +109,26 @@ async fn attend(paths: &Paths, seat: &Seat, socket: &Path) -> Result<Option<OwnH
     if attendant.step() {
         attendant.journal.write(&attendant.journal_file)?;
         journal::sweep(&paths.attendants());
-        follow(&mut attendant, &changed, deliveries).await;
+        follow(&mut attendant, &changed, outcomes).await;
     }
     listening.abort();
-    if seat.launched.is_some() && program.traits().shares_process {
-        files::replace(&attendant::note_of_leaving(paths, seat), b"").unwrap_or_else(log::failure);
+    if attended.launched.is_some() && program.traits().shares_process {
+        files::replace(&attendant::note_of_leaving(paths, attended), b"").unwrap_or_else(log::failure);
     }
     // The last lines of the transcript may hold an answer, and only a host can store it.
     attendant.step();
-    if attendant.host.is_none() && !attendant.journal.courier.summary().is_empty() {
+    if attendant.host.is_none() && !attendant.journal.deliveries.summary().is_empty() {
         attendant.start_host()?;
     }
     Ok(attendant.host)
 }
 
-async fn follow(attendant: &mut Attendant, changed: &Notify, mut deliveries: mpsc::UnboundedReceiver<Sent>) {
-    let (process, launched) = (attendant.live.process().clone(), attendant.seat.launched.clone());
+async fn follow(attendant: &mut Attendant, changed: &Notify, mut outcomes: mpsc::UnboundedReceiver<Sent>) {
+    let (process, launched) = (attendant.live.process().clone(), attendant.attended.launched.clone());
     let (mut ended, mut window_closed) =
         (pin!(process.ended()), launched.as_ref().map(|own| Box::pin(own.ended())));
     let (mut watcher, mut pause, mut next_host) = (Watcher::new(), FIRST_PAUSE, tokio::time::Instant::now());
-    let (paths, harness) = (attendant.paths.clone(), attendant.seat.harness);
+    let (paths, harness) = (attendant.paths.clone(), attendant.attended.harness);
     while installed::is_on(&paths, harness) && attendant.step() {
         let files = [installed::marker(&paths, harness)].into_iter().chain(attendant.look.file.clone());
         watcher.watch(files.chain(attendant.live.watched()));
@@ -134,9 +136,9 @@ async fn follow(attendant: &mut Attendant, changed: &Notify, mut deliveries: mps
         tokio::select! {
             biased;
             () = &mut ended => return,
-            Some((id, outcome)) = deliveries.recv() => {
+            Some((id, outcome)) = outcomes.recv() => {
                 attendant.stirred = Instant::now();
-                attendant.journal.courier.end_sending(&id, outcome.map_err(|error| error.explain()));
+                attendant.journal.deliveries.end_sending(&id, outcome.map_err(|error| error.explain()));
             }
             frame = async { attendant.host.as_mut()?.next().await }, if has_host => match frame {
                 Some(frame) => attendant.receive(frame),

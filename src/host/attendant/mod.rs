@@ -1,7 +1,7 @@
 //! The attendant: one process beside each session of a harness that cannot load pix's bridge. It plays the bridge to
 //! an ordinary host, so that mail, records, budgets and plugins work as they do for Pi.
 
-mod courier;
+mod deliveries;
 mod from_host;
 mod hooks;
 mod journal;
@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
-use self::courier::Courier;
+use self::deliveries::Deliveries;
 use self::journal::Journal;
 use self::own_host::{OwnHost, Purpose};
 use self::reading::Reading;
@@ -28,8 +28,8 @@ use crate::base::log;
 use crate::base::paths::Paths;
 use crate::client::budget::TERMS_VARIABLE;
 use crate::client::sessions::Caller;
-use crate::harness::live::{Live, Look, Program, Seat};
-use crate::harness::pi::bridge::frames::{self, PiSession, PiState, Progress};
+use crate::harness::live::{AttendedSession, Live, Look, Program};
+use crate::harness::pi::bridge::frames::{self, LiveState, Progress, SessionFacts};
 use crate::state::mail::MessageId;
 use crate::state::mail::queue::Activity;
 use crate::state::session::{Dialog, SessionId};
@@ -46,13 +46,13 @@ type Sent = (MessageId, Result<Option<String>>);
 
 struct Attendant {
     paths: Paths,
-    seat: Seat,
+    attended: AttendedSession,
     program: &'static dyn Program,
     live: Rc<dyn Live>,
     journal: Journal,
     journal_file: PathBuf,
     /// As the file has it.
-    stored: Courier,
+    stored: Deliveries,
     reading: Reading,
     look: Look,
     since: Timestamp,
@@ -69,7 +69,7 @@ struct Attendant {
     stuck: Vec<Value>,
     sent: mpsc::UnboundedSender<Sent>,
     /// The task that `in_order` started last, which the next one waits for.
-    last_errand: Option<JoinHandle<()>>,
+    last_request: Option<JoinHandle<()>>,
 }
 
 impl Attendant {
@@ -79,23 +79,23 @@ impl Attendant {
         let goes_on = look.is_some();
         self.look = look.unwrap_or_else(|| self.look.clone());
         self.show_own_screen();
-        let was_unseen = self.journal.courier.unseen;
+        let was_unseen = self.journal.deliveries.unseen;
         let has_grown = self.reading.catch_up(self.look.file.as_deref(), &mut self.journal);
         let has_grown =
             has_grown.context(|| "cannot read the transcript".into()).map_err(log::failure) == Ok(true);
-        let courier = &mut self.journal.courier;
-        let quiet = if courier.has_parcels() { QUIET_WITH_MAIL } else { QUIET_WITHOUT_MAIL };
+        let deliveries = &mut self.journal.deliveries;
+        let quiet = if deliveries.has_messages() { QUIET_WITH_MAIL } else { QUIET_WITHOUT_MAIL };
         if has_grown || self.look.is_working || self.look.waiting_for.is_some() {
             self.stirred = Instant::now();
         } else if goes_on && self.stirred.elapsed() > quiet {
-            courier.stop_waiting();
+            deliveries.stop_waiting();
         }
-        if let Some(host) = self.host.as_mut().filter(|_| courier.unseen && !was_unseen) {
+        if let Some(host) = self.host.as_mut().filter(|_| deliveries.unseen && !was_unseen) {
             host.call("is_visible", Value::Null, Purpose::Visibility);
             // Some limits show only in a turn, and a person can change them.
             host.outbox.notify("started", json!(self.live.limits()));
         }
-        let brake = courier.brake();
+        let brake = deliveries.brake();
         if brake != self.brake {
             let live = self.live.clone();
             self.brake.clone_from(&brake);
@@ -116,7 +116,7 @@ impl Attendant {
     }
 
     fn tell_host(&mut self) {
-        let mut reports = self.journal.courier.take_reports();
+        let mut reports = self.journal.deliveries.take_reports();
         self.store().unwrap_or_else(log::failure);
         let state = json!(self.state());
         let Some(host) = &mut self.host else { return };
@@ -133,46 +133,50 @@ impl Attendant {
     }
 
     fn store(&mut self) -> Result<()> {
-        if self.journal.courier != self.stored {
+        if self.journal.deliveries != self.stored {
             self.journal.write(&self.journal_file)?;
-            self.stored = self.journal.courier.clone();
+            self.stored = self.journal.deliveries.clone();
         }
         Ok(())
     }
 
     fn activity(&self) -> Activity {
-        match self.look.is_working || self.look.waiting_for.is_some() || self.journal.courier.is_running() {
+        match self.look.is_working || self.look.waiting_for.is_some() || self.journal.deliveries.is_running()
+        {
             true => Activity::Running,
             false => Activity::Idle,
         }
     }
 
-    fn state(&self) -> PiState {
-        let courier = &self.journal.courier;
+    fn state(&self) -> LiveState {
+        let deliveries = &self.journal.deliveries;
         let delegator =
-            env::var(PARENT_VARIABLE).ok().filter(|_| self.seat.launched.is_some()).map(SessionId);
-        PiState {
+            env::var(PARENT_VARIABLE).ok().filter(|_| self.attended.launched.is_some()).map(SessionId);
+        LiveState {
             activity: self.activity(),
             question: self.look.dialog.clone(),
-            is_typed: courier.is_typed(),
-            tool: courier.tool(),
-            failure: courier.failure.clone(),
-            unseen: courier.unseen,
-            hops: courier.hops,
-            session: PiSession { delegator, ..self.reading.session(&self.seat.id, &self.look, self.since) },
-            ..PiState::default()
+            is_typed: deliveries.is_typed(),
+            tool: deliveries.tool(),
+            failure: deliveries.failure.clone(),
+            unseen: deliveries.unseen,
+            hops: deliveries.hops,
+            session: SessionFacts {
+                delegator,
+                ..self.reading.session(&self.attended.id, &self.look, self.since)
+            },
+            ..LiveState::default()
         }
     }
 
     fn start_host(&mut self) -> Result<()> {
-        let session = Caller::of(self.seat.id.clone());
+        let session = Caller::of(self.attended.id.clone());
         let mut host = OwnHost::start(&self.paths, &session, &self.look.cwd, self.live.has_terminal())?;
-        let mail = self.journal.courier.summary();
+        let mail = self.journal.deliveries.summary();
         let reason = if self.hosts_so_far == 0 { "startup" } else { "restart" };
         self.told = json!(self.state());
         let hello = json!({
             "protocol": frames::PROTOCOL,
-            "seat": self.seat,
+            "attended": self.attended,
             "instance": self.journal.instance,
             "pid": self.live.process().pid,
             "mode": "tui",
@@ -180,7 +184,7 @@ impl Attendant {
             "mail": mail,
             "start": { "type": "session_start", "reason": reason },
             "started": self.live.limits(),
-            "terms": env::var(TERMS_VARIABLE).ok().filter(|_| self.seat.launched.is_some()),
+            "terms": env::var(TERMS_VARIABLE).ok().filter(|_| self.attended.launched.is_some()),
             "handover": { "stuck": self.stuck, "guards": [] },
         });
         host.call("hello", hello, Purpose::Greeting(mail));

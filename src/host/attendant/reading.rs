@@ -1,4 +1,4 @@
-//! Reads a session's transcript as it grows: for its totals, and for the courier.
+//! Reads a session's transcript as it grows: for its totals, and to learn what became of each message.
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
@@ -17,7 +17,7 @@ use crate::harness::history::item::{Detail, Item, Role};
 use crate::harness::history::prices::Prices;
 use crate::harness::history::reader::Reader;
 use crate::harness::live::{Look, Program};
-use crate::harness::pi::bridge::frames::PiSession;
+use crate::harness::pi::bridge::frames::SessionFacts;
 use crate::state::session::{SessionId, Tokens};
 
 /// How much of what was written before the attendant came is searched for the last answer.
@@ -72,8 +72,8 @@ impl Reading {
             }
             let item = self.format.node(bytes, Detail::Outline).and_then(|node| node.item);
             if line.end > *followed {
-                item.iter().for_each(|item| journal.courier.observe(item));
-                self.program.marks(bytes).into_iter().for_each(|mark| journal.courier.follow(mark));
+                item.iter().for_each(|item| journal.deliveries.observe(item));
+                self.program.marks(bytes).into_iter().for_each(|mark| journal.deliveries.follow(mark));
                 *followed = line.end;
             }
             let answer = item.filter(|item| item.role == Role::Assistant && !item.text.trim().is_empty());
@@ -91,7 +91,7 @@ impl Reading {
         });
     }
 
-    pub fn session(&self, id: &SessionId, look: &Look, since: Timestamp) -> PiSession {
+    pub fn session(&self, id: &SessionId, look: &Look, since: Timestamp) -> SessionFacts {
         let Facts { name, title, messages, started_at, updated_at, .. } = self.facts.clone();
         let model =
             self.facts.model.clone().filter(|model| !model.ends_with("/unknown")).or(look.model.clone());
@@ -102,7 +102,7 @@ impl Reading {
             microdollars += (cost * 1e6).round() as u64;
         }
         let time = |at: Option<i64>| at.and_then(|at| Timestamp::from_millisecond(at).ok()).or(Some(since));
-        PiSession {
+        SessionFacts {
             id: id.clone(),
             name: look.name.clone().or(name),
             cwd: look.cwd.clone(),
@@ -117,7 +117,7 @@ impl Reading {
             tokens,
             started_at: time(started_at),
             updated_at: time(updated_at),
-            ..PiSession::default()
+            ..SessionFacts::default()
         }
     }
 }

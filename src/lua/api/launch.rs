@@ -47,7 +47,7 @@ fn cwd() -> PathBuf {
 async fn spawn(call: Call) -> Result<Data<Session>> {
     let plan = call.options::<Plan>(0)?;
     check_bypass(&call, plan.harness, &plan.args)?;
-    check_stranger(&call, plan.harness)?;
+    check_unhosted(&call, plan.harness)?;
     let session = launch::spawn(call.directory(), &call.scope.runtime, plan.clone()).await?;
     let runtime = &call.scope.runtime;
     // The session runs by now, so a failure here costs only the warnings.
@@ -66,16 +66,16 @@ async fn spawn(call: Call) -> Result<Data<Session>> {
 
 async fn new_id(call: Call) -> Result<Data<SessionId>> {
     let mut plan = call.options::<Plan>(0)?;
-    check_stranger(&call, plan.harness)?;
+    check_unhosted(&call, plan.harness)?;
     plan.tool_limits = ToolLimits::take_from(&mut plan.args).into_flags();
     launch::new_id(call.directory(), &call.scope.runtime, plan).await.map(Data)
 }
 
 /// pix knows nothing of what limits an agent that it does not host, so it can pass none of that on.
-fn check_stranger(call: &Call, harness: Harness) -> Result<()> {
+fn check_unhosted(call: &Call, harness: Harness) -> Result<()> {
     let runtime = &call.scope.runtime;
-    let is_stranger = runtime.stranger.get().is_some() && call.directory().current()?.is_none();
-    let lost = Vec::from_iter(is_stranger.then(|| "its own agent's permission rules".to_owned()));
+    let is_unhosted = runtime.unhosted_agent.get().is_some() && call.directory().current()?.is_none();
+    let lost = Vec::from_iter(is_unhosted.then(|| "its own agent's permission rules".to_owned()));
     guards::check(&lost, harness, runtime.config().delegation.allow_unguarded)
 }
 
@@ -94,12 +94,12 @@ async fn id_of_target(call: &Call) -> Result<SessionId> {
 }
 
 async fn wake(call: Call) -> Result<Data<Session>> {
-    let (catalog, wishes, id) = (call.catalog(), call.options::<Plan>(1)?, id_of_target(&call).await?);
-    if !wishes.args.is_empty() {
-        let harness = catalog.resolve(id.as_str()).await.map_or(wishes.harness, |session| session.harness);
-        check_bypass(&call, harness, &wishes.args)?;
+    let (catalog, overrides, id) = (call.catalog(), call.options::<Plan>(1)?, id_of_target(&call).await?);
+    if !overrides.args.is_empty() {
+        let harness = catalog.resolve(id.as_str()).await.map_or(overrides.harness, |session| session.harness);
+        check_bypass(&call, harness, &overrides.args)?;
     }
-    wake::wake(&catalog, &id, wishes, &call.scope.runtime, &|text| call.scope.note(text)).await?;
+    wake::wake(&catalog, &id, overrides, &call.scope.runtime, &|text| call.scope.note(text)).await?;
     catalog.resolve(id.as_str()).await.map(Data)
 }
 
@@ -107,10 +107,10 @@ async fn become_session(call: Call) -> Result<()> {
     if call.scope.runtime.surface.is_host() || !io::stdin().is_terminal() || !io::stdout().is_terminal() {
         return Err(Error::failed("only a shell command in a terminal can open a session there"));
     }
-    let (wishes, id, note) =
+    let (overrides, id, note) =
         (call.options(1)?, id_of_target(&call).await?, |text: &str| call.scope.note(text));
     let observer = Observer { deadline: Deadline::of_command(), ..call.scope.observer(&note, None) };
-    here::reopen(&call.catalog(), &id, wishes, &call.scope.runtime, &observer).await
+    here::reopen(&call.catalog(), &id, overrides, &call.scope.runtime, &observer).await
 }
 
 async fn stop(call: Call) -> Result<Data<Option<Session>>> {

@@ -26,11 +26,11 @@ pub fn register(ui: &Area) -> Result<()> {
     })?;
     ui.waiting("pix.ui.alert", alert)?;
     ui.waiting("pix.ui.editor_text", |call| async move {
-        call.port()?.errand::<String>(json!({ "action": "editor_text" })).await
+        call.port()?.act_on_session::<String>(json!({ "action": "editor_text" })).await
     })?;
     ui.waiting("pix.ui.set_editor_text", |call| async move {
         let text = text::printable(&call.get::<String>(0, "text")?);
-        call.port()?.errand::<()>(json!({ "action": "set_editor_text", "text": text })).await
+        call.port()?.act_on_session::<()>(json!({ "action": "set_editor_text", "text": text })).await
     })
 }
 
@@ -51,8 +51,8 @@ async fn alert(call: Call) -> Result<bool> {
     let Options { code } = call.options(2)?;
     let alert = Alert { title: call.get(0, "title")?, text: call.get(1, "text")?, code };
     // Pi writes it, so that it does not land in the middle of what Pi is drawing.
-    let errand = json!({ "action": "alert", "sequence": alert.for_own_terminal() });
-    let is_wanted: bool = call.port()?.errand(errand).await?;
+    let request = json!({ "action": "alert", "sequence": alert.for_own_terminal() });
+    let is_wanted: bool = call.port()?.act_on_session(request).await?;
     if is_wanted {
         alert.send_past_tmux().await?;
     }

@@ -1,4 +1,4 @@
-//! `pix.session`: the session that the code runs in. `session-errands.ts` does the work.
+//! `pix.session`: the session that the code runs in. `session-actions.ts` does the work.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -33,7 +33,7 @@ struct MoveOptions {
 pub fn register(pix: &Area) -> Result<()> {
     let area = pix.area("pix.session")?;
     area.waiting("pix.session.tools", |call| async move {
-        call.port()?.errand::<(Vec<String>, Vec<String>)>(json!({ "action": "tools" })).await
+        call.port()?.act_on_session::<(Vec<String>, Vec<String>)>(json!({ "action": "tools" })).await
     })?;
     area.waiting("pix.session.set_tools", |call| async move {
         change(&call, json!({ "action": "set_tools", "names": call.list::<String>(0, "names")? })).await
@@ -49,8 +49,8 @@ pub fn register(pix: &Area) -> Result<()> {
         change(&call, json!({ "action": "set_model", "model": call.get::<String>(0, "model")? })).await
     })?;
     area.waiting("pix.session.set_thinking", |call| async move {
-        let errand = json!({ "action": "set_thinking", "level": call.get::<Thinking>(0, "level")? });
-        call.port()?.errand::<String>(errand).await
+        let request = json!({ "action": "set_thinking", "level": call.get::<Thinking>(0, "level")? });
+        call.port()?.act_on_session::<String>(request).await
     })?;
     area.waiting("pix.session.get_state", get_state)?;
     area.waiting("pix.session.set_state", set_state)?;
@@ -63,8 +63,8 @@ pub fn register(pix: &Area) -> Result<()> {
     })
 }
 
-async fn change(call: &Call, errand: Value) -> Result<()> {
-    call.port()?.errand(errand).await
+async fn change(call: &Call, request: Value) -> Result<()> {
+    call.port()?.act_on_session(request).await
 }
 
 async fn get_state(call: Call) -> Result<mlua::Value> {
@@ -74,8 +74,8 @@ async fn get_state(call: Call) -> Result<mlua::Value> {
         at: Option<String>,
     }
     let (key, Options { at }) = (call.get::<String>(0, "key")?, call.options(1)?);
-    let errand = json!({ "action": "get_state", "plugin": call.scope.plugin.name(), "key": key, "at": at });
-    let value = call.port()?.errand::<Option<Value>>(errand).await?;
+    let request = json!({ "action": "get_state", "plugin": call.scope.plugin.name(), "key": key, "at": at });
+    let value = call.port()?.act_on_session::<Option<Value>>(request).await?;
     Ok(value.map(|value| json::to_lua(&call.lua, &value, Nulls::Kept)).transpose()?.unwrap_or_default())
 }
 
@@ -98,13 +98,14 @@ async fn move_to(call: &Call, kind: &str, entry: Option<String>, mut options: Mo
     if options.prompt.as_ref().is_some_and(|prompt| prompt.len() > limits::INLINE_BYTES) {
         return Err(limits::too_large("the prompt", limits::INLINE_BYTES));
     }
-    let errand = |action: &str| json!({ "action": action, "kind": kind, "entry": entry, "options": options });
-    change(call, errand("check_move")).await?;
-    let (scope, link, errand) = (call.scope.clone(), call.port()?.link.clone(), errand("move"));
+    let request =
+        |action: &str| json!({ "action": action, "kind": kind, "entry": entry, "options": options });
+    change(call, request("check_move")).await?;
+    let (scope, link, request) = (call.scope.clone(), call.port()?.link.clone(), request("move"));
     spawn_local(async move {
         scope.ended.clone().unwrap_or_default().cancelled().await;
         if !scope.cancelled.is_cancelled()
-            && let Err(error) = link.call::<()>("session", errand).await
+            && let Err(error) = link.call::<()>("session", request).await
         {
             scope.report("its move to another session", &error);
         }

@@ -55,7 +55,7 @@ async fn send(call: Call) -> Result<Data<Message>> {
 pub fn sender<'a>(call: &'a Call, note: &'a dyn Fn(&str), timeout: Option<Span>) -> Sender<'a> {
     let runtime = &call.scope.runtime;
     Sender {
-        stranger: runtime.stranger.get(),
+        unhosted_agent: runtime.unhosted_agent.get(),
         catalog: call.catalog().within(timeout.map(|span| span.0)),
         max_hops: runtime.config().messages.max_hops,
         can_be_exempt: call.scope.plugin.source.origin != Origin::Builtin,

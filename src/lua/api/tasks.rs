@@ -81,11 +81,10 @@ async fn sleep(call: Call) -> Result<()> {
 
 async fn timeout(call: Call) -> Result<MultiValue> {
     let (Span(limit), function) = (call.get(0, "seconds")?, call.function(1, "fn")?);
-    tokio::time::timeout_at(Deadline::after(limit).end().into(), call.scope.call(&function, ()))
-        .await
-        .unwrap_or_else(|_| {
-            Err(Error::new(Kind::Timeout, format!("timed out after {}", duration::brief(limit))))
-        })
+    let deadline = Deadline::after(limit);
+    tokio::time::timeout_at(deadline.end().into(), call.scope.call(&function, ())).await.unwrap_or_else(
+        |_| Err(Error::new(Kind::Timeout, format!("timed out after {}", duration::brief(deadline.timeout)))),
+    )
 }
 
 async fn lock(call: Call) -> Result<MultiValue> {

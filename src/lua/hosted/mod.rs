@@ -34,7 +34,7 @@ use crate::state::session::{Session, SessionId};
 const STACK_BYTES: usize = 8 * 1024 * 1024;
 const SHUTDOWN_TIME: Duration = Duration::from_secs(1);
 
-enum Job {
+enum LuaTask {
     /// The Lua thread replies to the bridge by itself.
     Frame {
         method: String,
@@ -49,7 +49,7 @@ enum Job {
 
 /// The host's handle on the Lua thread.
 pub struct Plugins {
-    jobs: mpsc::UnboundedSender<Job>,
+    tasks: mpsc::UnboundedSender<LuaTask>,
     steered: watch::Sender<bool>,
     session: watch::Sender<Session>,
     pub offer: watch::Receiver<Offer>,
@@ -65,7 +65,7 @@ pub struct Start {
 
 impl Plugins {
     pub fn start(directory: Directory, link: Link, start: Start) -> Result<Self> {
-        let (jobs, incoming) = mpsc::unbounded_channel();
+        let (tasks, incoming) = mpsc::unbounded_channel();
         let (steered, session) = (watch::Sender::new(false), watch::Sender::new(start.session));
         let (offering, offer) = watch::channel(Offer::default());
         let (share_stretch, stretch) = oneshot::channel();
@@ -79,7 +79,7 @@ impl Plugins {
         };
         let thread = thread::Builder::new().name("lua".into()).stack_size(STACK_BYTES);
         thread.spawn(|| run().map_err(log::failure)).context(|| "cannot start Lua".into())?;
-        Ok(Self { jobs, steered, session, offer, stretch: RefCell::new(Some(stretch)) })
+        Ok(Self { tasks, steered, session, offer, stretch: RefCell::new(Some(stretch)) })
     }
 
     /// Resolves once the bridge has been told of the tools and commands.
@@ -122,7 +122,7 @@ impl Plugins {
     }
 
     pub fn handle_frame(&self, method: String, id: Option<u64>, params: Value) {
-        let _ = self.jobs.send(Job::Frame { method, id, params });
+        let _ = self.tasks.send(LuaTask::Frame { method, id, params });
     }
 
     pub async fn handle_request(&self, request: &protocol::Request) -> Result<Value> {
@@ -131,14 +131,14 @@ impl Plugins {
             return Err(protocol::unsupported(&request.command));
         }
         let (reply, answer) = oneshot::channel();
-        let _ = self.jobs.send(Job::Request(request.whole(), reply));
+        let _ = self.tasks.send(LuaTask::Request(request.whole(), reply));
         answer.await.context(|| "the plugins have stopped".into())?
     }
 
     /// Returns when the session runs. It happens on the Lua thread, as plugins amend the plan and may open the window.
     pub async fn start_session(&self, id: SessionId, plan: Plan) -> Result<()> {
         let (reply, answer) = oneshot::channel();
-        let _ = self.jobs.send(Job::Launch(id, plan.into(), reply));
+        let _ = self.tasks.send(LuaTask::Launch(id, plan.into(), reply));
         answer.await.context(|| "the plugins have stopped".into())?
     }
 
@@ -147,53 +147,53 @@ impl Plugins {
         if self.offer.borrow().events.iter().any(|event| event == "session_shutdown") {
             let time = self.offer.borrow().shutdown_time.unwrap_or_default().max(SHUTDOWN_TIME);
             let (done, finished) = oneshot::channel();
-            let _ = self.jobs.send(Job::Shutdown(event, done));
+            let _ = self.tasks.send(LuaTask::Shutdown(event, done));
             let _ = tokio::time::timeout(time, finished).await;
         }
     }
 
     fn announce(&self, name: &'static str, event: impl FnOnce() -> Value) {
         if self.offer.borrow().events.iter().any(|wanted| wanted == name) {
-            let _ = self.jobs.send(Job::Event(name, event()));
+            let _ = self.tasks.send(LuaTask::Event(name, event()));
         }
     }
 }
 
-async fn serve(runtime: Rc<Runtime>, mut jobs: mpsc::UnboundedReceiver<Job>, start_event: Value) {
+async fn serve(runtime: Rc<Runtime>, mut tasks: mpsc::UnboundedReceiver<LuaTask>, start_event: Value) {
     reload::reload(&runtime, false, start_event);
     spawn_local(reload::finish_start(runtime.clone()));
     spawn_local(reload::follow_files(runtime.clone()));
     let mut running = HashMap::<u64, AbortHandle>::new();
-    while let Some(job) = jobs.recv().await {
+    while let Some(task) = tasks.recv().await {
         running.retain(|_, call| !call.is_finished());
-        match job {
-            Job::Frame { method, params, .. } if method == "cancel" => {
+        match task {
+            LuaTask::Frame { method, params, .. } if method == "cancel" => {
                 params["id"].as_u64().and_then(|id| running.remove(&id)).inspect(|call| call.abort());
             }
-            Job::Frame { id: Some(id), .. } => {
-                drop(running.insert(id, spawn_local(run(runtime.clone(), job)).abort_handle()))
+            LuaTask::Frame { id: Some(id), .. } => {
+                drop(running.insert(id, spawn_local(run(runtime.clone(), task)).abort_handle()))
             }
-            job => drop(spawn_local(run(runtime.clone(), job))),
+            task => drop(spawn_local(run(runtime.clone(), task))),
         }
     }
 }
 
-async fn run(runtime: Rc<Runtime>, job: Job) {
+async fn run(runtime: Rc<Runtime>, task: LuaTask) {
     let Surface::Host(port) = &runtime.surface else { return };
-    match job {
-        Job::Frame { method, id, params } => {
+    match task {
+        LuaTask::Frame { method, id, params } => {
             port.link.reply(id, calls::answer(&runtime, &method, id, params).await)
         }
-        Job::Event(name, event) => runtime.announce(&runtime.loaded_plugins(), name, &event).await,
-        Job::Request(request, mut reply) => tokio::select! {
+        LuaTask::Event(name, event) => runtime.announce(&runtime.loaded_plugins(), name, &event).await,
+        LuaTask::Request(request, mut reply) => tokio::select! {
             answer = runtime.handle_request(&request) => drop(reply.send(answer)),
             () = reply.closed() => {}
         },
-        Job::Launch(id, plan, reply) => {
+        LuaTask::Launch(id, plan, reply) => {
             let amended = async || runtime.amend(plan.checked(&runtime.directory.paths)?).await;
             let _ = reply.send(wake::start_once(&runtime.directory, &id, &runtime, amended).await);
         }
-        Job::Shutdown(event, done) => {
+        LuaTask::Shutdown(event, done) => {
             runtime.announce(&runtime.loaded_plugins(), "session_shutdown", &event).await;
             let _ = done.send(());
         }

@@ -41,7 +41,7 @@ pub struct Port {
     /// What the bridge was last told, by method.
     told: RefCell<HashMap<&'static str, Value>>,
     /// How many calls on the session itself are under way.
-    errands: watch::Sender<usize>,
+    open_actions: watch::Sender<usize>,
 }
 
 impl Port {
@@ -51,27 +51,28 @@ impl Port {
         session: watch::Receiver<Session>,
         offer: watch::Sender<Offer>,
     ) -> Self {
-        Self { link, steered, session, offer, told: RefCell::default(), errands: watch::Sender::new(0) }
+        Self { link, steered, session, offer, told: RefCell::default(), open_actions: watch::Sender::new(0) }
     }
 
     /// Reads or changes the session itself.
-    pub async fn errand<T: DeserializeOwned>(&self, errand: Value) -> Result<T> {
+    pub async fn act_on_session<T: DeserializeOwned>(&self, request: Value) -> Result<T> {
         struct Underway<'a>(&'a watch::Sender<usize>);
         impl Drop for Underway<'_> {
             fn drop(&mut self) {
                 self.0.send_modify(|count| *count -= 1);
             }
         }
-        self.errands.send_modify(|count| *count += 1);
-        let _underway = Underway(&self.errands);
-        self.link.call("session", errand).await
+        self.open_actions.send_modify(|count| *count += 1);
+        let _underway = Underway(&self.open_actions);
+        self.link.call("session", request).await
     }
 
     /// Lets the `session_start` handlers that have just been started choose tools and model before the first prompt.
     pub async fn set_up(&self) {
         tokio::task::yield_now().await;
         let _ =
-            tokio::time::timeout(SET_UP_TIME, self.errands.subscribe().wait_for(|count| *count == 0)).await;
+            tokio::time::timeout(SET_UP_TIME, self.open_actions.subscribe().wait_for(|count| *count == 0))
+                .await;
     }
 
     pub fn tell(&self, method: &'static str, params: Value) {

@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::port::{Offer, Port};
 use crate::client::launch::Plugins;
+use crate::harness::pi::bridge::frames::{Declarations, SlashDeclaration, ToolDeclaration};
 use crate::harness::pi::hooks::{Hook, NEWS};
 use crate::lua::runtime::{Runtime, Surface};
 
@@ -67,30 +68,28 @@ impl Runtime {
     fn declarations(self: &Rc<Self>, listened: &[String], guards: &[(String, String)]) -> Value {
         let (commands, tier) = (self.commands(), self.tier().unwrap_or_default());
         let specs = || commands.values().map(|entry| &entry.command.spec);
-        let tools = specs().filter(|spec| self.is_tool(spec)).map(|spec| {
-            json!({
-                "name": spec.name,
-                "description": spec.description.for_tier(tier),
-                "parameters": spec.schema(tier),
-                "writes": spec.writes,
-                "replaces": spec.replaces,
-            })
+        let tools = specs().filter(|spec| self.is_tool(spec)).map(|spec| ToolDeclaration {
+            name: spec.name.clone(),
+            description: spec.description.for_tier(tier).to_string(),
+            parameters: spec.schema(tier),
+            writes: spec.writes,
+            replaces: spec.replaces,
         });
         let slashes = specs().filter_map(|spec| {
-            let head = format!("{} {}", spec.name, spec.slash.first_args()?);
-            Some(json!({ "name": spec.name, "description": spec.summary(), "head": head.trim_end() }))
+            let head = format!("{} {}", spec.name, spec.slash.first_args()?).trim_end().into();
+            Some(SlashDeclaration { name: spec.name.clone(), description: spec.summary().to_string(), head })
         });
         let from_pi =
             listened.iter().filter(|name| Hook::named(name).is_some() || NEWS.contains(&name.as_str()));
-        let of_tool_calls = guards.iter().filter(|(_, event)| event == "tool_call").map(|(plugin, _)| plugin);
-        json!({
-            "tools": tools.collect::<Value>(),
-            "commands": slashes.collect::<Value>(),
-            "events": from_pi.collect::<Vec<_>>(),
-            "guards": of_tool_calls.collect::<BTreeSet<_>>(),
-            "guarded": guards.iter().map(|(_, event)| event).collect::<BTreeSet<_>>(),
-            "keys": self.keymaps().into_keys().collect::<Value>(),
-            "tier": tier,
+        let of_tool_calls = guards.iter().filter(|(_, event)| event == "tool_call");
+        json!(Declarations {
+            tools: tools.collect(),
+            commands: slashes.collect(),
+            events: from_pi.cloned().collect(),
+            guards: of_tool_calls.map(|(plugin, _)| plugin.clone()).collect(),
+            guarded: guards.iter().map(|(_, event)| event.clone()).collect(),
+            keys: self.keymaps().into_keys().collect(),
+            tier: Some(tier),
         })
     }
 }

@@ -9,7 +9,7 @@ use super::Shell;
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::base::tier::Tier;
-use crate::client::mail::sender::Stranger;
+use crate::client::mail::sender::UnhostedAgent;
 use crate::lua::scope::{Scope, Via};
 use crate::plugin::command::{Args, Spec};
 
@@ -46,7 +46,7 @@ impl Shell {
         hops: u32,
         finish: impl FnOnce(Result<String>, bool),
     ) -> Result<()> {
-        let stranger = self.runtime.stranger.get_or_init(|| Stranger::after(hops));
+        let unhosted_agent = self.runtime.unhosted_agent.get_or_init(|| UnhostedAgent::after(hops));
         let running = async {
             let entry =
                 self.runtime.command(name).ok().filter(|entry| self.runtime.is_tool(&entry.command.spec));
@@ -56,7 +56,7 @@ impl Shell {
             entry.render(&scope, entry.run(&scope, entry.validate(args)?, Via::Tool).await?).await
         };
         self.block_on(async {
-            finish(running.await, stranger.has_sent.get());
+            finish(running.await, unhosted_agent.has_sent.get());
             Ok(())
         })
     }

@@ -39,23 +39,23 @@ local function plain(line)
   return table.concat(texts)
 end
 
----@type table<string, fun(errand: table): any>
-local errands = {
+---@type table<string, fun(request: table): any>
+local actions = {
   tools = function()
     return { seen.tools, BUILT_IN_TOOLS }
   end,
-  set_tools = function(errand)
-    seen.tools = errand.names
+  set_tools = function(request)
+    seen.tools = request.names
   end,
-  set_name = function(errand)
-    native.change_session({ name = errand.name })
+  set_name = function(request)
+    native.change_session({ name = request.name })
   end,
-  set_model = function(errand)
-    native.change_session({ model = errand.model })
+  set_model = function(request)
+    native.change_session({ model = request.model })
   end,
-  set_thinking = function(errand)
-    native.change_session({ thinking = errand.level })
-    return errand.level
+  set_thinking = function(request)
+    native.change_session({ thinking = request.level })
+    return request.level
   end,
   alert = function()
     return true
@@ -63,19 +63,19 @@ local errands = {
   editor_text = function()
     return seen.editor
   end,
-  set_editor_text = function(errand)
-    seen.editor = errand.text
+  set_editor_text = function(request)
+    seen.editor = request.text
   end,
-  get_state = function(errand)
-    return seen.state[errand.key]
+  get_state = function(request)
+    return seen.state[request.key]
   end,
-  set_state = function(errand)
-    seen.state[errand.key] = errand.value
+  set_state = function(request)
+    seen.state[request.key] = request.value
   end,
   -- In a session the move follows the end of the call, which for a test is the end of the test.
-  check_move = function(errand)
-    local move = { kind = errand.kind, entry = errand.entry }
-    for name, value in pairs(errand.options) do
+  check_move = function(request)
+    local move = { kind = request.kind, entry = request.entry }
+    for name, value in pairs(request.options) do
       move[name] = value
     end
     table.insert(seen.moves, move)
@@ -85,8 +85,8 @@ local errands = {
 ---@type table<string, fun(params: table): any>
 local methods = {}
 
-function methods.session(errand)
-  return errands[errand.action] and errands[errand.action](errand)
+function methods.session(request)
+  return actions[request.action] and actions[request.action](request)
 end
 
 function methods.notify(notice)

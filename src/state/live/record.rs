@@ -39,8 +39,6 @@ pub struct Pi {
     pub trusts: Option<bool>,
     /// How many messages have passed between sessions since a person last gave input.
     pub hops: u32,
-    /// Its bridge answers `get_parent`. One from before an upgrade does not, until it is reloaded.
-    pub describes_itself: bool,
     /// The process runs other sessions too, and outlives this one.
     pub is_shared: bool,
     /// It has agreed to a stop, and takes no more messages.

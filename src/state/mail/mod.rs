@@ -22,6 +22,7 @@ const SIGNATURE: &str = "\n\n<sender_info>";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct MessageId(pub String);
 
 impl MessageId {
@@ -48,6 +49,7 @@ impl fmt::Display for MessageId {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub enum Mode {
     Steer,
     FollowUp,

@@ -8,6 +8,7 @@ use super::{MessageId, Mode};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub enum Activity {
     Idle,
     Running,

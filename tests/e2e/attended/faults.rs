@@ -17,9 +17,9 @@ const LONGEST_DELAY_MS: u64 = 400;
 
 /// `prompt_in` gives the text of a transcript's row, if the row brought a message to the model.
 fn run(harness: &str, prompt_in: fn(&Value) -> Option<String>) {
-    let wishes = std::env::var("PIX_FAULTS").unwrap_or("1 12".into());
+    let setting = std::env::var("PIX_FAULTS").unwrap_or("1 12".into());
     let (seed, count) =
-        wishes.split_once(' ').map(|(seed, count)| (seed.parse().unwrap(), count.parse().unwrap())).unwrap();
+        setting.split_once(' ').map(|(seed, count)| (seed.parse().unwrap(), count.parse().unwrap())).unwrap();
     let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &[seed; 32]);
     let world = World::with_others(&[harness]);
     world.pix(&["spawn", "--harness", harness, "--name", "ada"]).ok();

@@ -51,7 +51,7 @@ impl World {
         let host = Running::open(self.command("pix").arg("host"));
         let hello = json!({ "id": 1, "method": "hello", "params": {
             "protocol": protocol, "bridge": { "folder": "/nowhere" }, "instance": host.child.id().to_string(), "pid": host.child.id(), "mode": "rpc",
-            "state": state, "mail": [], "start": {}, "handover": { "stuck": [], "guards": [] },
+            "state": state, "mail": [], "start": {}, "started": {}, "handover": { "stuck": [], "guards": [] },
         }});
         host.feed(hello.to_string());
         host

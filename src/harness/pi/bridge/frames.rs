@@ -1,5 +1,6 @@
-//! What the bridge and the host say to each other. The TypeScript half is `../extension/protocol.ts`.
+//! What the bridge and the host say to each other. `typescript.rs` generates the bridge's types from these.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -7,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::base::tier::{ModelFacts, Tier};
-use crate::harness::live::Seat;
-use crate::state::mail::MessageId;
+use crate::harness::live::AttendedSession;
 use crate::state::mail::queue::Activity;
+use crate::state::mail::{MessageId, Mode};
 use crate::state::session::{ContextUse, Dialog, Harness, SessionId, Tokens};
 use crate::state::start::Start;
 
@@ -19,10 +20,13 @@ pub const PROTOCOL: u64 = 1;
 /// A call (`id` and `method`), a notification (`method` alone) or a reply (`id` alone).
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
 pub struct Frame {
     pub id: Option<u64>,
     pub method: Option<String>,
+    #[cfg_attr(test, ts(optional, type = "unknown"))]
     pub params: Value,
+    #[cfg_attr(test, ts(optional, type = "unknown"))]
     pub result: Value,
     pub error: Option<String>,
     /// When the caller stops waiting, in Unix milliseconds. From then on, the call must not be carried out.
@@ -30,23 +34,31 @@ pub struct Frame {
 }
 
 #[derive(Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields = nullable))]
 pub struct Hello {
+    pub protocol: u64,
     /// None from an attendant.
+    #[expect(
+        dead_code,
+        reason = "it is read first, as the rest may be in a form that this pix does not know"
+    )]
     pub bridge: Option<Installed>,
     /// Only from an attendant.
-    pub seat: Option<Seat>,
+    #[serde(rename = "seat")]
+    #[cfg_attr(test, ts(skip))]
+    pub attended: Option<AttendedSession>,
     pub instance: String,
     pub pid: u32,
     pub mode: String,
     #[serde(default)]
     pub command: Vec<String>,
-    pub state: PiState,
+    pub state: LiveState,
     /// What happened to the messages that earlier hosts handed over.
     pub mail: Vec<MailReport>,
     /// Pi's `session_start` event.
+    #[cfg_attr(test, ts(type = "object"))]
     pub start: Value,
-    /// None from a bridge that is older than the host.
-    pub started: Option<Start>,
+    pub started: Start,
     /// The session whose extension runs this one as a subagent.
     pub owner: Option<SessionId>,
     /// The budget that pix started this Pi with, as JSON.
@@ -56,7 +68,7 @@ pub struct Hello {
 
 impl Hello {
     pub fn harness(&self) -> Harness {
-        self.seat.as_ref().map_or(Harness::Pi, |seat| seat.harness)
+        self.attended.as_ref().map_or(Harness::Pi, |attended| attended.harness)
     }
 
     /// Whether Pi runs in print or JSON mode, and so ends by itself.
@@ -67,6 +79,7 @@ impl Hello {
 
 /// What the plugins need from the bridge, which remembers it for a host that replaces an earlier one.
 #[derive(Clone, Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields = nullable))]
 pub struct Handover {
     pub stuck: Vec<Stuck>,
     /// The plugins with a `tool_call` handler.
@@ -78,6 +91,7 @@ pub struct Handover {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields = nullable))]
 pub struct Stuck {
     pub plugin: String,
     /// The plugin's file and a digest of its content.
@@ -86,13 +100,15 @@ pub struct Stuck {
 }
 
 #[derive(Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields = nullable))]
 pub struct Installed {
     pub folder: PathBuf,
     pub revision: Option<String>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct PiState {
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields = nullable))]
+pub struct LiveState {
     pub activity: Activity,
     /// The title of the dialog that is open.
     pub dialog: Option<String>,
@@ -105,17 +121,19 @@ pub struct PiState {
     pub failure: Option<String>,
     #[serde(default)]
     pub unseen: bool,
+    #[cfg_attr(test, ts(optional, type = "string"))]
     pub loaded_at: Option<Timestamp>,
     /// A steering message waits for the running tools to end.
     pub steered: bool,
     #[serde(default)]
     pub hops: u32,
     pub trusts: Option<bool>,
-    pub session: PiSession,
+    pub session: SessionFacts,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct PiSession {
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields = nullable))]
+pub struct SessionFacts {
     pub id: SessionId,
     pub name: Option<String>,
     pub cwd: PathBuf,
@@ -134,11 +152,14 @@ pub struct PiSession {
     pub cost: f64,
     /// The models that an estimated cost leaves out.
     #[serde(default)]
+    #[cfg_attr(test, ts(skip))]
     pub unpriced: Vec<String>,
     pub tokens: Tokens,
     #[serde(with = "jiff::fmt::serde::timestamp::millisecond::optional")]
+    #[cfg_attr(test, ts(type = "number"))]
     pub started_at: Option<Timestamp>,
     #[serde(with = "jiff::fmt::serde::timestamp::millisecond::optional")]
+    #[cfg_attr(test, ts(type = "number"))]
     pub updated_at: Option<Timestamp>,
 }
 
@@ -150,6 +171,7 @@ pub struct Neighbours {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields = nullable))]
 pub struct MailReport {
     pub ids: Vec<MessageId>,
     pub state: Progress,
@@ -160,14 +182,89 @@ pub struct MailReport {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub enum Progress {
+    /// Pi has yet to say.
     Offered,
+    /// Pi took it.
     Admitted,
+    /// Pi never had it, and may be offered it again.
     Returned,
     Delivered,
     Answered,
     Failed,
     Aborted,
+}
+
+/// The host's reply to `hello`.
+#[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields = nullable))]
+pub struct Welcome {
+    pub short_id: String,
+    /// The bridge must keep its reports for the next host.
+    pub is_mail_unstored: bool,
+    pub files: HostFiles,
+}
+
+/// What the bridge keeps an eye on, so that an idle host need not wake.
+#[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields = nullable))]
+pub struct HostFiles {
+    /// The host itself replaces this one all the time.
+    pub record: String,
+    pub lasting: Vec<String>,
+}
+
+/// A message for the session.
+#[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields = nullable))]
+pub struct Delivery {
+    pub id: MessageId,
+    pub text: String,
+    pub mode: Mode,
+    /// The activities in which the session may take it.
+    pub when: Vec<Activity>,
+    /// What the session's count of hops becomes. None leaves it.
+    pub hops: Option<u32>,
+}
+
+/// What the plugins add to Pi.
+#[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields = nullable))]
+pub struct Declarations {
+    pub tools: Vec<ToolDeclaration>,
+    pub commands: Vec<SlashDeclaration>,
+    /// The events of Pi that a plugin listens to.
+    pub events: Vec<String>,
+    /// The plugins that check tool calls, for the next host to know.
+    pub guards: BTreeSet<String>,
+    /// The events that must not go on without the host.
+    pub guarded: BTreeSet<String>,
+    pub keys: Vec<String>,
+    /// The model's tier. A restarted host keeps it, so that the tools' text and the prompt cache hold.
+    pub tier: Option<Tier>,
+}
+
+#[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields = nullable))]
+pub struct ToolDeclaration {
+    pub name: String,
+    pub description: String,
+    #[cfg_attr(test, ts(type = "Record<string, unknown>"))]
+    pub parameters: Value,
+    /// Only for a model that can write files itself.
+    pub writes: bool,
+    /// It takes the place of Pi's built-in tool of that name.
+    pub replaces: bool,
+}
+
+#[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields = nullable))]
+pub struct SlashDeclaration {
+    pub name: String,
+    pub description: String,
+    /// What the typed words follow: the name, and any fixed arguments.
+    pub head: String,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -4,3 +4,5 @@ pub mod frames;
 pub mod install;
 mod join;
 pub mod link;
+#[cfg(test)]
+mod typescript;

@@ -1,7 +1,7 @@
 // Ends a run as Escape would, also one that waits in a dialog, and keeps pix's steers out of the person's editor.
 
 import type { AgentSession, ExtensionContext, ExtensionUIContext } from "@earendil-works/pi-coding-agent";
-import type { Courier } from "./courier.ts";
+import type { Deliveries } from "./deliveries.ts";
 import { eitherSignal } from "./link.ts";
 
 /** Most runs end within this time. One that does not may be waiting in a dialog. */
@@ -10,14 +10,14 @@ const ESCAPE_KEY = "\x1b";
 
 export class Aborter {
   private readonly session: AgentSession | undefined;
-  private readonly courier: Courier;
+  private readonly deliveries: Deliveries;
   /** For each dialog that opened during a run, and is still open. */
   private readonly dialogs = new Set<AbortController>();
   private dialogCheck: NodeJS.Timeout | undefined;
 
-  constructor(session: AgentSession | undefined, courier: Courier) {
+  constructor(session: AgentSession | undefined, deliveries: Deliveries) {
     this.session = session;
-    this.courier = courier;
+    this.deliveries = deliveries;
   }
 
   /** From an abort until its run has ended. */
@@ -36,7 +36,7 @@ export class Aborter {
     const { clearQueue } = session;
     session.clearQueue = () => {
       const { steering, followUp } = clearQueue.call(session);
-      const isOthers = (text: string) => !this.courier.recall(text);
+      const isOthers = (text: string) => !this.deliveries.recall(text);
       return { steering: steering.filter(isOthers), followUp: followUp.filter(isOthers) };
     };
     try {
@@ -108,6 +108,6 @@ export class Aborter {
 
   /** Pi is streaming already while extensions prepare a run. */
   private hasRun(): boolean {
-    return this.courier.inRun || this.session?.isStreaming === true;
+    return this.deliveries.inRun || this.session?.isStreaming === true;
   }
 }

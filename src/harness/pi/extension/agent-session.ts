@@ -1,5 +1,5 @@
 // Reaches past Pi's extension API, for the AgentSession behind a context.
-// Only it tells whether a prompt was taken, swallowed or refused; without it the courier must guess.
+// Only it tells whether a prompt was taken, swallowed or refused, so messages need it.
 
 import { AgentSession, AgentSessionRuntime, type ExtensionContext } from "@earendil-works/pi-coding-agent";
 

@@ -10,11 +10,12 @@ import type { Aborter } from "./aborter.ts";
 import { compact, rewind } from "./actions.ts";
 import { type Dialog, Dialogs } from "./dialogs.ts";
 import { Events } from "./events.ts";
+import type { Declarations, ToolDeclaration } from "./frames.ts";
 import { Keys } from "./keys.ts";
 import type { HostLink } from "./link.ts";
-import type { Declarations, Level, ToolDeclaration } from "./protocol.ts";
+import type { Level } from "./protocol.ts";
 import { Screen } from "./screen.ts";
-import { type Errand, runErrand } from "./session-errands.ts";
+import { runSessionAction, type SessionAction } from "./session-actions.ts";
 import { Slashes } from "./slashes.ts";
 import { Tools } from "./tools.ts";
 import { lastAnswer, sinceLastPrompt } from "./transcript.ts";
@@ -100,7 +101,7 @@ export class Attachment {
       case "dialog":
         return this.dialogs.ask(params as Dialog, signal);
       case "session":
-        return runErrand(params as Errand, {
+        return runSessionAction(params as SessionAction, {
           pi,
           ctx,
           inCommandContext: (work) => this.slashes.inCommandContext(work),

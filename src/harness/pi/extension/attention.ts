@@ -1,6 +1,7 @@
 // What a session is doing, and whether a person knows how its last run ended.
 
 import type { AgentSessionEvent, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { LiveState } from "./frames.ts";
 import { isHeadless } from "./headless.ts";
 import type { HostLink } from "./link.ts";
 
@@ -33,7 +34,7 @@ export class Attention {
     process.stdin.off("data", this.hear);
   }
 
-  describe(): object {
+  describe(): Pick<LiveState, "tool" | "failure" | "unseen"> {
     const tool = [...new Set(this.tools.values())].join(", ") || undefined;
     return { tool, failure: this.failure, unseen: this.unseen };
   }

@@ -22,32 +22,28 @@ import { markFollowUps, type RunEvent } from "./answers.ts";
 import { Attachment } from "./attachment.ts";
 import { Brake } from "./brake.ts";
 import { Capture } from "./capture.ts";
-import { Courier } from "./courier.ts";
+import { Deliveries } from "./deliveries.ts";
 import { guardQueue } from "./display.ts";
+import type { Hello, MailReport, Protocol, Tier, Welcome } from "./frames.ts";
 import { isHeadless, runFirstPrompts, watchForKill } from "./headless.ts";
 import { HostCalls } from "./host-calls.ts";
-import { checkHostFiles, type HostFiles } from "./host-files.ts";
+import { checkHostFiles } from "./host-files.ts";
 import { FOLDER, piCommand } from "./installed.ts";
 import { LateParts } from "./late-parts.ts";
 import { lineage } from "./lineage.ts";
 import { HostLink, within } from "./link.ts";
 import { connectNeighbours, disconnectNeighbours } from "./neighbours.ts";
-import { type Level, type MailReport, PROTOCOL } from "./protocol.ts";
+import type { Level } from "./protocol.ts";
 import { describeModel, describeStart } from "./start.ts";
 import { Status } from "./status.ts";
 import { setTitlePrefix } from "./terminal.ts";
 import { lastAnswer } from "./transcript.ts";
 
+const PROTOCOL: Protocol = 1;
 const HELLO_WAIT_MS = 2_000;
 /** How long to wait for the end of a reload, where that cannot be observed. */
 const BLIND_RELOAD_WAIT_MS = 60_000;
 const RUN_EVENTS = ["agent_start", "message_start", "message_end", "agent_settled"] as const;
-
-interface Welcome {
-  short_id: string;
-  is_mail_unstored?: boolean;
-  files?: HostFiles;
-}
 
 export class Bridge {
   readonly link: HostLink;
@@ -61,7 +57,7 @@ export class Bridge {
   private readonly instance = crypto.randomUUID();
   private readonly terms = lineage.terms;
   private readonly session: AgentSession | undefined;
-  private readonly courier: Courier;
+  private readonly deliveries: Deliveries;
   private readonly aborter: Aborter;
   private readonly capture: Capture | undefined;
   private readonly brake: Brake;
@@ -84,8 +80,8 @@ export class Bridge {
     // They are the budget of the process's first session, so later sessions must not get them.
     lineage.terms = undefined;
     const session = findAgentSession(ctx);
-    const courier = new Courier(session, ctx, (report) => this.report(report));
-    const aborter = new Aborter(session, courier);
+    const deliveries = new Deliveries(session, ctx, (report) => this.report(report));
+    const aborter = new Aborter(session, deliveries);
     const capture = session && new Capture(session);
     const link = new HostLink(
       {
@@ -99,7 +95,7 @@ export class Bridge {
     const status = new Status(ctx, {
       link,
       session,
-      courier,
+      deliveries,
       aborter,
       hasJob,
       isTypedRun: () => this.brake.isTypedRun,
@@ -124,7 +120,7 @@ export class Bridge {
       link,
       session,
       status,
-      courier,
+      deliveries,
       aborter,
       brake: this.brake,
       late: this.late,
@@ -133,7 +129,7 @@ export class Bridge {
       report: (report) => this.report(report),
       show: () => this.show(),
     });
-    [this.session, this.courier, this.aborter] = [session, courier, aborter];
+    [this.session, this.deliveries, this.aborter] = [session, deliveries, aborter];
     [this.capture, this.link] = [capture, link];
     [this.status, this.revision, this.abandoned] = [status, revision, abandoned];
     // When a person quits, Pi gives the terminal back first. On a signal it does so last.
@@ -147,7 +143,7 @@ export class Bridge {
     markFollowUps(session);
     onDispose(session, abandoned);
     onLeaving(session, () => {
-      courier.ending ??= "leave";
+      deliveries.ending ??= "leave";
     });
     onReloadEnd(session, () => this.attachment ?? abandoned());
     // Unlike extension hooks, these come after every extension's edits and also during a reload.
@@ -166,7 +162,7 @@ export class Bridge {
       link: this.link,
       session: this.session,
       runRefused: () => {
-        if (!this.session?.isStreaming) this.courier.settleUndelivered();
+        if (!this.session?.isStreaming) this.deliveries.settleUndelivered();
         this.status.publish();
       },
     });
@@ -216,7 +212,7 @@ export class Bridge {
     this.stopFileCheck?.();
     if (this.isMain) disconnectNeighbours(why.reason === "upgrade");
     const cause =
-      this.wasKilled() && why.reason === "quit" && this.courier.ending !== "stop" ? "signal" : undefined;
+      this.wasKilled() && why.reason === "quit" && this.deliveries.ending !== "stop" ? "signal" : undefined;
     // After a hang-up there is no terminal to write to.
     if (this.isMain && isatty(1)) setTitlePrefix("");
     const closing = this.link.close({ type: "session_shutdown", ...why, cause });
@@ -238,7 +234,7 @@ export class Bridge {
     this.brake.listen(pi);
     const heardInput = (isTyped: boolean) => {
       this.calls.isUsed ||= isTyped;
-      this.courier.hops = (!isTyped && this.late.sharing?.job?.order.hops) || 0;
+      this.deliveries.hops = (!isTyped && this.late.sharing?.job?.order.hops) || 0;
       this.status.publish();
     };
     pi.on("input", ({ source }) =>
@@ -248,7 +244,7 @@ export class Bridge {
     pi.on("model_select", async ({ model }) => {
       // If the host is down, the next one works it out.
       this.calls.declarations.tier = undefined;
-      const told = this.link.call<string>("model", describeModel(model)).then((tier) => {
+      const told = this.link.call<Tier>("model", describeModel(model)).then((tier) => {
         this.calls.declarations.tier = tier;
       });
       await within(HELLO_WAIT_MS, told);
@@ -297,11 +293,11 @@ export class Bridge {
           tier,
           model: describeModel(attachment.ctx.model),
         },
-        mail: [...this.courier.unfinished(), ...reports],
-      });
+        mail: [...this.deliveries.unfinished(), ...reports],
+      } satisfies Hello);
       if (!welcome.is_mail_unstored) for (const report of reports) this.unconfirmed.delete(report);
       this.stopFileCheck?.();
-      this.stopFileCheck = welcome.files && checkHostFiles(welcome.files, () => this.link.notify("mend"));
+      this.stopFileCheck = checkHostFiles(welcome.files, () => this.link.notify("mend"));
       if (this.isMain) connectNeighbours(this.link);
       this.label = `pix ${welcome.short_id}`;
       this.show();
@@ -328,9 +324,9 @@ export class Bridge {
       // The context went stale. Mail must still be accounted for.
     }
     this.status.observe(event as AgentSessionEvent);
-    this.courier.observe(event);
+    this.deliveries.observe(event);
     if (event.type === "message_start" && event.message.role === "user")
-      this.brake.promptBegins(this.courier.isWritingMail);
+      this.brake.promptBegins(this.deliveries.isWritingMail);
     if (event.type === "agent_start" || event.type === "agent_settled") this.status.publish();
     if (event.type === "agent_settled") this.brake.runEnded();
   }

@@ -4,12 +4,12 @@ import type { AgentSession, ExtensionContext } from "@earendil-works/pi-coding-a
 import type { Aborter } from "./aborter.ts";
 import type { Attachment } from "./attachment.ts";
 import { type Brake, OUT_OF_BUDGET } from "./brake.ts";
-import type { Courier } from "./courier.ts";
+import type { Deliveries } from "./deliveries.ts";
+import type { Declarations, Delivery, MailReport, Stuck } from "./frames.ts";
 import type { LateParts } from "./late-parts.ts";
 import type { HostLink } from "./link.ts";
 import { answerForNeighbour } from "./neighbours.ts";
 import type { DialogAnswer } from "./open-dialogs.ts";
-import type { Declarations, Delivery, MailReport } from "./protocol.ts";
 import type { Shown } from "./screen.ts";
 import { describeParent } from "./start.ts";
 import type { Status } from "./status.ts";
@@ -18,7 +18,7 @@ interface BridgeParts {
   link: HostLink;
   session: AgentSession | undefined;
   status: Status;
-  courier: Courier;
+  deliveries: Deliveries;
   aborter: Aborter;
   brake: Brake;
   late: LateParts;
@@ -36,7 +36,7 @@ export class HostCalls {
   /** A person has given this session input, so a stop that is only for unused sessions spares it. */
   isUsed = false;
   /** The plugins that made earlier hosts hang. */
-  readonly stuckPlugins: unknown[] = [];
+  readonly stuckPlugins: Stuck[] = [];
   private readonly parts: BridgeParts;
 
   constructor(parts: BridgeParts) {
@@ -44,9 +44,7 @@ export class HostCalls {
   }
 
   private deliver(delivery: Delivery): Promise<void> | undefined {
-    const now = this.parts.attachment();
-    if (now && delivery.when.includes(this.parts.status.activity()))
-      return this.parts.courier.deliver(delivery, now.pi, now.ctx);
+    if (delivery.when.includes(this.parts.status.activity())) return this.parts.deliveries.deliver(delivery);
     this.parts.status.publish();
     this.parts.report({ ids: [delivery.id], state: "returned" });
     return undefined;
@@ -63,9 +61,12 @@ export class HostCalls {
 
   private stop(ctx: ExtensionContext, ifUnused: boolean): "stopping" | "busy" | "used" {
     if (ifUnused && (this.isUsed || (ctx.mode === "tui" && ctx.ui.getEditorText() !== ""))) return "used";
-    if (ifUnused && (this.parts.status.activity() !== "idle" || this.parts.courier.unfinished().length > 0))
+    if (
+      ifUnused &&
+      (this.parts.status.activity() !== "idle" || this.parts.deliveries.unfinished().length > 0)
+    )
       return "busy";
-    this.parts.courier.ending = "stop";
+    this.parts.deliveries.ending = "stop";
     // After the reply has gone out.
     setImmediate(() => this.parts.attachment()?.quit(this.parts.aborter));
     return "stopping";
@@ -110,12 +111,12 @@ export class HostCalls {
         return this.reload(await this.parts.attached());
       case "declare":
         this.declarations = params as Declarations;
-        return this.parts.attachment()?.declare(this.declarations, this.parts.courier.inRun);
+        return this.parts.attachment()?.declare(this.declarations, this.parts.deliveries.inRun);
       case "screen":
         this.shown = params as Shown;
         return this.parts.show();
       case "restarting": {
-        const { reason, stuck } = params as { reason: string; stuck: unknown };
+        const { reason, stuck } = params as { reason: string; stuck: Stuck | null };
         if (stuck) this.stuckPlugins.push(stuck);
         return this.parts.link.expectEnd(reason);
       }

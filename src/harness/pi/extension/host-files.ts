@@ -3,14 +3,9 @@
 // Watching their folders would wake every session at each write of any other, so this looks once a second.
 
 import { stat } from "node:fs/promises";
+import type { HostFiles } from "./frames.ts";
 
 const FILE_CHECK_MS = 1_000;
-
-export interface HostFiles {
-  /** The host itself replaces this one all the time. */
-  record: string;
-  lasting: string[];
-}
 
 /** Returns a function that stops it. */
 export function checkHostFiles({ record, lasting }: HostFiles, changed: () => void): () => void {

@@ -3,8 +3,9 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { existsSync } from "node:fs";
 import type { Socket } from "node:net";
+import type { Frame } from "./frames.ts";
 import { findBinary } from "./installed.ts";
-import { type Frame, messageOf } from "./protocol.ts";
+import { messageOf } from "./protocol.ts";
 
 const FIRST_RESTART_MS = 50;
 const SLOWEST_RESTART_MS = 30_000;

@@ -47,7 +47,7 @@ export function probe(pi: ExtensionAPI): void {
     // The input hook above swallows the prompt, so no model is called.
     await session?.prompt(PROBE_TEXT, { source: "extension", preflightResult }).catch(() => {});
     const works: Record<string, boolean> = {
-      "exact receipts for messages": hasHeardInput && disposition === "handled",
+      "delivering messages": hasHeardInput && disposition === "handled",
       "`pix rpc` and `pix prompt`": hasMethods(
         session,
         "waitForIdle",

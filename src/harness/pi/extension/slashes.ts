@@ -6,8 +6,9 @@ import type {
   ExtensionContext,
 } from "@earendil-works/pi-coding-agent";
 import { type AutocompleteItem, type AutocompleteProvider, matchesKey } from "@earendil-works/pi-tui";
+import type { SlashDeclaration } from "./frames.ts";
 import type { HostLink } from "./link.ts";
-import { type CommandResult, type Level, messageOf, type SlashDeclaration } from "./protocol.ts";
+import { type CommandResult, type Level, messageOf } from "./protocol.ts";
 
 // Pi handles these itself, and its API does not list them.
 const PI_COMMANDS =
@@ -15,7 +16,7 @@ const PI_COMMANDS =
 const PIX_DESCRIPTION = "Run a pix command: /pix COMMAND [ARGS]";
 const COMPLETION_WAIT_MS = 500;
 const SLOW_MS = 300;
-const ERRAND_WAIT_MS = 5_000;
+const COMMAND_WAIT_MS = 5_000;
 
 type Say = (text: string, level: Level) => void;
 
@@ -33,7 +34,7 @@ export class Slashes {
   /** Descriptions by name. Pi cannot forget a command, so one that is withdrawn stays here as undefined. */
   private readonly declared = new Map<string, string | undefined>();
   private readonly heads = new Map<string, string>();
-  private readonly errands = new Map<string, (ctx: ExtensionCommandContext) => Promise<void>>();
+  private readonly awaitingContext = new Map<string, (ctx: ExtensionCommandContext) => Promise<void>>();
   private hasDialog = false;
 
   constructor(pi: ExtensionAPI, ctx: ExtensionContext, link: HostLink, say: Say) {
@@ -43,7 +44,7 @@ export class Slashes {
     this.say = say;
     pi.registerCommand("pix", {
       description: PIX_DESCRIPTION,
-      handler: (line, commandCtx) => this.errands.get(line)?.(commandCtx) ?? this.run(line),
+      handler: (line, commandCtx) => this.awaitingContext.get(line)?.(commandCtx) ?? this.run(line),
       getArgumentCompletions: (typed) => this.complete("", typed),
     });
     for (const event of ["ui_prompt_start", "ui_prompt_end"] as const) {
@@ -88,15 +89,15 @@ export class Slashes {
       .getCommands()
       .find(({ name, description }) => /^pix(:\d+)?$/.test(name) && description === PIX_DESCRIPTION);
     if (!ours) return Promise.reject(new Error("Pi has not registered /pix"));
-    const key = `--errand ${crypto.randomUUID()}`;
+    const key = `--context ${crypto.randomUUID()}`;
     return new Promise<T>((resolve, reject) => {
-      const timer = setTimeout(reject, ERRAND_WAIT_MS, new Error("Pi did not run /pix"));
-      this.errands.set(key, (ctx) => {
+      const timer = setTimeout(reject, COMMAND_WAIT_MS, new Error("Pi did not run /pix"));
+      this.awaitingContext.set(key, (ctx) => {
         clearTimeout(timer);
         return work(ctx).then(resolve, reject);
       });
       this.pi.sendUserMessage(`/${ours.name} ${key}`, { expandPromptTemplates: true });
-    }).finally(() => this.errands.delete(key));
+    }).finally(() => this.awaitingContext.delete(key));
   }
 
   /** A shortcut runs like a command. */

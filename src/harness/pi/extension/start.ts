@@ -9,20 +9,13 @@ import {
   type ExtensionContext,
   parseArgs,
 } from "@earendil-works/pi-coding-agent";
+import type { ModelFacts, Start } from "./frames.ts";
 
 /** Pi offers these unless it is told otherwise. Its other built-in tools are off until someone asks for them. */
 const DEFAULT_TOOLS = ["read", "bash", "edit", "write"];
 const TAKES_PATH = /^(-e|--extension|--skill|--prompt-template|--theme|--(append-)?system-prompt)$/;
 /** The session-control extension's flags that send one message at the start. */
 const SENDS_MESSAGE = /^(control-session$|send-session-)/;
-
-/** What pix stores, to wake or restore the session. The Rust half is ../../../state/start.rs. */
-interface Start {
-  /** Those that choose Pi's tools, extensions, prompts and skills. */
-  flags: string[];
-  /** The names of extensions' flags that had a value, which may be a secret. */
-  withheld: string[];
-}
 
 /** Where Pi is part of another program, the command line is that program's. */
 function ownArgs(): Args {
@@ -43,9 +36,9 @@ export function describeStart(): Start {
   return { flags: [...withFullPaths, ...named(true)], withheld: named(false) };
 }
 
-/** What decides its tier. The Rust half is ../../../base/tier.rs. */
-export function describeModel(model: ExtensionContext["model"]): object {
-  if (!model) return {};
+/** What decides its tier. */
+export function describeModel(model: ExtensionContext["model"]): ModelFacts {
+  if (!model) return { name: "" };
   const { provider, id, contextWindow, cost } = model;
   return {
     name: `${provider}/${id}`,

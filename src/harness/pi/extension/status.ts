@@ -9,10 +9,10 @@ import type {
 import type { Aborter } from "./aborter.ts";
 import type { Attachment } from "./attachment.ts";
 import { Attention } from "./attention.ts";
-import type { Courier } from "./courier.ts";
+import type { Deliveries } from "./deliveries.ts";
+import type { Activity, LiveState } from "./frames.ts";
 import type { HostLink } from "./link.ts";
 import { OpenDialogs } from "./open-dialogs.ts";
-import type { Activity } from "./protocol.ts";
 import { describeSession } from "./transcript.ts";
 
 const BUSY_CHECK_MS = 20;
@@ -30,7 +30,7 @@ const QUIET_CHANGES = [
 interface StatusSources {
   link: HostLink;
   session: AgentSession | undefined;
-  courier: Courier;
+  deliveries: Deliveries;
   aborter: Aborter;
   /** None during a reload. */
   attachment(): Attachment | undefined;
@@ -63,12 +63,12 @@ export class Status {
     };
     pi.on("ui_prompt_start", ({ title, kind }) => {
       showDialog(title ?? kind);
-      this.sources.courier.dialogOpened();
+      this.sources.deliveries.dialogOpened();
     });
     pi.on("ui_prompt_end", () => showDialog(undefined));
   }
 
-  /** Call it before the courier sees the event, because the courier's reports send the state along. */
+  /** Call it before `deliveries` sees the event, because its reports send the state along. */
   observe(event: AgentSessionEvent): void {
     this.attention.observe(event);
     if (event.type === "agent_settled") this.aborting = false;
@@ -76,7 +76,7 @@ export class Status {
 
   /** Holds mail back, because Pi drops a steering message that arrives while its run is being aborted. */
   runIsAborting(): void {
-    this.aborting = this.sources.courier.inRun;
+    this.aborting = this.sources.deliveries.inRun;
   }
 
   /** Whether Pi may be given messages: not while it starts, reloads or ends. */
@@ -91,19 +91,19 @@ export class Status {
   }
 
   activity(): Activity {
-    const { courier, aborter, session } = this.sources;
+    const { deliveries, aborter, session } = this.sources;
     const ctx = this.sources.attachment()?.ctx;
-    if (!ctx || !this.ready || this.aborting || aborter.isUnderway || courier.ending) return "busy";
+    if (!ctx || !this.ready || this.aborting || aborter.isUnderway || deliveries.ending) return "busy";
     // An extension asks while it prepares the run, which `--mode now` must be able to end.
     if (this.dialog !== undefined && session?.isStreaming) return "running";
     // Pi's idle flag and the run's events disagree while Pi compacts, and for a moment as a run starts or ends.
-    if (ctx.isIdle() === courier.inRun) return "busy";
-    if (courier.inRun) return "running";
+    if (ctx.isIdle() === deliveries.inRun) return "busy";
+    if (deliveries.inRun) return "running";
     return this.sources.hasJob() ? "busy" : "idle";
   }
 
   /** For a host that has just started. */
-  introduce(attachment: Attachment): object {
+  introduce(attachment: Attachment): LiveState {
     const state = this.state(attachment);
     this.lastState = JSON.stringify(state);
     return state;
@@ -125,8 +125,8 @@ export class Status {
     }
   }
 
-  private state({ ctx, loadedAt, trusts }: Attachment): { activity: Activity } & Record<string, unknown> {
-    const { session, courier } = this.sources;
+  private state({ ctx, loadedAt, trusts }: Attachment): LiveState {
+    const { session, deliveries } = this.sources;
     return {
       activity: this.activity(),
       dialog: this.dialog,
@@ -134,7 +134,7 @@ export class Status {
       is_typed: this.sources.isTypedRun(),
       ...this.attention.describe(),
       loaded_at: loadedAt,
-      hops: courier.hops,
+      hops: deliveries.hops,
       trusts,
       steered: session ? session.getSteeringMessages().length > 0 : ctx.hasPendingMessages(),
       session: describeSession(ctx),

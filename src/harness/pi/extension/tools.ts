@@ -1,8 +1,9 @@
 // Offers the plugins' commands to the model.
 
 import type { AgentSession, ExtensionAPI, ToolDefinition } from "@earendil-works/pi-coding-agent";
+import type { ToolDeclaration } from "./frames.ts";
 import type { HostLink } from "./link.ts";
-import type { CommandResult, ToolDeclaration } from "./protocol.ts";
+import type { CommandResult } from "./protocol.ts";
 import { renderers } from "./render.ts";
 
 /** Made anew at each `/reload`, which replaces Pi's `pi` object. */

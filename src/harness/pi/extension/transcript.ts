@@ -2,6 +2,7 @@
 
 import type { Usage } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
+import type { ContextUse, SessionFacts, Tokens } from "./frames.ts";
 
 interface TextMessage {
   role: "user" | "assistant";
@@ -41,9 +42,7 @@ export function sinceLastPrompt(ctx: ExtensionContext): TextMessage[] {
   return start < 0 ? [] : branch.slice(start).flatMap((entry) => asText(entry) ?? []);
 }
 
-export function tokensOf(
-  usage: Partial<Usage> | undefined,
-): Record<"input" | "output" | "cache_read" | "cache_write", number> {
+export function tokensOf(usage: Partial<Usage> | undefined): Tokens {
   const { input = 0, output = 0, cacheRead = 0, cacheWrite = 0 } = usage ?? {};
   return { input, output, cache_read: cacheRead, cache_write: cacheWrite };
 }
@@ -64,7 +63,7 @@ export function noteDelegator(pi: ExtensionAPI, ctx: ExtensionContext): void {
   if (parent) pi.appendEntry(DELEGATE_ENTRY, { session: ctx.sessionManager.getSessionId(), parent });
 }
 
-function contextUse(ctx: ExtensionContext): object | undefined {
+function contextUse(ctx: ExtensionContext): ContextUse | undefined {
   const { tokens, contextWindow, percent } = ctx.getContextUsage() ?? {};
   if (!contextWindow) return undefined;
   return {
@@ -75,7 +74,7 @@ function contextUse(ctx: ExtensionContext): object | undefined {
 }
 
 /** The fields of a pix session that come from Pi. */
-export function describeSession(ctx: ExtensionContext): Record<string, unknown> {
+export function describeSession(ctx: ExtensionContext): SessionFacts {
   const manager = ctx.sessionManager;
   const entries = manager.getEntries();
   const tokens = tokensOf(undefined);

@@ -25,7 +25,7 @@ use crate::state::session::{Harness, SessionId};
 /// Kept small, because each listing of sessions reads every session's record.
 const LISTED_MESSAGES: usize = 20;
 
-pub struct Post {
+pub struct SessionMail {
     paths: Paths,
     session: SessionId,
     harness: Harness,
@@ -46,7 +46,7 @@ pub struct Post {
 }
 
 /// What to ask of Pi.
-pub enum Order {
+pub enum NextStep {
     AbortRun,
     Deliver { message: Box<Message>, text: String, when: &'static [Activity] },
 }
@@ -77,7 +77,7 @@ impl News {
     }
 }
 
-impl Post {
+impl SessionMail {
     pub fn new(paths: &Paths, hello: &Hello, meter: Meter) -> Self {
         let is_one_shot = hello.is_one_shot();
         let traits = harness::program_of(hello.harness()).map(|program| program.traits()).unwrap_or_default();
@@ -170,24 +170,24 @@ impl Post {
         self.meter.settle(&Ledger(&self.storage.mail()?.db))
     }
 
-    pub fn next(&mut self, activity: Activity) -> Result<Option<Order>> {
+    pub fn next(&mut self, activity: Activity) -> Result<Option<NextStep>> {
         // Another session may have used up a budget that they share.
         self.check_budget()?;
         if meter::refusal(&self.meter.standing).is_some() {
             return Ok(None);
         }
         while let Some(step) = self.queue.next(activity) {
-            let Step::Hand(id, when) = step else { return Ok(Some(Order::AbortRun)) };
+            let Step::Hand(id, when) = step else { return Ok(Some(NextStep::AbortRun)) };
             match self.accept(&id, when).inspect_err(|_| self.queue.returned(&id))? {
                 None => self.queue.remove(&id),
-                order => return Ok(order),
+                step => return Ok(step),
             }
         }
         Ok(None)
     }
 
     /// None if it was cancelled or has expired.
-    fn accept(&mut self, id: &MessageId, when: &'static [Activity]) -> Result<Option<Order>> {
+    fn accept(&mut self, id: &MessageId, when: &'static [Activity]) -> Result<Option<NextStep>> {
         let (message, text) = (self.get(id)?, self.store()?.text(id)?);
         if message.state == State::Cancelled {
             return self.expire(id).map(|()| None);
@@ -197,7 +197,7 @@ impl Post {
             None => text,
         };
         // Stored before Pi has it: after a crash, `queued` must mean that Pi never did.
-        Ok(self.advance(id, &Change::to(State::Accepted))?.then(|| Order::Deliver {
+        Ok(self.advance(id, &Change::to(State::Accepted))?.then(|| NextStep::Deliver {
             message: message.into(),
             text,
             when,

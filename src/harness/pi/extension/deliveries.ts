@@ -1,16 +1,16 @@
 // Hands messages to Pi, tags them, and reports what became of each.
 
 import type { AgentMessage } from "@earendil-works/pi-agent-core";
-import type { AgentSession, ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { AgentSession, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { type Answer, AnswerFinder, type RunEvent } from "./answers.ts";
 import { printable } from "./display.ts";
-import { type Delivery, type MailReport, messageOf } from "./protocol.ts";
+import type { Delivery, MailReport } from "./frames.ts";
+import { messageOf } from "./protocol.ts";
 import { textOf } from "./transcript.ts";
 
-const BLIND_PATIENCE_MS = 10_000;
-const BLIND_CHECK_MS = 20;
+const NO_SESSION = "this version of Pi does not let pix deliver messages. Run `pix doctor`.";
 
-interface Parcel {
+interface TrackedMessage {
   id: string;
   /** Once it is in Pi's queue: as that shows it, after input hooks. */
   text: string;
@@ -21,7 +21,7 @@ interface Parcel {
   isRecalled?: boolean;
 }
 
-export class Courier {
+export class Deliveries {
   /** From a run's start until everyone has heard that it settled. */
   inRun = false;
   /** How many messages between sessions led to the present work. */
@@ -31,7 +31,7 @@ export class Courier {
   private readonly session: AgentSession | undefined;
   private readonly transcript: ExtensionContext["sessionManager"];
   private readonly send: (report: MailReport) => void;
-  private parcels: Parcel[] = [];
+  private messages: TrackedMessage[] = [];
   private readonly answers = new AnswerFinder();
 
   constructor(session: AgentSession | undefined, ctx: ExtensionContext, send: (report: MailReport) => void) {
@@ -42,24 +42,24 @@ export class Courier {
 
   /** Where each unfinished message stands, for a host that has just started. */
   unfinished(): MailReport[] {
-    return this.parcels.map(({ id, stage }) => ({
+    return this.messages.map(({ id, stage }) => ({
       ids: [id],
       state: stage === "offered" || stage === "delivered" ? stage : "admitted",
     }));
   }
 
-  async deliver({ id, text, when, hops }: Delivery, pi: ExtensionAPI, ctx: ExtensionContext): Promise<void> {
-    const parcel: Parcel = { id, text, hops, stage: "offered" };
-    this.parcels.push(parcel);
+  async deliver({ id, text, when, hops }: Delivery): Promise<void> {
+    const tracked: TrackedMessage = { id, text, hops, stage: "offered" };
+    this.messages.push(tracked);
     const mayJoin = when.includes("running");
     try {
-      if (this.session) await this.prompt(this.session, parcel, mayJoin);
-      else await this.promptBlind(pi, ctx, parcel, mayJoin ? "steer" : "followUp");
+      if (!this.session) throw new Error(NO_SESSION);
+      await this.prompt(this.session, tracked, mayJoin);
     } catch (error) {
       // Later failures belong to the run, and are reported when it settles.
-      if (parcel.stage !== "offered") return;
-      if (!mayJoin && this.session?.isStreaming) this.finish([parcel], "returned");
-      else this.finish([parcel], "failed", messageOf(error));
+      if (tracked.stage !== "offered") return;
+      if (!mayJoin && this.session?.isStreaming) this.finish([tracked], "returned");
+      else this.finish([tracked], "failed", messageOf(error));
     }
   }
 
@@ -90,80 +90,59 @@ export class Courier {
 
   /** Claims a text that is being cleared from Pi's queue, if it is one of ours. That message is returned to the host. */
   recall(text: string): boolean {
-    const parcel = this.at("queued").find((queued) => !queued.isRecalled && queued.text === printable(text));
-    if (parcel) parcel.isRecalled = true;
-    return parcel !== undefined;
+    const tracked = this.at("queued").find((queued) => !queued.isRecalled && queued.text === printable(text));
+    if (tracked) tracked.isRecalled = true;
+    return tracked !== undefined;
   }
 
   /**
    * Another prompt may start a run while Pi prepares this one. Pi then refuses a message that may not join, which is
    * better than its queue: from there Escape would move the message to the editor, or later mail could pass it.
    */
-  private async prompt(session: AgentSession, parcel: Parcel, mayJoin: boolean): Promise<void> {
-    await session.prompt(parcel.text, {
+  private async prompt(session: AgentSession, tracked: TrackedMessage, mayJoin: boolean): Promise<void> {
+    await session.prompt(tracked.text, {
       source: "extension",
       streamingBehavior: mayJoin ? "steer" : undefined,
       expandPromptTemplates: false,
       preflightResult: (disposition) => {
-        if (disposition === "started") this.admit(parcel, "starting");
+        if (disposition === "started") this.admit(tracked, "starting");
         else if (disposition === "queued") {
-          parcel.text = printable(session.getSteeringMessages().at(-1) ?? parcel.text);
-          this.admit(parcel, "queued");
-        } else this.finish([parcel], "failed", "an extension's or a plugin's input hook swallowed it");
+          tracked.text = printable(session.getSteeringMessages().at(-1) ?? tracked.text);
+          this.admit(tracked, "queued");
+        } else this.finish([tracked], "failed", "an extension's or a plugin's input hook swallowed it");
       },
     });
   }
 
-  /** `sendUserMessage` says nothing back, so a message that leaves no trace counts as refused. */
-  private async promptBlind(
-    pi: ExtensionAPI,
-    ctx: ExtensionContext,
-    parcel: Parcel,
-    deliverAs: "steer" | "followUp",
-  ): Promise<void> {
-    const startsRun = ctx.isIdle();
-    parcel.stage = startsRun ? "starting" : "queued";
-    pi.sendUserMessage(parcel.text, { deliverAs });
-    parcel.text = printable(parcel.text);
-    for (let quiet = 0; quiet < BLIND_PATIENCE_MS; quiet += BLIND_CHECK_MS) {
-      await new Promise((resolve) => setTimeout(resolve, BLIND_CHECK_MS));
-      if (parcel.message || (startsRun ? !ctx.isIdle() : ctx.hasPendingMessages())) {
-        this.send({ ids: [parcel.id], state: "admitted" });
-        return;
-      }
-    }
-    this.finish([parcel], "failed", "Pi did not take it (no credentials, or an input hook swallowed it)");
-  }
-
-  private admit(parcel: Parcel, stage: "starting" | "queued"): void {
-    parcel.stage = stage;
-    this.send({ ids: [parcel.id], state: "admitted" });
+  private admit(tracked: TrackedMessage, stage: "starting" | "queued"): void {
+    tracked.stage = stage;
+    this.send({ ids: [tracked.id], state: "admitted" });
   }
 
   private recognise(message: AgentMessage & { role: "user" }): void {
-    const parcel =
+    const tracked =
       this.at("starting")[0] ?? this.at("queued").find(({ text }) => text === printable(textOf(message)));
-    if (!parcel) return;
-    parcel.stage = "writing";
-    parcel.message = message;
-    this.hops = parcel.hops ?? this.hops;
+    if (!tracked) return;
+    tracked.stage = "writing";
+    tracked.message = message;
+    this.hops = tracked.hops ?? this.hops;
   }
 
   private tag(message: AgentMessage): void {
-    const parcel = this.at("writing").at(-1);
-    if (!parcel) return;
-    Object.assign(message, { pix: { id: parcel.id } });
+    const tracked = this.at("writing").at(-1);
+    if (!tracked) return;
+    Object.assign(message, { pix: { id: tracked.id } });
     // Pi writes the entry after its listeners have run.
     setImmediate(() => this.confirmWritten());
   }
 
   private confirmWritten(): void {
-    for (const parcel of this.at("writing")) {
+    for (const tracked of this.at("writing")) {
       const entries = this.transcript.getEntries();
-      if (!entries.findLast((entry) => entry.type === "message" && entry.message === parcel.message))
+      if (!entries.findLast((entry) => entry.type === "message" && entry.message === tracked.message))
         continue;
-      parcel.stage = "delivered";
-      this.send({ ids: [parcel.id], state: "delivered" });
+      tracked.stage = "delivered";
+      this.send({ ids: [tracked.id], state: "delivered" });
     }
   }
 
@@ -192,26 +171,32 @@ export class Courier {
   settleUndelivered(): void {
     const { session } = this;
     const waiting = [...(session?.getSteeringMessages() ?? []), ...(session?.getFollowUpMessages() ?? [])];
-    const isWaiting = ({ text, isRecalled }: Parcel) => !isRecalled && waiting.map(printable).includes(text);
+    const isWaiting = ({ text, isRecalled }: TrackedMessage) =>
+      !isRecalled && waiting.map(printable).includes(text);
     // Pi can only clear its whole queue. If that holds someone else's messages too, ours stay for the next run.
     const isAllOurs = waiting.length > 0 && this.at("queued").filter(isWaiting).length === waiting.length;
     const returned = this.at("queued").filter(
-      (parcel) => parcel.isRecalled || (isAllOurs && isWaiting(parcel)),
+      (tracked) => tracked.isRecalled || (isAllOurs && isWaiting(tracked)),
     );
     this.finish(returned, "returned");
     // When a person presses Escape, Pi's terminal empties its queue into the editor.
-    const moved = this.at("queued").filter((parcel) => !isWaiting(parcel));
+    const moved = this.at("queued").filter((tracked) => !isWaiting(tracked));
     this.finish(moved, "aborted", "it was moved to Pi's editor before it was delivered");
     if (isAllOurs) session?.clearQueue();
   }
 
-  private at(stage: Parcel["stage"]): Parcel[] {
-    return this.parcels.filter((parcel) => parcel.stage === stage);
+  private at(stage: TrackedMessage["stage"]): TrackedMessage[] {
+    return this.messages.filter((tracked) => tracked.stage === stage);
   }
 
-  private finish(parcels: Parcel[], state: MailReport["state"], text?: string, stopReason?: string): void {
-    if (parcels.length === 0) return;
-    this.parcels = this.parcels.filter((parcel) => !parcels.includes(parcel));
-    this.send({ ids: parcels.map((parcel) => parcel.id), state, text, stop_reason: stopReason });
+  private finish(
+    messages: TrackedMessage[],
+    state: MailReport["state"],
+    text?: string,
+    stopReason?: string,
+  ): void {
+    if (messages.length === 0) return;
+    this.messages = this.messages.filter((tracked) => !messages.includes(tracked));
+    this.send({ ids: messages.map((tracked) => tracked.id), state, text, stop_reason: stopReason });
   }
 }

@@ -24,7 +24,7 @@ interface SessionMove {
   options: { name: string | null; prompt: string | null; editor_text: string | null };
 }
 
-export type Errand =
+export type SessionAction =
   | { action: "tools" | "editor_text" }
   | { action: "set_tools"; names: string[] }
   | { action: "set_name"; name: string }
@@ -36,39 +36,42 @@ export type Errand =
   | ({ action: "set_state"; value: unknown } & StateKey)
   | ({ action: "check_move" | "move" } & SessionMove);
 
-interface ErrandPlace {
+interface SessionActionPlace {
   pi: ExtensionAPI;
   ctx: ExtensionContext;
   inCommandContext(work: (ctx: ExtensionCommandContext) => Promise<void>): Promise<void>;
 }
 
-export function runErrand(errand: Errand, { pi, ctx, inCommandContext }: ErrandPlace): unknown {
-  switch (errand.action) {
+export function runSessionAction(
+  request: SessionAction,
+  { pi, ctx, inCommandContext }: SessionActionPlace,
+): unknown {
+  switch (request.action) {
     case "tools":
       return [pi.getActiveTools(), usableTools(pi)];
     case "set_tools":
-      return chooseTools(pi, errand.names);
+      return chooseTools(pi, request.names);
     case "set_name":
-      return pi.setSessionName(errand.name);
+      return pi.setSessionName(request.name);
     case "set_model":
-      return chooseModel(pi, ctx, errand.model);
+      return chooseModel(pi, ctx, request.model);
     case "set_thinking":
-      pi.setThinkingLevel(errand.level);
+      pi.setThinkingLevel(request.level);
       return pi.getThinkingLevel();
     case "editor_text":
       return ctx.ui.getEditorText();
     case "set_editor_text":
-      return ctx.ui.setEditorText(errand.text);
+      return ctx.ui.setEditorText(request.text);
     case "alert":
-      return ctx.mode === "tui" && sendAlert(errand.sequence);
+      return ctx.mode === "tui" && sendAlert(request.sequence);
     case "get_state":
-      return stateOnBranch(ctx, errand, errand.at ?? undefined);
+      return stateOnBranch(ctx, request, request.at ?? undefined);
     case "set_state":
-      return pi.appendEntry(STATE_ENTRY, { plugin: errand.plugin, key: errand.key, value: errand.value });
+      return pi.appendEntry(STATE_ENTRY, { plugin: request.plugin, key: request.key, value: request.value });
     case "check_move":
-      return void forkPoint(ctx, errand);
+      return void forkPoint(ctx, request);
     case "move":
-      return inCommandContext((inCommand) => leaveFor(inCommand, errand));
+      return inCommandContext((inCommand) => leaveFor(inCommand, request));
   }
 }
 

@@ -37,7 +37,7 @@ pub struct Draft {
 }
 
 /// A message on its way to being stored.
-pub struct Letter<'a> {
+pub struct OutgoingMessage<'a> {
     paths: &'a Paths,
     address: Address,
     message: Message,
@@ -54,7 +54,7 @@ struct Receipt {
     message: Message,
 }
 
-impl<'a> Letter<'a> {
+impl<'a> OutgoingMessage<'a> {
     pub fn new(paths: &'a Paths, address: Address, draft: Draft) -> Result<Self> {
         let Draft { mut text, mode, from, id, hops, expires, may_queue, may_wake } = draft;
         if text.trim().is_empty() {

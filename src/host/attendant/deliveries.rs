@@ -30,7 +30,7 @@ enum Stage {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Parcel {
+struct TrackedMessage {
     id: MessageId,
     stage: Stage,
     hops: Option<u32>,
@@ -52,8 +52,8 @@ struct Turn {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Courier {
-    parcels: Vec<Parcel>,
+pub struct Deliveries {
+    messages: Vec<TrackedMessage>,
     turn: Option<Turn>,
     /// The latest aborted turn, if the harness has dropped the messages that this turn had not yet read.
     dropped_turn: Option<String>,
@@ -73,19 +73,19 @@ pub struct Courier {
     fresh: Vec<MailReport>,
 }
 
-impl Courier {
+impl Deliveries {
     /// For one that comes from the journal.
     pub fn resumed(mut self) -> Self {
         self.restage(Stage::Sending, Stage::InDoubt);
         self
     }
 
-    pub fn has_parcels(&self) -> bool {
-        !self.parcels.is_empty()
+    pub fn has_messages(&self) -> bool {
+        !self.messages.is_empty()
     }
 
     pub fn is_running(&self) -> bool {
-        self.turn.is_some() || self.has_parcels()
+        self.turn.is_some() || self.has_messages()
     }
 
     /// A run that began before the attendant did is taken for a person's.
@@ -112,15 +112,15 @@ impl Courier {
 
     /// All that a new host must know.
     pub fn summary(&self) -> Vec<MailReport> {
-        let standing = |parcel: &Parcel| {
-            let state = match parcel.stage {
+        let standing = |tracked: &TrackedMessage| {
+            let state = match tracked.stage {
                 Stage::Sending | Stage::InDoubt => Progress::Offered,
                 Stage::Delivered | Stage::HandedOn => Progress::Delivered,
                 _ => Progress::Admitted,
             };
-            MailReport { ids: vec![parcel.id.clone()], state, text: None, stop_reason: None }
+            MailReport { ids: vec![tracked.id.clone()], state, text: None, stop_reason: None }
         };
-        self.unconfirmed.iter().cloned().chain(self.parcels.iter().map(standing)).collect()
+        self.unconfirmed.iter().cloned().chain(self.messages.iter().map(standing)).collect()
     }
 
     pub fn give_back(&mut self, id: MessageId) {
@@ -134,16 +134,16 @@ impl Courier {
         // The model may pass the message on before the transcript shows that it has arrived.
         let in_this_turn = if self.turn.is_some() { self.hops } else { 0 };
         self.hops = hops.map_or(self.hops, |hops| hops.max(in_this_turn));
-        self.parcels.push(Parcel { id, stage: Stage::Sending, hops, turn: None, opens_turn });
+        self.messages.push(TrackedMessage { id, stage: Stage::Sending, hops, turn: None, opens_turn });
     }
 
     /// The transcript may have told of it first.
     pub fn end_sending(&mut self, id: &MessageId, outcome: Result<Option<String>, String>) {
-        let is_it = |parcel: &Parcel| parcel.id == *id && parcel.stage == Stage::Sending;
-        let Some(parcel) = self.parcels.iter_mut().find(|parcel| is_it(parcel)) else { return };
+        let is_it = |tracked: &TrackedMessage| tracked.id == *id && tracked.stage == Stage::Sending;
+        let Some(tracked) = self.messages.iter_mut().find(|tracked| is_it(tracked)) else { return };
         match outcome {
             Ok(turn) => {
-                (parcel.stage, parcel.turn) = (Stage::Sent, turn);
+                (tracked.stage, tracked.turn) = (Stage::Sent, turn);
                 self.report(vec![id.clone()], Progress::Admitted, None);
                 self.settle_dropped();
             }
@@ -167,9 +167,10 @@ impl Courier {
             Mark::Queued(id) => self.advance(&id, Stage::Queued),
             Mark::Drawn => self.restage(Stage::Queued, Stage::Sent),
             Mark::Held => {
-                let is_new =
-                    |parcel: &&Parcel| matches!(parcel.stage, Stage::Sending | Stage::InDoubt | Stage::Sent);
-                let newest = self.parcels.iter().rfind(is_new).map(|parcel| parcel.id.clone());
+                let is_new = |tracked: &&TrackedMessage| {
+                    matches!(tracked.stage, Stage::Sending | Stage::InDoubt | Stage::Sent)
+                };
+                let newest = self.messages.iter().rfind(is_new).map(|tracked| tracked.id.clone());
                 newest.inspect(|id| self.advance(id, Stage::Held));
             }
             Mark::Prompt { tag, is_typed, turn } => self.prompt(tag, is_typed, turn),
@@ -188,10 +189,10 @@ impl Courier {
     /// For when the harness has been idle for so long that the transcript will tell no more.
     pub fn stop_waiting(&mut self) {
         self.end_unmarked_turn();
-        self.settle(|parcel| parcel.stage == Stage::HandedOn, Progress::Failed, Some(NO_TEXT.into()));
-        self.settle(|parcel| parcel.stage == Stage::InDoubt, Progress::Returned, None);
-        self.settle(|parcel| parcel.stage == Stage::Sent, Progress::Failed, Some(NOT_TAKEN.into()));
-        self.settle(|parcel| parcel.stage == Stage::Held, Progress::Failed, Some(HELD.into()));
+        self.settle(|tracked| tracked.stage == Stage::HandedOn, Progress::Failed, Some(NO_TEXT.into()));
+        self.settle(|tracked| tracked.stage == Stage::InDoubt, Progress::Returned, None);
+        self.settle(|tracked| tracked.stage == Stage::Sent, Progress::Failed, Some(NOT_TAKEN.into()));
+        self.settle(|tracked| tracked.stage == Stage::Held, Progress::Failed, Some(HELD.into()));
     }
 
     fn prompt(&mut self, tag: Option<MessageId>, is_typed: bool, id: Option<String>) {
@@ -200,13 +201,13 @@ impl Courier {
             // The model had finished with the earlier messages before it saw this one.
             Some(turn) if turn.reply.is_some() => {
                 let reply = turn.reply.take();
-                self.settle(|parcel| parcel.stage == Stage::Delivered, Progress::Answered, reply);
+                self.settle(|tracked| tracked.stage == Stage::Delivered, Progress::Answered, reply);
             }
             _ => {}
         }
         // What is neither typed nor pix's is the harness's own, such as a subagent's report.
         let is_report = tag.is_none() && !is_typed;
-        let resumes = is_report && self.parcels.iter().any(|parcel| parcel.stage == Stage::HandedOn);
+        let resumes = is_report && self.messages.iter().any(|tracked| tracked.stage == Stage::HandedOn);
         if resumes {
             self.restage(Stage::HandedOn, Stage::Delivered);
         }
@@ -215,8 +216,8 @@ impl Courier {
         (turn.id, turn.is_typed) = (id.or(turn.id.take()), turn.is_typed || is_typed);
         self.was_typed = turn.is_typed;
         (self.failure, self.unseen, self.is_used) = (None, false, self.is_used || is_typed);
-        let parcel = self.parcels.iter().find(|parcel| Some(&parcel.id) == tag.as_ref());
-        self.hops = if is_typed { 0 } else { parcel.and_then(|parcel| parcel.hops).unwrap_or(self.hops) };
+        let tracked = self.messages.iter().find(|tracked| Some(&tracked.id) == tag.as_ref());
+        self.hops = if is_typed { 0 } else { tracked.and_then(|tracked| tracked.hops).unwrap_or(self.hops) };
         tag.inspect(|id| self.advance(id, Stage::Delivered));
     }
 
@@ -244,16 +245,17 @@ impl Courier {
             (Ending::Aborted { .. }, ..) => (Progress::Aborted, ABORTED.into()),
         };
         self.unseen = true;
-        self.settle(|parcel| parcel.stage == Stage::Delivered, state, Some(text));
+        self.settle(|tracked| tracked.stage == Stage::Delivered, state, Some(text));
     }
 
     /// A message that waited to join the aborted turn is sent again. The one that opened it is not, because that would
     /// restart the very run that was aborted.
     fn settle_dropped(&mut self) {
         let Some(turn) = self.dropped_turn.clone() else { return };
-        let is_dropped = |parcel: &Parcel| parcel.stage == Stage::Sent && parcel.turn.as_ref() == Some(&turn);
+        let is_dropped =
+            |tracked: &TrackedMessage| tracked.stage == Stage::Sent && tracked.turn.as_ref() == Some(&turn);
         self.settle(
-            |parcel| is_dropped(parcel) && parcel.opens_turn,
+            |tracked| is_dropped(tracked) && tracked.opens_turn,
             Progress::Aborted,
             Some(ABORTED.into()),
         );
@@ -261,9 +263,9 @@ impl Courier {
     }
 
     fn advance(&mut self, id: &MessageId, stage: Stage) {
-        let is_it = |parcel: &&mut Parcel| parcel.id == *id && parcel.stage != Stage::Delivered;
-        let Some(parcel) = self.parcels.iter_mut().find(is_it) else { return };
-        let was_offered = matches!(mem::replace(&mut parcel.stage, stage), Stage::Sending | Stage::InDoubt);
+        let is_it = |tracked: &&mut TrackedMessage| tracked.id == *id && tracked.stage != Stage::Delivered;
+        let Some(tracked) = self.messages.iter_mut().find(is_it) else { return };
+        let was_offered = matches!(mem::replace(&mut tracked.stage, stage), Stage::Sending | Stage::InDoubt);
         if stage == Stage::Delivered {
             self.report(vec![id.clone()], Progress::Delivered, None);
         } else if was_offered {
@@ -272,12 +274,15 @@ impl Courier {
     }
 
     fn restage(&mut self, from: Stage, to: Stage) {
-        self.parcels.iter_mut().filter(|parcel| parcel.stage == from).for_each(|parcel| parcel.stage = to);
+        self.messages
+            .iter_mut()
+            .filter(|tracked| tracked.stage == from)
+            .for_each(|tracked| tracked.stage = to);
     }
 
-    fn settle(&mut self, which: impl Fn(&Parcel) -> bool, state: Progress, text: Option<String>) {
+    fn settle(&mut self, which: impl Fn(&TrackedMessage) -> bool, state: Progress, text: Option<String>) {
         let ids: Vec<_> =
-            self.parcels.extract_if(.., |parcel| which(parcel)).map(|parcel| parcel.id).collect();
+            self.messages.extract_if(.., |tracked| which(tracked)).map(|tracked| tracked.id).collect();
         if !ids.is_empty() {
             self.report(ids, state, text);
         }
@@ -297,7 +302,7 @@ mod tests {
 
     /// Plays steps such as `send a`, `prompt a 1` and `say text`, and returns the outcomes that were reported.
     fn play(script: &str) -> String {
-        let mut courier = Courier::default();
+        let mut deliveries = Deliveries::default();
         let mut outcomes = Vec::new();
         for step in script.split(", ") {
             let words: Vec<_> = step.split(' ').collect();
@@ -307,29 +312,33 @@ mod tests {
             );
             let assistant = Item { role: Role::Assistant, ..Item::default() };
             match words[0] {
-                "begin" => courier.begin_sending(id, None, !courier.is_running()),
-                "taken" => courier.end_sending(&id, Ok(turn)),
+                "begin" => deliveries.begin_sending(id, None, !deliveries.is_running()),
+                "taken" => deliveries.end_sending(&id, Ok(turn)),
                 "send" => {
-                    courier.begin_sending(id.clone(), None, !courier.is_running());
-                    courier.end_sending(&id, Ok(turn));
+                    deliveries.begin_sending(id.clone(), None, !deliveries.is_running());
+                    deliveries.end_sending(&id, Ok(turn));
                 }
-                "queued" => courier.follow(Mark::Queued(id)),
-                "drawn" => courier.follow(Mark::Drawn),
-                "held" => courier.follow(Mark::Held),
-                "prompt" => courier.follow(Mark::Prompt { is_typed: id.0 == "typed", tag: Some(id), turn }),
-                "say" => courier.observe(&Item { text: id.0, ..assistant }),
-                "call" => courier.observe(&Item { calls: vec![ToolCall::default()], ..assistant }),
-                "report" => courier.follow(Mark::Prompt { tag: None, is_typed: false, turn: Some(id.0) }),
-                "launch" => courier.follow(Mark::HandedOn),
-                "pause" => courier.follow(Mark::Paused),
-                "end" => courier.follow(Mark::Ended(Ending::Answered)),
-                "abort" => courier.follow(Mark::Ended(Ending::Aborted { dropping: Some(id.0) })),
-                "spent" => courier.spent_budget = Some("no money".into()),
-                "idle" => courier.stop_waiting(),
-                "crash" => courier = Courier::deserialize(serde_json::json!(courier)).unwrap().resumed(),
+                "queued" => deliveries.follow(Mark::Queued(id)),
+                "drawn" => deliveries.follow(Mark::Drawn),
+                "held" => deliveries.follow(Mark::Held),
+                "prompt" => {
+                    deliveries.follow(Mark::Prompt { is_typed: id.0 == "typed", tag: Some(id), turn })
+                }
+                "say" => deliveries.observe(&Item { text: id.0, ..assistant }),
+                "call" => deliveries.observe(&Item { calls: vec![ToolCall::default()], ..assistant }),
+                "report" => deliveries.follow(Mark::Prompt { tag: None, is_typed: false, turn: Some(id.0) }),
+                "launch" => deliveries.follow(Mark::HandedOn),
+                "pause" => deliveries.follow(Mark::Paused),
+                "end" => deliveries.follow(Mark::Ended(Ending::Answered)),
+                "abort" => deliveries.follow(Mark::Ended(Ending::Aborted { dropping: Some(id.0) })),
+                "spent" => deliveries.spent_budget = Some("no money".into()),
+                "idle" => deliveries.stop_waiting(),
+                "crash" => {
+                    deliveries = Deliveries::deserialize(serde_json::json!(deliveries)).unwrap().resumed()
+                }
                 other => panic!("{other}"),
             }
-            for MailReport { ids, state, text, .. } in courier.take_reports() {
+            for MailReport { ids, state, text, .. } in deliveries.take_reports() {
                 let outcome = match state {
                     Progress::Admitted | Progress::Delivered => continue,
                     Progress::Answered => text.unwrap(),
@@ -398,12 +407,12 @@ mod tests {
 
     #[test]
     fn hops_count_from_the_moment_that_a_message_goes_out() {
-        let mut courier = Courier { hops: 5, ..Courier::default() };
-        courier.begin_sending(MessageId("a".into()), Some(2), true);
-        assert_eq!(courier.hops, 2);
-        courier.follow(Mark::Prompt { tag: Some(MessageId("a".into())), is_typed: false, turn: None });
-        courier.begin_sending(MessageId("b".into()), Some(0), false);
-        assert_eq!(courier.hops, 2);
+        let mut deliveries = Deliveries { hops: 5, ..Deliveries::default() };
+        deliveries.begin_sending(MessageId("a".into()), Some(2), true);
+        assert_eq!(deliveries.hops, 2);
+        deliveries.follow(Mark::Prompt { tag: Some(MessageId("a".into())), is_typed: false, turn: None });
+        deliveries.begin_sending(MessageId("b".into()), Some(0), false);
+        assert_eq!(deliveries.hops, 2);
     }
 
     #[test]

@@ -1,11 +1,11 @@
-// What the courier reports for each way in which a run can go.
+// What is reported of a message for each way in which a run can go.
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { markFollowUps } from "../../src/harness/pi/extension/answers.ts";
-import { Courier } from "../../src/harness/pi/extension/courier.ts";
+import { Deliveries } from "../../src/harness/pi/extension/deliveries.ts";
 
-/** A courier, and as much of a session as it asks for. */
+/** A `Deliveries`, and as much of a session as it asks for. */
 function setUp() {
   const [reports, entries, steering] = [[], [], []];
   let disposition = "started";
@@ -19,32 +19,32 @@ function setUp() {
     getFollowUpMessages: () => [],
     clearQueue: () => steering.splice(0),
   };
-  const courier = new Courier(session, { sessionManager: { getEntries: () => entries } }, (report) =>
+  const deliveries = new Deliveries(session, { sessionManager: { getEntries: () => entries } }, (report) =>
     reports.push(report),
   );
   const say = (message) => {
-    courier.observe({ type: "message_start", message });
-    courier.observe({ type: "message_end", message });
+    deliveries.observe({ type: "message_start", message });
+    deliveries.observe({ type: "message_end", message });
     entries.push({ type: "message", message });
     return message;
   };
   const deliver = (id, how) => {
     disposition = how;
-    return courier.deliver({ id, text: id, when: ["idle", "running"] });
+    return deliveries.deliver({ id, text: id, when: ["idle", "running"] });
   };
   return {
-    courier,
+    deliveries,
     steering,
     deliver,
     startRun: async (id) => {
       await deliver(id, "started");
-      courier.observe({ type: "agent_start" });
+      deliveries.observe({ type: "agent_start" });
       return say({ role: "user", content: id });
     },
     reply: (content, stopReason = "stop", errorMessage = undefined) =>
       say({ role: "assistant", content: [{ type: "text", text: content }], stopReason, errorMessage }),
     say,
-    settle: (aborted = false) => courier.observe({ type: "agent_settled", aborted }),
+    settle: (aborted = false) => deliveries.observe({ type: "agent_settled", aborted }),
     story: (id) =>
       reports
         .filter(({ ids }) => ids.includes(id))
@@ -79,12 +79,12 @@ test("a run that fails or is aborted gives its reason", async () => {
 });
 
 test("a message that Pi refuses or a hook swallows fails at once", async () => {
-  const { deliver, story, courier } = setUp();
+  const { deliver, story, deliveries } = setUp();
   await deliver("a", "refused");
   await deliver("b", "handled");
   assert.deepEqual(story("a"), ["failed: No API key"]);
   assert.match(story("b")[0], /^failed: .*swallowed/);
-  assert.deepEqual(courier.unfinished(), []);
+  assert.deepEqual(deliveries.unfinished(), []);
 });
 
 test("a steer that came too late for its run is returned", async () => {
@@ -107,12 +107,12 @@ test("a person's queued message is not cleared along with ours", async () => {
 });
 
 test("when Pi leaves the session, the host is left to end its messages", async () => {
-  const { startRun, reply, settle, courier } = setUp();
+  const { startRun, reply, settle, deliveries } = setUp();
   await startRun("a");
-  courier.ending = "leave";
+  deliveries.ending = "leave";
   reply("", "aborted");
   settle(true);
-  assert.deepEqual(courier.unfinished(), [{ ids: ["a"], state: "delivered" }]);
+  assert.deepEqual(deliveries.unfinished(), [{ ids: ["a"], state: "delivered" }]);
 });
 
 test("a follow-up that Pi takes into the run ends the answer, and a steer does not", async () => {
@@ -145,12 +145,12 @@ test("an abort counts only before the final reply", async () => {
 });
 
 test("of the steers that leave Pi's queue, those that pix recalled are returned", async () => {
-  const { startRun, deliver, settle, story, steering, courier } = setUp();
+  const { startRun, deliver, settle, story, steering, deliveries } = setUp();
   await startRun("a");
   await deliver("recalled", "queued");
   await deliver("escaped", "queued");
   steering.length = 0;
-  assert.deepEqual([courier.recall("recalled"), courier.recall("typed")], [true, false]);
+  assert.deepEqual([deliveries.recall("recalled"), deliveries.recall("typed")], [true, false]);
   settle(true);
   assert.equal(story("recalled").at(-1), "returned");
   assert.match(story("escaped").at(-1), /^aborted: .*editor/);

@@ -1,0 +1,212 @@
+// Generated from ../bridge/frames.rs. Do not edit.
+
+export type Protocol = 1;
+
+export type Activity = "idle" | "running" | "busy";
+
+export type ContextUse = {
+/**
+ * Unknown right after a compaction.
+ */
+tokens?: number | null, window: number, percent?: number | null, };
+
+/**
+ * What the plugins add to Pi.
+ */
+export type Declarations = { tools: Array<ToolDeclaration>, commands: Array<SlashDeclaration>,
+/**
+ * The events of Pi that a plugin listens to.
+ */
+events: Array<string>,
+/**
+ * The plugins that check tool calls, for the next host to know.
+ */
+guards: Array<string>,
+/**
+ * The events that must not go on without the host.
+ */
+guarded: Array<string>, keys: Array<string>,
+/**
+ * The model's tier. A restarted host keeps it, so that the tools' text and the prompt cache hold.
+ */
+tier?: Tier | null, };
+
+/**
+ * A message for the session.
+ */
+export type Delivery = { id: MessageId, text: string, mode: Mode,
+/**
+ * The activities in which the session may take it.
+ */
+when: Array<Activity>,
+/**
+ * What the session's count of hops becomes. None leaves it.
+ */
+hops?: number | null, };
+
+/**
+ * A question that a session has for a person.
+ */
+export type Dialog = { id: string,
+/**
+ * `confirm`, `select` and `input` can be answered from elsewhere, and `editor` and `custom` cannot.
+ */
+kind: string, title?: string | null, message?: string | null, options?: Array<string> | null, };
+
+/**
+ * A call (`id` and `method`), a notification (`method` alone) or a reply (`id` alone).
+ */
+export type Frame = { id?: number, method?: string, params?: unknown, result?: unknown, error?: string,
+/**
+ * When the caller stops waiting, in Unix milliseconds. From then on, the call must not be carried out.
+ */
+deadline?: number, };
+
+/**
+ * What the plugins need from the bridge, which remembers it for a host that replaces an earlier one.
+ */
+export type Handover = { stuck: Array<Stuck>,
+/**
+ * The plugins with a `tool_call` handler.
+ */
+guards: Array<string>, model: ModelFacts,
+/**
+ * None for the session's first host.
+ */
+tier?: Tier | null, };
+
+export type Hello = { protocol: number,
+/**
+ * None from an attendant.
+ */
+bridge?: Installed | null, instance: string, pid: number, mode: string, command: Array<string>, state: LiveState,
+/**
+ * What happened to the messages that earlier hosts handed over.
+ */
+mail: Array<MailReport>,
+/**
+ * Pi's `session_start` event.
+ */
+start: object, started: Start,
+/**
+ * The session whose extension runs this one as a subagent.
+ */
+owner?: SessionId | null,
+/**
+ * The budget that pix started this Pi with, as JSON.
+ */
+terms?: string | null, handover: Handover, };
+
+/**
+ * What the bridge keeps an eye on, so that an idle host need not wake.
+ */
+export type HostFiles = {
+/**
+ * The host itself replaces this one all the time.
+ */
+record: string, lasting: Array<string>, };
+
+export type Installed = { folder: string, revision?: string | null, };
+
+export type LiveState = { activity: Activity,
+/**
+ * The title of the dialog that is open.
+ */
+dialog?: string | null,
+/**
+ * The rest of it, unless an extension has opened it past the bridge.
+ */
+question?: Dialog | null,
+/**
+ * The run is working on a prompt that a person typed.
+ */
+is_typed: boolean, tool?: string | null, failure?: string | null, unseen: boolean, loaded_at?: string,
+/**
+ * A steering message waits for the running tools to end.
+ */
+steered: boolean, hops: number, trusts?: boolean | null, session: SessionFacts, };
+
+export type MailReport = { ids: Array<MessageId>, state: Progress, text?: string | null,
+/**
+ * Why the model ended the answer.
+ */
+stop_reason?: string | null, };
+
+export type MessageId = string;
+
+export type Mode = "steer" | "follow_up" | "now";
+
+/**
+ * From a model's entry in the catalogue.
+ */
+export type ModelFacts = {
+/**
+ * `provider/id`
+ */
+name: string, context_window?: number | null,
+/**
+ * In dollars for a million tokens.
+ */
+output_price?: number | null, };
+
+export type Progress = "offered" | "admitted" | "returned" | "delivered" | "answered" | "failed" | "aborted";
+
+export type SessionFacts = { id: SessionId, name?: string | null, cwd: string, model?: string | null, thinking?: string | null, context?: ContextUse | null, file?: string | null,
+/**
+ * The session that it is a delegate of.
+ */
+delegator?: SessionId | null,
+/**
+ * The file that it was forked from.
+ */
+parent?: string | null, title?: string | null, last_answer?: string | null, has_price?: boolean | null, messages: number, cost: number, tokens: Tokens, started_at: number, updated_at: number, };
+
+export type SessionId = string;
+
+export type SlashDeclaration = { name: string, description: string,
+/**
+ * What the typed words follow: the name, and any fixed arguments.
+ */
+head: string, };
+
+/**
+ * What pix stores, to wake or restore a session.
+ */
+export type Start = {
+/**
+ * The flags that choose Pi's tools, extensions, prompts and skills.
+ */
+flags: Array<string>,
+/**
+ * The names of extensions' flags whose values are not stored, as they may be secrets.
+ */
+withheld: Array<string>, };
+
+export type Stuck = { plugin: string,
+/**
+ * The plugin's file and a digest of its content.
+ */
+version?: string | null, was_loading: boolean, };
+
+export type Tier = "large" | "medium" | "small";
+
+export type Tokens = { input: number, output: number, cache_read: number, cache_write: number, };
+
+export type ToolDeclaration = { name: string, description: string, parameters: Record<string, unknown>,
+/**
+ * Only for a model that can write files itself.
+ */
+writes: boolean,
+/**
+ * It takes the place of Pi's built-in tool of that name.
+ */
+replaces: boolean, };
+
+/**
+ * The host's reply to `hello`.
+ */
+export type Welcome = { short_id: string,
+/**
+ * The bridge must keep its reports for the next host.
+ */
+is_mail_unstored: boolean, files: HostFiles, };
