@@ -74,7 +74,7 @@ pix.command({
     if (args.value and 1 or 0) + (args.option and 1 or 0) + (args.cancel and 1 or 0) > 1 then
       pix.error({ kind = "usage", message = "give one of a value, --option and --cancel" })
     end
-    local session = require("lib.by_label")(args.target, pix.sessions.get)
+    local session = pix.sessions.get(args.target)
     local dialog, value = open_dialog(session, args.dialog), nil
     if args.option and not (dialog.options or {})[args.option] then
       pix.error({ kind = "usage", message = "the dialog has no option " .. args.option })

@@ -15,19 +15,17 @@ pix.command({
       type = "boolean",
       help = "On a git branch and worktree of its own, for `pix merge`",
     },
-    { name = "base", help = "Start the worktree from this branch or commit" },
+    { name = "base", help = "Start the worktree from this branch, commit or delegate" },
     { name = "budget", type = "number", help = "The most dollars for it, its delegates and side calls" },
     params.window(),
     params.split(),
     { name = "pi_args", positional = true, many = true, help = "More arguments for the program, after --" },
   },
-  run = function(args, ctx)
+  run = function(args)
     if args.base and not args.worktree then
       pix.error({ kind = "usage", message = "--base needs --worktree" })
     end
-    args.via = ctx.via
-    local session = args.worktree
-        and pix.call("delegation_internal", { action = "spawn", json_args = pix.json.encode(args) })
+    local session = args.worktree and require("delegate.plain_worktree")(args)
       or pix.sessions.spawn({
         harness = args.harness,
         name = args.name,

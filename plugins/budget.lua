@@ -19,17 +19,21 @@ end
 --- The ledger knows a session by its id, since names change. Also warns of sessions that no budget can stop.
 ---@param balances pix.Balance[]
 local function add_names(balances)
-  local running = {}
-  for _, session in ipairs(pix.sessions.list({ live = true })) do
-    running[session.id] = session
+  local running, names, has_closed = pix.sessions.list({ live = true }), {}, false
+  for _, session in ipairs(running) do
+    names[session.id] = session.name or false
   end
   for _, balance in ipairs(balances) do
-    local is_known, session = pcall(function()
-      return balance.kind == "session" and (running[balance.id] or pix.sessions.get(balance.id))
-    end)
-    balance.name = is_known and session and session.name or balance.name
+    has_closed = has_closed or (balance.kind == "session" and names[balance.id] == nil)
   end
-  for _, session in pairs(running) do
+  -- One list for all of them, as looking each one up would read the index each time.
+  for _, session in ipairs(has_closed and pix.sessions.list({ all = true }) or {}) do
+    names[session.id] = session.name
+  end
+  for _, balance in ipairs(balances) do
+    balance.name = balance.kind == "session" and names[balance.id] or balance.name
+  end
+  for _, session in ipairs(running) do
     if session.budget and session.has_price == false then
       local warning = "Pi has no price for %s, so no budget can stop %s."
       pix.ui.notify(warning:format(session.model, require("lib.status").name(session)), "warning")
@@ -73,9 +77,7 @@ pix.command({
       })
     end
     local limit = args.usd and read_sum(args.usd)
-    local balance = require("lib.by_label")(args.target, function(target)
-      return args.usd and pix.budgets.set(target, limit) or pix.budgets.get(target)
-    end)
+    local balance = args.usd and pix.budgets.set(args.target, limit) or pix.budgets.get(args.target)
     add_names({ balance })
     return balance
   end,

@@ -102,22 +102,51 @@ pix.command({
   end,
 })
 
---- A delegate exits by itself once it has a result, which is as settled as it gets.
----@param session pix.Session
----@param err pix.Error Why the wait for it failed.
----@return pix.Session?
-local function finished_delegate(session, err)
-  if (err.kind ~= "target" and err.kind ~= "failed") or require("lib.running_session")(session.id) then
-    return nil
+--- A delegate has settled once its check and its retries are over. It may exit by itself then.
+---@param delegation pix.Delegation
+---@param timeout number?
+---@return pix.Session
+local function wait_for_delegate(delegation, timeout)
+  local options = { timeout = timeout }
+  while true do
+    pix.delegations.wait(delegation, options)
+    ---@type boolean, any
+    local ok, result = pcall(pix.sessions.wait, { id = delegation.session }, options)
+    local latest = pix.delegations.get(delegation)
+    local has_closed = not ok and (result.kind == "target" or result.kind == "failed")
+    if not ok and not (has_closed and latest and latest.result) then
+      error(result, 0)
+    elseif not latest or latest.ended_at then
+      return ok and result or pix.sessions.get(delegation.session)
+    end
   end
-  local is_delegate, delegation = pcall(pix.call, "delegation_status", { id = session.id })
-  return is_delegate and delegation.result and pix.sessions.get(session.id) or nil
+end
+
+--- Raises at once for a target that names nothing.
+---@param target string
+---@param timeout number?
+---@return fun(): pix.Session
+local function wait_for(target, timeout)
+  ---@type boolean, any
+  local is_session, session = pcall(pix.sessions.get, target)
+  -- A delegate that is starting has no session yet.
+  local is_delegate, delegation = pcall(pix.delegations.get, is_session and session.id or target)
+  if is_delegate and delegation and delegation.agent ~= "" then
+    return function()
+      return wait_for_delegate(delegation, timeout)
+    end
+  elseif not is_session then
+    error(session, 0)
+  end
+  return function()
+    return pix.sessions.wait(session, { timeout = timeout })
+  end
 end
 
 pix.command({
   name = "wait",
   group = "Message",
-  description = "Wait until sessions have settled: no run, no dialog and no mail left.",
+  description = "Wait until sessions have settled: no run, dialog or mail left, and for a delegate no check.",
   params = {
     params.target({ many = true, help = "The sessions" }),
     { name = "any", type = "boolean", help = "Return when the first one has" },
@@ -126,11 +155,7 @@ pix.command({
   run = function(args)
     local waits = {}
     for i, target in ipairs(args.target) do
-      local session = require("lib.by_label")(target, pix.sessions.get)
-      waits[i] = function()
-        local ok, result = pcall(pix.sessions.wait, session, { timeout = args.timeout })
-        return ok and result or finished_delegate(session, result --[[@as pix.Error]]) or error(result, 0)
-      end
+      waits[i] = wait_for(target, args.timeout)
     end
     return args.any and { (pix.race(waits)) } or pix.all(waits)
   end,

@@ -10,9 +10,7 @@ pix.command({
   },
   run = function(args)
     local collected = pix.gc(args) --[[@as table]]
-    local order = { action = "collect", json_args = pix.json.encode(args) }
-    -- That plugin may be switched off.
-    collected.delegations = pix.commands().delegation_internal and pix.call("delegation_internal", order) or 0
+    collected.delegations = require("delegate.collect")(args.older_than, args.dry_run)
     collected.dry_run = args.dry_run or false
     return collected
   end,

@@ -1,4 +1,4 @@
--- Tells a person when a session needs them, or has finished unseen. Off until config.toml says how.
+-- Tells a person when a session needs them, has finished unseen, or has failed. Off until config.toml says how.
 
 local settings = pix.settings({
   { name = "via", many = true, choices = { "desktop", "terminal", "tmux", "webhook" } },
@@ -26,7 +26,7 @@ end
 local PAUSE_SECONDS = 0.5
 local run = require("lib.program")
 
----@type table<string, fun(title: string, text: string, session: pix.Session, event: string)>
+---@type table<string, fun(title: string, text: string, session: { id: string }, event: string)>
 local ways = {}
 
 function ways.desktop(title, text)
@@ -38,8 +38,29 @@ function ways.desktop(title, text)
   end
 end
 
-function ways.terminal(title, text)
+local function alert(title, text)
   pix.ui.alert(title, text, { code = settings.terminal_code })
+end
+
+pix.handle("notify.alert", function(request)
+  alert(request.title, request.text)
+end)
+
+--- The runner has no terminal. So it asks the delegate's host, or else its parent's.
+function ways.terminal(title, text, session)
+  if pix.sessions.current() then
+    return alert(title, text)
+  end
+  for _, id in ipairs({
+    session.id,
+    (session --[[@as pix.Session]]).parent,
+  }) do
+    if
+      pcall(pix.request, { id = id }, { type = "notify.alert", title = title, text = text }, { timeout = 5 })
+    then
+      return
+    end
+  end
 end
 
 function ways.tmux(title, text)
@@ -72,23 +93,72 @@ function ways.webhook(title, text, session, event)
   end
 end
 
----@param session pix.Session
----@param event string
-local function notify(session, event)
-  local title = require("lib.status").harness(session) .. " " .. require("lib.status").label(session)
-  local text = event == "unseen" and "finished" or "needs you: " .. pix.ui.fit(session.detail or "", 200)
-  for _, way in ipairs(chosen) do
-    local ok, err = pcall(ways[way], title, text, session, event)
+---@type table<string, boolean>
+local wanted = {}
+for _, event in ipairs(settings.on) do
+  wanted[event] = true
+end
+wanted.failed = wanted.needs_you
+
+local TEXTS = { unseen = "finished", needs_you = "needs you: %s", failed = "failed: %s" }
+
+---@param title string
+---@param event "unseen"|"needs_you"|"failed"
+---@param detail string?
+---@param subject { id: string } The session, or else the delegation or the workflow.
+local function notify(title, event, detail, subject)
+  local text = TEXTS[event]:format(pix.ui.fit(detail or "", 200))
+  for _, way in ipairs(wanted[event] and chosen or {}) do
+    local ok, err = pcall(ways[way], title, text, subject, event)
     if not ok then
       pix.ui.notify(("cannot notify by %s: %s"):format(way, err.message), "warning")
     end
   end
 end
 
----@type table<string, boolean>
-local wanted = {}
-for _, event in ipairs(settings.on) do
-  wanted[event] = true
+---@param session { harness: pix.Harness, name?: string, title?: string, short_id: string }
+---@return string
+local function title_of(session)
+  return require("lib.status").harness(session) .. " " .. require("lib.status").label(session)
+end
+
+-- A delegate's run is not the end of its work, which its check may still fail. So its phase decides.
+pix.on("delegation", function(changed)
+  local delegation = changed --[[@as pix.Delegation]]
+  local phase = delegation.phase
+  local has_finished = (phase == "ready" or phase == "done")
+    and (changed.previous == "working" or changed.previous == "checking")
+  if delegation.agent == "" or not (has_finished or phase == "failed" or phase == "needs_you") then
+    return
+  end
+  pix.sleep(PAUSE_SECONDS)
+  local session = require("lib.running_session")(delegation.session)
+  local title, subject = title_of(delegation), session or delegation
+  if phase == "failed" then
+    notify(title, "failed", require("lib.delegations").failure(delegation), subject)
+  elseif (pix.delegations.get(delegation) or {}).phase ~= phase then
+    return
+  elseif phase == "needs_you" then
+    notify(title, "needs_you", delegation.problem, subject)
+  elseif not delegation.parent and (not session or session.unseen) then
+    -- With a parent, the result goes there.
+    notify(title, "unseen", nil, subject)
+  end
+end)
+
+pix.on("workflow", function(changed)
+  local workflow = changed --[[@as pix.Workflow]]
+  if workflow.state == "failed" or workflow.state == "interrupted" then
+    notify("Workflow " .. workflow.name, "failed", workflow.error or "its process was ended", workflow)
+  end
+end)
+
+--- Whether the delegation's phase tells of this.
+---@param session pix.Session
+---@return boolean
+local function is_delegates_work(session)
+  local ok, delegation = pcall(pix.delegations.of_session, session.id)
+  return ok and delegation ~= nil and delegation.agent ~= "" and (session.settled or not delegation.ended_at)
 end
 
 ---@type pix.Task?
@@ -107,14 +177,12 @@ pix.on("status", function(changed)
   if pause then
     pause:cancel()
   end
-  -- A delegate's result goes to its parent.
-  local is_reported = event == "unseen" and session.parent and require("lib.status").marker(session.terminal)
-  pause = wanted[event]
-      and not is_reported
-      and pix.task(function()
-        pix.sleep(PAUSE_SECONDS)
-        pause = nil
-        notify(session, event)
-      end)
-    or nil
+  pause = nil
+  if wanted[event] and not is_delegates_work(session) then
+    pause = pix.task(function()
+      pix.sleep(PAUSE_SECONDS)
+      pause = nil
+      notify(title_of(session), event --[[@as "unseen"|"needs_you"]], session.detail, session)
+    end)
+  end
 end)

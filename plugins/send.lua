@@ -64,10 +64,7 @@ pix.command({
     { name = "id", help = "The message's id. Sending it again under that id does nothing" }
   ),
   run = function(args)
-    local options = options_of(args)
-    local message = require("lib.by_label")(args.target, function(target)
-      return pix.send(target, args.text, options)
-    end)
+    local message = pix.send(args.target, args.text, options_of(args))
     if args.queue and message.state == "queued" and not require("lib.running_session")(message.session) then
       pix.ui.notify("The session is closed, so the message waits for its next start.")
     end

@@ -13,6 +13,7 @@ mod plugin;
 mod state;
 mod ui;
 mod window;
+mod work;
 
 /// Runs the `pix` program on the process's arguments.
 pub fn main() -> std::process::ExitCode {

@@ -8,8 +8,8 @@ use syn::UseTree;
 use syn::visit::{self, Visit};
 
 /// Each may use only those after it.
-const FOLDERS: [&str; 11] =
-    ["cli", "host", "lua", "plugin", "client", "index", "harness", "window", "state", "ui", "base"];
+const FOLDERS: [&str; 12] =
+    ["cli", "host", "lua", "plugin", "work", "client", "index", "harness", "window", "state", "ui", "base"];
 
 /// A module's path below the crate's root.
 type Module = Vec<String>;

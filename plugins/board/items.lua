@@ -45,10 +45,10 @@ return function()
           cwd = delegation.cwd,
           parent = parent_of(delegation),
           status = "closed",
-          status_at = delegation.started_at,
+          status_at = delegation.ended_at or delegation.started_at,
           model = delegation.model,
           file = delegation.file,
-          cost = delegation.cost or (delegation.result or {}).cost or 0,
+          cost = delegation.cost,
           delegation = delegation,
         }
       or nil

@@ -90,8 +90,9 @@ end
 
 local function move_to_next_in_need()
   local function awaits_review(item)
-    return item.unseen
-      or item.delegation and item.delegation.state ~= "running" and not item.delegation.session
+    local delegation = item.delegation
+    local is_finished_delegate = delegation and delegation.ended_at and delegation.agent ~= ""
+    return item.unseen or is_finished_delegate
   end
   for _, is_wanted in ipairs({
     function(item)

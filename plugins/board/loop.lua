@@ -12,40 +12,40 @@ local RECONNECT_SECONDS = 10
 --- Ages change even when nothing else does.
 local TICK_SECONDS = 5
 
-local WORKFLOW_SECONDS = 1
---- A delegate's result is stored a moment after its session has settled.
-local RECORDS_PAUSE_SECONDS = 0.2
+--- Sessions come and go in bursts, as when tmux ends.
+local LOST_PAUSE_SECONDS = 0.2
+--- So that the first frames do not wait for git.
+local CATCH_UP_PAUSE_SECONDS = 0.2
 
 local is_due, height = false, 50
-local are_records_due, is_reading_records = false, false
+--- What has to be read again before the next frame.
+local is_work_stale, is_lost_stale = true, false
 
---- One reading at a time, and one more if it is asked for meanwhile.
 local function refresh_soon()
-  are_records_due = true
-  if is_reading_records or state.has_left then
-    return
-  end
-  is_reading_records = true
-  pix.task(function()
-    local _ <close> = require("lib.finally")(function()
-      is_reading_records = false
+  is_work_stale = true
+  state.redraw()
+  if not (is_lost_stale or state.has_left) then
+    is_lost_stale = true
+    pix.task(function()
+      pix.sleep(LOST_PAUSE_SECONDS)
+      is_lost_stale = false
+      records.read_lost()
+      state.redraw()
     end)
-    while are_records_due do
-      pix.sleep(RECORDS_PAUSE_SECONDS)
-      are_records_due = false
-      records.read_all()
-    end
-  end)
+  end
 end
 
 ---@param event pix.Change
 local function apply(event)
   local session = event.session
   local key = ("%s/%s/%s"):format(session.host or "", session.id, session.pid)
+  local has_spent = (state.sessions[key] or session).cost ~= session.cost
   state.sessions[key] = event.type ~= "end" and session or nil
-  if not session.host and (event.type ~= "change" or session.settled and state.delegations[session.id]) then
+  if not session.host and event.type ~= "change" then
     refresh_soon()
   end
+  -- A workflow's cost is that of the sessions which work for it.
+  is_work_stale = is_work_stale or (has_spent and state.workflows[1] ~= nil)
   state.redraw()
 end
 
@@ -73,6 +73,11 @@ local function follow_machine(machine)
 end
 
 local function draw()
+  if is_work_stale then
+    is_work_stale = false
+    local ok, err = pcall(records.read_work)
+    state.notice = not ok and { text = tostring(err), style = "red", grow = 1 } or state.notice
+  end
   local assumed = height
   height, state.overflow = pix.screen.draw(view(assumed))
   if height > assumed then
@@ -111,7 +116,7 @@ end
 --- Returns once the terminal has gone.
 ---@param others string[]
 local function serve(others)
-  redraw_soon()
+  refresh_soon()
   local parts = {
     function()
       for key, text in pix.screen.read do
@@ -128,15 +133,20 @@ local function serve(others)
       end
     end,
     function()
-      while true do
-        refresh_soon()
-        pix.sleep(TICK_SECONDS)
+      local changes = pix.delegations.changes()
+      pix.task(function()
+        pix.sleep(CATCH_UP_PAUSE_SECONDS)
+        pcall(records.catch_up)
+      end)
+      for _ in changes do
+        is_work_stale = true
+        redraw_soon()
       end
     end,
     function()
       while true do
-        records.read_workflows()
-        pix.sleep(WORKFLOW_SECONDS)
+        pix.sleep(TICK_SECONDS)
+        redraw_soon()
       end
     end,
   }

@@ -18,10 +18,13 @@ local NO_PRIORITY = 4
 ---@param has_parent boolean A delegate's result is for its parent to see.
 ---@return integer
 local function rank(session, has_parent)
-  local awaits_review = session.delegation and session.delegation.result and not session.delegation.session
-  local need = session.status == "needs_you" and 0
-    or (awaits_review or session.unseen and not has_parent) and 1
-    or 2
+  local delegation, need = session.delegation, 2
+  local awaits_review = delegation and delegation.ended_at and delegation.agent ~= ""
+  if session.status == "needs_you" then
+    need = 0
+  elseif awaits_review or (session.unseen and not has_parent) then
+    need = 1
+  end
   return need * 10 + (session.priority or NO_PRIORITY)
 end
 

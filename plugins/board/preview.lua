@@ -68,14 +68,21 @@ end
 
 ---@param delegation pix.Delegation
 ---@return pix.Span[]
-local function about_result(delegation)
-  local result, texts = delegation.result or { text = "It ended without a result." }, {}
-  texts[1] = { text = pix.ui.fit(result.text, 600) }
-  if result.check and not result.check.skipped then
-    local last_lines = not result.check.passed and result.check.output:sub(-600):match("^(.*%S)")
-    local text = result.check.passed and "The check passed."
-      or "The check failed." .. (last_lines and "\n" .. last_lines or "")
-    texts[#texts + 1] = { text = text, style = result.check.passed and "green" or "red" }
+local function about_outcome(delegation)
+  local words, texts = require("lib.delegations"), {}
+  if (delegation.answer or "") ~= "" then
+    texts[1] = { text = pix.ui.fit(delegation.answer, 600) }
+  elseif delegation.phase == "failed" then
+    texts[1] = { text = "It failed: " .. words.failure(delegation) .. ".", style = "red" }
+  else
+    texts[1] = { text = "> " .. pix.ui.fit(delegation.task or "A session of your own", 600), style = "dim" }
+  end
+  local verdict = words.verdict(delegation.check)
+  if verdict == "passed" then
+    table.insert(texts, { text = "The check passed.", style = "green" })
+  elseif verdict == "failed" then
+    local last_lines = delegation.check.output:sub(-600):match("^(.*%S)")
+    table.insert(texts, { text = table.concat({ "The check failed.", last_lines }, "\n"), style = "red" })
   end
   texts[#texts + 1] = delegation.changes and { text = delegation.changes, style = "cyan" }
   return texts
@@ -99,20 +106,26 @@ local function about_session(session)
 end
 
 ---@param item pix.BoardItem
+---@return pix.Span[]
+local function about(item)
+  local delegation = rows.outcome(item)
+  if item.dialog then
+    return dialogs.spans(item.dialog)
+  elseif item.workflow then
+    return about_workflow(item.workflow)
+  end
+  return delegation and about_outcome(delegation) or about_session(item)
+end
+
+---@param item pix.BoardItem
 ---@return pix.Panel
 return function(item)
-  local delegation, workflow = item.delegation, item.workflow
-  local has_result = delegation
-    and not delegation.session
-    and delegation.state ~= "running"
-    and item.status ~= "working"
-  local texts = item.dialog and dialogs.spans(item.dialog)
-    or workflow and about_workflow(workflow)
-    or delegation and has_result and item.status ~= "needs_you" and about_result(delegation)
-    or about_session(item)
+  local workflow, texts = item.workflow, about(item)
   local facts = { status.label(item), workflow and "workflow" or item.short_id }
   local budget = item.budget
-    or workflow and workflow.budget and { spent = item.cost, limit = workflow.budget }
+  if workflow and workflow.budget then
+    budget = { of = workflow.name, spent = item.cost, limit = workflow.budget }
+  end
   facts[#facts + 1] = budget and ("%s of %s"):format(dollars(budget.spent), dollars(budget.limit))
     or dollars(item.cost)
   facts[#facts + 1] = item.model

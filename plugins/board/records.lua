@@ -1,84 +1,52 @@
--- Follows what no session's events report: delegations, workflows, and the sessions that a reboot closed.
+-- Reads what no session's events report: delegations, workflows, and the sessions that a reboot closed.
 
 local state = require("board.state")
 
 local records = {}
 
---- What git and the index said of each finished delegate, with the state that it had then.
----@type table<string, { version: string, status?: pix.Delegation }>
-local known = {}
+local RECENT_SECONDS = 24 * 3600
+--- Of the finished delegations without a worktree, the board looks at this many.
+local MOST_FINISHED = 200
 
---- Each of those plugins may be turned off.
----@param command string
----@param args table<string, any>
----@return any
-local function ask(command, args)
-  local ok, found = pcall(pix.call, command, args)
-  return ok and found or nil
-end
-
+--- Work in a worktree waits for a merge or a discard. Other results stay for a day, unless a parent has had a good one.
 ---@param delegation pix.Delegation
----@return string? version Nil while it works, and its changes are not worth reading.
-local function version_of(delegation)
-  for _, session in pairs(state.sessions) do
-    if session.id == (delegation.session or delegation.id) then
-      return session.settled and ("%s/%d"):format(delegation.state, session.messages) or nil
+---@param recent string
+---@return boolean
+local function is_shown(delegation, recent)
+  if delegation.worktree or not delegation.ended_at then
+    return true
+  end
+  local is_with_parent = delegation.parent and delegation.phase == "done"
+  return not (delegation.state == "closed" or is_with_parent) and delegation.ended_at > recent
+end
+
+--- Asks neither git nor any session.
+function records.read_work()
+  local recent = os.date("!%Y-%m-%dT%H:%M:%S", os.time() - RECENT_SECONDS) --[[@as string]]
+  local delegations, workflows, has_delegate = {}, {}, {}
+  for _, delegation in ipairs((pix.delegations.list({ recent = MOST_FINISHED }))) do
+    if is_shown(delegation, recent) then
+      delegations[delegation.session], has_delegate[delegation.workflow or ""] = delegation, true
     end
   end
-  return delegation.state
-end
-
----@param id string
----@param version string
-local function read_changes(id, version)
-  local entry = { version = version, status = (known[id] or {}).status }
-  known[id] = entry
-  entry.status = ask("delegation_internal", { action = "changes", json_args = pix.json.encode({ id = id }) })
-end
-
----@param delegations pix.Delegation[]
-local function show(delegations)
-  local by_session = {}
-  for _, delegation in ipairs(delegations) do
-    local status = (known[delegation.id] or {}).status or {}
-    delegation.cost, delegation.changes, delegation.brief_changes =
-      status.cost, status.changes, status.brief_changes
-    by_session[delegation.session or delegation.id] = delegation
-  end
-  state.delegations = by_session
-  state.redraw()
-end
-
-function records.read_workflows()
-  local has_delegate, shown = {}, {}
-  for _, delegation in pairs(state.delegations) do
-    has_delegate[delegation.workflow or ""] = true
-  end
-  for _, workflow in ipairs(ask("workflows", {}) or {}) do
-    shown[#shown + 1] = (workflow.state ~= "done" or has_delegate[workflow.id]) and workflow or nil
-  end
-  if pix.json.encode(shown) ~= pix.json.encode(state.workflows) then
-    state.workflows = shown
-    state.redraw()
-  end
-end
-
-function records.read_all()
-  state.lost = ask("restore", { dry_run = true }) or {}
-  local delegations = ask("delegation_internal", { action = "board", json_args = "{}" }) or {}
-  show(delegations)
-  records.read_workflows()
-  for _, delegation in ipairs(delegations) do
-    local version = version_of(delegation)
-    if version and version ~= (known[delegation.id] or {}).version then
-      read_changes(delegation.id, version)
-      show(delegations)
-      -- The closer look may have found that it has died.
-      if (known[delegation.id].status or delegation).state ~= delegation.state then
-        state.refresh()
-      end
+  for _, workflow in ipairs(pix.workflows.list()) do
+    if workflow.state ~= "done" or has_delegate[workflow.id] then
+      table.insert(workflows, workflow)
     end
   end
+  state.delegations, state.workflows = delegations, workflows
+end
+
+function records.read_lost()
+  -- That plugin may be turned off.
+  local ok, lost = pcall(pix.call, "restore", { dry_run = true })
+  state.lost = ok and lost or {}
+end
+
+--- Finds what happened while nothing watched: a crash, or a person's edits in a worktree. It arrives as changes.
+function records.catch_up()
+  pix.delegations.catch_up()
+  require("delegate.present").look_at_worktrees((require("delegate.records").list({ recent = 0 })))
 end
 
 return records

@@ -2,32 +2,40 @@
 
 local dialogs = require("lib.dialogs")
 local status = require("lib.status")
+local words = require("lib.delegations")
 
 local rows = {}
 
-local STYLES = { running = "cyan", done = "green", failed = "red", gone = "red", interrupted = "yellow" }
+local STYLES = { running = "cyan", done = "green", failed = "red", interrupted = "yellow" }
 local DIALOG_KEYS = { confirm = "y yes  n no", select = "1-9 choose  a type", input = "a answer" }
 
---- Nil while it works, or is a session of the person's own.
+--- The delegation whose phase the row shows. Nil while its session has more to say, as in a run or at a dialog.
 ---@param item pix.BoardItem
----@return string?
-local function outcome(item)
+---@return pix.Delegation?
+function rows.outcome(item)
   local delegation = item.delegation
-  if
-    not delegation or item.live and (item.status ~= "idle" or delegation.session or not delegation.result)
-  then
-    return nil
+  if not (delegation and item.live) then
+    return delegation
   end
-  return delegation.session and "closed"
-    or delegation.result and delegation.result.status
-    or delegation.state == "running" and "starting"
-    or delegation.state
+  local is_in_round = delegation.phase == "working" or delegation.phase == "needs_you"
+  local is_persons_own = delegation.agent == ""
+  return not (is_in_round or is_persons_own or item.dialog) and delegation or nil
+end
+
+---@param item pix.BoardItem
+---@return pix.Span
+local function state_cell(item)
+  local delegation = rows.outcome(item)
+  if item.workflow then
+    return { text = item.workflow.state, style = STYLES[item.workflow.state] or "dim" }
+  end
+  return delegation and words.phase(delegation) or status.cell(item)
 end
 
 ---@param item pix.BoardItem
 ---@return string
 function rows.word(item)
-  return item.workflow and item.workflow.state or outcome(item) or status.word(item)
+  return state_cell(item).text --[[@as string]]
 end
 
 --- A recap is outdated by the next message.
@@ -39,22 +47,26 @@ function rows.recap(item)
   return type(fields.recap) == "string" and is_current and fields.recap or nil
 end
 
+---@param delegation pix.Delegation
+---@return string?
+local function about_outcome(delegation)
+  local changes, verdict, facts = words.changes(delegation), words.verdict(delegation.check), {}
+  facts[#facts + 1] = changes == "none" and "no changes" or changes
+  facts[#facts + 1] = verdict and "check " .. verdict
+  if delegation.phase == "failed" and verdict ~= "failed" then
+    table.insert(facts, words.failure(delegation))
+  end
+  return facts[1] and table.concat(facts, " · ") or pix.ui.fit(delegation.answer or "", 200)
+end
+
 ---@param item pix.BoardItem
 ---@return string?
 local function news(item)
+  local delegation = rows.outcome(item)
   if item.workflow then
     return "workflow" .. (item.workflow.step and ": " .. item.workflow.step or "")
-  elseif outcome(item) then
-    local result, facts = item.delegation.result or {}, {}
-    facts[#facts + 1] = item.delegation.brief_changes == "none" and "no changes"
-      or item.delegation.brief_changes
-    facts[#facts + 1] = result.check
-      and (
-        result.check.passed and "check passed"
-        or result.check.skipped and "check not run"
-        or "check failed"
-      )
-    return facts[1] and table.concat(facts, " · ") or result.text and pix.ui.fit(result.text, 200)
+  elseif delegation then
+    return about_outcome(delegation)
   end
   local latest = item.status == "idle" and (rows.recap(item) or item.last_answer)
   return item.detail or latest or item.name and item.title or nil
@@ -63,13 +75,12 @@ end
 ---@param entry pix.BoardEntry
 ---@return pix.Span[]
 function rows.draw(entry)
-  local item, word = entry.session, rows.word(entry.session)
+  local item, cell = entry.session, state_cell(entry.session)
   local indent = entry.depth > 0 and ("  "):rep(entry.depth - 1) .. "└ " or ""
-  local is_session_word = word == status.word(item)
   return {
     { text = item.priority and "P" .. item.priority, width = 2, style = "bold" },
     { text = indent .. status.label(item), grow = 2 },
-    { text = word, width = 11, style = is_session_word and status.cell(item).style or STYLES[word] or "dim" },
+    { text = cell.text, width = 11, style = cell.style },
     { text = pix.ui.age(item.status_at), width = 4, right = true, style = "dim" },
     { text = news(item), grow = 3 },
     { text = ("$%.2f"):format(item.cost), width = 7, right = true, optional = true },
@@ -88,15 +99,13 @@ function rows.keys(item)
   elseif item.status == "needs_you" and item.live and not item.settled then
     return { "enter go there to answer", "tab next", "x abort" }
   elseif item.workflow then
-    local own = item.workflow.state == "running" and "X stop"
-      or item.workflow.state ~= "done" and "r resume"
-      or nil
-    return { "t log", own or "K forget", "$ budget", "tab next" }
+    local own = { running = "X stop", done = "K forget" }
+    return { "t log", own[item.workflow.state] or "r resume", "$ budget", "tab next" }
   elseif (item.budget or {}).stopped then
     return { "$ budget", "tab next", "enter go", "t read" }
-  elseif outcome(item) and item.delegation.worktree then
+  elseif rows.outcome(item) and item.delegation.worktree then
     return { "d diff", "M merge", "K discard", "t read", "m message", "tab next" }
-  elseif outcome(item) then
+  elseif rows.outcome(item) then
     return { "t read", "K close", "m message", "tab next" }
   end
   return {

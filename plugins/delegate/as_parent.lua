@@ -1,4 +1,4 @@
--- A parent's host follows its running delegates, and reports whatever their own hosts could not.
+-- A parent's host counts its running delegates, and makes sure that a result which a tool returned has arrived.
 -- After /new, /fork or /clone it also shows the person what becomes of the delegates of the session that they left.
 
 local records = require("delegate.records")
@@ -12,7 +12,9 @@ local followed = {}
 local function show_count()
   local work = pix.array()
   for id, name in pairs(followed) do
-    work[#work + 1] = name and { kind = "delegation", id = id, text = name } or nil
+    if name then
+      table.insert(work, { kind = "delegation", id = id, text = name })
+    end
   end
   pix.publish("work", work)
   pix.ui.status(#work > 0 and require("lib.count")(#work, "delegate") .. " running" or nil)
@@ -21,25 +23,24 @@ end
 ---@param id string
 ---@param session pix.Session
 local function follow(id, session)
-  local news, progress = require("delegate.news"), require("delegate.progress")
-  local record = progress.await(id, true)
+  local news = require("delegate.news")
+  pix.delegations.wait({ id = id }, { goal = "result", outwait_budget = true })
   followed[id] = false
   show_count()
-  news.tell_parent(record)
   -- A tool that waits for it holds the lock until it has marked the news as returned.
-  record = pix.lock(id, function()
+  local record = news.with_lock(id, function()
     return records.get(id)
   end)
-  if record and record.returned then
+  if record and record.details.returned then
     news.confirm_returned(record, pix.sessions.wait(session))
   end
 end
 
 ---@param session pix.Session
 local function follow_new(session)
-  for _, record in ipairs(records.of(session.id)) do
-    if followed[record.id] == nil and record.told ~= "result" then
-      followed[record.id] = records.is_running(record) and record.name
+  for _, record in ipairs(records.list({ session = session.id })) do
+    if record.parent == session.id and followed[record.id] == nil and record.details.told ~= "result" then
+      followed[record.id] = record.state == "running" and record.name
       pix.task(function()
         local ok, err = pcall(follow, record.id, session)
         while not ok do

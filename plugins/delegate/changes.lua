@@ -5,6 +5,8 @@ local git = require("delegate.git")
 local changes = {}
 
 local MOST_LINES = 40
+--- With more uncommitted files than this, no fingerprint is kept.
+local MOST_FINGERPRINTED = 1000
 --- For commits that go on no branch, which must work where git has no name and address set.
 local SCRATCH_AUTHOR = {
   GIT_AUTHOR_NAME = "pix",
@@ -17,6 +19,8 @@ local SCRATCH_AUTHOR = {
 ---@field branch? string The one that the worktree is on.
 ---@field text string
 ---@field files? string[] None if git could not tell.
+---@field is_empty? boolean
+---@field fingerprint? string
 
 ---@param place string|table As for `git.run`.
 ---@param content string A git tree.
@@ -57,6 +61,37 @@ function changes.snapshot(tree)
   return ok and content or error(content, 0)
 end
 
+--- The worktree as a commit, which is on no branch if something was uncommitted.
+---@param tree pix.Worktree
+---@param name string
+---@return string commit
+---@return string content
+---@return boolean is_new
+function changes.commit_of_worktree(tree, name)
+  local git_dir = git.run(tree.path, "rev-parse", "--absolute-git-dir")
+  if git.run(tree.path, "ls-files", "--unmerged") ~= "" or pix.fs.exists(git_dir .. "/rebase-merge") then
+    pix.error({
+      message = ("%s is in the middle of a merge or a rebase in its worktree, %s"):format(name, tree.path),
+      hint = "Send it a message to finish that, or finish it there yourself.",
+    })
+  end
+  local head, content = git.run(tree.path, "rev-parse", "HEAD"), changes.snapshot(tree)
+  local parents = { head, git.try(tree.path, "rev-parse", "--verify", "--quiet", "MERGE_HEAD") }
+  if #parents == 1 and content == git.run(tree.path, "rev-parse", "HEAD^{tree}") then
+    return head, content, false
+  end
+  local signs = git.try(tree.path, "config", "--bool", "commit.gpgSign") == "true"
+  return changes.commit(
+    tree.path,
+    content,
+    parents,
+    "Uncommitted work of " .. name,
+    signs and { "-S" } or nil
+  ),
+    content,
+    true
+end
+
 --- What to compare with: its base, or a later commit of the target that the delegate has taken in.
 ---@param tree pix.Worktree
 ---@return string
@@ -94,6 +129,7 @@ local function read(tree)
   local is_dirty = git.run(path, "status", "--porcelain", "--untracked-files=normal") ~= ""
   local found = { branch = git.current_branch(path), text = "no changes", files = pix.array() }
   if commits == "0" and not is_dirty then
+    found.is_empty = true
     return found
   end
   local stat = git.run(path, "diff", "--stat=100", "--stat-count=" .. MOST_LINES, "--no-color", origin, "--")
@@ -111,12 +147,62 @@ local function read(tree)
   return found
 end
 
+--- Differs whenever its changes do, and takes one run of git.
+---@param tree pix.Worktree
+---@param branch string The one that it was last seen on.
+---@return string?
+local function fingerprint(tree, branch)
+  local args = {
+    "status",
+    "--porcelain=v2",
+    "--branch",
+    "--ahead-behind",
+    "--untracked-files=all",
+    "--no-renames",
+    "-z",
+  }
+  if tree.target then
+    -- With the target as its upstream, git also says how many of its commits that lacks.
+    local upstream = {
+      "-c",
+      ("branch.%s.remote=."):format(branch),
+      "-c",
+      ("branch.%s.merge=refs/heads/%s"):format(branch, tree.target),
+    }
+    args = table.move(args, 1, #args, #upstream + 1, upstream)
+  end
+  local status = git.try(tree.path, table.unpack(args))
+  local entries = git.entries(status or "")
+  if not status or #entries > MOST_FINGERPRINTED then
+    return nil
+  end
+  for i, entry in ipairs(entries) do
+    local file = entry:match("^%? (.*)")
+      or entry:match("^1" .. (" %S+"):rep(7) .. " (.*)")
+      or entry:match("^u" .. (" %S+"):rep(9) .. " (.*)")
+    local about = file and pix.fs.stat(tree.path .. "/" .. file)
+    -- How far the target has moved on makes no difference.
+    entries[i] = about and ("%s %d %s"):format(entry, about.size, about.modified_at)
+      or entry:gsub("^(# branch%.ab %S+).*", "%1")
+  end
+  return pix.ui.style(table.concat(entries, "\n"))
+end
+
 --- Never raises, since a result must get through.
 ---@param tree pix.Worktree
+---@param known pix.Changes? It is returned if it still holds.
 ---@return pix.Changes
-function changes.of(tree)
+function changes.of(tree, known)
+  local mark = fingerprint(tree, known and known.branch or tree.branch)
+  if known and mark and known.fingerprint == mark then
+    return known
+  end
   local ok, found = pcall(read, tree)
-  return ok and found or { text = "its changes are unknown: " .. tostring(found) }
+  if not ok then
+    return { text = "its changes are unknown: " .. tostring(found) }
+  end
+  found.fingerprint = mark
+  return found
 end
 
 return changes

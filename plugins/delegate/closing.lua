@@ -1,16 +1,13 @@
 -- Ends a delegation: its session, its window and its worktree.
 
 local marker = require("lib.status").marker
-local news = require("delegate.news")
-local progress = require("delegate.progress")
 local records = require("delegate.records")
 local running_session = require("lib.running_session")
-local view = require("delegate.view")
 local worktree = require("delegate.worktree")
 
 local closing = {}
 
-local EXIT_LOOKS, EXIT_PAUSE = 100, 0.05
+local EXIT_LOOKS, EXIT_PAUSE = 250, 0.02
 
 ---@param tree pix.Worktree
 ---@return string? why_it_stays
@@ -23,50 +20,69 @@ function closing.occupied(tree)
     )
 end
 
----@param id string
----@return boolean
-local function has_mail(id)
-  local latest = pix.mail.list({ id = id })
-  return #latest > 0 and latest[#latest].state == "queued"
-end
-
---- Removes it and its branch, unless that would lose work.
+--- Removes it and its branch, unless that would lose work. Call it under the worktree's lock.
 ---@param record pix.DelegationRecord
----@param is_exiting boolean Files that git ignores then count as work, and so does mail that may be waking it.
----@return string? what_stays
-function closing.remove_worktree(record, is_exiting)
-  local tree = record.worktree
-  if not tree or tree.removed then
-    return nil
+---@param spares_ignored boolean Whether files that git ignores count as work.
+---@return string? why_it_stays
+local function remove_if_spent(record, spares_ignored)
+  local tree = assert(records.tree(record))
+  local why, has_commits = worktree.unsaved_work(tree, spares_ignored)
+  if not why then
+    worktree.destroy(tree)
+    pix.delegations.report(record.id, { type = "worktree_removed", has_landed = has_commits })
   end
-  return closing.occupied(tree)
-    or records.with_worktree_lock(record, function(current)
-      -- A merge ends the delegate, and then saves and removes the worktree itself.
-      if current.worktree.removed or is_exiting and current.merged then
-        return nil
-      end
-      local ok, why = pcall(function()
-        return is_exiting and has_mail(record.id) and "it has mail"
-          or worktree.unsaved_work(tree, is_exiting)
-          or worktree.destroy(tree)
-      end)
-      if why then
-        local name = require("lib.shell").quote(record.name)
-        local text = "Its worktree and branch stay, because %s. `pix merge %s` or `pix discard %s` ends it."
-        return text:format(ok and why or tostring(why), name, name)
-      end
-      records.update(record.id, function(latest)
-        latest.worktree.removed = true
-      end)
-    end)
+  return why
 end
 
----@param id string
----@param is_closed boolean?
-local function set_closed(id, is_closed)
-  records.update(id, function(record)
-    record.closed = is_closed
+--- The effect that follows the exit of a delegate that has done its task.
+---@param record pix.DelegationRecord
+function closing.clean_up(record)
+  records.with_worktree_lock(record, function(latest, tree)
+    -- Whoever wakes it takes this lock after storing `starting`, and makes a removed worktree again.
+    local state, mail = pix.sessions.state(record.session), pix.mail.list({ id = record.session })
+    local is_needed = state == "starting" or state == "running" or (mail[1] and mail[#mail].state == "queued")
+    -- A merge ends the delegate, and then saves and removes the worktree itself.
+    if not (is_needed or tree.removed or latest.merged or closing.occupied(tree)) then
+      remove_if_spent(latest, true)
+    end
   end)
+end
+
+--- The program that the delegation is about, and not a later one that has opened its session.
+---@param record pix.DelegationRecord
+---@return pix.Session?
+local function own_program(record)
+  local program, session = record.details.program, running_session(record.session)
+  return program and session and session.pid == program.pid and session or nil
+end
+
+---@param record pix.DelegationRecord
+local function withdraw_own_mail(record)
+  for _, round in ipairs(record.details.rounds) do
+    local message = round.awaits and pix.mail.get(round.awaits)
+    if message and message.state == "queued" then
+      pcall(pix.mail.cancel, message.id)
+    end
+  end
+end
+
+--- The effect of `auto_exit`. A session that a person has used stays.
+---@param record pix.DelegationRecord
+function closing.exit(record)
+  local session = own_program(record)
+  if session then
+    pix.sessions.stop(session, { if_unused = true })
+  end
+end
+
+--- The effect of a deadline.
+---@param record pix.DelegationRecord
+function closing.stop(record)
+  withdraw_own_mail(record)
+  local session = running_session(record.session)
+  if session then
+    pix.sessions.stop(session)
+  end
 end
 
 --- Whether its window now runs a different session, as after /new.
@@ -76,47 +92,69 @@ end
 local function holds_another_session(terminal, id)
   local holds_any, holds_its_own = false, false
   for _, session in ipairs(pix.sessions.list({ live = true })) do
-    local is_there = marker(session.terminal) == marker(terminal)
-    holds_any, holds_its_own = holds_any or is_there, holds_its_own or is_there and session.id == id
+    if marker(session.terminal) == marker(terminal) then
+      holds_any, holds_its_own = true, holds_its_own or session.id == id
+    end
   end
   return holds_any and not holds_its_own
+end
+
+--- The window that pix opened for it, if that is still its own.
+---@param record pix.DelegationRecord
+---@param running pix.Session?
+---@return pix.Terminal?
+local function window_of(record, running)
+  -- A running session also has the fields that a plugin's layer has added.
+  local terminal = running and marker(running.terminal) and running.terminal or record.details.terminal
+  local state = terminal and pix.window.state(terminal)
+  if
+    terminal
+    and (state == "open" or state == "dead")
+    and not holds_another_session(terminal, record.session)
+  then
+    return terminal
+  end
 end
 
 --- Marks it as closed, and closes its window.
 ---@param record pix.DelegationRecord
 function closing.end_session(record)
-  local session = record.session or record.id
-  news.tell_parent(progress.observe(record.id))
-  -- A delegate's host notes each new window, and that of a session from `pix spawn` does not.
-  local woken_in = record.session and (running_session(session) or {}).terminal
-  local terminal = marker(woken_in) and woken_in or (records.get(record.id) or record).terminal
-  local state = terminal and pix.window.state(terminal)
-  local has_window = terminal
-    and (state == "open" or state == "dead")
-    and not holds_another_session(terminal, session)
+  local running = running_session(record.session)
+  local terminal = window_of(records.get(record.id) or record, running)
   -- First, so that its end is not reported as gone.
-  set_closed(record.id, true)
-  local running = has_window and running_session(session)
-  if running and running.harness ~= "pi" and marker(running.terminal) == marker(terminal) then
-    -- Without its window, a run may go on and mail may start another, as both do in Codex's daemon.
-    pcall(pix.request, running, { type = "stop" }, { timeout = 5 })
-  end
-  if has_window then
-    local ok, err = pcall(pix.window.close, terminal)
-    if not ok then
-      set_closed(record.id, record.closed)
-      error(err, 0)
+  pix.delegations.report(record.id, { type = "closed" })
+  withdraw_own_mail(records.get(record.id) or record)
+  if terminal then
+    if running and running.harness ~= "pi" and marker(running.terminal) == marker(terminal) then
+      -- Without its window, a run may go on and mail may start another, as both do in Codex's daemon.
+      pcall(pix.request, running, { type = "stop" }, { timeout = 5 })
     end
-  end
-  pcall(pix.mail.cancel, records.task_id(record))
-  for _ = 1, has_window and EXIT_LOOKS or 0 do
-    if not running_session(session) then
-      break
+    pix.window.close(terminal)
+    for _ = 1, EXIT_LOOKS do
+      if pix.sessions.state(record.session) == "closed" then
+        break
+      end
+      pix.sleep(EXIT_PAUSE)
     end
-    pix.sleep(EXIT_PAUSE)
+    pix.delegations.catch_up(record)
   end
   -- To its Pi, the closing of a server's last window looks like a crash of tmux.
-  pcall(pix.call, "restore", { target = { session }, forget = true })
+  pcall(pix.call, "restore", { target = { record.session }, forget = true })
+end
+
+---@param record pix.DelegationRecord
+---@return string? what_stays
+local function remove_worktree(record)
+  return closing.occupied(assert(records.tree(record)))
+    or records.with_worktree_lock(record, function(latest, tree)
+      if tree.removed then
+        return nil
+      end
+      local _, why = pcall(remove_if_spent, latest, false)
+      local name = require("lib.shell").quote(record.name)
+      local text = "Its worktree and branch stay, because %s. `pix merge %s` or `pix discard %s` ends it."
+      return why and text:format(tostring(why), name, name)
+    end)
 end
 
 --- Closing it again tries once more to remove its worktree.
@@ -124,30 +162,14 @@ end
 ---@return pix.Delegation
 function closing.close(record)
   closing.end_session(record)
-  local left =
-    { running_session(record.session or record.id) and "Its session is open elsewhere, and stays." or nil }
-  left[#left + 1] = closing.remove_worktree(record, false)
-  local delegation = view.of(records.get(record.id) or record)
+  local left = {}
+  if running_session(record.session) then
+    left[1] = "Its session is open elsewhere, and stays."
+  end
+  left[#left + 1] = record.worktree and remove_worktree(record)
+  local delegation = records.public(record)
   delegation.problem = left[1] and table.concat(left, " ")
   return delegation
-end
-
---- Leaves nothing of a delegate that did not start. The record goes last, so that a second try finds the rest.
----@param record pix.DelegationRecord
-function closing.undo(record)
-  records.update(record.id, function(latest)
-    -- Or its parent would be told that it has stopped.
-    latest.closed = true
-  end)
-  pcall(pix.mail.cancel, records.task_id(record))
-  local _ <close> = require("lib.finally")(function()
-    records.remove(record)
-  end)
-  if record.worktree then
-    worktree.with_lock(record.worktree, function()
-      worktree.destroy(record.worktree)
-    end)
-  end
 end
 
 return closing

@@ -2,12 +2,9 @@
 
 local git = require("delegate.git")
 local records = require("delegate.records")
-local running_session = require("lib.running_session")
 local worktree = require("delegate.worktree")
 
 local KEEP_WORK_SECONDS = 30 * 24 * 3600
---- The store's keys whose value is a delegation's id.
-local POINTERS = { "carried/", "chosen/", "spawned/" }
 
 ---@param tree pix.Worktree?
 ---@return string[] refs The latest first.
@@ -23,40 +20,31 @@ local function must_stay(tree)
   return not tree.removed or os.time() - kept_at < KEEP_WORK_SECONDS
 end
 
----@param doomed table<string, pix.DelegationRecord> By id.
-local function forget(doomed)
-  for _, prefix in ipairs(POINTERS) do
-    for key, id in pairs(pix.store.list(prefix)) do
-      if doomed[id] then
-        pix.store.delete(key)
-      end
-    end
-  end
-  for _, record in pairs(doomed) do
-    for _, ref in ipairs(kept_refs(record.worktree)) do
-      git.try(worktree.home(record.worktree), "update-ref", "-d", ref)
-    end
-    records.remove(record)
-  end
+---@param record pix.DelegationRecord
+---@return boolean
+local function is_over(record)
+  local details, tree = record.details, records.tree(record)
+  local has_news = record.parent and (details.untold or details.returned)
+  return record.ended_at ~= nil and not (has_news or details.program or (tree and must_stay(tree)))
 end
 
 ---@param older_than number Seconds since it started.
 ---@param is_dry boolean?
 ---@return integer count
 return function(older_than, is_dry)
-  local before = os.date("!%Y-%m-%dT%H:%M:%S.999Z", math.floor(os.time() - older_than))
-  local doomed, count = {}, 0
-  for _, record in ipairs(records.seen_by(nil)) do
-    local tree, is_old = record.worktree, record.started_at < before
-    local has_ended = is_old
-      and not records.is_running(record)
-      and (record.closed or record.told or not record.parent)
-    if has_ended and not (tree and must_stay(tree)) and not running_session(record.session or record.id) then
-      doomed[record.id], count = record, count + 1
+  local before, count = os.date("!%Y-%m-%dT%H:%M:%S.999Z", math.floor(os.time() - older_than)), 0
+  pix.delegations.catch_up()
+  for _, record in ipairs((records.list({}))) do
+    if record.started_at < before and is_over(record) and pix.sessions.state(record.session) == "closed" then
+      count = count + 1
+      if not is_dry then
+        local tree = records.tree(record)
+        for _, ref in ipairs(kept_refs(tree)) do
+          git.try(worktree.home(assert(tree)), "update-ref", "-d", ref)
+        end
+        pix.delegations.forget(record.id)
+      end
     end
-  end
-  if not is_dry then
-    forget(doomed)
   end
   return count
 end

@@ -1,38 +1,59 @@
 -- Shows delegations to people and models.
 
-local records = require("delegate.records")
 local texts = require("delegate.texts")
+local words = require("lib.delegations")
 
 local listing = {}
 
-local STATE_STYLES = { running = "cyan", done = "green", gone = "red", unknown = "yellow", closed = "dim" }
+---@param delegation pix.Delegation
+---@return string[]
+local function about_rounds(delegation)
+  local lines = { "Rounds:" }
+  for _, round in ipairs(delegation.rounds) do
+    local verdict = words.verdict(round.check)
+    local facts =
+      table.concat({ round.cause, round.status or "running", verdict and "check " .. verdict }, ", ")
+    local answer = (round.answer or "") ~= "" and ": " .. pix.ui.fit(round.answer, 100) or ""
+    table.insert(lines, ("  %d. %s%s"):format(round.number, facts, answer))
+  end
+  return lines
+end
+
+--- The result may hold several rounds' answers, and so is shown as long as the latest is one of them.
+---@param delegation pix.Delegation
+---@return string?
+local function latest_text(delegation)
+  local answer, result = delegation.answer, delegation.result
+  if result and (not answer or answer == "" or result.text:sub(-#answer) == answer) then
+    return result.text
+  end
+  return answer ~= "" and answer or nil
+end
 
 ---@param delegation pix.Delegation
 ---@return string
 function listing.describe(delegation)
-  local record = records.get(delegation.id)
-  if record and (record.result or record.gone) then
-    return (record.closed and "It is closed. " or "") .. texts.news(record, delegation)
-  end
-  local lines = { ("Delegate %s (%s) is %s."):format(delegation.name, delegation.id, delegation.state) }
-  for _, field in ipairs({ "problem", "model", "window", "file", "branch", "worktree", "changes" }) do
+  local lines = {
+    ("Delegate %s (%s): %s%s. Cost: $%.4f."):format(
+      delegation.name,
+      delegation.id,
+      words.phase(delegation).text,
+      delegation.state == "closed" and ", and closed" or "",
+      delegation.cost
+    ),
+  }
+  lines[#lines + 1] = delegation.task and "Task: " .. pix.ui.fit(delegation.task, 200)
+  for _, field in ipairs({ "problem", "project", "model" }) do
     lines[#lines + 1] = delegation[field]
       and ("%s: %s"):format(field:gsub("^.", string.upper), delegation[field])
   end
-  return table.concat(lines, "\n")
-end
-
----@param delegation pix.Delegation
----@return string?
-function listing.brief_changes(delegation)
-  if not delegation.files then
-    return delegation.changes and "unknown"
-      or delegation.merged and "merged"
-      or delegation.kept and "discarded"
-      or nil
+  for _, line in ipairs(texts.whereabouts(delegation, delegation)) do
+    table.insert(lines, line)
   end
-  local count, commits = #delegation.files, delegation.changes:match("^[1-9]%d* commits?")
-  return count == 0 and "none" or require("lib.count")(count, "file") .. (commits and ", " .. commits or "")
+  if #delegation.rounds > 1 then
+    table.insert(lines, table.concat(about_rounds(delegation), "\n"))
+  end
+  return table.concat({ table.concat(lines, "\n"), latest_text(delegation) }, "\n\n")
 end
 
 --- Warns of each pair of delegates that will probably conflict.
@@ -43,21 +64,14 @@ function listing.warn_of_overlaps(delegations)
     for _, file in ipairs(one.files or {}) do
       is_changed[file] = true
     end
-    for _, other in ipairs(table.move(delegations, i + 1, #delegations, 1, {})) do
-      local shared = {}
-      for _, file in ipairs(other.files or {}) do
+    for j = i + 1, next(is_changed) and #delegations or 0 do
+      local other, shared = delegations[j], {}
+      for _, file in ipairs(other.project == one.project and other.files or {}) do
         shared[#shared + 1] = is_changed[file] and file or nil
       end
-      local home = require("delegate.worktree").home
-      if shared[1] and home(records.get(one.id).worktree) == home(records.get(other.id).worktree) then
-        pix.ui.notify(
-          ("%s and %s have both changed %s"):format(
-            one.name,
-            other.name,
-            pix.ui.fit(table.concat(shared, ", "), 200)
-          ),
-          "warning"
-        )
+      if shared[1] then
+        local files = pix.ui.fit(table.concat(shared, ", "), 200)
+        pix.ui.notify(("%s and %s have both changed %s"):format(one.name, other.name, files), "warning")
       end
     end
   end
@@ -66,36 +80,34 @@ end
 ---@param delegations pix.Delegation[]
 ---@return string
 function listing.draw(delegations)
-  local rows, problem = {}, nil
+  local rows = {}
   for i, delegation in ipairs(delegations) do
-    local result = delegation.result
-    local went_wrong = delegation.state == "done" and result and result.status ~= "done" and result.status
-    problem = problem or delegation.problem
+    local verdict, latest = words.verdict(delegation.check), delegation.problem or delegation.answer
     rows[i] = {
       id = { text = delegation.short_id, style = "dim" },
       name = delegation.name,
-      state = went_wrong and { text = "done, " .. went_wrong, style = "red" }
-        or { text = delegation.state, style = STATE_STYLES[delegation.state] },
+      phase = words.phase(delegation),
+      project = require("lib.status").project(delegation),
       model = delegation.model and delegation.model:match("[^/]*$"),
       age = pix.ui.age(delegation.started_at),
-      cost = delegation.cost and ("$%.2f"):format(delegation.cost),
-      changes = listing.brief_changes(delegation),
-      branch = delegation.branch,
-      result = result and pix.ui.fit(result.text, 200),
+      cost = ("$%.2f"):format(delegation.cost),
+      check = verdict and { text = verdict, style = verdict == "passed" and "green" or "red" },
+      changes = words.changes(delegation),
+      answer = latest and pix.ui.fit(latest, 200),
     }
   end
-  local drawn = pix.ui.table(rows, {
+  return pix.ui.table(rows, {
     "id",
     "name",
-    "state",
+    "phase",
+    { key = "project", shrink = true },
     { key = "model", shrink = true },
     { key = "age", right = true },
     { key = "cost", right = true },
+    "check",
     "changes",
-    { key = "branch", shrink = true },
-    { key = "result", shrink = true },
+    { key = "answer", shrink = true },
   })
-  return drawn .. (problem and "\n\n" .. problem or "")
 end
 
 return listing

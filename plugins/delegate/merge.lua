@@ -14,44 +14,6 @@ local NO_HOOKS = "core.hooksPath=/dev/null"
 ---@field resolve? boolean
 ---@field force? boolean
 
----@class pix.Merged
----@field into string The branch.
----@field commit string Its new tip.
----@field content string The git tree of the worktree as it was merged.
----@field committed boolean The delegate had left something uncommitted.
----@field was_empty boolean The branch had all of it already.
-
---- The worktree as a commit, which is on no branch if something was uncommitted.
----@param tree pix.Worktree
----@param name string
----@return string commit
----@return string content
----@return boolean is_new
-local function commit_of_worktree(tree, name)
-  local git_dir = git.run(tree.path, "rev-parse", "--absolute-git-dir")
-  if git.run(tree.path, "ls-files", "--unmerged") ~= "" or pix.fs.exists(git_dir .. "/rebase-merge") then
-    pix.error({
-      message = ("%s is in the middle of a merge or a rebase in its worktree, %s"):format(name, tree.path),
-      hint = "Send it a message to finish that, or finish it there yourself.",
-    })
-  end
-  local head, content = git.run(tree.path, "rev-parse", "HEAD"), changes.snapshot(tree)
-  local parents = { head, git.try(tree.path, "rev-parse", "--verify", "--quiet", "MERGE_HEAD") }
-  if #parents == 1 and content == git.run(tree.path, "rev-parse", "HEAD^{tree}") then
-    return head, content, false
-  end
-  local signs = git.try(tree.path, "config", "--bool", "commit.gpgSign") == "true"
-  return changes.commit(
-    tree.path,
-    content,
-    parents,
-    "Uncommitted work of " .. name,
-    signs and { "-S" } or nil
-  ),
-    content,
-    true
-end
-
 ---@type table<string, fun(scratch: string, work: string, target: string, message: string)>
 local STYLES = {
   merge = function(scratch, work, _, message)
@@ -138,7 +100,7 @@ return function(tree, name, branch, options)
   local home = worktree.home(tree)
   local target = git.tip(home, branch)
     or pix.error({ message = "there is no branch " .. branch, hint = "--into names another." })
-  local work, content, committed = commit_of_worktree(tree, name)
+  local work, content, committed = changes.commit_of_worktree(tree, name)
   local commit, conflicts = in_scratch_checkout(tree, target, function(scratch)
     STYLES[options.style](scratch, work, target, ("Merge the work of %s"):format(name))
   end)

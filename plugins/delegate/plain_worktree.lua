@@ -1,60 +1,42 @@
 -- `pix spawn --worktree`: a session without a task, whose worktree is diffed, merged and discarded like a delegate's.
 
-local records = require("delegate.records")
 local worktree = require("delegate.worktree")
 
----@param args table<string, any> Those of `pix spawn`.
----@param ctx { via: string }
----@return pix.Session
-return function(args, ctx)
-  local id = pix.uuid()
-  local label = (args.name or ""):gsub("[^%w_-]+", "-"):match("^%-*(.*)"):sub(1, 32)
-  local unique = (label ~= "" and label or "session") .. "-" .. id:sub(-8)
-  local tree, cwd = worktree.plan(pix.fs.real_path(args.cwd or "."), unique, args.base)
-  ---@type pix.DelegationRecord
-  local record = {
-    id = id,
-    name = args.name or unique,
-    label = args.name,
-    agent = "",
-    harness = args.harness,
-    auto_exit = false,
-    role = "",
-    tool_limits = pix.array(),
-    started_at = pix.now(),
-    start_by = 0,
-    worktree = tree,
-    result = { status = "done", text = "A session of your own, which has no task.", cost = 0 },
-    told = "result",
-  }
-  records.add_under_free_name(record)
-  ---@type boolean, any
-  local ok, session = pcall(function()
-    require("delegate.prepare")(tree, ctx)
-    pix.fs.mkdir(cwd)
-    local env = { PIX_PROJECT = tree.folder }
-    return pix.sessions.spawn({
-      harness = args.harness,
-      name = record.name,
-      cwd = cwd,
-      project = tree.folder,
-      args = args.pi_args,
-      env = env,
-      budget = args.budget,
-      layer = args.window,
-      split = args.split,
-    })
-  end)
-  if not ok then
-    records.remove(record)
-    worktree.with_lock(tree, function()
-      worktree.destroy(tree)
-    end)
-    error(session, 0)
+--- Takes the id out of the program's arguments, if they give one.
+---@param args string[]
+---@return string
+local function session_id(args)
+  for at, word in ipairs(args) do
+    if word == "--session-id" and args[at + 1] then
+      table.remove(args, at)
+      return table.remove(args, at)
+    end
   end
-  records.update(id, function(latest)
-    latest.session, latest.terminal, latest.file = session.id, session.terminal, session.file
-  end)
-  pix.store.set("spawned/" .. session.id, id)
-  return session
+  return pix.uuid()
+end
+
+---@param args table<string, any> Those of `pix spawn`.
+---@return pix.Session
+return function(args)
+  local id = session_id(args.pi_args)
+  local label = (args.name or ""):gsub("[^%w_-]+", "-"):match("^%-*(.*)"):sub(1, 32)
+  local unique = (label ~= "" and label or "session") .. "-" .. pix.uuid():sub(-8)
+  local tree, cwd = worktree.plan(pix.fs.real_path(args.cwd or "."), unique, args.base)
+  local name, launch = args.name or unique, { budget = args.budget, layer = args.window, split = args.split }
+  id = pix.sessions.new_id({
+    harness = args.harness,
+    id = id,
+    name = name,
+    cwd = cwd,
+    layer = args.window,
+    split = args.split,
+  })
+  pix.delegations.start({
+    id = id,
+    name = name,
+    assignment = { is_plain = true, label = args.name, harness = args.harness, cwd = cwd, launch = launch },
+    worktree = tree,
+    args = args.pi_args,
+  })
+  return pix.sessions.get(id)
 end

@@ -1,7 +1,7 @@
 -- Makes a worktree ready to work in: copies what .worktreeinclude names, and runs the project's setup.
 
 local git = require("delegate.git")
-local worktree = require("delegate.worktree")
+local records = require("delegate.records")
 
 local OUTPUT_LOOK_SECONDS = 0.1
 local OUTPUT_IN_ERROR = 2000
@@ -80,19 +80,11 @@ local function run_setup(tree, command, show)
   end
 end
 
---- Does nothing if the worktree is there and has had its setup.
----@param tree pix.Worktree
+--- For a worktree that has just been made.
+---@param record pix.DelegationRecord
 ---@param ctx { via: string }
----@param is_alive fun()? Is called now and then during a long setup.
----@return boolean was_made
-return function(tree, ctx, is_alive)
-  local was_made = worktree.with_lock(tree, function()
-    return not pix.fs.exists(tree.path) and (worktree.make(tree) or true)
-  end)
-  if not (was_made or tree.lacks_setup) then
-    return false
-  end
-  tree.lacks_setup = nil
+return function(record, ctx)
+  local tree = assert(records.tree(record))
   copy_included(tree)
   local settings, problems = pix.config_in(tree.folder or tree.repository)
   -- A shell command has warned of the current folder's problems as it started.
@@ -107,9 +99,6 @@ return function(tree, ctx, is_alive)
       if lines then
         (ctx.via == "cli" and pix.ui.notify or pix.ui.progress)(lines)
       end
-      if is_alive then
-        is_alive()
-      end
     end)
     pix.ui.progress(nil)
   elseif pix.fs.exists(tree.path .. "/.gitmodules") then
@@ -118,5 +107,6 @@ return function(tree, ctx, is_alive)
       "warning"
     )
   end
-  return true
+  pix.fs.mkdir(record.details.assignment.cwd)
+  pix.delegations.report(record.id, { type = "worktree_made", lacks_setup = false })
 end

@@ -8,22 +8,24 @@ local worktree = require("delegate.worktree")
 ---@param cwd string The delegate's folder in the worktree.
 ---@param ctx pix.Context
 return function(record, cwd, ctx)
-  local tree = record.worktree --[[@as pix.Worktree]]
-  if not pix.fs.exists(worktree.home(tree)) then
+  local home = worktree.home(assert(records.tree(record)))
+  if not pix.fs.exists(home) then
     return
-  elseif not pix.fs.exists(tree.path) and not git.tip(worktree.home(tree), tree.branch) then
-    -- Whatever it did is in the target by now, or was thrown away.
-    tree.base = git.tip(worktree.home(tree), tree.target) or tree.base
   end
-  local ok, result = pcall(require("delegate.prepare"), tree, ctx)
-  if pix.fs.exists(tree.path) and result then
+  local lacks_setup = records.with_worktree_lock(record, function(_, tree)
+    if pix.fs.exists(tree.path) then
+      return tree.lacks_setup
+    elseif not git.tip(home, tree.branch) then
+      -- Whatever it did is in the target by now, or was thrown away.
+      tree.base = git.tip(home, tree.target) or tree.base
+    end
+    -- First, so that a worktree which a crash leaves behind is on record.
+    pix.delegations.report(record.id, { type = "worktree_made", base = tree.base, lacks_setup = true })
+    worktree.make(tree)
+    return true
+  end)
+  if lacks_setup then
+    require("delegate.prepare")(record, ctx)
     pix.fs.mkdir(cwd)
-    tree.earlier_kept = tree.kept and { tree.kept, table.unpack(tree.earlier_kept or {}) }
-      or tree.earlier_kept
-    tree.removed, tree.kept, tree.origin = nil, nil, nil
-    records.update(record.id, function(latest)
-      latest.worktree, latest.merged = tree, nil
-    end)
   end
-  return ok or error(result, 0)
 end

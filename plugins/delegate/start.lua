@@ -3,7 +3,6 @@
 local agents = require("delegate.agents")
 local fork = require("delegate.fork")
 local news = require("delegate.news")
-local progress = require("delegate.progress")
 local records = require("delegate.records")
 local rejoin = require("delegate.rejoin")
 local texts = require("delegate.texts")
@@ -12,11 +11,12 @@ local worktree = require("delegate.worktree")
 local LONGEST_LABEL = 32
 local ID_IN_NAME = 8
 local RETRIES = 2
+local DEFAULT_HARNESS = "pi"
 
 ---@param args table<string, any>
 ---@param parent pix.Session?
 local function check(args, parent)
-  if parent and records.get(parent.id) then
+  if parent and records.of_delegate(parent.id) then
     pix.error({ message = "a delegate cannot delegate", hint = "Do the work here, or say so in your result." })
   elseif not args.task:find("%S") then
     pix.error({ kind = "usage", message = "the task is empty" })
@@ -55,27 +55,39 @@ local function tool_limits(agent)
   return limits
 end
 
+--- The arguments come first, then the agent's file, then the parent.
 ---@param args table<string, any>
----@param ctx pix.Context
----@param id string
----@return pix.DelegationRecord
----@return string cwd
-local function plan(args, ctx, id)
-  local agent, parent = agents.get(args.agent), ctx.session
-  local harness = args.harness or agent.harness or parent and parent.harness or "pi"
+---@param agent pix.Agent
+---@param parent pix.Session?
+---@return pix.Harness harness
+---@return string? model
+---@return string? thinking
+local function choose_model(args, agent, parent)
+  local harness = args.harness or agent.harness or (parent or {}).harness or DEFAULT_HARNESS
   -- Models and thinking levels have other names in each harness.
-  local is_agents_own = harness == (agent.harness or "pi")
-  local pi_parent = harness == "pi" and parent and parent.harness == "pi" and parent or {}
-  local model = args.model or is_agents_own and agent.model or pi_parent.model
-  if args.fork and not pi_parent.id then
+  local from_agent = harness == (agent.harness or DEFAULT_HARNESS) and agent or {}
+  local is_pi_to_pi = parent ~= nil and parent.harness == "pi" and harness == "pi"
+  local from_parent = is_pi_to_pi and parent or {}
+  local model = args.model or from_agent.model or from_parent.model
+  if args.fork and not is_pi_to_pi then
     pix.error({
       message = "only a Pi session can be forked, and only into Pi",
       hint = "--from gives a digest instead.",
     })
   elseif model and harness == "pi" then
-    model = require("delegate.models")(model, pi_parent.model)
+    model = require("delegate.models")(model, from_parent.model)
     pix.models.check(model)
   end
+  return harness, model, args.thinking or from_agent.thinking or from_parent.thinking
+end
+
+---@param args table<string, any>
+---@param ctx pix.Context
+---@param id string
+---@return table new For `pix.delegations.start`.
+local function plan(args, ctx, id)
+  local agent, parent = agents.get(args.agent), ctx.session
+  local harness, model, thinking = choose_model(args, agent, parent)
   local name = ("%s-%s"):format(agent.name, args.label or id:sub(-ID_IN_NAME))
   local tree, cwd = nil, pix.fs.real_path(args.cwd or ctx.cwd or pix.error("the current folder is gone"))
   if (pix.fs.stat(cwd) or {}).type ~= "folder" then
@@ -84,163 +96,95 @@ local function plan(args, ctx, id)
   if args.worktree then
     tree, cwd = worktree.plan(cwd, args.label and name .. "-" .. id:sub(-ID_IN_NAME) or name, args.base)
   end
-  ---@type pix.DelegationRecord
-  local record = {
-    id = id,
-    name = name,
+  local assignment = {
+    label = args.label,
     agent = agent.name,
     harness = harness,
     parent = parent and parent.id,
-    model = model,
-    thinking = args.thinking or is_agents_own and agent.thinking or pi_parent.thinking,
-    auto_exit = args.auto_exit or args.auto_exit == nil and agent.auto_exit,
-    role = texts.role(agent, parent, tree),
-    tool_limits = tool_limits(agent),
-    started_at = pix.now(),
-    start_by = records.start_deadline(),
-    worktree = tree,
-    cwd = cwd,
-    deadline = args.deadline and math.ceil(os.time() + args.deadline),
     workflow = (pix.workflows.current() or {}).id,
-    label = args.label,
-    check = args.check and { command = args.check, retries = args.retries or RETRIES },
-  }
-  record.fork = args.fork and fork.foresee(record) or nil
-  if harness ~= "pi" then
-    local launch = { harness = harness, id = id, name = name, cwd = cwd, parent = record.parent }
-    launch.args, launch.layer, launch.split = record.tool_limits, args.window, args.split
-    record.id = pix.sessions.new_id(launch)
-    rejoin.note_id(id, record.id)
-  end
-  return record, cwd
-end
-
----@param parent string?
----@param looks_again boolean
----@return integer
-local function count_running(parent, looks_again)
-  local count = 0
-  for _, record in ipairs(records.of(parent)) do
-    local latest = looks_again and records.is_running(record) and progress.observe(record.id) or record
-    count = count + (records.is_running(latest) and 1 or 0)
-  end
-  return count
-end
-
----@param record pix.DelegationRecord
----@param limit integer
-local function admit(record, limit)
-  pix.lock("limit of " .. (record.parent or "shells"), function()
-    if count_running(record.parent, false) >= limit and count_running(record.parent, true) >= limit then
-      pix.error({
-        kind = "limit",
-        message = ("the limit of %d running delegates is reached"):format(limit),
-        hint = "Wait for a result, close one with delegation_close, or raise plugins.delegate.max_running.",
-      })
-    end
-    records.add_under_free_name(record)
-  end)
-end
-
----@param record pix.DelegationRecord
----@param given { task: string, budget?: number, window?: string, split?: "right"|"below" }
----@param cwd string
----@param ctx pix.Context
-local function launch(record, given, cwd, ctx)
-  -- Only in Pi can a plugin add to the system prompt.
-  local task = record.harness == "pi" and given.task or given.task .. "\n\n" .. record.role
-  if record.worktree then
-    require("delegate.prepare")(record.worktree, ctx, function()
-      records.update(record.id, function(latest)
-        latest.start_by = records.start_deadline()
-      end)
-    end)
-    pix.fs.mkdir(cwd)
-  end
-  -- The mode `now` keeps any later message from overtaking the task.
-  local options = { id = records.task_id(record), mode = "now", queue = true, anonymous = true }
-  -- A person who types /delegate begins a new count of hops.
-  options.hops = ctx.via == "slash" and 1 or nil
-  local sent =
-    pix.send({ id = record.id }, record.fork and fork.first_message(record, cwd, task) or task, options)
-  records.update(record.id, function(latest)
-    latest.hops, latest.launched_at = sent.hops, os.time()
-  end)
-  local args = {}
-  for _, option in ipairs({ "model", "thinking" }) do
-    table.move({ "--" .. option, record[option] }, 1, record[option] and 2 or 0, #args + 1, args)
-  end
-  local session = pix.sessions.spawn({
-    harness = record.harness,
-    id = record.id,
-    name = record.name,
-    agent = record.agent,
-    parent = record.parent,
+    auto_exit = args.auto_exit,
+    tool_limits = tool_limits(agent),
     cwd = cwd,
-    project = record.worktree and record.worktree.folder,
-    fork = record.fork and ctx.session and ctx.session.file,
-    args = args,
-    budget = given.budget,
-    layer = given.window,
-    split = given.split,
-  })
-  local started = progress.note_start(session)
-  if started and started.closed then
-    pix.window.close(session.terminal)
+    check = args.check and { command = args.check, retries = args.retries or RETRIES },
+    launch = {
+      budget = args.budget,
+      layer = args.window,
+      split = args.split,
+      fork = args.fork and assert(parent).file or nil,
+      -- A person who types /delegate begins a new count of hops.
+      hops = ctx.via == "slash" and 1 or nil,
+    },
+  }
+  if args.auto_exit == nil then
+    assignment.auto_exit = agent.auto_exit
   end
+  local new =
+    { id = id, name = name, model = model, thinking = thinking, assignment = assignment, worktree = tree }
+  new.deadline = args.deadline
+  new.texts = { task = args.task, role = texts.role(agent, parent, tree) }
+  new.texts.digest = args.from and require("delegate.digest")(args.from)
+  new.fork = args.fork and fork.foresee({ parent = assignment.parent, model = model, thinking = thinking })
+    or nil
+  if harness ~= "pi" then
+    local launch = { harness = harness, id = id, name = name, cwd = cwd, parent = assignment.parent }
+    launch.args, launch.layer, launch.split = assignment.tool_limits, args.window, args.split
+    new.id, assignment.asked_as = pix.sessions.new_id(launch), id
+  end
+  return new
 end
 
+--- Call it under the lock on its news.
 ---@param id string
----@param timeout number?
+---@param args table<string, any>
 ---@param ctx pix.Context
 ---@return pix.Error? stopped_early
-local function wait(id, timeout, ctx)
-  local ok, result = pcall(function()
-    return timeout and pix.timeout(timeout, function()
-      return progress.await(id)
-    end) or progress.await(id)
-  end)
+local function wait(id, args, ctx)
+  if not args.wait then
+    return nil
+  end
+  local ok, result = pcall(pix.delegations.wait, { id = id }, { goal = "result", timeout = args.timeout })
   if not ok then
     return result --[[@as pix.Error]]
-  elseif result and ctx.via == "tool" then
-    news.mark_returned(result)
-  elseif result then
-    news.mark_told(result)
   end
+  local record = records.get(id)
+  if record then
+    news.take(record, ctx.via == "tool")
+  end
+end
+
+---@param new table
+---@param ctx pix.Context
+---@return pix.Error? timeout --timeout ran out while its program was starting, which goes on.
+local function start(new, ctx)
+  ---@type boolean, any
+  local ok, err = pcall(pix.delegations.start, new)
+  local is_still_starting = not ok and type(err) == "table" and (err.data or {}).starting
+  if not (ok or is_still_starting) then
+    error(err, 0)
+  elseif ctx.session then
+    pcall(pix.request, ctx.session, { type = "delegate.follow" }, { timeout = 2 })
+  end
+  return err
 end
 
 ---@param args table<string, any>
 ---@param ctx pix.Context
 ---@param limit integer
----@return pix.DelegationRecord
+---@return pix.Delegation
 ---@return pix.Error? stopped_early Why the wait ended before the delegate did.
 return function(args, ctx, limit)
   check(args, ctx.session)
   local id, earlier = rejoin.find(args)
-  if earlier then
-    local stopped_early = pix.lock(id, function()
-      return args.wait and wait(id, args.timeout, ctx) or nil
-    end)
-    return records.get(id) or earlier, stopped_early
-  end
-  args.task = args.from and args.task .. "\n\n" .. require("delegate.digest")(args.from) or args.task
-  local record, cwd = plan(args, ctx, id)
-  local stopped_early = pix.lock(record.id, function()
-    admit(record, limit)
-    if ctx.session then
-      pcall(pix.request, ctx.session, { type = "delegate.follow" }, { timeout = 2 })
+  local new = not earlier and plan(args, ctx, id) or nil
+  local delegation = earlier or new --[[@as pix.Delegation]]
+  local stopped_early = news.with_lock(delegation.id, function()
+    if new then
+      new.max_running = limit
+      return start(new, ctx) or wait(new.id, args, ctx)
+    elseif earlier and earlier.details.was_cut_off then
+      pix.delegations.go_on(earlier.id)
     end
-    local ok, err = pcall(launch, record, args, cwd, ctx)
-    if not ok and type(err) == "table" and err.kind == "timeout" and (err.data or {}).starting then
-      -- --timeout ran out while Pi was starting. It goes on, as after any other wait that ends early.
-      return err
-    end
-    -- With a pid it did start, and has ended before it was seen.
-    if not ok and not (records.get(record.id) or record).pid then
-      require("delegate.closing").undo(record)
-      error(err, 0)
-    end
-    return args.wait and wait(record.id, args.timeout, ctx) or nil
+    return wait(delegation.id, args, ctx)
   end)
-  return records.get(record.id) or record, stopped_early
+  return records.public(delegation), stopped_early
 end

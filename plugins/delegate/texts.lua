@@ -2,8 +2,6 @@
 
 local texts = {}
 
-local RESULT_BYTES = 32 * 1024
-
 ---@param agent pix.Agent
 ---@param parent pix.Session?
 ---@param tree pix.Worktree?
@@ -30,18 +28,6 @@ function texts.role(agent, parent, tree)
   return table.concat(parts, "\n\n")
 end
 
----@param text string
----@param record pix.DelegationRecord
----@return string
-function texts.capped(text, record)
-  if #text <= RESULT_BYTES then
-    return text
-  end
-  local kept = text:sub(1, utf8.offset(text, 0, RESULT_BYTES + 1) - 1)
-  local where = "\n\n[Cut at 32 KiB of %d bytes. `pix show %s` prints all of it, and it is in %s]"
-  return kept .. where:format(#text, record.id, record.file or "the session's file")
-end
-
 ---@param fork pix.ForkState?
 ---@return string?
 function texts.fallback(fork)
@@ -51,86 +37,81 @@ function texts.fallback(fork)
     or nil
 end
 
----@param record pix.DelegationRecord
----@param now pix.Delegation? Its present state, in place of that at its result.
----@return string[]
-local function whereabouts(record, now)
-  local lines, tree = { "Session: " .. (record.file or record.id) }, record.worktree
-  local state = now or record.result or {}
-  local branch = state.branch or tree and tree.branch
-  if tree and record.merged then
-    lines[2] = ("Branch: %s was merged into %s."):format(branch, record.merged.into)
-  elseif tree and tree.removed then
-    lines[2] = ("Branch: %s and its worktree have been removed.%s"):format(
-      tree.branch,
-      tree.kept and " Its work is in " .. tree.kept or ""
-    )
-  elseif tree and record.result and record.result.status == "done" and state.changes == "no changes" then
-    lines[2] = ("Branch: %s has no changes, so it and its worktree go when the delegate exits."):format(
-      branch
-    )
-  elseif tree then
-    lines[2] = ("Branch: %s, in %s%s"):format(
-      branch,
-      tree.path,
-      state.changes and ": " .. state.changes or ""
-    )
+---@param delegation pix.Delegation
+---@param moment { branch?: string, changes?: string }
+---@return string?
+local function about_branch(delegation, moment)
+  local branch = moment.branch or delegation.branch
+  if delegation.merged then
+    return ("Its work was merged into %s."):format(delegation.merged.into)
+  elseif delegation.kept then
+    return ("Its worktree has been removed. Its work is in %s"):format(delegation.kept)
+  elseif not delegation.worktree then
+    return branch and ("Branch: %s and its worktree have been removed."):format(branch)
+  elseif moment.changes == "no changes" and delegation.phase == "done" then
+    return ("Branch: %s has no changes, so it and its worktree go when the delegate exits."):format(branch)
   end
-  local check = record.result and record.result.check
-  lines[#lines + 1] = check
-    and (
-      check.passed and "Check: passed."
-      or check.skipped and "Check: not run."
-      or "Check: failed.\n" .. (check.output:match("^(.*%S)") or "")
-    )
-  lines[#lines + 1] = texts.fallback(record.fork)
+  return table.concat({ ("Branch: %s, in %s"):format(branch, delegation.worktree), moment.changes }, ": ")
+end
+
+---@param delegation pix.Delegation
+---@param moment { branch?: string, changes?: string, check?: pix.CheckVerdict } Its result, or itself as it is now.
+---@return string[] lines
+function texts.whereabouts(delegation, moment)
+  local lines = { "Session: " .. (delegation.file or delegation.session) }
+  lines[#lines + 1] = about_branch(delegation, moment)
+  local verdict = require("lib.delegations").verdict(moment.check)
+  lines[#lines + 1] = verdict and ("Check: %s."):format(verdict)
+  lines[#lines + 1] = verdict == "failed" and moment.check.output:match("^(.*%S)") or nil
+  lines[#lines + 1] = texts.fallback(delegation.fork)
   return lines
 end
 
 --- The first words of the news.
----@param record pix.DelegationRecord
----@param news "gone"|"result"|nil
+---@param delegation pix.Delegation
+---@param news pix.News?
 ---@return string
-function texts.opening(record, news)
+function texts.opening(delegation, news)
   return ("Delegate %s (%s) %s"):format(
-    record.name,
-    record.id,
+    delegation.name,
+    delegation.id,
     news == "gone" and "is gone" or "has a result"
   )
 end
 
 --- Everything about its end but the result's text.
----@param record pix.DelegationRecord
----@param now pix.Delegation?
+---@param delegation pix.Delegation
 ---@return string
-function texts.heading(record, now)
-  local result = record.result
-  local first = result
-      and ("%s. Status: %s. Cost: $%.4f."):format(
-        texts.opening(record, "result"),
-        result.status,
-        now and now.cost or result.cost
-      )
-    or texts.opening(record, "gone")
-      .. (": its %s ended without a result. "):format(require("lib.status").harness(record))
+function texts.heading(delegation)
+  local result = delegation.result
+  local first
+  if result then
+    first = ("%s. Status: %s. Cost: $%.4f."):format(
+      texts.opening(delegation, "result"),
+      result.status,
+      result.cost
+    )
+    first = first .. (result.stop_reason == "length" and " " .. require("lib.answers").CUT_OFF or "")
+  else
+    first = texts.opening(delegation, "gone")
+      .. (": its %s ended without a result. "):format(require("lib.status").harness(delegation))
       .. "If it is resumed and replies, that result follows."
-  if result and result.stop_reason == "length" then
-    first = first .. " " .. require("lib.answers").CUT_OFF
   end
-  return table.concat({ first, table.unpack(whereabouts(record, now)) }, "\n")
+  return table.concat({ first, table.unpack(texts.whereabouts(delegation, result or {})) }, "\n")
 end
 
----@param record pix.DelegationRecord
----@param now pix.Delegation?
+---@param delegation pix.Delegation
 ---@return string
-function texts.news(record, now)
-  local text = record.result
-    and (record.result.text ~= "" and record.result.text or "(It ended without any text.)")
-  if record.result and record.result.status ~= "done" then
-    text = text
-      .. "\n\nNo further result follows. To have it go on, send its session a message and wait for the answer."
+function texts.news(delegation)
+  local result, parts = delegation.result, { texts.heading(delegation) }
+  if result then
+    parts[2] = result.text ~= "" and result.text or "(It ended without any text.)"
   end
-  return texts.heading(record, now) .. (text and "\n\n" .. text or "")
+  if result and result.status ~= "done" then
+    parts[3] =
+      "No further result follows. To have it go on, send its session a message and wait for the answer."
+  end
+  return table.concat(parts, "\n\n")
 end
 
 return texts

@@ -4,18 +4,20 @@ local git = require("delegate.git")
 
 local worktree = {}
 
+--- `src/work/rules/state.rs` explains each field.
 ---@class pix.Worktree
 ---@field path string
----@field branch string The one that pix made. The delegate may have moved to another.
----@field base string The commit that it started from.
----@field target? string The branch that it started from, and is merged into.
----@field repository string The folder of the checkout that it was made from.
----@field git_dir? string The repository itself, which stays if that checkout is removed.
----@field folder? string Where in that checkout the task was given.
----@field kept? string The ref under which its work was saved. From then on its removal is only to be finished.
----@field origin? string What `kept` is compared with.
----@field earlier_kept? string[] The refs of merges and discards from before it was made again.
----@field lacks_setup? boolean It was made again only to be diffed or merged.
+---@field branch string
+---@field base string
+---@field target? string
+---@field on_top_of? string
+---@field repository string
+---@field git_dir? string
+---@field folder? string
+---@field kept? string
+---@field origin? string
+---@field earlier_kept? string[]
+---@field lacks_setup? boolean
 ---@field removed? boolean
 
 --- Where to run git for the repository as a whole.
@@ -33,6 +35,28 @@ function worktree.with_lock(tree, work)
   return pix.lock("worktrees of " .. worktree.home(tree), work)
 end
 
+--- What `--base` means: a commit of git's, or else a delegate's work as it is now.
+---@param cwd string
+---@param typed string
+---@return { base: string, target?: string, on_top_of?: string }
+local function starting_point(cwd, typed)
+  local commit = git.try(cwd, "rev-parse", "--verify", "--end-of-options", typed .. "^{commit}")
+  if commit then
+    return { base = commit, target = git.tip(cwd, typed) and typed or git.current_branch(cwd) }
+  end
+  local ok, other = pcall(require("delegate.records").find, typed)
+  local err = other --[[@as pix.Error]]
+  if not ok then
+    local message = ("--base: there is no commit `%s`, and %s"):format(pix.ui.fit(typed, 80), err.message)
+    pix.error({ kind = "usage", message = message, hint = err.hint })
+  end
+  local point = require("delegate.stacking").starting_point(other)
+  if not git.try(cwd, "cat-file", "-e", point.base) then
+    pix.error({ kind = "usage", message = ("--base: %s works in another repository"):format(other.name) })
+  end
+  return point
+end
+
 --- Changes nothing yet.
 ---@param cwd string
 ---@param name string Unique.
@@ -41,19 +65,17 @@ end
 ---@return string cwd The same folder in the worktree.
 function worktree.plan(cwd, name, start)
   local ok, repository = pcall(git.run, cwd, "rev-parse", "--show-toplevel")
-  local base = ok
-    and git.try(cwd, "rev-parse", "--verify", "--end-of-options", (start or "HEAD") .. "^{commit}")
-  if ok and start and not base then
-    pix.error({ kind = "usage", message = ("--base: there is no commit `%s`"):format(pix.ui.fit(start, 80)) })
-  elseif not base then
-    local is_bare = git.try(cwd, "rev-parse", "--is-bare-repository") == "true"
-    pix.error({
-      message = "a worktree needs a git repository with a commit",
-      hint = is_bare and "This one is bare. Start in one of its checkouts." or not ok and (
-        repository --[[@as pix.Error]]
-      ).message or "Make a first commit.",
-    })
+  local head = ok and git.try(cwd, "rev-parse", "--verify", "HEAD^{commit}")
+  if not (head or (ok and start)) then
+    local hint = "Make a first commit."
+    if git.try(cwd, "rev-parse", "--is-bare-repository") == "true" then
+      hint = "This one is bare. Start in one of its checkouts."
+    elseif not ok then
+      hint = (repository --[[@as pix.Error]]).message
+    end
+    pix.error({ message = "a worktree needs a git repository with a commit", hint = hint })
   end
+  local point = start and starting_point(cwd, start) or { base = head, target = git.current_branch(cwd) }
   local plain, git_dir = name:gsub("%.", "-"), git.run(cwd, "rev-parse", "--git-common-dir")
   ---@type pix.Worktree
   local tree = {
@@ -61,8 +83,10 @@ function worktree.plan(cwd, name, start)
     path = ("%s/worktrees/%s/%s"):format(pix.paths().state, plain, repository:match("[^/]+$") or "root"),
     -- git cannot have both a branch `pix` and branches below it.
     branch = (git.tip(cwd, "pix") and "pix-" or "pix/") .. plain,
-    base = base --[[@as string]],
-    target = git.tip(cwd, start) and start or git.current_branch(cwd),
+    base = point.base,
+    target = point.target,
+    on_top_of = point.on_top_of,
+    lacks_setup = true,
     repository = repository,
     git_dir = pix.fs.real_path(git_dir:find("^/") and git_dir or cwd .. "/" .. git_dir),
     folder = cwd,
@@ -137,22 +161,25 @@ end
 --- Why removing it would lose work.
 ---@param tree pix.Worktree
 ---@param spares_ignored boolean Whether files that git ignores count as work.
----@return string?
+---@return string? why
+---@return boolean has_commits Whether it has any of its own, merged or not.
 function worktree.unsaved_work(tree, spares_ignored)
   local has_folder = pix.fs.exists(tree.path)
   local status = { "status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none" }
   status[#status + 1] = spares_ignored and "--ignored=matching" or nil
   if has_folder and git.run(tree.path, table.unpack(status)) ~= "" then
-    return "it has uncommitted changes"
+    return "it has uncommitted changes", false
   end
   local own_branch = has_folder and git.current_branch(tree.path) or nil
   local head = has_folder and git.run(tree.path, "rev-parse", "HEAD") or nil
+  local has_commits = false
   for _, commit in pairs({ head = head, tip = git.tip(worktree.home(tree), tree.branch) }) do
     if not is_merged(tree, commit, own_branch) then
-      return "it has commits that are not merged"
+      return "it has commits that are not merged", true
     end
+    has_commits = has_commits or commit ~= tree.base
   end
-  return has_folder and require("delegate.changes").nested_work(tree) or nil
+  return has_folder and require("delegate.changes").nested_work(tree) or nil, has_commits
 end
 
 return worktree

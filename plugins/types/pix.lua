@@ -138,7 +138,7 @@ function pix.settings(params) end
 ---@return string[] problems Why some of that project's settings do not apply.
 function pix.config_in(folder) end
 
----@alias pix.Event "session_start"|"session_shutdown"|"input"|"user_bash"|"before_agent_start"|"agent_start"|"turn_start"|"context"|"tool_call"|"tool_result"|"turn_end"|"agent_settled"|"model_select"|"session_before_compact"|"session_before_fork"|"session_before_switch"|"session_tree"|"status"|"session_change"|"message"|"launch"
+---@alias pix.Event "session_start"|"session_shutdown"|"input"|"user_bash"|"before_agent_start"|"agent_start"|"turn_start"|"context"|"tool_call"|"tool_result"|"turn_end"|"agent_settled"|"model_select"|"session_before_compact"|"session_before_fork"|"session_before_switch"|"session_tree"|"status"|"session_change"|"message"|"launch"|"delegation"|"workflow"|"delegation_effect"
 
 ---@class pix.Verdict
 ---@field status "ok"|"warning"|"error"
@@ -214,6 +214,11 @@ function pix.sessions.get(target) end
 ---@return pix.Session?
 function pix.sessions.current() end
 
+--- Where a session stands, by its id. One that is `stopping` takes no messages, and can be woken once it has closed.
+---@param id string
+---@return "starting"|"running"|"stopping"|"closed"
+function pix.sessions.state(id) end
+
 --- Waits until a session has no run, no dialog and no mail left.
 ---@param target pix.Target
 ---@param opts? { timeout?: pix.Duration }
@@ -241,6 +246,7 @@ function pix.sessions.renew_bridge() end
 function pix.sessions.new_id(opts) end
 
 --- Starts a session in the background, as `pix spawn` does, and returns the session once it is reachable.
+--- With the `id` of one that runs or is starting, it returns that one.
 ---@param opts? pix.Launch
 ---@return pix.Session
 function pix.sessions.spawn(opts) end
@@ -821,6 +827,150 @@ function pix.sleep(seconds) end
 ---@field wait fun(self: pix.Task): any Returns the function's results, or raises its error.
 ---@field cancel fun(self: pix.Task)
 
+--# Delegations
+
+pix.delegations = {}
+
+--- Lists delegations, the oldest first. Like `get`, it reads what is stored, and asks neither git nor any session.
+---@param filter? pix.DelegationFilter
+---@return pix.Delegation[]
+---@return integer left_out How many `recent` has left out.
+function pix.delegations.list(filter) end
+
+--- Raises for a text that names none. For a table whose `id` has been forgotten, it returns nil.
+---@param target string|{ id: string } An id, either end of one, a name or a label.
+---@param opts? { details?: boolean }
+---@return pix.Delegation?
+function pix.delegations.get(target, opts) end
+
+--- The delegation that a session works for, if any.
+---@param session string Its id.
+---@param opts? { details?: boolean }
+---@return pix.Delegation?
+function pix.delegations.of_session(session, opts) end
+
+--- Returns once all that has happened so far is stored: a crash has been noticed, and a round that has ended has its answer.
+---@param target? string|{ id: string } Waits for this one alone.
+function pix.delegations.catch_up(target) end
+
+--- Waits until it is at `rest`, with no round, check or retry to come. With the goal `result`, it waits until its
+--- `state` is no longer `running`. It raises if a budget holds the delegate up, unless `outwait_budget` is set.
+---@param target string|{ id: string }
+---@param opts? { goal?: "rest"|"result", outwait_budget?: boolean, timeout?: pix.Duration }
+---@return pix.Delegation? delegation Nil if it has been forgotten.
+function pix.delegations.wait(target, opts) end
+
+--- For a `for` loop that has a turn whenever a delegation or a workflow has changed. Changes that come together give one turn.
+---@return fun(): true
+function pix.delegations.changes() end
+
+--- Deletes its record, and leaves its session and its worktree as they are.
+---@param id string
+function pix.delegations.forget(id) end
+
+---@class pix.DelegationFilter
+---@field session? string Only those that this session sees.
+---@field project? string Only those whose repository or folder has this name.
+---@field since? pix.Duration Only those that were under way since then: how long ago, a local date, or RFC 3339.
+---@field recent? integer Of those that have ended and have no worktree, only the ones among the latest so many.
+---@field details? boolean
+
+---@alias pix.Phase "starting"|"working"|"needs_you"|"checking"|"ready"|"landed"|"discarded"|"done"|"failed"|"stopped"
+
+--- [Delegation](delegation.md#phases) explains the phases, the states and the result.
+---@class pix.Delegation
+---@field id string
+---@field short_id string
+---@field session string Its session's id.
+---@field name string
+---@field label? string
+---@field agent string Empty for a session from `pix spawn --worktree`, which has no task.
+---@field harness pix.Harness
+---@field parent? string
+---@field workflow? string The id of the workflow that started it.
+---@field task? string
+---@field project? string The repository that the task was given in, or else the folder.
+---@field cwd? string The checkout or the folder that the task was given in.
+---@field model? string
+---@field thinking? string
+---@field auto_exit boolean
+---@field phase pix.Phase
+---@field previous? pix.Phase Only in the event `delegation`.
+---@field state "running"|"done"|"gone"|"closed"
+---@field problem? string What it needs you for, or what a close has left in place.
+---@field rounds pix.Round[] The event `delegation` leaves them out.
+---@field answer? string The latest round's.
+---@field check? pix.CheckVerdict Likewise.
+---@field result? pix.DelegationResult
+---@field cost number
+---@field window? string Its tmux window's id.
+---@field layer? string Its window layer.
+---@field file? string
+---@field worktree? string
+---@field branch? string
+---@field changes? string What its worktree held when git was last asked.
+---@field files? string[] Likewise.
+---@field merged? pix.Merged
+---@field kept? string The ref that has its work, after a merge or a discard.
+---@field conflicts? string[] Only from `merge`: the files that stopped it.
+---@field fork? pix.ForkState
+---@field started_at string
+---@field ended_at? string When it came to rest. Nil while it is under way.
+---@field details? table With the option `details`: its whole state, for the plugin `delegate`. It may change in any release.
+
+---@class pix.Round
+---@field number integer From 1.
+---@field cause "task"|"check"|"resume"|"message"|"prompt"
+---@field status? "done"|"failed"|"stopped"|"gone" Nil while it runs.
+---@field answer? string Or why it has none.
+---@field check? pix.CheckVerdict
+---@field started_at string
+---@field ended_at? string
+
+---@class pix.CheckVerdict
+---@field passed boolean
+---@field output string Its last 8 KiB.
+---@field skipped? boolean The check was not run.
+
+---@class pix.DelegationResult
+---@field status "done"|"failed"|"stopped"
+---@field text string
+---@field cost number
+---@field stop_reason? string With `length`, the text was cut off.
+---@field changes? string The summary of its worktree's diff, when the result came.
+---@field branch? string The one that its worktree was on then.
+---@field check? pix.CheckVerdict
+
+---@class pix.Merged
+---@field into string The branch.
+---@field commit string Its new tip.
+---@field content string The git tree of the worktree as it was merged.
+---@field committed boolean The delegate had left something uncommitted.
+---@field was_empty boolean The branch had all of it already.
+
+---@class pix.ForkState
+---@field replayed boolean It reads its parent's prompt cache.
+---@field reason? string Why not.
+
+--- For the plugin `delegate`, and may change in any release, like the next three and the event `delegation_effect`.
+--- Stores a delegation and carries out its start. Scripts use `pix.call("delegate", …)`.
+---@param new table
+function pix.delegations.start(new) end
+
+--- Has one that was cut off go on, and sets its result aside.
+---@param id string
+function pix.delegations.go_on(id) end
+
+--- Tells the rules what has happened to it. `src/work/rules/event.rs` lists the events.
+---@param id string
+---@param event { type: string }
+function pix.delegations.report(id, event) end
+
+--- Lets a session see a delegation of the session that the person left for it.
+---@param id string
+---@param session string
+function pix.delegations.carry_over(id, session) end
+
 --# Workflows and budgets
 
 --- In a workflow, runs `fn` unless an earlier attempt has finished this step, and returns its results by way of JSON.
@@ -871,6 +1021,7 @@ function pix.workflows.stable_id(subject) end
 ---@field name string
 ---@field id string Tells it from an earlier run of the same name.
 ---@field state "running"|"done"|"failed"|"stopped"|"interrupted"
+---@field previous? string Only in the event `workflow`: its state before.
 ---@field step? string The latest to begin.
 ---@field error? string
 ---@field cost number

@@ -75,7 +75,7 @@ local function public(watch)
   local code, output = (watch.last or ""):match("^(%d+)\n(.*)")
   watch.exit_code, watch.output = tonumber(code), output
   watch.next_run_at = not watch.cancelled and records.next_run(watch) or nil
-  watch.last, watch.report, watch.ran_at, watch.held = nil, nil, nil, nil
+  watch.last, watch.report, watch.ran_at, watch.held, watch.has_begun = nil, nil, nil, nil, nil
   return watch
 end
 

@@ -19,6 +19,7 @@ local records = {}
 ---@field cancelled? boolean Likewise.
 ---@field report? string The id of its latest message.
 ---@field is_hop? boolean A session set it up, and not a person, so its reports count as hops.
+---@field has_begun? boolean Its one run has, and must not be repeated.
 ---@field held? string A report that the hop limit has refused, and that waits for a person's input.
 
 --- Oldest first.
@@ -49,7 +50,10 @@ end
 ---@param watch pix.Watch
 ---@return string
 function records.schedule(watch)
-  return watch.every and "every " .. as_typed(watch.every) or watch.cron and "cron " .. watch.cron or "once"
+  if watch.every then
+    return "every " .. as_typed(watch.every)
+  end
+  return watch.cron and "cron " .. watch.cron or "once"
 end
 
 --- Nil for a single run, and while its session is closed.

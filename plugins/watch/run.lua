@@ -5,6 +5,8 @@ local records = require("watch.records")
 local OUTPUT_BYTES = 16 * 1024
 local CANCEL_LOOK_SECONDS = 0.5
 local HELD_LOOK_SECONDS = 1
+local CUT_OFF = "Watch %s was cut off, because its session or pix was ended: %s\n\n"
+  .. "It is not run again. Its command may have finished, or may still be running."
 
 local run = {}
 
@@ -45,14 +47,10 @@ end
 ---@param id string
 ---@param text string
 local function report(watch, id, text)
-  local options = { id = id, mode = "follow_up", anonymous = true, is_hop = watch.is_hop, queue = true }
-  if watch.is_hop == false then
-    -- A person's watch speaks for them, as a message from their shell does.
-    options.hops = 0
-  elseif not watch.is_hop then
-    -- An earlier version did not note who set it up.
-    options.is_hop = false
-  end
+  local options =
+    { id = id, mode = "follow_up", anonymous = true, is_hop = watch.is_hop == true, queue = true }
+  -- A person's watch speaks for them, as a message from their shell does.
+  options.hops = watch.is_hop == false and 0 or nil
   while true do
     ---@type boolean, any
     local ok, err = pcall(pix.send, { id = watch.session }, text, options)
@@ -79,7 +77,16 @@ local function run_and_report(watch)
   local id, is_repeated = ("watch-%s-%d"):format(watch.id, watch.runs + 1), watch.every or watch.cron
   if watch.held then
     report(watch, id, watch.held)
+  elseif watch.has_begun and not pix.mail.get(id) then
+    report(watch, id, CUT_OFF:format(watch.id, pix.ui.fit(records.command(watch), 1000)))
   elseif not pix.mail.get(id) then
+    if not is_repeated then
+      -- Its command may be one that must not run twice, such as a deployment.
+      watch.has_begun = true
+      pix.store.update(watch.id, function(stored)
+        return stored and watch
+      end)
+    end
     local code, output = execute(watch)
     local before = watch.last
     watch.last = ("%d\n%s"):format(code, output)

@@ -17,7 +17,11 @@ pub fn prepare(command: &mut Command) {
 
 /// Starts it with no input or output, and returns its pid.
 pub fn start(command: &mut Command) -> io::Result<u32> {
-    command.current_dir("/").stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    start_with_input(command, Stdio::null())
+}
+
+pub fn start_with_input(command: &mut Command, input: Stdio) -> io::Result<u32> {
+    command.current_dir("/").stdin(input).stdout(Stdio::null()).stderr(Stdio::null());
     prepare(command);
     let mut child = command.spawn()?;
     let pid = child.id();

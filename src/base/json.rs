@@ -13,11 +13,17 @@ use super::limits;
 
 /// Like `serde_json::from_slice`, but a lone surrogate reads as U+FFFD and nesting stops at pix's limit.
 pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> serde_json::Result<T> {
-    if nests_too_deeply(bytes) {
-        return Err(serde_json::Error::custom(format!(
-            "nesting is deeper than the limit of {}",
-            limits::NESTING
-        )));
+    parse_within(bytes, limits::NESTING)
+}
+
+/// For what pix has stored itself, where a value that is nested to the limit may be inside a record.
+pub fn parse_own<T: DeserializeOwned>(bytes: &[u8]) -> serde_json::Result<T> {
+    parse_within(bytes, 2 * limits::NESTING)
+}
+
+fn parse_within<T: DeserializeOwned>(bytes: &[u8], deepest: usize) -> serde_json::Result<T> {
+    if nests_too_deeply(bytes, deepest) {
+        return Err(serde_json::Error::custom(format!("nesting is deeper than the limit of {deepest}")));
     }
     let bytes = without_lone_surrogates(bytes);
     let mut deserializer = serde_json::Deserializer::from_slice(&bytes);
@@ -64,12 +70,12 @@ pub fn list<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> 
     deserializer.deserialize_any(List(PhantomData))
 }
 
-fn nests_too_deeply(bytes: &[u8]) -> bool {
+fn nests_too_deeply(bytes: &[u8], deepest: usize) -> bool {
     let (mut depth, mut at) = (0_usize, 0);
     while let Some(byte) = bytes.get(at) {
         at += 1;
         match byte {
-            b'[' | b'{' if depth == limits::NESTING => return true,
+            b'[' | b'{' if depth == deepest => return true,
             b'[' | b'{' => depth += 1,
             b']' | b'}' => depth = depth.saturating_sub(1),
             b'"' => at = end_of_string(bytes, at),

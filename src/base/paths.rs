@@ -76,6 +76,11 @@ impl Paths {
         self.state.join("messages")
     }
 
+    /// The sockets of the runner, and of whoever follows delegations and workflows.
+    pub fn followers(&self) -> PathBuf {
+        self.state.join("followers")
+    }
+
     pub fn launches(&self) -> PathBuf {
         self.state.join("launch")
     }

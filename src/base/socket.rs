@@ -54,6 +54,12 @@ pub async fn connect(path: &Path) -> io::Result<UnixStream> {
     check_peer(&stream).map(|()| stream)
 }
 
+/// Makes a blocking connection one that can be awaited.
+pub fn adopt(stream: net::UnixStream) -> io::Result<UnixStream> {
+    stream.set_nonblocking(true)?;
+    UnixStream::from_std(stream)
+}
+
 /// For code that cannot await, such as a destructor.
 pub fn connect_blocking(path: &Path) -> io::Result<net::UnixStream> {
     let shortcut = Shortcut::if_too_long(path, path)?;

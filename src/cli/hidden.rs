@@ -6,10 +6,12 @@ use super::context::Cli;
 use super::{mcp, run};
 use crate::base::config::Config;
 use crate::base::error::{Context, Error, Result};
+use crate::base::log;
 use crate::base::paths::Paths;
 use crate::client::{attendant, launch};
 use crate::lua::testing;
 use crate::state::session::Harness;
+use crate::work::runner::{self, worker};
 use crate::{host, ui};
 
 pub fn run(cli: &Cli, words: &[String]) -> Result<()> {
@@ -22,7 +24,9 @@ pub fn run(cli: &Cli, words: &[String]) -> Result<()> {
         }
         ("--hook", [name]) => hook(paths, name),
         ("--tool", []) => mcp::worker::serve(&cli.directory),
-        ("--launch", [file]) => launch::file::run(file.as_ref()),
+        ("--launch", [file]) => launch::file::run(paths, file.as_ref()),
+        ("--runner", []) => runner::run(paths.clone()),
+        ("--worker", [task]) => work(cli, task),
         ("--workflow", [name, more @ ..]) => run::resume(cli, name, more == ["--detached"]),
         ("--test", [order]) => testing::run(cli.directory.clone(), order.as_ref()),
         ("--flags-setting", []) => {
@@ -37,6 +41,13 @@ pub fn run(cli: &Cli, words: &[String]) -> Result<()> {
 /// For a name that pix keeps from plugins, and has no command for.
 pub fn no_command(name: &str) -> Error {
     Error::usage(format!("there is no command `{name}`")).hint("`pix --help` lists the commands.")
+}
+
+fn work(cli: &Cli, task: &str) -> Result<()> {
+    log::to_file(cli.paths().log(), "runner");
+    let task = serde_json::from_str(task).context(|| "cannot read the task".into())?;
+    let outcome = cli.shell().and_then(|shell| shell.work_on(&task));
+    outcome.inspect_err(|error| ui::write(format!("{}{}", worker::FAILURE_MARK, error.explain()).as_bytes()))
 }
 
 fn hook(paths: &Paths, name: &str) -> Result<()> {

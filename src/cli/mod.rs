@@ -53,8 +53,11 @@ pub fn main() -> ExitCode {
     };
     let wants_json = words.iter().flatten().take_while(|word| *word != "--").any(|word| word == "--json");
     let result = words.and_then(|words| {
-        // A host has its own log, and nobody reads its stderr.
-        if words != ["host"] && !words.starts_with(&["host", "--attend"].map(String::from)) {
+        // These write to the hosts' log, as nobody reads their stderr.
+        let is_in_background = |role: Option<&String>| {
+            role.is_none_or(|role| matches!(role.as_str(), "--attend" | "--runner" | "--worker"))
+        };
+        if words.first().is_none_or(|first| first != "host") || !is_in_background(words.get(1)) {
             log::to_stderr().unwrap_or_else(|error| ui::warn(&error.message));
             ui::voice_waits();
         }

@@ -12,13 +12,13 @@ use crate::base::config::Config;
 use crate::base::error::{Context, Error, Result};
 use crate::base::signals;
 use crate::client::budget;
-use crate::client::workflow::{self, Attempt};
 use crate::plugin::command::{Spec, ask, complete};
 use crate::plugin::{self, File, Source};
 use crate::state::db;
 use crate::state::ledger::{self, AccountId, Ledger, Terms};
-use crate::state::workflow::{State, Workflow};
+use crate::state::workflow::{Attachment, State, Workflow, Workflows};
 use crate::ui;
+use crate::work::workflow::{self, Attempt};
 
 pub fn run(cli: &Cli, words: &[String]) -> Result<()> {
     let spec = core::spec("run");
@@ -120,7 +120,10 @@ fn carry_out(cli: &Cli, attempt: Attempt, is_detached: bool) -> Result<()> {
     let workflow = attempt.workflow.borrow().clone();
     if workflow.state == State::Done {
         ui::note(&format!("The workflow {} is done already.", workflow.name));
-        match &workflow.result {
+        match &Workflows(&*db::open(cli.paths())?)
+            .attachment(&workflow, Attachment::Result)?
+            .unwrap_or_default()
+        {
             result if cli.wants_json => ui::print_json(result),
             Value::String(text) => ui::print(text),
             _ => {}

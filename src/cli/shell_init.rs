@@ -3,8 +3,8 @@
 use super::context::Cli;
 use crate::base::config::Config;
 use crate::base::error::{Kind, Result};
-use crate::client::launch::waking;
 use crate::harness::pi::bridge::install;
+use crate::state::live::record;
 use crate::ui;
 use crate::window::resume_claim::TerminalId;
 
@@ -39,7 +39,10 @@ pub fn resume(cli: &Cli) -> Result<()> {
     let (paths, shell) = (cli.paths(), std::os::unix::process::parent_id());
     let terminals = TerminalId::all(paths, &Config::load(paths).unwrap_or_default());
     let session = terminals.iter().find_map(|terminal| terminal.take(shell));
-    let Some(session) = session.filter(|session| !waking::is_running(paths, session)) else { return Ok(()) };
+    let Some(session) = session.filter(|session| record::of_session(&paths.live(), session).is_empty())
+    else {
+        return Ok(());
+    };
     match cli.shell()?.run_command("restore", &["--here".into(), "--".into(), session.0]) {
         // It has been given up with `pix restore --forget`, or quit somewhere else.
         Err(error) if error.kind == Kind::Target => Ok(()),

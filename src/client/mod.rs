@@ -15,4 +15,3 @@ pub mod sessions;
 pub mod ssh;
 pub mod stop;
 pub mod wait;
-pub mod workflow;

@@ -7,12 +7,14 @@ use serde_json::Value;
 use tokio::net::unix::pipe;
 use tokio::task::spawn_local;
 
+use super::reporter::Sight;
 use super::session_mail::SessionMail;
 use super::{Host, budget, relay, side_calls};
 use crate::base::error::{Context, Result};
 use crate::base::lines::{Line, Lines};
 use crate::base::{json, limits, log};
 use crate::harness::pi::bridge::frames::{Frame, LiveState, MailReport, Neighbours};
+use crate::state::mail::queue::Activity;
 use crate::window::layers;
 
 pub enum Ending {
@@ -156,11 +158,14 @@ fn read<T: DeserializeOwned>(params: Value) -> Result<T> {
 
 fn apply_state(host: &Host, state: LiveState) {
     budget::note_cost(host, &state);
-    if state.session.file != host.presence.borrow().session().file {
-        let file = state.session.file.clone();
-        host.mail.send(|mail| mail.file = file, |_, ()| ());
+    let sight = Sight::of(&state);
+    if host.sight.replace(sight.clone()) != sight {
+        host.mail.send(|mail| mail.reporter.sight = sight, |_, ()| ());
     }
-    host.activity.set(state.activity);
+    // A session that is ending is `Busy`, whatever it was doing until then.
+    if state.activity != Activity::Busy {
+        host.is_in_run.set(state.activity == Activity::Running);
+    }
     host.plugins.set_steered(state.steered);
     host.presence.borrow_mut().update(&state);
 }

@@ -16,6 +16,7 @@ use super::from_pi::{self, Ending, Frames, Incoming};
 use super::mail_thread::MailThread;
 use super::meter::Meter;
 use super::presence::Presence;
+use super::reporter::Sight;
 use super::session_mail::{News, SessionMail};
 use super::subscriptions::Subscriptions;
 use super::{Host, connection, mend, moves, stdio};
@@ -25,7 +26,6 @@ use crate::base::paths::Paths;
 use crate::base::process::Process;
 use crate::base::{files, log, signals, socket};
 use crate::client::attendant;
-use crate::client::launch::waking;
 use crate::client::mail::mailbox;
 use crate::client::sessions::{Caller, Directory};
 use crate::harness::live::AttendedSession;
@@ -34,7 +34,9 @@ use crate::harness::pi::bridge::install;
 use crate::harness::pi::bridge::link::Link;
 use crate::lua::hosted::{Plugins, Start, Stretch};
 use crate::state::gc;
+use crate::state::mail::queue::Activity;
 use crate::state::session::Harness;
+use crate::state::session_state::State;
 use crate::window::resume_claim::TerminalId;
 
 const FLUSH_WAIT: Duration = Duration::from_millis(500);
@@ -78,7 +80,10 @@ async fn serve(paths: Paths) -> Result<()> {
         is_one_shot: hello.is_one_shot(),
         presence: RefCell::new(presence),
         subscriptions: RefCell::new(Subscriptions::new(link.clone())),
-        activity: Cell::new(hello.state.activity),
+        sight: RefCell::new(Sight::of(&hello.state)),
+        is_in_run: Cell::new(hello.state.activity == Activity::Running),
+        state: Cell::new(State::Running),
+        has_reported: Default::default(),
         holds: Cell::new(0),
         neighbours: RefCell::default(),
         is_moving_mail: Cell::new(false),
@@ -97,7 +102,6 @@ async fn serve(paths: Paths) -> Result<()> {
         plugins,
     });
     let short_id = host.presence.borrow_mut().arrive()?;
-    waking::remove_note(&host.directory.paths, &hello.state.session.id);
     stdio::silence_stderr();
     host.mail.send(
         move |mail| mail.recover(&hello.mail),
@@ -114,6 +118,7 @@ async fn serve(paths: Paths) -> Result<()> {
     spawn_local(mend::serve(host.clone(), new_listeners));
     spawn_local(follow_plugins(host.clone(), greeting.id, short_id));
     spawn_local(host.clone().follow_expiries());
+    spawn_local(host.clone().guard_runner());
     spawn_local(budget::follow(host.clone()));
     spawn_local(moves::end_with_last_client(host.clone(), is_pis_first));
 
@@ -162,8 +167,8 @@ async fn without_bridge(host: &Host, attended: Option<AttendedSession>, process:
 async fn close(host: &Host, reason: String, event: Value, mut all_closed: mpsc::Receiver<()>) {
     // In this order, so that a failed message of a live session never means that the session is ending.
     host.presence.borrow_mut().leave();
-    let why = reason.clone();
-    host.mail.finish(move |mail| mail.close(&why), |host, ()| host.announce()).await;
+    let (why, is_in_run) = (reason.clone(), host.is_in_run.get());
+    host.mail.finish(move |mail| mail.close(&why, is_in_run), |host, ()| host.announce()).await;
     host.calls.borrow_mut().fail_all(&reason);
     let session = host.presence.borrow().session().id.clone();
     if event["cause"].is_null() {

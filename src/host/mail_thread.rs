@@ -36,6 +36,7 @@ impl<T> MailThread<T> {
                 let news = locks::waiting_until(end, || {
                     mail.storage.follow_file();
                     work(&mut mail);
+                    mail.report_state();
                     mail.take_news()
                 });
                 let _ = report.send(news);

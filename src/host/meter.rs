@@ -54,6 +54,10 @@ impl Meter {
         self.reported = (cost, is_typed);
     }
 
+    pub fn cost(&self) -> f64 {
+        self.reported.0
+    }
+
     /// Writes what is due, and reads the budgets again.
     pub fn settle(&mut self, ledger: &Ledger) -> Result<()> {
         if let Some(Opening { session, terms, is_copy, left }) = &mut self.opening {

@@ -15,6 +15,7 @@ mod outbox;
 mod presence;
 mod relay;
 mod reload;
+mod reporter;
 mod requests;
 mod rpc_calls;
 mod session_mail;
@@ -39,7 +40,7 @@ use self::presence::Presence;
 use self::session_mail::{News, NextStep, SessionMail};
 use self::subscriptions::Subscriptions;
 use crate::base::error::{Error, Result};
-use crate::base::log::Level;
+use crate::base::log::{self, Level};
 use crate::client::budget::no_price;
 use crate::client::sessions::Directory;
 use crate::harness::pi::bridge::frames::{Delivery, Neighbours};
@@ -47,6 +48,8 @@ use crate::harness::pi::bridge::link::Link;
 use crate::harness::pi::replay::Inherited;
 use crate::lua::hosted::Plugins;
 use crate::state::mail::queue::Activity;
+use crate::state::session_state::State;
+use crate::work::runner::link::{self, Environment};
 
 const EXPIRY_SLACK: Duration = Duration::from_millis(10);
 const STORE_RETRY: Duration = Duration::from_secs(1);
@@ -63,7 +66,13 @@ struct Host {
     inherited: RefCell<Option<Inherited>>,
     calls: RefCell<rpc_calls::RpcCalls>,
     subscriptions: RefCell<Subscriptions>,
-    activity: Cell<Activity>,
+    sight: RefCell<reporter::Sight>,
+    /// Whether it was in a run when it was last either in one or idle.
+    is_in_run: Cell<bool>,
+    /// `Running`, and then perhaps `Stopping`.
+    state: Cell<State>,
+    /// Asks `guard_runner` to connect.
+    has_reported: Notify,
     /// Pi runs in print or JSON mode.
     is_one_shot: bool,
     /// Mail waits while the session is being rewound or reloaded.
@@ -98,7 +107,7 @@ impl Host {
     fn publish(&self) {
         let news = self.mail_news.borrow();
         let is_mail_held = *self.is_out_of_budget.borrow() && news.outlook.has_waiting();
-        let is_working = self.activity.get() != Activity::Idle
+        let is_working = self.sight.borrow().activity != Activity::Idle
             || self.holds.get() > 0
             || (news.outlook.has_work && !is_mail_held)
             || self.jobs.count() > 0;
@@ -120,7 +129,7 @@ impl Host {
     }
 
     fn move_mail(&self) {
-        let (news, activity) = (self.mail_news.borrow(), self.activity.get());
+        let (news, activity) = (self.mail_news.borrow(), self.sight.borrow().activity);
         let is_idle = activity == Activity::Idle;
         // A run must not start without the plugins' tools, guards and context.
         let may_run = self.holds.get() == 0 && self.plugins.offer.borrow().has_loaded;
@@ -186,6 +195,9 @@ impl Host {
                 self.link.notify("budget", json!({ "is_capped": is_capped, "is_spent": is_spent }));
                 self.is_out_of_budget.send_replace(is_spent);
             }
+            if news.reports != self.mail_news.borrow().reports {
+                self.has_reported.notify_one();
+            }
             self.mail_news.replace(news);
             // Before the step, so that a response precedes every event that its request causes.
             self.mail.next_sequel().into_iter().for_each(|sequel| sequel(self));
@@ -194,6 +206,15 @@ impl Host {
             } else if self.presence.borrow().session().live {
                 self.publish();
             }
+        }
+    }
+
+    /// Gives the runner this session's environment for its check, and starts the runner again if it is killed.
+    async fn guard_runner(self: Rc<Self>) {
+        loop {
+            self.has_reported.notified().await;
+            let Some((id, _)) = self.mail_news.borrow().reports.clone() else { continue };
+            link::guard(&self.directory.paths, Some(&Environment::own(&id, None, false))).await;
         }
     }
 
@@ -251,10 +272,12 @@ impl Host {
         if if_unused && (exclusive.is_none() || !self.presence.borrow().published().session.settled) {
             return Ok("busy".into());
         }
+        let is_in_run = self.is_in_run.get();
         let outcome: String = self.link.ask("stop", json!({ "ifUnused": if_unused })).await?;
         if outcome == "stopping" {
-            self.presence.borrow_mut().set_stopping();
-            self.announce();
+            self.state.set(State::Stopping);
+            let store = move |mail: &mut SessionMail| mail.storage.set_state(State::Stopping, is_in_run);
+            self.mail.finish(store, |_, stored| stored.unwrap_or_else(log::failure)).await;
         }
         Ok(outcome)
     }

@@ -76,6 +76,7 @@ impl Presence {
             publisher: Publisher::new(&paths.live()),
             record: Record {
                 version: crate::base::VERSION.into(),
+                format: record::FORMAT,
                 instance: hello.instance.clone(),
                 session,
                 pi,
@@ -217,14 +218,6 @@ impl Presence {
             |cap: &Cap| Budget { of: cap.name.clone(), limit: cap.limit, spent: cap.spent, stopped: None };
         self.record.session.budget = cap.map(|cap| budget(cap).into());
         self.spent_budget = cap.and_then(Cap::refusal).map(|reason| (reason, has_waiting_mail));
-    }
-
-    pub fn is_stopping(&self) -> bool {
-        self.record.pi.is_stopping
-    }
-
-    pub fn set_stopping(&mut self) {
-        (self.record.pi.is_stopping, self.is_outdated) = (true, true);
     }
 
     pub fn set_working(&mut self, is_working: bool) {

@@ -14,6 +14,7 @@ use crate::base::{self, waiting};
 use crate::client::protocol::{self, Request};
 use crate::client::sessions::catalog;
 use crate::state::mail::{Message, MessageId, Mode, oversized};
+use crate::state::session_state::State;
 
 /// The requests and subscriptions that no other harness can serve.
 const NEED_PI: &[&str] = &[
@@ -187,7 +188,7 @@ async fn send(host: &Host, request: Request, outbox: &Outbox) {
         Err(error) => return outbox.respond(&request.command, request.id, Err(error)),
     };
     let _shared = host.stop_lock.read().await;
-    let is_stopping = host.presence.borrow().is_stopping();
+    let state = host.state.get();
     let mode = if host.presence.borrow().published().session.settled {
         json!("direct")
     } else {
@@ -198,7 +199,7 @@ async fn send(host: &Host, request: Request, outbox: &Outbox) {
         let message = Message { file, ..mail.receive(message, &text)? };
         let mut receipt =
             json!({ "delivered": true, "mode": mode, "state": message.state, "message": message });
-        if is_stopping {
+        if state == State::Stopping {
             receipt["stopping"] = true.into();
         }
         Ok(receipt)

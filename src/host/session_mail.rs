@@ -2,16 +2,17 @@
 
 use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::mem;
-use std::path::PathBuf;
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::meter::{self, Meter, Standing};
+use super::reporter::{Reporter, Sight};
 use super::storage::Storage;
 use crate::base::error::Result;
 use crate::base::log;
 use crate::base::paths::Paths;
+use crate::base::process::Process;
 use crate::client::mail::mailbox;
 use crate::harness;
 use crate::harness::pi::bridge::frames::{Hello, MailReport, Progress};
@@ -21,6 +22,8 @@ use crate::state::mail::queue::{Activity, Outlook, Queue, Seq, Step};
 use crate::state::mail::store::{MailStore, Stored, Unfinished};
 use crate::state::mail::{Change, EXPIRED, Message, MessageId, State, WITHDRAWN, oversized};
 use crate::state::session::{Harness, SessionId};
+use crate::work::delegations::Delegations;
+use crate::work::rules::Ending;
 
 /// Kept small, because each listing of sessions reads every session's record.
 const LISTED_MESSAGES: usize = 20;
@@ -30,11 +33,10 @@ pub struct SessionMail {
     session: SessionId,
     harness: Harness,
     instance: String,
-    /// None under `--no-session`, and until another harness has written its transcript.
-    pub file: Option<PathBuf>,
     is_one_shot: bool,
     pub storage: Storage,
     pub meter: Meter,
+    pub reporter: Reporter,
     queue: Queue,
     expiries: BTreeMap<(Timestamp, Seq), MessageId>,
     changes: Vec<Message>,
@@ -43,6 +45,7 @@ pub struct SessionMail {
     /// What Pi has reported and `state.db` has yet to take, in order.
     unstored: VecDeque<(MessageId, Change)>,
     listed: Vec<MessageId>,
+    is_closed: bool,
 }
 
 /// What to ask of Pi.
@@ -61,6 +64,8 @@ pub struct News {
     pub queued: Option<Vec<Value>>,
     pub changes: Vec<Message>,
     pub budget: Standing,
+    /// For a delegate: its delegation, and how often this host has reported to that.
+    pub reports: Option<(String, u64)>,
 }
 
 impl News {
@@ -72,6 +77,7 @@ impl News {
             is_behind: false,
             queued: None,
             budget: None,
+            reports: None,
             changes: Vec::new(),
         }
     }
@@ -86,17 +92,48 @@ impl SessionMail {
             session: hello.state.session.id.clone(),
             harness: hello.harness(),
             instance: hello.instance.clone(),
-            file: hello.state.session.file.clone(),
             is_one_shot,
             storage: Storage::new(paths, hello),
             meter,
+            reporter: Reporter::new(
+                hello.state.session.id.clone(),
+                Process::find(hello.pid),
+                Sight::of(&hello.state),
+            ),
             queue: Queue::new(is_one_shot).handing_now_at_once(traits.interrupts_by_message),
             expiries: BTreeMap::new(),
             changes: Vec::new(),
             in_pi_at_start: None,
             unstored: VecDeque::new(),
             listed: Vec::new(),
+            is_closed: false,
         }
+    }
+
+    /// Comes after each task, so that whoever hears of a change finds it in the session's delegation too.
+    pub fn report_state(&mut self) {
+        // Until the mail has been taken over, an empty queue means nothing.
+        if self.in_pi_at_start.is_none() && !self.is_closed {
+            self.reporter.note_state(self.queue.has_work_besides(&[]), meter::refusal(&self.meter.standing));
+            // `catch_up` tries again, and returns the error.
+            let _ = self.store_events();
+        }
+    }
+
+    fn store_events(&mut self) -> Result<()> {
+        self.reporter.store(Delegations { paths: &self.paths, db: &self.storage.mail()?.db })
+    }
+
+    /// Before the messages themselves are stored, so that nobody finds an answer and its round still open.
+    fn report_ending(&mut self, report: &MailReport, state: State) -> Result<()> {
+        let change = Change { state, text: report.text.clone(), stop_reason: report.stop_reason.clone() };
+        // One that failed before it reached the transcript has had no run.
+        let has_run = |message: &Message| message.state == State::Delivered || state == State::Answered;
+        let message = report.ids.iter().filter_map(|id| self.get(id).ok()).find(has_run);
+        if let Some(ending) = message.and_then(|message| Ending::of_message(message.moved_to(&change))) {
+            self.reporter.note_ending(ending, self.queue.has_work_besides(&report.ids));
+        }
+        self.store_events()
     }
 
     /// What has changed since the last call.
@@ -104,7 +141,11 @@ impl SessionMail {
         News {
             outlook: self.queue.outlook(),
             next_expiry: self.expiries.first_key_value().map(|((end, _), _)| *end),
-            is_behind: !self.unstored.is_empty() || self.in_pi_at_start.is_some() || self.storage.is_behind(),
+            is_behind: !self.unstored.is_empty()
+                || self.in_pi_at_start.is_some()
+                || self.storage.is_behind()
+                || self.reporter.is_behind(),
+            reports: self.reporter.delegation().map(|id| (id.into(), self.reporter.reports)),
             queued: self.work_if_changed(),
             budget: self.meter.standing.clone(),
             changes: mem::take(&mut self.changes),
@@ -207,16 +248,17 @@ impl SessionMail {
     /// Returns the messages that failed without reaching the transcript.
     pub fn apply(&mut self, report: &MailReport) -> Result<Vec<MessageId>> {
         let mut refused = Vec::new();
-        let mut outcome = Ok(());
+        let state = match report.state {
+            Progress::Offered | Progress::Admitted => State::Accepted,
+            Progress::Returned => State::Queued,
+            Progress::Delivered => State::Delivered,
+            Progress::Answered => State::Answered,
+            Progress::Failed => State::Failed,
+            Progress::Aborted => State::Aborted,
+        };
+        let is_for_delegation = state.is_final() && !self.reporter.has_no_delegation();
+        let mut outcome = if is_for_delegation { self.report_ending(report, state) } else { Ok(()) };
         for id in &report.ids {
-            let state = match report.state {
-                Progress::Offered | Progress::Admitted => State::Accepted,
-                Progress::Returned => State::Queued,
-                Progress::Delivered => State::Delivered,
-                Progress::Answered => State::Answered,
-                Progress::Failed => State::Failed,
-                Progress::Aborted => State::Aborted,
-            };
             match state {
                 _ if report.state == Progress::Offered => self.queue.offered(id),
                 State::Queued => self.queue.returned(id),
@@ -263,7 +305,8 @@ impl SessionMail {
             self.take_over(Some(&in_pi))?;
             self.in_pi_at_start = None;
         }
-        self.storage.catch_up()
+        self.storage.catch_up()?;
+        self.store_events()
     }
 
     /// Takes over the mail that has been left for this session since.
@@ -310,9 +353,12 @@ impl SessionMail {
 
     /// Fails the messages that were delivered and not answered, and leaves the others queued for the
     /// session's next start.
-    pub fn close(&mut self, reason: &str) {
+    pub fn close(&mut self, reason: &str, is_in_run: bool) {
+        self.is_closed = true;
+        self.reporter.note_end(self.meter.cost());
+        self.store_events().unwrap_or_else(log::failure);
         match self.release(reason) {
-            Ok(()) => self.storage.note_close().unwrap_or_else(log::failure),
+            Ok(()) => self.storage.note_close(is_in_run).unwrap_or_else(log::failure),
             Err(error) => tracing::warn!("mail is left for the session's next start to sort out: {error}"),
         }
     }
@@ -324,7 +370,7 @@ impl SessionMail {
             if owner.as_ref() != Some(&self.instance) {
                 continue;
             }
-            if self.file.is_none() && self.harness == Harness::Pi {
+            if self.reporter.sight.file.is_none() && self.harness == Harness::Pi {
                 let reason = format!("{reason}, and kept no session to resume");
                 self.advance(&message.id, &Change::because(State::Failed, &reason))?;
             } else if self.requeue(&message.id, message.state, &mut delivered, reason)? {
@@ -346,7 +392,7 @@ impl SessionMail {
             return Ok(true);
         }
         // Pi may have written it and died before saying so.
-        if let (None, Some(file), State::Accepted) = (&tags, &self.file, state) {
+        if let (None, Some(file), State::Accepted) = (&tags, &self.reporter.sight.file, state) {
             *tags = Some(harness::delivered(self.harness, file)?);
         }
         if state == State::Delivered || tags.as_ref().is_some_and(|tags| tags.contains(id)) {

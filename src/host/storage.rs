@@ -1,4 +1,4 @@
-//! The mail thread's hold on `state.db`: it follows a file that is deleted or replaced, and records the session's start.
+//! The mail thread's hold on `state.db`: it follows a file that is deleted or replaced, and records the session's state and flags.
 
 use std::cell::OnceCell;
 use std::process;
@@ -11,6 +11,7 @@ use crate::harness::pi::bridge::frames::Hello;
 use crate::state::mail::queue::Seq;
 use crate::state::mail::store::MailStore;
 use crate::state::session::SessionId;
+use crate::state::session_state::{SessionStates, State};
 use crate::state::start::Start;
 
 pub struct Storage {
@@ -23,6 +24,9 @@ pub struct Storage {
     start: Option<Start>,
     is_start_stored: bool,
     is_one_shot: bool,
+    instance: String,
+    /// With whether it was in a run then. None once that is stored.
+    unstored_state: Option<(State, bool)>,
     /// A new file numbers its messages from 1, and this keeps them behind those of the old one.
     first_place: Seq,
     last_place: Seq,
@@ -40,6 +44,8 @@ impl Storage {
             is_start_stored: start.is_none(),
             start,
             is_one_shot: hello.is_one_shot(),
+            instance: hello.instance.clone(),
+            unstored_state: Some((State::Running, false)),
             first_place: 0,
             last_place: 0,
         }
@@ -81,11 +87,15 @@ impl Storage {
     }
 
     pub fn is_behind(&self) -> bool {
-        !self.is_start_stored || self.problem.is_some()
+        !self.is_start_stored || self.unstored_state.is_some() || self.problem.is_some()
     }
 
     pub fn catch_up(&mut self) -> Result<()> {
-        self.mail()?;
+        let db = &self.mail()?.db;
+        if let Some((state, is_in_run)) = self.unstored_state {
+            SessionStates(db).report(&self.session, &self.instance, state, is_in_run)?;
+            self.unstored_state = None;
+        }
         if !self.is_start_stored {
             self.record_start(None)?;
             self.is_start_stored = true;
@@ -93,8 +103,15 @@ impl Storage {
         Ok(())
     }
 
-    pub fn note_close(&self) -> Result<()> {
-        self.record_start(Some(Timestamp::now()))
+    pub fn set_state(&mut self, state: State, is_in_run: bool) -> Result<()> {
+        self.unstored_state = Some((state, is_in_run));
+        self.catch_up()
+    }
+
+    pub fn note_close(&mut self, is_in_run: bool) -> Result<()> {
+        self.record_start(Some(Timestamp::now()))?;
+        self.is_start_stored = true;
+        self.set_state(State::Closed, is_in_run)
     }
 
     pub fn checkpoint(&self) {

@@ -18,8 +18,17 @@ use crate::base::error::{Context, Error, Result};
 use crate::client::protocol;
 
 /// pix raises these.
-pub const FROM_HOST: &[&str] =
-    &["session_start", "session_shutdown", "status", "session_change", "message", "launch"];
+pub const FROM_HOST: &[&str] = &[
+    "session_start",
+    "session_shutdown",
+    "status",
+    "session_change",
+    "message",
+    "launch",
+    "delegation",
+    "workflow",
+    "delegation_effect",
+];
 
 /// For the handlers that Pi waits for.
 pub const ANSWER_TIME: Duration = Duration::from_secs(10);

@@ -34,7 +34,7 @@ impl Plugins for Rc<Runtime> {
     async fn amend(&self, mut plan: Plan) -> Result<Plan> {
         // The caller's arguments for another harness are no flags of Pi's, whatever they look like.
         let foreign = if plan.harness == Harness::Pi { 0 } else { plan.args.len() };
-        for Listener { scope, handler } in self.listeners(&self.plugins(Need::LaunchHandlers), "launch") {
+        for Listener { scope, handler } in self.listeners(&self.plugins(Need::Event("launch")), "launch") {
             let amending = async {
                 let event = json::to_lua(&self.vm.lua, &json!(plan), Nulls::AsNil)?;
                 let args = (&event, context(&scope, Via::Event)?);

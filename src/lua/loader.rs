@@ -26,7 +26,7 @@ pub struct Changes {
 pub enum Need<'a> {
     Nothing,
     Command(&'a str),
-    LaunchHandlers,
+    Event(&'a str),
     WindowLayers,
     Everything,
 }
@@ -36,7 +36,7 @@ impl Need<'_> {
         match self {
             Self::Nothing => false,
             Self::Command(name) => declared.commands.iter().any(|command| command.name == name),
-            Self::LaunchHandlers => declared.amends_launches,
+            Self::Event(name) => declared.events.contains(name),
             Self::WindowLayers => declared.has_window_layers,
             Self::Everything => true,
         }

@@ -5,6 +5,7 @@ mod bytecode;
 mod commands;
 mod console;
 mod display;
+mod effects;
 mod errors;
 mod events;
 mod footprint;

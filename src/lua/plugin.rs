@@ -149,7 +149,7 @@ impl Plugin {
         let registered = self.registered.borrow();
         Declared {
             commands: registered.commands.iter().map(|command| command.spec.headline()).collect(),
-            amends_launches: registered.events.iter().any(|handler| handler.name == "launch"),
+            events: registered.events.iter().map(|handler| handler.name.clone()).collect(),
             has_window_layers: !registered.window_layers.is_empty(),
             settings: registered.settings.clone(),
         }

@@ -12,18 +12,18 @@ use super::slot::Slot;
 use super::vm::Vm;
 use crate::base::config::Config;
 use crate::base::error::{Error, Result};
-use crate::base::log::Level;
+use crate::base::log::{self, Level};
 use crate::base::tier::{ModelFacts, Tier};
 use crate::client::mail::sender::UnhostedAgent;
 use crate::client::sessions::Directory;
 use crate::client::sessions::catalog::Catalog;
-use crate::client::workflow::Attempt;
 use crate::harness::pi::bridge::frames::Handover;
 use crate::plugin::command::Headline;
 use crate::plugin::{Source, project_config, trust};
 use crate::state::db::{self, Database};
 use crate::state::session::Session;
 use crate::ui;
+use crate::work::workflow::Attempt;
 
 /// Where the code runs, which decides where its output and notices go.
 pub enum Surface {
@@ -62,6 +62,8 @@ pub struct Runtime {
     tier: Cell<Option<Tier>>,
     /// The command came through ssh, from a pix that asks the other machines itself.
     pub is_for_another_machine: Cell<bool>,
+    /// It works for the runner, so nobody reads its stderr.
+    pub is_worker: Cell<bool>,
     /// Set for a call through `pix mcp`.
     pub unhosted_agent: OnceCell<UnhostedAgent>,
     state: RefCell<Option<Rc<Database>>>,
@@ -88,6 +90,7 @@ impl Runtime {
             console: OnceCell::new(),
             attempt: OnceCell::new(),
             is_for_another_machine: Cell::new(false),
+            is_worker: Cell::new(false),
             unhosted_agent: OnceCell::new(),
             state: RefCell::default(),
             store_turns: Mutex::new(()),
@@ -98,6 +101,7 @@ impl Runtime {
     pub fn say(&self, text: &str, level: Level) {
         match &self.surface {
             Surface::Host(host) => host.link.say(text, level),
+            Surface::Shell { .. } if self.is_worker.get() => log::from_lua(level, None, text),
             Surface::Shell { .. } => ui::say(text, level),
         }
     }

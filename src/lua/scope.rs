@@ -164,7 +164,10 @@ impl Scope {
     pub fn log(&self, level: Level, text: &str) {
         match self.runtime.surface {
             Surface::Host(_) => log::from_lua(level, Some(self.plugin.name()), text),
-            Surface::Shell { .. } if level == Level::Debug && tracing::enabled!(tracing::Level::DEBUG) => {
+            Surface::Shell { .. }
+                if self.runtime.is_worker.get()
+                    || (level == Level::Debug && tracing::enabled!(tracing::Level::DEBUG)) =>
+            {
                 log::from_lua(level, Some(self.plugin.name()), text)
             }
             Surface::Shell { .. } => ui::say(text, level),

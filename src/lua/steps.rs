@@ -14,6 +14,7 @@ use crate::state::mail::MessageId;
 use crate::state::session::SessionId;
 use crate::state::workflow::{Place, Step, Workflows};
 use crate::ui;
+use crate::work::feed;
 
 pub async fn run(scope: &Scope, name: &str, function: &Function) -> Result<MultiValue> {
     let (runtime, lua) = (&scope.runtime, &scope.runtime.vm.lua);
@@ -29,8 +30,9 @@ pub async fn run(scope: &Scope, name: &str, function: &Function) -> Result<Multi
     if step.results.is_none() {
         // Without a pause, so that steps are stored in the order of their keys.
         let db = runtime.state()?;
+        attempt.workflow.borrow_mut().step = Some(shown.clone());
         Workflows(&db).put_step(&attempt.workflow.borrow(), &step)?;
-        attempt.update(&db, |workflow| workflow.step = Some(shown.clone()))?;
+        feed::tell_followers(&runtime.directory.paths);
         ui::note(&format!("Step {shown}"));
         let inside = Scope {
             place: Place { step: Some(step.key.as_str().into()), ..Place::default() },

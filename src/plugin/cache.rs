@@ -3,7 +3,7 @@
 //! An entry holds while the plugin's files, its settings and the environment variables that it read stay the same.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -25,7 +25,8 @@ const STUCK_SECONDS: i64 = 600;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Declared {
     pub commands: Vec<Headline>,
-    pub amends_launches: bool,
+    /// Those that it has a handler for.
+    pub events: BTreeSet<String>,
     pub has_window_layers: bool,
     /// The keys of its table in config.toml, if it named them.
     pub settings: Option<Vec<String>>,

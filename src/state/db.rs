@@ -7,16 +7,14 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, ErrorCode, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode};
 
-use super::{locks, salvage};
+use super::live::record::FORMAT;
+use super::{locks, migrations, salvage};
 use crate::base::error::{Context, Error, Result};
 use crate::base::paths::Paths;
 use crate::base::waiting::{Deadline, PollingWait};
 use crate::base::{files, limits};
-
-/// Append only: `user_version` counts the ones that have been applied.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/v1.sql"), include_str!("migrations/v2.sql")];
 
 /// Past this size, the next process to open the database empties the write-ahead log.
 const LOG_BYTES: u64 = 4 * 1024 * 1024;
@@ -112,8 +110,8 @@ pub fn open(paths: &Paths) -> Result<Database> {
     db.busy_handler(Some(|attempts| locks::wait(attempts, LOCK_HOLDER))).map_err(unusable)?;
     // Closing the last connection moves the log into the file, which must not happen to a file that pix refuses.
     db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).map_err(unusable)?;
-    let found = version(&db).map_err(unusable)?;
-    if found > MIGRATIONS.len() {
+    let found = migrations::version(&db).map_err(unusable)?;
+    if found > FORMAT {
         return Err(Error::failed(format!("{} was written by a newer pix (format {found})", file.display()))
             .hint("Upgrade pix. The file has not been touched."));
     }
@@ -122,10 +120,10 @@ pub fn open(paths: &Paths) -> Result<Database> {
         "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -512; PRAGMA journal_size_limit = {LOG_BYTES}"
     ))
     .map_err(unusable)?;
-    if found < MIGRATIONS.len() {
+    if found < FORMAT {
         // Switching to WAL does not wait for other connections, so processes take turns here.
         let _turn = files::lock_folder(&paths.state)?;
-        migrate(&mut db).map_err(unusable)?;
+        migrations::run(&mut db, paths).map_err(unusable)?;
     }
     // Processes that exit without closing the database each add to the log, and SQLite never starts it over.
     if log_of(&file).metadata().is_ok_and(|log| log.len() > LOG_BYTES) {
@@ -161,20 +159,6 @@ fn is_locked(error: &Error) -> bool {
     error.causes().any(|cause| cause.downcast_ref().is_some_and(is_busy))
 }
 
-fn version(db: &Connection) -> rusqlite::Result<usize> {
-    db.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0)).map(|version| version as usize)
-}
-
-fn migrate(db: &mut Connection) -> rusqlite::Result<()> {
-    db.pragma_update(None, "journal_mode", "WAL")?;
-    let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    for (index, migration) in MIGRATIONS.iter().enumerate().skip(version(&transaction)?) {
-        transaction.execute_batch(migration)?;
-        transaction.pragma_update(None, "user_version", index as u32 + 1)?;
-    }
-    transaction.commit()
-}
-
 impl From<rusqlite::Error> for Error {
     fn from(cause: rusqlite::Error) -> Self {
         let error = Error::failed(format!("database error: {cause}"));
@@ -193,33 +177,13 @@ mod tests {
 
     #[test]
     fn a_late_salvage_brings_no_deleted_row_back() {
-        let [mut old, mut new] = [(); 2].map(|()| Connection::open_in_memory().unwrap());
-        migrate(&mut old).and_then(|()| migrate(&mut new)).unwrap();
+        let [old, new] = [""; 2].map(migrations::in_memory);
         old.execute_batch("INSERT INTO plugin_store VALUES ('watch', 'a', '1')").unwrap();
         let delete_copy = || new.execute("DELETE FROM plugin_store WHERE plugin = 'watch'", []).unwrap();
         salvage::copy_missing_rows(&old, 1, &new).unwrap();
         assert_eq!(delete_copy(), 1);
-        new.execute_batch("UPDATE plugin_store SET value = value - 60").unwrap();
+        new.execute_batch("UPDATE salvages SET at = at - 60").unwrap();
         salvage::copy_missing_rows(&old, 1, &new).unwrap();
         assert_eq!(delete_copy(), 0);
-    }
-
-    #[test]
-    fn a_first_format_file_keeps_its_rows() {
-        let mut db = Connection::open_in_memory().unwrap();
-        db.execute_batch(MIGRATIONS[0]).unwrap();
-        db.execute_batch(
-            "PRAGMA user_version = 1;
-             INSERT INTO messages VALUES (1, 'm', 's', NULL, 'steer', 'queued', NULL, NULL, NULL, 0, 0)",
-        )
-        .unwrap();
-        migrate(&mut db).unwrap();
-        assert_eq!(version(&db).unwrap(), MIGRATIONS.len());
-        assert!(
-            db.prepare("SELECT 1 FROM messages WHERE id = 'm' AND expires_at IS NULL")
-                .unwrap()
-                .exists([])
-                .unwrap()
-        );
     }
 }

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::ledger::Ledger;
 use super::live::{links, record};
 use super::mail::store::MailStore;
+use super::session_state::SessionStates;
 use super::workflow::Workflows;
 use crate::base::error::Result;
 use crate::base::paths::Paths;
@@ -94,6 +95,7 @@ fn own_leftovers(paths: &Paths, keep: Duration, is_dry: bool) -> Result<Collecte
     if !is_dry {
         Workflows(&store.db).forget_done(before)?;
         Ledger(&store.db).forget_unused(before)?;
+        SessionStates(&store.db).forget_closed(before)?;
     }
     Ok(Collected { files, messages: store.forget_finished(before, is_dry)? })
 }

@@ -5,19 +5,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
-use rusqlite::{Connection, Transaction, TransactionBehavior, params};
-use serde::de::DeserializeOwned;
+use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
+use super::columns::{self, Json, Listing};
 use super::mail::MessageId;
-use super::plugin_store::PluginStore;
 use super::session::{Session, SessionId};
-use crate::base::error::{Context, Error, Kind, Result};
+use crate::base::error::{Error, Kind, Result};
 use crate::base::moment;
 
-/// In the plugins' table, under a name that no plugin's file can have.
-const OWNER: &str = "pix/budget";
+const SELECT: &str = "SELECT id, name, budget, spent, above, payers, counted FROM accounts";
 /// Pi does not retry a request that fails with these words.
 pub const OUT_OF_BUDGET: &str = "out of budget";
 
@@ -54,8 +51,7 @@ pub struct Terms {
     pub above: BTreeSet<AccountId>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Account {
     /// What `pix budget` takes as its target. Empty for a run that has no name.
     pub name: String,
@@ -67,8 +63,6 @@ pub struct Account {
     payers: BTreeMap<String, AccountId>,
     /// How much of the cost in the session's file has been counted. None until that has been looked at.
     counted: Option<f64>,
-    /// Unix seconds.
-    changed_at: i64,
 }
 
 /// One budget.
@@ -111,17 +105,17 @@ pub struct Ledger<'a>(pub &'a Connection);
 
 impl Ledger<'_> {
     pub fn account(&self, id: &AccountId) -> Result<Account> {
-        let stored = self.store().get(&id.0)?.value()?;
-        stored.map_or_else(|| Ok(Account::default()), read)
+        let mut query = self.0.prepare_cached(&format!("{SELECT} WHERE id = ?1"))?;
+        Ok(query.query_row([&id.0], read).optional()?.unwrap_or_default())
     }
 
     /// Those with a budget.
-    pub fn limited(&self) -> Result<Vec<(AccountId, Account)>> {
-        let mut query = self
-            .0
-            .prepare("SELECT key FROM plugin_store WHERE plugin = ?1 AND value ->> 'limit' IS NOT NULL")?;
-        let ids = query.query_map([OWNER], |row| row.get(0).map(AccountId))?;
-        ids.map(|id| id.map_err(Error::from).and_then(|id| Ok((id.clone(), self.account(&id)?)))).collect()
+    pub fn limited(&self) -> Result<Listing<(AccountId, Account)>> {
+        let mut query = self.0.prepare(&format!("{SELECT} WHERE budget IS NOT NULL ORDER BY id"))?;
+        Listing::of(query.query_map([], |row| {
+            let id: String = row.get(0)?;
+            Ok((id.clone(), read(row).map(|account| (AccountId(id), account))))
+        })?)
     }
 
     pub fn open(&self, id: &AccountId, name: &str, terms: &Terms) -> Result<()> {
@@ -220,11 +214,10 @@ impl Ledger<'_> {
 
     /// Keeps the accounts that have a budget or are below another, since their sessions can be woken at any time.
     pub fn forget_unused(&self, before: Timestamp) -> Result<()> {
-        let unused = "DELETE FROM plugin_store WHERE plugin = ?1 AND value ->> 'changed_at' < ?2
-            AND (key LIKE 'message/%' OR (value ->> 'limit' IS NULL AND value ->> 'above' = '[]'))";
+        let unused = "DELETE FROM accounts WHERE changed_at < ?1 AND (id LIKE 'message/%' OR (budget IS NULL AND above = '[]'))";
         // Never today's.
         let before = before.as_second().min(Timestamp::now().as_second() - 2 * 24 * 3600);
-        Ok(self.0.execute(unused, params![OWNER, before]).map(drop)?)
+        Ok(self.0.execute(unused, [before]).map(drop)?)
     }
 
     fn add_own(&self, id: &AccountId, cost: f64) -> Result<()> {
@@ -248,23 +241,26 @@ impl Ledger<'_> {
     fn change(&self, id: &AccountId, edit: impl FnOnce(&mut Account)) -> Result<()> {
         let mut account = self.account(id)?;
         edit(&mut account);
-        account.changed_at = Timestamp::now().as_second();
-        self.store().set(&id.0, Some(&json!(account)))
+        let Account { name, limit, spent, above, payers, counted } = account;
+        let sql = "REPLACE INTO accounts VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, unixepoch())";
+        let values = params![id.0, name, limit, spent, Json(above), Json(payers), counted];
+        Ok(self.0.prepare_cached(sql)?.execute(values).map(drop)?)
     }
 
     fn at_once(&self, work: impl FnOnce() -> Result<()>) -> Result<()> {
-        let transaction = Transaction::new_unchecked(self.0, TransactionBehavior::Immediate)?;
-        work()?;
-        Ok(transaction.commit()?)
-    }
-
-    fn store(&self) -> PluginStore<'_> {
-        PluginStore { db: self.0, plugin: OWNER }
+        columns::at_once(self.0, work)
     }
 }
 
-fn read<T: DeserializeOwned>(stored: serde_json::Value) -> Result<T> {
-    serde_json::from_value(stored).context(|| "a stored budget is damaged".into())
+fn read(row: &Row) -> rusqlite::Result<Account> {
+    Ok(Account {
+        name: row.get(1)?,
+        limit: row.get(2)?,
+        spent: row.get(3)?,
+        above: row.get::<_, Json<_>>(4)?.0,
+        payers: row.get::<_, Json<_>>(5)?.0,
+        counted: row.get(6)?,
+    })
 }
 
 #[cfg(test)]
@@ -272,9 +268,7 @@ mod tests {
     use super::*;
 
     fn database() -> Connection {
-        let db = Connection::open_in_memory().unwrap();
-        db.execute_batch(include_str!("migrations/v1.sql")).unwrap();
-        db
+        crate::state::migrations::in_memory("")
     }
 
     fn start(ledger: &Ledger, name: &str, cost: f64, limit: Option<f64>, above: &[&AccountId]) -> AccountId {
@@ -300,7 +294,7 @@ mod tests {
         assert_eq!(spent, [4.0, 2.0, 2.0, 2.0]);
         assert!(ledger.check(&bottom).unwrap_err().message.contains("top has spent $4.00 of $4.00"));
         assert_eq!(ledger.tightest(&bottom, Some(1.0)).unwrap().unwrap().name, "today");
-        assert_eq!(ledger.limited().unwrap().len(), 2);
+        assert_eq!(ledger.limited().unwrap().found.len(), 2);
     }
 
     #[test]

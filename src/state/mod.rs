@@ -1,14 +1,19 @@
 //! What pix stores: the session record, the records of running sessions, mail, and `state.db`.
 
+pub mod announcements;
+pub mod columns;
 pub mod db;
 pub mod gc;
+pub mod labels;
 pub mod ledger;
 pub mod live;
 pub mod locks;
 pub mod mail;
+pub mod migrations;
 pub mod plugin_store;
 pub mod projects;
 mod salvage;
 pub mod session;
+pub mod session_state;
 pub mod start;
 pub mod workflow;

@@ -3,6 +3,7 @@
 use rusqlite::{Connection, OptionalExtension, params};
 use serde_json::Value;
 
+use super::columns::{Json, Listing};
 use crate::base::error::{Context, Result};
 use crate::base::{json, limits};
 
@@ -24,7 +25,8 @@ fn decode(text: &str) -> Result<Value> {
     json::parse(text.as_bytes()).context(|| "a stored value is damaged".into())
 }
 
-fn encode(value: &Value) -> Result<String> {
+/// As JSON text, unless that is too large to store.
+pub(super) fn encode(value: &Value) -> Result<String> {
     Some(value.to_string())
         .filter(|text| text.len() <= limits::STORED_BYTES)
         .ok_or_else(|| limits::too_large("the value", limits::STORED_BYTES))
@@ -70,14 +72,13 @@ impl PluginStore<'_> {
         Ok(true)
     }
 
-    pub fn list(&self, prefix: &str) -> Result<Vec<(String, Value)>> {
+    pub fn list(&self, prefix: &str) -> Result<Listing<(String, Value)>> {
         let mut query = self.db.prepare_cached(
             "SELECT key, value FROM plugin_store WHERE plugin = ?1 AND key >= ?2 AND key < ?2 || CAST(x'ff' AS TEXT) ORDER BY key",
         )?;
-        query
-            .query_and_then([self.plugin, prefix], |row| {
-                Ok((row.get(0)?, decode(&row.get::<_, String>(1)?)?))
-            })?
-            .collect()
+        Listing::of(query.query_map([self.plugin, prefix], |row| {
+            let key: String = row.get(0)?;
+            Ok((key.clone(), row.get(1).map(|Json(value)| (key, value))))
+        })?)
     }
 }

@@ -1,16 +1,12 @@
 //! How each session was last started, so that waking it gives it the same guards and tool limits.
 
 use jiff::Timestamp;
-use rusqlite::Connection;
+use rusqlite::{Connection, OptionalExtension, params};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
-use super::plugin_store::PluginStore;
+use super::columns::{Json, Text};
 use super::session::SessionId;
 use crate::base::error::{Context, Result};
-
-/// In the plugins' table, under a name that no plugin's file can have.
-const OWNER: &str = "pix/start";
 
 /// What pix stores, to wake or restore a session.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -29,12 +25,22 @@ pub struct Start {
 impl Start {
     /// Empty for a session that has never had a host.
     pub fn read(db: &Connection, session: &SessionId) -> Result<Self> {
-        let stored = PluginStore { db, plugin: OWNER }.get(session.as_str())?.value()?;
-        let parsed = stored.map(serde_json::from_value).transpose();
-        parsed.map(Option::unwrap_or_default).context(|| "a session's stored flags are damaged".into())
+        let sql = "SELECT flags, withheld, closed_at FROM session_starts WHERE session = ?1";
+        let stored = db.query_row(sql, [session.as_str()], |row| {
+            Ok(Self {
+                flags: row.get::<_, Json<_>>(0)?.0,
+                withheld: row.get::<_, Json<_>>(1)?.0,
+                closed_at: row.get::<_, Option<Text<_>>>(2)?.map(|time| time.0),
+            })
+        });
+        stored
+            .optional()
+            .map(Option::unwrap_or_default)
+            .context(|| "cannot read a session's stored flags".into())
     }
 
     pub fn write(&self, db: &Connection, session: &SessionId) -> Result<()> {
-        PluginStore { db, plugin: OWNER }.set(session.as_str(), Some(&json!(self)))
+        let values = params![session.0, Json(&self.flags), Json(&self.withheld), self.closed_at.map(Text)];
+        Ok(db.execute("REPLACE INTO session_starts VALUES (?1, ?2, ?3, ?4)", values).map(drop)?)
     }
 }

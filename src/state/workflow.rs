@@ -4,19 +4,21 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use jiff::Timestamp;
-use rusqlite::{Connection, params};
-use serde::de::DeserializeOwned;
+use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::announcements::{self, Announcements};
+use super::columns::{self, Json, Listing, Text};
 use super::ledger::{AccountId, Ledger};
-use super::plugin_store::PluginStore;
-use crate::base::error::{Context, Result};
+use super::plugin_store;
+use crate::base::error::{Error, Result};
+use crate::base::moment;
 use crate::base::paths::Paths;
 use crate::base::process::Process;
 
-/// In the plugins' table, under a name that no plugin's file can have.
-const OWNER: &str = "pix/workflow";
+const SELECT: &str =
+    "SELECT name, id, state, script, args, cwd, step, error, process, started_at, updated_at FROM workflows";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -26,12 +28,11 @@ pub enum State {
     Done,
     Failed,
     Stopped,
-    /// Never stored: it is `Running`, and its process has gone.
+    /// Its process has gone without a word.
     Interrupted,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default)]
 pub struct Workflow {
     pub name: String,
     /// Tells this run from an earlier one of the same name.
@@ -39,15 +40,11 @@ pub struct Workflow {
     /// A full path, or a built-in script's name.
     pub script: String,
     pub args: Vec<String>,
-    /// What `pix.args` returned. That includes standard input, which a resumed run does not have.
-    pub parsed_args: Option<Value>,
     pub cwd: PathBuf,
     pub state: State,
     /// The latest one to begin.
     pub step: Option<String>,
     pub error: Option<String>,
-    /// What the script returned.
-    pub result: Value,
     pub process: Option<Process>,
     pub started_at: Timestamp,
     pub updated_at: Timestamp,
@@ -72,8 +69,7 @@ pub struct Place {
     pub branch: Rc<str>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Step {
     /// Unique in its workflow, and the same in each attempt.
     pub key: String,
@@ -85,72 +81,180 @@ pub struct Step {
     pub results: Option<Vec<Value>>,
 }
 
+/// The large values of a workflow, which a listing leaves unread.
+#[derive(Clone, Copy)]
+pub enum Attachment {
+    /// What `pix.args` returned. That includes standard input, which a resumed run does not have.
+    ParsedArgs,
+    /// What the script returned.
+    Result,
+}
+
+impl Attachment {
+    fn column(self) -> &'static str {
+        match self {
+            Self::ParsedArgs => "parsed_args",
+            Self::Result => "result",
+        }
+    }
+}
+
 pub struct Workflows<'a>(pub &'a Connection);
 
 impl Workflows<'_> {
     pub fn get(&self, name: &str) -> Result<Option<Workflow>> {
-        self.store().get(&format!("run/{name}"))?.value()?.map(read_workflow).transpose()
+        let found = self.0.query_row(&format!("{SELECT} WHERE name = ?1"), [name], read).optional();
+        found.map_err(|cause| match columns::is_damage(&cause) {
+            true => Error::failed(format!("the record of the workflow {name} is damaged: {cause}"))
+                .hint(format!("`pix workflows forget {name}` removes it.")),
+            false => cause.into(),
+        })
     }
 
     /// The oldest first.
-    pub fn list(&self) -> Result<Vec<Workflow>> {
-        let mut all: Vec<_> = self
-            .store()
-            .list("run/")?
-            .into_iter()
-            .map(|(_, stored)| read_workflow(stored))
-            .collect::<Result<_>>()?;
-        all.sort_by_key(|workflow| workflow.started_at);
-        Ok(all)
+    pub fn list(&self) -> Result<Listing<Workflow>> {
+        self.those("1")
     }
 
-    pub fn put(&self, workflow: &Workflow) -> Result<()> {
-        let stored = serde_json::to_value(Workflow { updated_at: Timestamp::now(), ..workflow.clone() });
-        self.store().set(
-            &format!("run/{}", workflow.name),
-            Some(&stored.context(|| "cannot store the workflow".into())?),
-        )
+    /// Those that are stored as running, even if their process has gone.
+    pub fn unfinished(&self) -> Result<Vec<Workflow>> {
+        Ok(self.those("state = 'running'")?.found)
+    }
+
+    fn those(&self, condition: &str) -> Result<Listing<Workflow>> {
+        let mut query = self.0.prepare_cached(&format!("{SELECT} WHERE {condition} ORDER BY started_at"))?;
+        Listing::of(query.query_map([], |row| Ok((row.get(0)?, read(row))))?)
+    }
+
+    /// As Lua and JSON show it.
+    pub fn describe(&self, paths: &Paths, workflow: &Workflow) -> Value {
+        let account = Ledger(self.0).account(&workflow.account()).unwrap_or_default();
+        let Workflow { name, id, state, step, error, script, args, cwd, .. } = workflow;
+        json!({
+            "name": name, "id": id, "state": state, "step": step, "error": error,
+            "cost": account.spent, "budget": account.limit,
+            "script": script, "args": args, "cwd": cwd.to_string_lossy(), "log": workflow.log(paths).to_string_lossy(),
+            "pid": workflow.process.as_ref().filter(|_| *state == State::Running).map(|process| process.pid),
+            "started_at": moment::text(workflow.started_at), "updated_at": moment::text(workflow.updated_at),
+        })
+    }
+
+    /// Stores it, and a change of its state for the plugins to hear of.
+    pub fn put(&self, paths: &Paths, workflow: &Workflow) -> Result<()> {
+        let workflow = Workflow { updated_at: Timestamp::now(), ..workflow.clone() };
+        let Workflow { name, id, state, script, args, cwd, step, error, process, started_at, updated_at } =
+            &workflow;
+        columns::at_once(self.0, || {
+            let sql = "SELECT state FROM workflows WHERE name = ?1";
+            let previous =
+                self.0.query_row(sql, [name], |row| row.get(0)).optional()?.map(|Text::<State>(state)| state);
+            self.0.execute(
+                "INSERT INTO workflows VALUES (?1, ?2, ?3, ?4, ?5, NULL, ?6, ?7, ?8, NULL, ?9, ?10, ?11)
+                 ON CONFLICT DO UPDATE SET state = ?3, step = ?7, error = ?8, process = ?9, updated_at = ?11",
+                params![
+                    name,
+                    id,
+                    Text(state),
+                    script,
+                    Json(args),
+                    Text(cwd),
+                    step,
+                    error,
+                    process.as_ref().map(Json),
+                    moment::text(*started_at),
+                    moment::text(*updated_at)
+                ],
+            )?;
+            if previous == Some(*state) {
+                return Ok(());
+            }
+            let mut payload = self.describe(paths, &workflow);
+            payload["previous"] = json!(previous);
+            Announcements(self.0).add(announcements::WORKFLOW, id, Some(cwd), &payload)
+        })
+    }
+
+    pub fn attachment(&self, workflow: &Workflow, which: Attachment) -> Result<Option<Value>> {
+        let sql = format!("SELECT {} FROM workflows WHERE id = ?1", which.column());
+        let found =
+            self.0.query_row(&sql, [&workflow.id], |row| row.get::<_, Option<Json<Value>>>(0)).optional()?;
+        Ok(found.flatten().map(|json| json.0))
+    }
+
+    pub fn attach(&self, workflow: &Workflow, which: Attachment, value: &Value) -> Result<()> {
+        let sql = format!("UPDATE workflows SET {} = ?2 WHERE id = ?1", which.column());
+        Ok(self.0.execute(&sql, params![workflow.id, plugin_store::encode(value)?]).map(drop)?)
     }
 
     /// In the order in which they began.
     pub fn steps(&self, workflow: &Workflow) -> Result<Vec<Step>> {
-        self.store()
-            .list(&format!("step/{}/", workflow.id))?
-            .into_iter()
-            .map(|(_, stored)| read(stored))
-            .collect()
+        let sql =
+            "SELECT key, name, parent, branch, results FROM workflow_steps WHERE workflow = ?1 ORDER BY key";
+        let mut query = self.0.prepare(sql)?;
+        let steps = query.query_map([&workflow.id], |row| {
+            let results = row.get::<_, Option<Json<_>>>(4)?.map(|json| json.0);
+            Ok(Step {
+                key: row.get(0)?,
+                name: row.get(1)?,
+                parent: row.get(2)?,
+                branch: row.get(3)?,
+                results,
+            })
+        })?;
+        Ok(steps.collect::<rusqlite::Result<_>>()?)
     }
 
+    /// Also stores which step is the workflow's latest.
     pub fn put_step(&self, workflow: &Workflow, step: &Step) -> Result<()> {
-        self.store().set(&format!("step/{}/{}", workflow.id, step.key), Some(&json!(step)))
+        let results =
+            step.results.as_ref().map(|results| plugin_store::encode(&json!(results))).transpose()?;
+        columns::at_once(self.0, || {
+            let values = params![workflow.id, step.key, step.name, step.parent, step.branch, results];
+            self.0.execute("REPLACE INTO workflow_steps VALUES (?1, ?2, ?3, ?4, ?5, ?6)", values)?;
+            let sql = "UPDATE workflows SET step = ?2, updated_at = ?3 WHERE name = ?1";
+            Ok(self
+                .0
+                .execute(sql, params![workflow.name, workflow.step, moment::text(Timestamp::now())])
+                .map(drop)?)
+        })
     }
 
-    pub fn forget(&self, workflow: &Workflow) -> Result<()> {
-        self.store().set(&format!("run/{}", workflow.name), None)?;
-        let steps = "DELETE FROM plugin_store WHERE plugin = ?1 AND key GLOB 'step/' || ?2 || '/*'";
-        self.0.execute(steps, params![OWNER, workflow.id])?;
-        // Its delegates may still run, and stay under its budget.
-        Ledger(self.0).drop_name(&workflow.account())
+    /// Works on a damaged record too. Returns its id, if there was one of that name.
+    pub fn forget(&self, name: &str) -> Result<Option<String>> {
+        columns::at_once(self.0, || {
+            let sql = "DELETE FROM workflows WHERE name = ?1 RETURNING id";
+            let Some(id) = self.0.query_row(sql, [name], |row| row.get::<_, String>(0)).optional()? else {
+                return Ok(None);
+            };
+            self.0.execute("DELETE FROM workflow_steps WHERE workflow = ?1", [&id])?;
+            // Its delegates may still run, and stay under its budget.
+            Ledger(self.0).drop_name(&AccountId::of_workflow(&id)).map(|()| Some(id))
+        })
     }
 
     pub fn forget_done(&self, before: Timestamp) -> Result<()> {
-        let is_old = |workflow: &&Workflow| workflow.state == State::Done && workflow.updated_at < before;
-        self.list()?.iter().filter(is_old).try_for_each(|workflow| self.forget(workflow))
-    }
-
-    fn store(&self) -> PluginStore<'_> {
-        PluginStore { db: self.0, plugin: OWNER }
+        let done = self.those("state = 'done'")?.found;
+        done.iter().filter(|one| one.updated_at < before).try_for_each(|one| self.forget(&one.name).map(drop))
     }
 }
 
-fn read<T: DeserializeOwned>(stored: Value) -> Result<T> {
-    serde_json::from_value(stored).context(|| "a stored workflow is damaged".into())
-}
-
-fn read_workflow(stored: Value) -> Result<Workflow> {
-    let mut workflow: Workflow = read(stored)?;
-    if workflow.state == State::Running && !workflow.process.as_ref().is_some_and(Process::is_running) {
-        workflow.state = State::Interrupted;
-    }
-    Ok(workflow)
+fn read(row: &Row) -> rusqlite::Result<Workflow> {
+    let process: Option<Process> = row.get::<_, Option<Json<_>>>(8)?.map(|json| json.0);
+    let state = match row.get::<_, Text<State>>(2)?.0 {
+        State::Running if !process.as_ref().is_some_and(Process::is_running) => State::Interrupted,
+        stored => stored,
+    };
+    Ok(Workflow {
+        name: row.get(0)?,
+        id: row.get(1)?,
+        state,
+        script: row.get(3)?,
+        args: row.get::<_, Json<_>>(4)?.0,
+        cwd: row.get::<_, Text<_>>(5)?.0,
+        step: row.get(6)?,
+        error: row.get(7)?,
+        process,
+        started_at: row.get::<_, Text<_>>(9)?.0,
+        updated_at: row.get::<_, Text<_>>(10)?.0,
+    })
 }

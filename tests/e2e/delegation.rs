@@ -124,25 +124,23 @@ fn a_wait_that_ends_early_leaves_the_result_to_the_parent() {
 }
 
 #[test]
-fn trouble_with_tmux_declares_nothing_gone_and_kills_no_stranger() {
+fn trouble_with_tmux_declares_nothing_gone_and_kills_no_other_program() {
     let world = World::new();
     let parent = world.rpc("parent", &[]);
     let delegate = world.stalled_delegate(&parent.session, "old", &[]);
     let broken = world.binary().with_file_name("tmux");
     world.write_executable(&broken, "#!/bin/sh\necho 'protocol mismatch' >&2; exit 1\n");
-    let status = world.json(&["delegation_status", "general-old"]);
-    assert_eq!(status["state"], "unknown");
-    assert_has(&text(&status["problem"]), "pix doctor");
+    assert_eq!(world.json(&["delegation_status", "general-old"])["state"], "running");
     world.pix(&["delegation_close", "general-old"]).fails(1, "protocol mismatch");
     std::fs::remove_file(broken).unwrap();
     world.wait_for_delegation("general-old", "running");
 
     world.tmux(&["kill-server"]).ok();
     assert_has(&news(&world, &parent.session, 1)[0], "is gone");
-    let stranger = world.pane(&["sleep", "600"]);
-    assert_eq!(stranger.id, delegate["terminal"]["tmux_pane"]);
+    let other = world.pane(&["sleep", "600"]);
+    assert_eq!(other.id, delegate["terminal"]["tmux_pane"]);
     assert_eq!(world.json(&["delegation_close", "general-old"])["state"], "closed");
-    assert!(is_alive(stranger.pid));
+    assert!(is_alive(other.pid));
 }
 
 #[test]

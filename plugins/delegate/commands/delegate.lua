@@ -1,7 +1,6 @@
 -- The command `delegate`.
 
 local agents = require("delegate.agents")
-local records = require("delegate.records")
 
 local DESCRIPTION_COLUMNS = 200
 
@@ -21,14 +20,13 @@ local function roster()
   return table.concat(lines, "\n"), names
 end
 
----@param record pix.DelegationRecord
+--- Raises unless the wait has brought a good result. A tool that stopped early returns, so that its model can go on.
+---@param delegation pix.Delegation
 ---@param stopped_early pix.Error?
 ---@param ctx pix.Context
----@return pix.Delegation
-local function outcome_of_wait(record, stopped_early, ctx)
-  local delegation, texts = require("delegate.view").of(record), require("delegate.texts")
+local function judge_wait(delegation, stopped_early, ctx)
   if stopped_early and ctx.via ~= "tool" then
-    local hint = ("%s goes on. `pix delegations %s` shows its result."):format(record.name, record.id)
+    local hint = ("%s goes on. `pix delegations %s` shows its result."):format(delegation.name, delegation.id)
     pix.error({
       kind = stopped_early.kind,
       message = stopped_early.message or stopped_early,
@@ -36,13 +34,12 @@ local function outcome_of_wait(record, stopped_early, ctx)
       data = delegation,
     })
   elseif stopped_early then
-    return delegation
-  elseif not (record.result or record.gone) then
-    pix.error({ message = record.name .. " was closed before it had a result", data = delegation })
-  elseif not record.result or record.result.status ~= "done" then
-    pix.error({ message = texts.news(record), data = delegation })
+    return
+  elseif not delegation.result and delegation.state == "closed" then
+    pix.error({ message = delegation.name .. " was closed before it had a result", data = delegation })
+  elseif not delegation.result or delegation.result.status ~= "done" then
+    pix.error({ message = require("delegate.texts").news(delegation), data = delegation })
   end
-  return delegation
 end
 
 local agent_list, agent_names = roster()
@@ -129,7 +126,7 @@ return function(is_offered, max_running)
       { name = "label", help = "A word for its name" },
       { name = "auto_exit", type = "boolean", help = "Exit after the result (--no-auto-exit)" },
       { name = "worktree", type = "boolean", help = "In a git worktree of its own" },
-      { name = "base", tool = false, help = "Start the worktree from this branch or commit" },
+      { name = "base", tool = false, help = "Start the worktree from this branch, commit or delegate" },
       { name = "cwd", tool = false, help = "Its folder, instead of this one" },
       { name = "check", tool = false, help = "A shell command that must pass when it has finished" },
       {
@@ -157,16 +154,19 @@ return function(is_offered, max_running)
     slash = is_offered,
     run = function(args, ctx)
       default_to_general(args, ctx)
-      local record, stopped_early = require("delegate.start")(args, ctx, max_running)
-      if stopped_early or not args.wait then
+      local delegation, stopped_early = require("delegate.start")(args, ctx, max_running)
+      if (stopped_early or not args.wait) and delegation.state ~= "closed" then
         -- Even if it has just ended, its result goes to the parent, and must not come twice.
-        record.result, record.gone = nil, nil
+        delegation.state, delegation.result = "running", nil
       end
-      return args.wait and outcome_of_wait(record, stopped_early, ctx) or require("delegate.view").of(record)
+      if args.wait then
+        judge_wait(delegation, stopped_early, ctx)
+      end
+      return delegation
     end,
     render = function(delegation, ctx)
-      local texts, record = require("delegate.texts"), records.get(delegation.id)
-      if delegation.state == "running" or not record then
+      local texts = require("delegate.texts")
+      if delegation.state == "running" then
         local mode = ctx.session and ctx.session.mode
         local result = ctx.session and "Its result will arrive as a message."
           or ("`pix delegations %s` shows its result."):format(delegation.name)
@@ -179,9 +179,9 @@ return function(is_offered, max_running)
       elseif not delegation.result then
         return delegation.name .. " was closed before it had a result."
       elseif ctx.via ~= "cli" then
-        return texts.news(record)
+        return texts.news(delegation)
       end
-      pix.ui.notify(texts.heading(record))
+      pix.ui.notify(texts.heading(delegation))
       return delegation.result.text and pix.ui.printable(delegation.result.text)
     end,
   })

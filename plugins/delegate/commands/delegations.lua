@@ -8,8 +8,8 @@ local RECENT = 20
 ---@return string[]
 local function delegation_names(ctx)
   local names = {}
-  for _, record in ipairs(records.seen_by(ctx.session)) do
-    names[#names + 1] = not record.closed and record.name or nil
+  for _, delegation in ipairs((pix.delegations.list({ session = ctx.session and ctx.session.id }))) do
+    names[#names + 1] = delegation.state ~= "closed" and delegation.name or nil
   end
   return names
 end
@@ -18,24 +18,52 @@ end
 ---@param ctx pix.Context
 ---@return pix.Delegation|pix.Delegation[]
 local function status(args, ctx)
-  local view = require("delegate.view")
-  if args.id then
-    return view.current(records.find(args.id, ctx.session))
+  local present = require("delegate.present")
+  if args.id and (args.all or args.since or args.project) then
+    pix.error({ kind = "usage", message = "--all, --since and --project are for the list, and take no id" })
+  elseif args.id then
+    return present.of({ records.find(args.id) })[1]
   end
-  local all, delegations = records.seen_by(ctx.session), pix.array()
-  for i, record in ipairs(all) do
-    local has_worktree = record.worktree and not record.worktree.removed
-    if i > #all - RECENT or records.is_running(record) or has_worktree then
-      delegations[#delegations + 1] = view.current(record)
+  pix.delegations.catch_up()
+  local listed, left_out = records.list({
+    session = ctx.session and ctx.session.id,
+    project = args.project,
+    since = args.since,
+    recent = not (args.all or args.since) and RECENT or nil,
+  })
+  local delegations = present.of(listed)
+  require("delegate.listing").warn_of_overlaps(delegations)
+  if left_out > 0 then
+    local older = require("lib.count")(left_out, "older delegation")
+    pix.ui.notify(("This leaves out %s. `pix delegations --all` lists them all."):format(older))
+  end
+  return delegations
+end
+
+---@param ctx pix.Context
+---@return pix.DelegationRecord[]
+local function finished(ctx)
+  local found = {}
+  pix.delegations.catch_up()
+  for _, record in ipairs((records.list({ session = ctx.session and ctx.session.id }))) do
+    if record.ended_at and record.state ~= "closed" and not record.details.assignment.is_plain then
+      table.insert(found, record)
     end
   end
-  require("delegate.listing").warn_of_overlaps(delegations)
-  return delegations
+  return found
 end
 
 ---@param is_offered boolean Whether this session's model gets them as tools.
 return function(is_offered)
   for name, is_for_models in pairs({ delegations = false, delegation_status = true }) do
+    local params =
+      { { name = "id", positional = true, help = "Its id or label", complete = delegation_names } }
+    if not is_for_models then
+      params[2] = { name = "all", type = "boolean", help = "Also the finished ones before the latest 20" }
+      params[3] =
+        { name = "since", type = "time", help = "All that were under way since: 2h, 7d, 2026-01-31" }
+      params[4] = { name = "project", help = "Only those whose repository or folder has this name" }
+    end
     pix.command({
       name = name,
       group = is_for_models and "Tools" or "Delegate",
@@ -43,16 +71,15 @@ return function(is_offered)
         default = "List the delegations, or show one with its result.",
         small = "List your helpers. Give an id to see that helper's answer.",
       },
-      params = {
-        { name = "id", positional = true, help = "Its id or label", complete = delegation_names },
-      },
+      params = params,
       tool = is_for_models and is_offered,
       run = status,
       render = function(value)
         local listing = require("delegate.listing")
-        return value.id and pix.ui.printable(listing.describe(value))
-          or #value > 0 and listing.draw(value)
-          or "There are no delegations."
+        if value.id then
+          return pix.ui.printable(listing.describe(value))
+        end
+        return #value > 0 and listing.draw(value) or "There are no delegations."
       end,
     })
   end
@@ -78,19 +105,12 @@ return function(is_offered)
     },
     tool = is_offered,
     run = function(args, ctx)
-      local chosen, closed = {}, pix.array()
       if args.all and args.more[1] then
         pix.error({ kind = "usage", message = "--all takes no names" })
       end
+      local chosen, closed = args.all and finished(ctx) or {}, pix.array()
       for i, typed in ipairs(args.all and {} or { args.id, table.unpack(args.more) }) do
-        chosen[i] = records.find(typed, ctx.session)
-      end
-      for _, record in ipairs(args.all and records.seen_by(ctx.session) or {}) do
-        local session = require("lib.running_session")(record.id)
-        local is_finished = (record.result or record.gone)
-          and not record.session
-          and (not session or session.settled)
-        chosen[#chosen + 1] = is_finished and not record.closed and record or nil
+        chosen[i] = records.find(typed)
       end
       for i, record in ipairs(chosen) do
         closed[i] = require("delegate.closing").close(record)

@@ -8,8 +8,10 @@ local DIFF_BYTES_FOR_MODEL = 32 * 1024
 ---@return string[]
 local function names_with_worktree(ctx)
   local names = {}
-  for _, record in ipairs(records.seen_by(ctx.session)) do
-    names[#names + 1] = record.worktree and not record.worktree.removed and record.name or nil
+  for _, delegation in
+    ipairs((pix.delegations.list({ session = ctx.session and ctx.session.id, recent = 0 })))
+  do
+    names[#names + 1] = delegation.worktree and delegation.name
   end
   return names
 end
@@ -72,7 +74,7 @@ pix.command({
   description = "Show what a delegate has changed in its worktree, committed or not.",
   params = { target(), { name = "stat", type = "boolean", help = "Only the files, and how much changed" } },
   run = function(args, ctx)
-    local record, flag = records.find(args.id, ctx.session), args.stat and "--stat" or "--patch"
+    local record, flag = records.find(args.id), args.stat and "--stat" or "--patch"
     if ctx.terminal and not ctx.json then
       local folder, from, to = require("delegate.landing").ends_of(record)
       pix.become({ "git", "diff", flag, from, to, "--" }, { cwd = folder })
@@ -101,12 +103,15 @@ pix.command({
     },
     { name = "force", type = "boolean", help = "Also if its check failed, or it has left conflict markers" },
   },
-  run = function(args, ctx)
+  run = function(args)
     if args.squash and args.rebase then
       pix.error({ kind = "usage", message = "--squash and --rebase do not go together" })
     end
-    args.style = args.squash and "squash" or args.rebase and "rebase" or "merge"
-    return require("delegate.landing").merge(records.find(args.id, ctx.session), args)
+    args.style = "merge"
+    for _, style in ipairs({ "squash", "rebase" }) do
+      args.style = args[style] and style or args.style
+    end
+    return require("delegate.landing").merge(records.find(args.id), args)
   end,
   render = describe_merge,
 })
@@ -117,10 +122,10 @@ pix.command({
 local function confirm_discard(doomed, ctx)
   local losses = {}
   for _, record in ipairs(doomed) do
-    local tree = require("delegate.landing").tree_of(record)
+    local tree = assert(records.tree(record))
     local has_work = not tree.kept
-      and (records.is_running(record) or require("delegate.worktree").unsaved_work(tree, false))
-    local state = records.is_running(record) and "still working, with" or "has"
+      and (not record.ended_at or require("delegate.worktree").unsaved_work(tree, false))
+    local state = record.ended_at and "has" or "still working, with"
     losses[#losses + 1] = has_work
         and ("%s %s %s"):format(record.name, state, require("delegate.changes").of(tree).text)
       or nil
@@ -147,8 +152,10 @@ pix.command({
   run = function(args, ctx)
     local landing, doomed, is_listed, discarded = require("delegate.landing"), {}, {}, pix.array()
     for _, typed in ipairs(args.id) do
-      local record = records.find(typed, ctx.session)
-      landing.tree_of(record)
+      local record = records.find(typed)
+      if not landing.is_done_already(record, "discarded") then
+        landing.tree_of(record)
+      end
       doomed[#doomed + 1], is_listed[record.id] = not is_listed[record.id] and record or nil, true
     end
     if not args.force then
@@ -184,7 +191,7 @@ return function(is_offered)
     tool = is_offered,
     writes = true,
     run = function(args, ctx)
-      local record, landing = records.find(args.id, ctx.session), require("delegate.landing")
+      local record, landing = records.find(args.id), require("delegate.landing")
       if ctx.session and record.parent ~= ctx.session.id then
         pix.error(record.name .. " is not this session's delegate")
       elseif args.action == "merge" then
@@ -193,13 +200,11 @@ return function(is_offered)
         return describe_discard(landing.discard(record))
       end
       local diff = diff_text(record, "--patch")
-      return #diff > DIFF_BYTES_FOR_MODEL
-          and "The diff is too large to show. Read the files in its worktree.\n" .. diff_text(
-            record,
-            "--stat"
-          )
-        or diff ~= "" and diff
-        or "It has changed nothing."
+      if #diff > DIFF_BYTES_FOR_MODEL then
+        return "The diff is too large to show. Read the files in its worktree.\n"
+          .. diff_text(record, "--stat")
+      end
+      return diff ~= "" and diff or "It has changed nothing."
     end,
   })
 end

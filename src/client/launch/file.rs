@@ -13,7 +13,10 @@ use serde::{Deserialize, Serialize};
 
 use super::keeper::Keeper;
 use crate::base::error::{Context, Error, Result};
+use crate::base::paths::Paths;
 use crate::base::{files, json};
+use crate::state::db;
+use crate::state::session_state::{SessionStates, Ticket};
 use crate::window::environment::{
     OTHER_HARNESS_VARIABLES, SESSION_VARIABLES, WINDOW_VARIABLE, is_about_terminal,
 };
@@ -30,6 +33,8 @@ pub struct LaunchFile {
     pub keeper: Option<Keeper>,
     /// Nobody waits to read why the program failed to start.
     pub is_unwatched: bool,
+    /// For a session that another pix could be starting too.
+    pub ticket: Option<Ticket>,
     pub cwd: OsString,
     pub argv: Vec<String>,
     pub env: Vec<(OsString, OsString)>,
@@ -94,10 +99,17 @@ fn sweep(folder: &Path) {
 }
 
 /// In tmux it becomes the program, and returns only if that cannot be started.
-pub fn run(path: &Path) -> Result<()> {
+pub fn run(paths: &Paths, path: &Path) -> Result<()> {
     let doing = || format!("cannot read the launch file {}", path.display());
     let launch: LaunchFile = serde_json::from_slice(&fs::read(path).context(doing)?).context(doing)?;
     fs::remove_file(path).context(doing)?;
+    // The window may have another environment than its caller, and so other folders.
+    let paths = Paths { state: path.ancestors().nth(2).unwrap_or(path).into(), ..paths.clone() };
+    if let Some(ticket) = &launch.ticket
+        && !SessionStates(&*db::open(&paths)?).launch(ticket)?
+    {
+        return Err(Error::failed("the session's start was given up, or another pix has taken it over"));
+    }
     let (mut program, marker) = (launch.command()?, path.file_name().unwrap_or_default().to_string_lossy());
     if let Some(keeper) = &launch.keeper {
         return keeper.keep(program, &marker, !launch.is_unwatched);

@@ -3,10 +3,9 @@
 use std::os::unix::process::CommandExt;
 
 use super::file::LaunchFile;
-use super::waking::{self, Note, Turn};
+use super::once::Turn;
 use super::{Plan, Plugins, wake};
 use crate::base::error::{Context, Error, Result};
-use crate::base::process::Process;
 use crate::base::{children, files};
 use crate::client::sessions::Caller;
 use crate::client::sessions::catalog::{self, Catalog};
@@ -14,6 +13,7 @@ use crate::client::wait::Observer;
 use crate::client::{stop, wait};
 use crate::state::live::{Address, Peer};
 use crate::state::session::{Session, SessionId};
+use crate::state::session_state::{SessionState, SessionStates};
 use crate::ui;
 use crate::window::terminal::{HEADLESS, Terminal};
 
@@ -46,14 +46,12 @@ pub async fn reopen(
             return Err(error);
         }
     }
-    let turn = Turn::take(paths, id).await?;
-    if turn.earlier_start().is_some() && running()?.is_none() {
-        return Err(
-            Error::failed("another pix is starting the session just now").hint("Try again in a moment.")
-        );
-    }
+    let is_free =
+        |states: &SessionStates, _: &SessionState| states.has_start_under_way(id).is_ok_and(|is_so| !is_so);
+    let mut turn = Turn::take(paths, id, is_free)?.ok_or_else(|| {
+        Error::failed("another pix is starting the session just now").hint("Try again in a moment.")
+    })?;
     let headless = running()?;
-    turn.leave_note(&Note::InPlace(Process::own()?))?;
     let prepared = async {
         if let Some(peer) = headless {
             stop::stop_when_idle(paths, peer, observer).await?;
@@ -63,10 +61,14 @@ pub async fn reopen(
         let (argv, env) = (plan.argv(paths, None, &cwd), plan.environment(directory)?);
         LaunchFile { argv, env, cwd: cwd.into(), ..LaunchFile::default() }.command()
     };
-    let mut pi = prepared.await.inspect_err(|_| waking::remove_note(paths, id))?;
-    drop(turn);
+    let mut pi = prepared.await?;
+    if !turn.states().launch(&turn.ticket)? {
+        return Err(Error::failed("the session was opened elsewhere meanwhile"));
+    }
     ui::progress(None);
     children::end_all();
+    // Only a failure of `exec` gets as far as dropping the turn.
+    turn.has_failed = true;
     Err(pi.exec()).context(|| "cannot run pi".into())
 }
 

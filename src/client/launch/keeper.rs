@@ -20,10 +20,10 @@ use signal_hook::iterator::Signals;
 use crate::base::error::{Context, Result};
 use crate::base::process::Process;
 use crate::base::{files, json};
+use crate::state::session_state::START_WAIT;
 use crate::window::environment::WINDOW_VARIABLE;
 use crate::window::terminal::Terminal;
 
-pub const START_WAIT: Duration = Duration::from_secs(90);
 pub const HOLD_NOTICE: &str = "Press Enter to close this window.";
 const LOG_BYTES: u64 = 1024 * 1024;
 /// The program's own children can keep its stderr open after it has ended.

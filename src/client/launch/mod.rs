@@ -6,12 +6,12 @@ pub mod guards;
 pub mod here;
 mod keeper;
 pub mod models;
+pub mod once;
 mod plan;
 pub mod program;
 pub mod starting;
 mod unbridged;
 pub mod wake;
-pub mod waking;
 pub mod window;
 
 use std::path::Path;
@@ -19,6 +19,7 @@ use std::rc::Rc;
 
 use serde_json::json;
 
+use self::once::Next;
 pub use self::plan::{Plan, Plugins};
 use self::starting::Starting;
 use self::window::Order;
@@ -35,6 +36,7 @@ use crate::harness::{self, flags};
 use crate::state::db;
 use crate::state::live::Address;
 use crate::state::session::{Harness, Session, SessionId};
+use crate::state::session_state::{State, Ticket};
 use crate::state::start::Start;
 use crate::window::layer::Layer;
 use crate::window::layers;
@@ -45,16 +47,61 @@ use crate::window::terminal::{HEADLESS, TMUX};
 pub const TRANSIENT_VARIABLE: &str = "PIX_TRANSIENT";
 pub const FIRST_SESSION: &str = "*";
 
-/// Returns the session once it is reachable. Dropping the future lets the start go on.
+/// Returns the session once it is reachable. Dropping the future lets a program that was launched go on.
+/// With an id that is running or starting already, it returns that session.
 pub async fn spawn(directory: &Directory, plugins: &dyn Plugins, plan: Plan) -> Result<Session> {
-    let mut plan =
-        under_parent(directory, plugins, plan.checked(&directory.paths)?.amended(plugins).await?).await?;
-    if plan.harness != Harness::Pi && plan.id.is_none() {
-        plan.id = Some(new_id(directory, plugins, plan.clone()).await?);
+    let mut plan = plan.checked(&directory.paths)?;
+    let given = plan.id.clone();
+    plan.id = match (given.clone(), plan.harness) {
+        (None, Harness::Pi) => command_line::take_session_id(&mut plan.args),
+        (None, _) => Some(new_id(directory, plugins, plan.clone()).await?),
+        (given, _) => given,
+    };
+    let planning = async || under_parent(directory, plugins, plan.amended(plugins).await?).await;
+    let Some(id) = given else {
+        let starting = open(directory, plugins, &planning().await?, None).await?;
+        return until_reachable(directory, plugins, starting).await;
+    };
+    match start_once(directory, &id, plugins, planning).await? {
+        Some(started) => Ok(started),
+        None => Ok(directory.address_of(&Caller::of(id))?.session().clone()),
     }
-    let (layers, awaited) = (plugins.layers(), format!("{} to start", plan.harness.title()));
-    let starting = open(directory, plugins, &plan).await?.finish(directory, &layers);
-    let in_time = Deadline::bound(Deadline::of_command(), &awaited, starting).await;
+}
+
+/// Returns when the session runs, and with the session unless it ran already. `plan` is asked only if this caller
+/// is the one to start it.
+pub async fn start_once(
+    directory: &Directory,
+    id: &SessionId,
+    plugins: &dyn Plugins,
+    plan: impl AsyncFnOnce() -> Result<Plan>,
+) -> Result<Option<Session>> {
+    let mut turn = match once::next(&directory.paths, id).await? {
+        Next::Nothing => return Ok(None),
+        Next::Join(starting) => return until_reachable(directory, plugins, *starting).await.map(Some),
+        Next::Start(turn) => turn,
+    };
+    let plan = plan().await?;
+    // A person may have opened it meanwhile.
+    if turn.states().get(&directory.paths, id)?.state == State::Running {
+        return Ok(None);
+    }
+    let starting = open(directory, plugins, &plan, Some(turn.ticket.clone())).await?;
+    turn.states().note_window(&turn.ticket, &starting)?;
+    let outcome = until_reachable(directory, plugins, starting).await;
+    turn.has_failed = outcome.as_ref().is_err_and(|error| error.data.is_none());
+    outcome.map(Some)
+}
+
+/// If the command's time runs out first, the error's data says that the start goes on.
+async fn until_reachable(
+    directory: &Directory,
+    plugins: &dyn Plugins,
+    starting: Starting,
+) -> Result<Session> {
+    let (layers, awaited) = (plugins.layers(), format!("{} to start", starting.harness.title()));
+    let in_time =
+        Deadline::bound(Deadline::of_command(), &awaited, starting.finish(directory, &layers)).await;
     in_time.map_err(|late| late.data(json!({ "starting": true })))?
 }
 
@@ -127,7 +174,12 @@ async fn describe_parent(directory: &Directory, id: &SessionId) -> Result<Parent
     Ok(Parent { flags: Start::read(&*db::open(&directory.paths)?, id)?.flags, ..Parent::default() })
 }
 
-async fn open(directory: &Directory, plugins: &dyn Plugins, plan: &Plan) -> Result<Starting> {
+async fn open(
+    directory: &Directory,
+    plugins: &dyn Plugins,
+    plan: &Plan,
+    ticket: Option<Ticket>,
+) -> Result<Starting> {
     let (paths, cwd, layers) = (&directory.paths, plan.cwd.clone().unwrap_or_default(), plugins.layers());
     let layer = choose_layer(plugins, plan).await?;
     let caller = directory.current()?.filter(|caller| caller.session.harness == Harness::Pi);
@@ -162,6 +214,7 @@ async fn open(directory: &Directory, plugins: &dyn Plugins, plan: &Plan) -> Resu
         tmux_session: plan.tmux_session.as_deref(),
         position: plan.position.as_ref(),
         is_watched: true,
+        ticket,
     };
     // Finding the caller's window may load plugins, which the built-in layers can do without.
     let from =

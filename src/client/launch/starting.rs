@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::keeper::{HOLD_NOTICE, Report, START_WAIT};
+use super::keeper::{HOLD_NOTICE, Report};
 use super::window::{self, Window};
 use crate::base::backoff::Backoff;
 use crate::base::error::{Error, Kind, Result};
@@ -16,6 +16,7 @@ use crate::base::{duration, text, waiting};
 use crate::client::sessions::Directory;
 use crate::harness;
 use crate::state::session::{Harness, Session};
+use crate::state::session_state::START_WAIT;
 use crate::window::layer::Layer;
 use crate::window::layers::Layers;
 use crate::window::terminal::{HEADLESS, Terminal};
@@ -40,8 +41,7 @@ impl std::error::Error for AskedAboutTrust {}
 
 #[derive(Serialize, Deserialize)]
 pub struct Starting {
-    #[serde(default)]
-    harness: Harness,
+    pub harness: Harness,
     terminal: Terminal,
     /// None if it ended at once.
     process: Option<Process>,
@@ -57,16 +57,6 @@ impl Starting {
             terminal: window.terminal.clone(),
             process: window.process.clone(),
             window: Some(window),
-        }
-    }
-
-    /// For another pix, which waits for the same start.
-    pub fn for_others(&self) -> Self {
-        Self {
-            harness: self.harness,
-            terminal: self.terminal.clone(),
-            process: self.process.clone(),
-            window: None,
         }
     }
 

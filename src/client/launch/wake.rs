@@ -2,8 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::waking::{self, Note, Turn};
-use super::{Plan, Plugins, models, unbridged};
+use super::{Plan, Plugins, models, start_once, unbridged};
 use crate::base::error::{Error, Kind, Result};
 use crate::base::paths::{self, Paths};
 use crate::base::text;
@@ -24,7 +23,7 @@ pub async fn wake(
 ) -> Result<()> {
     let planning = async || plan(catalog, id, overrides, plugins, note).await;
     let outcome = start_once(&catalog.directory, id, plugins, planning).await;
-    outcome.map_err(|error| error.within("cannot wake the session"))
+    outcome.map(drop).map_err(|error| error.within("cannot wake the session"))
 }
 
 /// How to start a closed session as it last ran.
@@ -66,7 +65,7 @@ pub async fn open_file(
             .amend(Plan { id: Some(id), name, cwd, resumes: file, ..overrides }.checked(&directory.paths)?)
             .await
     };
-    start_once(directory, &session.id, plugins, plan).await
+    start_once(directory, &session.id, plugins, plan).await.map(drop)
 }
 
 /// Adds the session's recorded flags. Also returns when its last host ended.
@@ -86,38 +85,6 @@ pub(super) fn as_last_started(
     let overrides =
         Plan { inherited: inheritance::flags_for_wake(earlier.flags, &overrides.args), ..overrides };
     Ok((overrides, earlier.closed_at))
-}
-
-/// Returns when the session runs. `plan` is asked only if this caller is the one to start it.
-pub async fn start_once(
-    directory: &Directory,
-    id: &SessionId,
-    plugins: &dyn Plugins,
-    plan: impl AsyncFnOnce() -> Result<Plan>,
-) -> Result<()> {
-    let paths = &directory.paths;
-    let turn = Turn::take(paths, id).await?;
-    if waking::is_running(paths, id) {
-        return Ok(());
-    }
-    let waking = async {
-        let starting = match turn.earlier_start() {
-            Some(starting) => starting,
-            None => {
-                let plan = plan().await?;
-                if waking::is_running(paths, id) {
-                    return Ok(());
-                }
-                let starting = super::open(directory, plugins, &plan).await?;
-                turn.leave_note(&Note::InWindow(starting.for_others().into()))?;
-                starting
-            }
-        };
-        starting.finish(directory, &plugins.layers()).await.map(drop)
-    };
-    let outcome = waking.await;
-    waking::remove_note(paths, id);
-    outcome
 }
 
 async fn plan_for(

@@ -14,6 +14,7 @@ use crate::base::paths::Paths;
 use crate::base::process::Process;
 use crate::base::{self, files, text, waiting};
 use crate::harness::pi::bridge::install;
+use crate::state::session_state::Ticket;
 use crate::window::layer::{Layer, Opened, Opening, Split};
 use crate::window::terminal::{HEADLESS, TMUX, Terminal};
 use crate::window::{headless, tmux};
@@ -34,6 +35,7 @@ pub struct Order<'a> {
     pub position: Option<&'a Value>,
     /// The caller reads the screen if the program fails to start.
     pub is_watched: bool,
+    pub ticket: Option<Ticket>,
 }
 
 pub struct Window {
@@ -50,11 +52,17 @@ pub fn report_file(paths: &Paths, marker: &str) -> PathBuf {
 
 /// `from` is the caller's own window.
 pub async fn open(paths: &Paths, layer: &dyn Layer, from: &Terminal, order: Order<'_>) -> Result<Window> {
-    let Order { argv, env, cwd, name, split, focus, tmux_session, position, is_watched } = order;
+    let Order { argv, env, cwd, name, split, focus, tmux_session, position, is_watched, ticket } = order;
     let (binary, marker) = (install::own_binary(paths), format!("{:016x}", base::random()));
     check_binary(&binary)?;
-    let mut launch =
-        LaunchFile { cwd: cwd.clone().into(), argv, env, is_unwatched: !is_watched, ..LaunchFile::default() };
+    let mut launch = LaunchFile {
+        cwd: cwd.clone().into(),
+        argv,
+        env,
+        ticket,
+        is_unwatched: !is_watched,
+        ..LaunchFile::default()
+    };
     match layer.name() {
         TMUX => launch.tmux = tmux::program()?,
         other => {

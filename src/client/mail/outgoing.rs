@@ -13,13 +13,14 @@ use crate::base::error::{Error, Kind, Result};
 use crate::base::paths::Paths;
 use crate::base::{json, limits, socket};
 use crate::client::connection::{self, Client, Failure};
-use crate::client::launch::waking;
+use crate::client::launch::once;
 use crate::client::protocol::Reply;
 use crate::client::wait::{self, Observer};
 use crate::state::live::{Address, Peer};
 use crate::state::mail::store::{MailStore, Stored};
 use crate::state::mail::{self, Change, Message, MessageId, Mode, State, WITHDRAWN, oversized};
-use crate::state::session::Session;
+use crate::state::session::{Session, SessionId};
+use crate::state::session_state::{self, SessionStates};
 use crate::state::{db, locks};
 
 const WITHDRAWAL_WAIT: Duration = Duration::from_millis(500);
@@ -33,7 +34,6 @@ pub struct Draft {
     pub expires: Option<Duration>,
     /// A closed session gets it at its next start.
     pub may_queue: bool,
-    pub may_wake: bool,
 }
 
 /// A message on its way to being stored.
@@ -44,19 +44,16 @@ pub struct OutgoingMessage<'a> {
     text: String,
     has_key: bool,
     may_queue: bool,
-    may_wake: bool,
 }
 
 #[derive(Deserialize)]
 struct Receipt {
-    #[serde(default)]
-    stopping: bool,
     message: Message,
 }
 
 impl<'a> OutgoingMessage<'a> {
     pub fn new(paths: &'a Paths, address: Address, draft: Draft) -> Result<Self> {
-        let Draft { mut text, mode, from, id, hops, expires, may_queue, may_wake } = draft;
+        let Draft { mut text, mode, from, id, hops, expires, may_queue } = draft;
         if text.trim().is_empty() {
             return Err(Error::usage("the message is empty"));
         }
@@ -71,7 +68,7 @@ impl<'a> OutgoingMessage<'a> {
         (message.from, message.hops) = (from.map(|sender| sender.id), hops);
         message.expires_at =
             expires.map(|span| message.created_at.saturating_add(span).unwrap_or(Timestamp::MAX));
-        Ok(Self { paths, address, message, text, has_key, may_queue, may_wake })
+        Ok(Self { paths, address, message, text, has_key, may_queue })
     }
 
     /// Where the recipient finds the text, if that is too large to show.
@@ -80,21 +77,21 @@ impl<'a> OutgoingMessage<'a> {
     }
 
     /// Returns once the message is stored, and `wake` has started its session if that is closed.
-    pub async fn send(mut self, wake: impl AsyncFnOnce() -> Result<()>) -> Result<Message> {
+    pub async fn send(mut self, wake: Option<impl AsyncFn() -> Result<()>>) -> Result<Message> {
         if let Some(peer) = self.extension() {
             let sending = async { self.reach_extension(peer).await?.request::<Value>(&self.request()).await };
             sending.await.map_err(|failure| failure.about(&peer.session))?;
             return Ok(Message { state: State::Accepted, ..self.message });
         }
         let stored = self.store().await?;
-        self.outlast_stop(&stored).await?;
-        self.wake_for(stored, wake).await
+        self.see_to_delivery(&stored, wake.as_ref()).await?;
+        Ok(stored)
     }
 
     /// Returns the answered message. Dropping the future withdraws one that is still queued.
     pub async fn send_and_wait(
         mut self,
-        wake: impl AsyncFnOnce() -> Result<()>,
+        wake: Option<impl AsyncFn() -> Result<()>>,
         observer: &Observer<'_>,
     ) -> Result<Message> {
         let (paths, session, id) = (self.paths, self.address.session().clone(), self.message.id.clone());
@@ -121,29 +118,24 @@ impl<'a> OutgoingMessage<'a> {
                     Address::Closed(_) => error.hint(format!("`pix mail wait {id}` tells whether it was stored.")),
                 }),
             };
-            self.outlast_stop(&stored).await?;
-            let stored = match &self.address {
-                Address::Running(peer) if !self.has_key => {
-                    let error = match wait::answer(paths, peer.clone(), stored, observer).await {
-                        Err(error) if error.kind == Kind::Failed => error,
-                        answer => return answer,
-                    };
-                    // Its Pi took the message just as it quit for `pix attach`, and the next one will answer.
-                    if waking::is_reopening(paths, &session.id) {
-                        return mailbox::collect(paths, &id, observer).await;
-                    }
-                    let left = self.left_by_closing()?.ok_or(error)?;
-                    self.address = Address::Closed(session.clone());
-                    left
-                }
-                _ => stored,
-            };
             let starting = format!("{label} to start");
-            tokio::select! {
-                biased;
-                woken = self.wake_for(stored.clone(), wake) => woken?,
-                error = observer.times_out(&starting) => return Err(wait::still_out(error, &stored)),
+            let in_time = async || {
+                tokio::select! {
+                    biased;
+                    was_woken = self.see_to_delivery(&stored, wake.as_ref()) => was_woken,
+                    error = observer.times_out(&starting) => Err(wait::still_out(error, &stored)),
+                }
             };
+            if let (false, Address::Running(peer), false) = (in_time().await?, &self.address, self.has_key) {
+                match wait::answer(paths, peer.clone(), stored.clone(), observer).await {
+                    Err(error)
+                        if error.kind == Kind::Failed && self.outlives_close(wake.is_some()).await? =>
+                    {
+                        in_time().await?
+                    }
+                    outcome => return outcome,
+                };
+            }
             // The message may belong to a Pi that has yet to start, or a retried one to another Pi, so look up
             // who has it.
             mailbox::collect(paths, &id, observer).await
@@ -153,54 +145,57 @@ impl<'a> OutgoingMessage<'a> {
         result
     }
 
-    async fn outlast_stop(&mut self, stored: &Message) -> Result<()> {
-        if !self.may_wake {
-            return Ok(());
-        }
-        waking::after_stop(self.paths, &mut self.address)
-            .await
-            .map_err(|error| wait::still_out(error, stored))
-    }
-
-    /// The message, if its session closed without taking it and it may wait for the next start. Only for a session that
-    /// was idle or stopping, and so already on its way out. One that was ended later, at work, must not be woken again.
-    fn left_by_closing(&self) -> Result<Option<Message>> {
-        let Address::Running(peer) = &self.address else { return Ok(None) };
-        if !self.may_queue || !(peer.session.settled || peer.pi.is_stopping) {
-            return Ok(None);
-        }
-        let message = MailStore::open(self.paths)?.get(&self.message.id)?;
-        Ok(message.filter(|message| matches!(message.state, State::Queued | State::Accepted)))
-    }
-
-    async fn wake_for(&self, stored: Message, wake: impl AsyncFnOnce() -> Result<()>) -> Result<Message> {
-        let Message { id, state, .. } = &stored;
+    /// With `wake`, starts the session unless it runs and goes on running. Returns whether that was needed.
+    async fn see_to_delivery(
+        &self,
+        stored: &Message,
+        wake: Option<&impl AsyncFn() -> Result<()>>,
+    ) -> Result<bool> {
+        let (Message { id, state, .. }, session) = (stored, self.address.session());
         if *state == State::Cancelled {
-            return wait::verdict(stored, &self.address.session().label());
+            return wait::verdict(stored.clone(), &session.label()).map(|_| false);
         }
-        if matches!(self.address, Address::Closed(_)) && matches!(state, State::Queued | State::Accepted) {
-            wake().await.map_err(|error| {
-                let fate = format!(
-                    "Message {id} stays queued for its next start, unless you run `pix mail cancel {id}`."
-                );
-                error.and_hint(&fate).data(&stored)
-            })?;
+        let Some(wake) = wake.filter(|_| matches!(state, State::Queued | State::Accepted)) else {
+            return Ok(false);
+        };
+        let now =
+            once::after_stop(self.paths, session).await.map_err(|error| wait::still_out(error, stored))?;
+        // A delegate may have answered it and exited already.
+        if now.state == session_state::State::Running || !self.is_untaken()? {
+            return Ok(false);
         }
-        Ok(stored)
+        let fate =
+            format!("Message {id} stays queued for its next start, unless you run `pix mail cancel {id}`.");
+        wake().await.map_err(|error| error.and_hint(&fate).data(stored))?;
+        // Once its host has answered this, the next command finds the session busy with the message.
+        mailbox::pass_on(self.paths, &session.id).await;
+        Ok(true)
+    }
+
+    /// Whether the wait goes on although the session has closed. It does if another program is about to take over,
+    /// or if the session was idle and so on its way out. One that was ended at work must not be woken again.
+    async fn outlives_close(&self, may_wake: bool) -> Result<bool> {
+        if !self.is_untaken()? {
+            return Ok(false);
+        }
+        let now = once::after_stop(self.paths, self.address.session()).await?;
+        Ok(now.state != session_state::State::Closed || (may_wake && !now.was_interrupted))
+    }
+
+    fn is_untaken(&self) -> Result<bool> {
+        let message = MailStore::open(self.paths)?.get(&self.message.id)?;
+        Ok(message.is_some_and(|message| matches!(message.state, State::Queued | State::Accepted)))
     }
 
     /// Repeating the request is harmless, as the host knows a message by its id.
     async fn store(&mut self) -> Result<Message> {
         let request = self.request();
         let (paths, id) = (self.paths, self.message.session.clone());
-        let may_wait = || self.may_queue || waking::is_reopening(paths, &id);
+        let may_wait = || self.may_queue || is_starting(paths, &id);
         if let Address::Running(peer) = &mut self.address {
             let asking = async |client: &mut Client| client.request::<Receipt>(&request).await;
             match connection::across_restarts(self.paths, peer, asking).await {
-                Ok(receipt) => {
-                    peer.pi.is_stopping |= receipt.stopping;
-                    return Ok(receipt.message);
-                }
+                Ok(receipt) => return Ok(receipt.message),
                 Err(Failure::Lost) if may_wait() => self.address = Address::Closed(peer.session.clone()),
                 Err(Failure::Lost) => {}
                 Err(Failure::Error(error)) if error.kind == Kind::Timeout => {
@@ -258,6 +253,11 @@ impl<'a> OutgoingMessage<'a> {
         }
         Client::connect(peer).await
     }
+}
+
+/// As between two programs, while `pix attach` moves it to a terminal. Its mail then waits for the next one.
+fn is_starting(paths: &Paths, session: &SessionId) -> bool {
+    db::open(paths).and_then(|db| SessionStates(&db).has_start_under_way(session)).unwrap_or(false)
 }
 
 fn may_yet_arrive(timeout: Error, id: &MessageId) -> Error {

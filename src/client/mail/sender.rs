@@ -9,7 +9,7 @@ use crate::base::duration::Span;
 use crate::base::error::{Error, Result};
 use crate::base::limits;
 use crate::client::budget;
-use crate::client::launch::{Plan, Plugins, wake, waking};
+use crate::client::launch::{Plan, Plugins, once, wake};
 use crate::client::sessions::catalog::{self, Catalog};
 use crate::client::wait::Observer;
 use crate::state::ledger::{AccountId, Ledger};
@@ -17,6 +17,7 @@ use crate::state::live::{Address, Peer};
 use crate::state::mail::store::MailStore;
 use crate::state::mail::{Message, MessageId, Mode, oversized};
 use crate::state::session::{Session, SessionId};
+use crate::state::session_state::State;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -79,7 +80,6 @@ impl Sender<'_> {
             hops,
             expires: options.expires.map(|span| span.0),
             may_queue: options.queue || options.wake,
-            may_wake: options.wake,
         };
         let session = address.session().id.clone();
         if !options.wait
@@ -90,7 +90,7 @@ impl Sender<'_> {
                 "{label} is out of budget, so the message waits until that is raised."
             ));
         }
-        let wake = async || if options.wake { self.wake(&session).await } else { Ok(()) };
+        let wake = options.wake.then_some(async || self.wake(&session).await);
         let outgoing = OutgoingMessage::new(&directory.paths, address, draft)?;
         let file = outgoing.file();
         file.iter().for_each(|file| (self.observer.note)(&oversized::notice(file)));
@@ -117,9 +117,12 @@ impl Sender<'_> {
     }
 
     async fn closed(&self, target: &str) -> Result<Option<Session>> {
-        let mut address = self.catalog.address(target).await?;
-        waking::after_stop(&self.catalog.directory.paths, &mut address).await?;
-        Ok(if let Address::Closed(session) = address { Some(session) } else { None })
+        let session = match self.catalog.address(target).await? {
+            Address::Running(peer) if !peer.has_host => return Ok(None),
+            address => address.session().clone(),
+        };
+        let now = once::after_stop(&self.catalog.directory.paths, &session).await?;
+        Ok((now.state != State::Running).then_some(session))
     }
 
     /// Makes a script pay for the work that its message causes. Returns the message's id.

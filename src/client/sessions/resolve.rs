@@ -7,11 +7,34 @@ use crate::harness::history::prices::Prices;
 use crate::harness::{self, installed};
 use crate::state::live::{Address, Peer};
 use crate::state::session::{Harness, Session};
+use crate::state::{db, labels};
 
 impl Catalog {
     /// A session to message or control. A running one is found without the index. Among closed ones Pi's come
     /// first, so that a name keeps its meaning when another harness is installed.
     pub async fn address(&self, target: &str) -> Result<Address> {
+        self.or_by_label(target, async |target| self.address_of_session(target).await).await
+    }
+
+    /// Where no session goes by the target, it may be a delegation's label.
+    async fn or_by_label(
+        &self,
+        target: &str,
+        find: impl AsyncFn(&str) -> Result<Address>,
+    ) -> Result<Address> {
+        let unknown = match find(target).await {
+            Err(error) if target::is_unknown(&error) && self.directory.paths.state_db().exists() => error,
+            outcome => return outcome,
+        };
+        let caller = self.directory.caller.as_ref().map(|caller| &caller.id);
+        let Ok(db) = db::open(&self.directory.paths) else { return Err(unknown) };
+        match labels::find(&db, target, caller)? {
+            Some(named) if named.session.as_str() != target => find(named.session.as_str()).await,
+            _ => Err(unknown),
+        }
+    }
+
+    async fn address_of_session(&self, target: &str) -> Result<Address> {
         match self.find(target, Some(vec![Harness::Pi])).await {
             Err(unknown) if unknown.kind == Kind::Target => match self.find(target, None).await {
                 Ok(other) => {
@@ -29,7 +52,8 @@ impl Catalog {
     }
 
     pub(super) async fn resolve_among(&self, target: &str, only: Option<Vec<Harness>>) -> Result<Session> {
-        Ok(self.find(target, only).await?.session().clone())
+        let find = async |target: &str| self.find(target, only.clone()).await;
+        Ok(self.or_by_label(target, find).await?.session().clone())
     }
 
     async fn find(&self, target: &str, only: Option<Vec<Harness>>) -> Result<Address> {

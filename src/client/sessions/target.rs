@@ -1,6 +1,7 @@
 //! The rules by which a target names a session.
 
 use std::collections::HashMap;
+use std::fmt;
 
 use crate::base::error::{Error, Result};
 use crate::base::paths::Paths;
@@ -108,10 +109,26 @@ fn ambiguous<'a>(target: &str, sessions: impl Iterator<Item = &'a Session>, path
         .hint("Use an id from the first column.")
 }
 
+/// The cause of an error for a target that matches no session, as against several.
+#[derive(Debug)]
+struct NoMatch;
+
+impl fmt::Display for NoMatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("no session matches")
+    }
+}
+
+impl std::error::Error for NoMatch {}
+
+pub fn is_unknown(error: &Error) -> bool {
+    error.causes().any(|cause| cause.is::<NoMatch>())
+}
+
 pub fn unknown(target: &str, sessions: &[&Session], advice: &str) -> Error {
     let names = sessions.iter().filter_map(|session| session.name.as_deref());
     let hint = text::did_you_mean(target, names).unwrap_or_else(|| advice.into());
-    Error::target(format!("no session matches `{}`", text::one_line(target))).hint(hint)
+    Error::target(format!("no session matches `{}`", text::one_line(target))).hint(hint).caused_by(NoMatch)
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::base::paths::Paths;
+use crate::harness::flags;
 use crate::state::live::Peer;
 use crate::state::session::SessionId;
 
@@ -34,6 +35,16 @@ pub fn session_flags(opening: Opening) -> Vec<String> {
         ],
     };
     flags.into_iter().filter_map(|(flag, value)| Some([flag.into(), value?])).flatten().collect()
+}
+
+/// The id of the session that a new Pi with these arguments is to have. None if they have Pi look for a session.
+pub fn take_session_id(args: &mut Vec<String>) -> Option<SessionId> {
+    let looks_for_one =
+        |(flag, _): &(&str, _)| ["--session", "--continue", "-c", "--resume", "-r"].contains(flag);
+    if flags::grouped(args).iter().any(looks_for_one) {
+        return None;
+    }
+    Some(SessionId(flags::take(args, "--session-id").unwrap_or_else(|| uuid::Uuid::now_v7().to_string())))
 }
 
 /// Loads the bridge by its path where `args` turn Pi's search for extensions off.

@@ -43,7 +43,10 @@ fn list(call: Call) -> Result<Data<Vec<Balance>>> {
         limit: call.scope.runtime.config().budget.day,
         ..Balance::of(&today, ledger.account(&today)?)
     };
-    let limited = ledger.limited()?.into_iter().filter(|(_, account)| !account.name.is_empty());
+    let limited = call
+        .readable("account", ledger.limited()?)
+        .into_iter()
+        .filter(|(_, account)| !account.name.is_empty());
     Ok(Data([daily].into_iter().chain(limited.map(|(id, account)| Balance::of(&id, account))).collect()))
 }
 

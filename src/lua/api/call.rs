@@ -13,7 +13,8 @@ use serde_json::Value as Json;
 
 use crate::base::duration::Span;
 use crate::base::error::{Error, Result};
-use crate::base::paths;
+use crate::base::log::Level;
+use crate::base::{paths, text};
 use crate::client::sessions::catalog::Catalog;
 use crate::client::sessions::{self, Caller, Directory};
 use crate::lua::display::Display;
@@ -23,6 +24,7 @@ use crate::lua::plugin::Registered;
 use crate::lua::runtime::Surface;
 use crate::lua::scope::{Scope, Via};
 use crate::lua::{errors, json};
+use crate::state::columns::Listing;
 use crate::state::live::Peer;
 use crate::state::session::{Harness, SessionId};
 
@@ -202,6 +204,18 @@ impl Call {
         self.scope.runtime.catalog()
     }
 
+    /// What a listing could read. It warns of the rest, each of which is a `kind`.
+    pub fn readable<T>(&self, kind: &str, listing: Listing<T>) -> Vec<T> {
+        for name in listing.damaged {
+            let warning =
+                format!("the record of the {kind} {} is damaged, and is left out", text::one_line(&name));
+            if self.scope.plugin.is_news(&warning) {
+                self.scope.log(Level::Warning, &warning);
+            }
+        }
+        listing.found
+    }
+
     pub fn expected(&self, what: &str, got: &Value, name: &str) -> Error {
         self.bad(name, format!("expected {what}, got {}", got.type_name()))
     }
@@ -237,5 +251,5 @@ fn in_lua_words(message: &str) -> String {
         other if other.starts_with("struct ") => "a table",
         other => other,
     };
-    format!("expected {expected}, got {}", crate::base::text::fit(got, 60))
+    format!("expected {expected}, got {}", text::fit(got, 60))
 }

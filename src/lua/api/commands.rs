@@ -12,6 +12,7 @@ use crate::lua::json::Data;
 use crate::lua::plugin::Command;
 use crate::lua::scope::Via;
 use crate::plugin::command::{self, Args, Spec, ask};
+use crate::state::workflow::{Attachment, Workflows};
 
 pub fn register(pix: &Area) -> Result<()> {
     pix.function("pix.command", define)?;
@@ -99,17 +100,14 @@ async fn script_args(call: Call) -> Result<Data<Args>> {
     };
     command::check::check_params(&spec.params).map_err(|why| call.bad("params", why))?;
     let invocation = format!("pix run {}.lua", spec.name);
-    let attempt = call.scope.runtime.attempt.get();
+    let read = async || ask::read_args(&spec, &invocation, &words, &call.catalog()).await;
+    let Some(attempt) = call.scope.runtime.attempt.get() else { return read().await.map(Data) };
+    let (db, workflow) = (call.scope.runtime.state()?, attempt.workflow.borrow().clone());
     if let Some(serde_json::Value::Object(earlier)) =
-        attempt.and_then(|attempt| attempt.workflow.borrow().parsed_args.clone())
+        Workflows(&db).attachment(&workflow, Attachment::ParsedArgs)?
     {
         return Ok(Data(earlier));
     }
-    let args = ask::read_args(&spec, &invocation, &words, &call.catalog()).await?;
-    if let Some(attempt) = attempt {
-        attempt.update(&*call.scope.runtime.state()?, |workflow| {
-            workflow.parsed_args = Some(args.clone().into())
-        })?;
-    }
-    Ok(Data(args))
+    let args = read().await?;
+    Workflows(&db).attach(&workflow, Attachment::ParsedArgs, &args.clone().into()).map(|()| Data(args))
 }

@@ -6,6 +6,8 @@ mod budgets;
 mod call;
 mod commands;
 mod data;
+mod delegation_changes;
+mod delegations;
 mod files;
 mod history;
 mod http;
@@ -44,6 +46,7 @@ pub fn install(vm: &Vm) -> Result<()> {
     budgets::register(&pix)?;
     commands::register(&pix)?;
     data::register(&pix)?;
+    delegations::register(&pix)?;
     files::register(&pix)?;
     http::register(&pix)?;
     programs::register(&pix)?;

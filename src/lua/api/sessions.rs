@@ -10,6 +10,7 @@ use crate::client::events::Events;
 use crate::client::wait;
 use crate::lua::json::Data;
 use crate::state::session::Session;
+use crate::state::session_state::SessionStates;
 
 pub fn register(pix: &Area) -> Result<()> {
     pix.function("pix.publish", publish)?;
@@ -23,6 +24,11 @@ pub fn register(pix: &Area) -> Result<()> {
     super::history::register(&area)?;
     super::launch::register(pix, &area)?;
     area.function("pix.sessions.current", |call| call.scope.runtime.current_session().map(Data))?;
+    area.function("pix.sessions.state", |call| {
+        let now =
+            SessionStates(&*call.scope.runtime.state()?).get(&call.directory().paths, &call.get(0, "id")?)?;
+        Ok(Data(now.state))
+    })?;
     area.waiting("pix.sessions.events", events)?;
     area.waiting("pix.sessions.wait", wait)
 }

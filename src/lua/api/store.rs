@@ -68,7 +68,7 @@ async fn write<T>(call: &Call, change: impl Fn(PluginStore) -> Result<T>) -> Res
 fn list(call: Call) -> Result<Table> {
     let table = call.lua.create_table()?;
     let prefix = call.get::<Option<String>>(0, "prefix")?.unwrap_or_default();
-    for (key, value) in with_store(&call, |store| store.list(&prefix))? {
+    for (key, value) in call.readable("key", with_store(&call, |store| store.list(&prefix))?) {
         table.raw_set(key, to_lua(&call, Some(value))?)?;
     }
     Ok(table)

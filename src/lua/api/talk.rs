@@ -75,7 +75,9 @@ async fn list(call: Call) -> Result<Data<Vec<Message>>> {
         None if !call.raw(0).is_nil() => Some(call.catalog().resolve(&call.target(0)?).await?.id),
         exact => exact.map(|session| session.id),
     };
-    MailStore::open(&call.directory().paths)?.list(session.as_ref(), recent).map(Data)
+    Ok(Data(
+        call.readable("message", MailStore::open(&call.directory().paths)?.list(session.as_ref(), recent)?),
+    ))
 }
 
 async fn request(call: Call) -> Result<Data<Value>> {

@@ -8,14 +8,13 @@ use serde_json::{Value, json};
 
 use super::area::Area;
 use super::call::Call;
+use crate::base::children;
 use crate::base::error::{Context, Error, Result};
-use crate::base::{children, moment};
-use crate::client::workflow;
 use crate::lua::json::Data;
 use crate::lua::runtime::Surface;
 use crate::lua::steps;
-use crate::state::ledger::Ledger;
-use crate::state::workflow::{State, Workflow, Workflows};
+use crate::state::workflow::{Workflow, Workflows};
+use crate::work::workflow;
 
 pub fn register(pix: &Area) -> Result<()> {
     pix.waiting("pix.step", |call| async move {
@@ -30,7 +29,7 @@ pub fn register(pix: &Area) -> Result<()> {
         own.transpose().map(Data)
     })?;
     area.function("pix.workflows.list", |call| {
-        let all = Workflows(&*call.scope.runtime.state()?).list()?;
+        let all = call.readable("workflow", Workflows(&*call.scope.runtime.state()?).list()?);
         all.iter().map(|workflow| describe(&call, workflow)).collect::<Result<Vec<_>>>().map(Data)
     })?;
     area.function("pix.workflows.get", |call| {
@@ -40,7 +39,10 @@ pub fn register(pix: &Area) -> Result<()> {
         describe(&call, &workflow::stop(&call.directory().paths, &name(&call)?).await?).map(Data)
     })?;
     area.waiting("pix.workflows.forget", |call| async move {
-        describe(&call, &workflow::forget(&call.directory().paths, &name(&call)?).await?).map(Data)
+        match workflow::forget(&call.directory().paths, &name(&call)?).await? {
+            Some(forgotten) => describe(&call, &forgotten).map(Data),
+            None => Ok(Data(json!({ "name": name(&call)? }))),
+        }
     })?;
     area.waiting("pix.workflows.resume", resume)
 }
@@ -50,15 +52,7 @@ fn name(call: &Call) -> Result<String> {
 }
 
 fn describe(call: &Call, workflow: &Workflow) -> Result<Value> {
-    let account = Ledger(&*call.scope.runtime.state()?).account(&workflow.account())?;
-    let Workflow { name, id, state, step, error, script, args, cwd, .. } = workflow;
-    Ok(json!({
-        "name": name, "id": id, "state": state, "step": step, "error": error,
-        "cost": account.spent, "budget": account.limit,
-        "script": script, "args": args, "cwd": cwd, "log": workflow.log(&call.directory().paths).to_string_lossy(),
-        "pid": workflow.process.as_ref().filter(|_| *state == State::Running).map(|process| process.pid),
-        "started_at": moment::text(workflow.started_at), "updated_at": moment::text(workflow.updated_at),
-    }))
+    Ok(Workflows(&*call.scope.runtime.state()?).describe(&call.directory().paths, workflow))
 }
 
 async fn resume(call: Call) -> Result<Data<Value>> {
@@ -75,6 +69,6 @@ async fn resume(call: Call) -> Result<Data<Value>> {
         return Err(Error::failed("only a shell command can hand its terminal to a workflow"));
     };
     children::end_all();
-    Err(workflow::runner(paths, &name).args(wants_json.then_some("--json")).exec())
+    Err(workflow::resume_command(paths, &name).args(wants_json.then_some("--json")).exec())
         .context(|| "cannot run pix".into())
 }

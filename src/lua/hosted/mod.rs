@@ -22,7 +22,7 @@ use super::setup;
 use crate::base::error::{Context, Result};
 use crate::base::{limits, log, signals};
 use crate::client::launch::Plugins as _;
-use crate::client::launch::{Plan, wake};
+use crate::client::launch::{self, Plan};
 use crate::client::protocol;
 use crate::client::sessions::Directory;
 use crate::harness::pi::bridge::frames::Handover;
@@ -191,7 +191,8 @@ async fn run(runtime: Rc<Runtime>, task: LuaTask) {
         },
         LuaTask::Launch(id, plan, reply) => {
             let amended = async || runtime.amend(plan.checked(&runtime.directory.paths)?).await;
-            let _ = reply.send(wake::start_once(&runtime.directory, &id, &runtime, amended).await);
+            let _ =
+                reply.send(launch::start_once(&runtime.directory, &id, &runtime, amended).await.map(drop));
         }
         LuaTask::Shutdown(event, done) => {
             runtime.announce(&runtime.loaded_plugins(), "session_shutdown", &event).await;

@@ -3,6 +3,7 @@
 mod inspect;
 mod script;
 pub mod tools;
+mod worker;
 
 use std::rc::Rc;
 use std::time::{Duration, Instant};

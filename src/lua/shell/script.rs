@@ -10,14 +10,14 @@ use mlua::{Function, Variadic};
 use super::Shell;
 use crate::base::error::Result;
 use crate::base::watch::Watcher;
-use crate::client::workflow::Attempt;
 use crate::lua::commands::as_json;
 use crate::lua::loader::Need;
 use crate::lua::plugin::Plugin;
 use crate::lua::scope::{Scope, Via};
 use crate::plugin::Source;
-use crate::state::workflow::{State, Workflow, Workflows};
+use crate::state::workflow::{Attachment, Workflow, Workflows};
 use crate::ui;
+use crate::work::workflow::Attempt;
 
 impl Shell {
     pub fn run_script(&self, source: Source, words: &[String]) -> Result<()> {
@@ -32,12 +32,8 @@ impl Shell {
         let Workflow { script, args, name, .. } = attempt.workflow.borrow().clone();
         let outcome = find(&script).and_then(|source| self.run_script(source, &args));
         let has_begun = attempt.workflow.borrow().step.is_some();
-        let recorded = self.runtime.state().and_then(|db| match &outcome {
-            Err(error) => {
-                attempt.update(&db, |own| (own.state, own.error) = (State::Failed, Some(error.to_string())))
-            }
-            Ok(()) => attempt.update(&db, |own| own.state = State::Done),
-        });
+        let paths = &self.runtime.directory.paths;
+        let recorded = self.runtime.state().and_then(|db| attempt.end(paths, &db, outcome.as_ref().err()));
         let steps = self.runtime.state().and_then(|db| Workflows(&db).steps(&attempt.workflow.borrow()));
         let advice = match steps.is_ok_and(|steps| steps.iter().all(|step| step.results.is_some())) {
             false => format!("`pix workflows resume {name}` goes on from there."),
@@ -110,7 +106,11 @@ impl Shell {
         let mut results = Scope::new(&self.runtime, &script, Via::Cli).call(&chunk, words).await?;
         if let Some(attempt) = self.runtime.attempt.get() {
             let value = results.front().and_then(|value| as_json(&self.runtime.vm.lua, value).ok());
-            attempt.workflow.borrow_mut().result = value.unwrap_or_default();
+            Workflows(&*self.runtime.state()?).attach(
+                &attempt.workflow.borrow(),
+                Attachment::Result,
+                &value.unwrap_or_default(),
+            )?;
         }
         let shown =
             if self.wants_json() { results.pop_front() } else { results.drain(..).take(2).next_back() };

@@ -12,8 +12,10 @@ use serde::{Deserialize, Serialize};
 use crate::base::error::Result;
 use crate::base::process::Process;
 use crate::base::{files, json, parallel};
-use crate::state::session::Session;
+use crate::state::session::{Session, SessionId};
 
+/// The format of `state.db` that this pix reads and writes.
+pub const FORMAT: u32 = 3;
 const RECORDS_FOR_A_THREAD: usize = 32;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -21,6 +23,8 @@ const RECORDS_FOR_A_THREAD: usize = 32;
 pub struct Record {
     /// The host's version.
     pub version: String,
+    /// The host's `FORMAT`.
+    pub format: u32,
     /// A random id for this session in this Pi process. Messages name it as their owner, and it stays when
     /// the host restarts.
     pub instance: String,
@@ -41,8 +45,6 @@ pub struct Pi {
     pub hops: u32,
     /// The process runs other sessions too, and outlives this one.
     pub is_shared: bool,
-    /// It has agreed to a stop, and takes no more messages.
-    pub is_stopping: bool,
 }
 
 impl Pi {
@@ -121,6 +123,19 @@ pub fn find(live: &Path, wanted: impl Fn(&Record) -> bool) -> Option<(PathBuf, R
     let pick = |records: Vec<(PathBuf, Record)>| records.into_iter().find(|(_, record)| wanted(record));
     // A new host publishes its record before it removes the old one, so one of these three looks finds it.
     pick(read_all(live)).or_else(|| pick(restarting(live))).or_else(|| pick(read_all(live)))
+}
+
+/// All of a session's records, live or waiting for their next host.
+pub fn of_session(live: &Path, id: &SessionId) -> Vec<(PathBuf, Record)> {
+    let is_wanted = |record: &Record| record.session.id == *id;
+    let mut found = read_all(live);
+    found.retain(|(_, record)| is_wanted(record));
+    if found.is_empty() { find(live, is_wanted).into_iter().collect() } else { found }
+}
+
+/// The pid of the host that listens on this socket, or last did.
+pub fn host_pid(socket: &Path) -> Option<u32> {
+    socket.file_stem()?.to_str()?.parse().ok()
 }
 
 /// The records that no host will take up again: their Pi is dead, or the caller has taken their place.

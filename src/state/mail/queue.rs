@@ -95,9 +95,9 @@ impl Queue {
         self.waiting.len()
     }
 
-    /// Whether mail will keep the session working.
-    fn has_work(&self) -> bool {
-        !self.in_pi.is_empty() || !(self.joins_only || self.waiting.is_empty())
+    /// Whether it has mail besides these that will keep the session working.
+    pub fn has_work_besides(&self, ids: &[MessageId]) -> bool {
+        self.in_pi.keys().any(|id| !ids.contains(id)) || !(self.joins_only || self.waiting.is_empty())
     }
 
     pub fn waiting_ids(&self) -> impl Iterator<Item = &MessageId> {
@@ -107,7 +107,7 @@ impl Queue {
     pub fn outlook(&self) -> Outlook {
         let is_urgent = self.offered.is_some() || self.first(Mode::Now).is_some();
         Outlook {
-            has_work: self.has_work(),
+            has_work: self.has_work_besides(&[]),
             latest: Some(self.waiting.last_key_value().map_or(Seq::MIN, |(seq, _)| *seq)),
             first_in_line: if is_urgent { Some(Seq::MIN) } else { self.waiting.keys().next().copied() },
             moves_when: [Activity::Idle, Activity::Running, Activity::Busy]
@@ -273,7 +273,7 @@ mod tests {
     fn a_print_run_only_takes_steers_into_its_run() {
         let mut queue = queue(true, &[Mode::Now, Mode::FollowUp, Mode::Steer]);
         assert_eq!(queue.next(Idle), None);
-        assert!(!queue.has_work());
+        assert!(!queue.outlook().has_work);
         assert_eq!(queue.next(Running), Some(Step::Hand(id(2), &[Running])));
     }
 }

@@ -1,15 +1,14 @@
 //! Messages in `state.db`.
 
 use jiff::Timestamp;
-use rusqlite::types::Type;
-use rusqlite::{OptionalExtension, Row, Transaction, TransactionBehavior, params};
-use serde::de::DeserializeOwned;
+use rusqlite::{Connection, OptionalExtension, Row, Transaction, TransactionBehavior, params};
 
 use super::queue::Seq;
 use super::{Change, Message, MessageId, State};
 use crate::base::error::{Error, Kind, Result};
 use crate::base::limits;
 use crate::base::paths::Paths;
+use crate::state::columns::{Listing, Text};
 use crate::state::db::{self, Database};
 use crate::state::session::SessionId;
 
@@ -102,12 +101,11 @@ impl MailStore {
     }
 
     pub fn get(&self, id: &MessageId) -> Result<Option<Message>> {
-        let mut query = self.db.prepare_cached(&format!("SELECT {COLUMNS} FROM messages WHERE id = ?1"))?;
-        Ok(query.query_row([&id.0], read).optional()?.map(Message::with_expiry_applied))
+        get(&self.db, id)
     }
 
     /// The unfinished messages and the `recent` latest ones, in order of arrival.
-    pub fn list(&self, session: Option<&SessionId>, recent: usize) -> Result<Vec<Message>> {
+    pub fn list(&self, session: Option<&SessionId>, recent: usize) -> Result<Listing<Message>> {
         let is_wanted = if session.is_some() { "session = ?1" } else { "?1 IS NULL" };
         let mut query = self.db.prepare(&format!(
             "SELECT {COLUMNS} FROM messages WHERE seq IN (
@@ -117,7 +115,9 @@ impl MailStore {
             is_fresh()
         ))?;
         let values = params![session.map(SessionId::as_str), i64::try_from(recent).unwrap_or(i64::MAX)];
-        query.query_and_then(values, |row| Ok(read(row)?.with_expiry_applied()))?.collect()
+        Listing::of(
+            query.query_map(values, |row| Ok((row.get(0)?, read(row).map(Message::with_expiry_applied))))?,
+        )
     }
 
     /// Deletes what ended before then, or only counts it.
@@ -203,20 +203,25 @@ impl MailStore {
     }
 }
 
+pub fn get(db: &Connection, id: &MessageId) -> Result<Option<Message>> {
+    let mut query = db.prepare_cached(&format!("SELECT {COLUMNS} FROM messages WHERE id = ?1"))?;
+    Ok(query.query_row([&id.0], read).optional()?.map(Message::with_expiry_applied))
+}
+
 fn is_fresh() -> String {
     format!("(state != 'queued' OR expires_at IS NULL OR expires_at > {})", Timestamp::now().as_millisecond())
 }
 
 fn read(row: &Row) -> rusqlite::Result<Message> {
     let time = |column| row.get(column).map(|ms| Timestamp::from_millisecond(ms).unwrap_or_default());
-    let state = variant(row, 4)?;
+    let state: State = row.get::<_, Text<_>>(4)?.0;
     let (reason, stop_reason) =
         if state == State::Answered { (None, row.get(6)?) } else { (row.get(6)?, None) };
     Ok(Message {
         id: MessageId(row.get(0)?),
         session: SessionId(row.get(1)?),
         from: row.get::<_, Option<_>>(2)?.map(SessionId),
-        mode: variant(row, 3)?,
+        mode: row.get::<_, Text<_>>(3)?.0,
         state,
         answer: row.get(5)?,
         reason,
@@ -228,9 +233,4 @@ fn read(row: &Row) -> rusqlite::Result<Message> {
         hops: row.get(10)?,
         expires_at: row.get::<_, Option<_>>(11)?.and_then(|ms| Timestamp::from_millisecond(ms).ok()),
     })
-}
-
-fn variant<T: DeserializeOwned>(row: &Row, column: usize) -> rusqlite::Result<T> {
-    serde_json::from_value(row.get::<_, String>(column)?.into())
-        .map_err(|cause| rusqlite::Error::FromSqlConversionFailure(column, Type::Text, cause.into()))
 }

@@ -250,6 +250,11 @@ impl World {
             .collect()
     }
 
+    /// The runner and its workers.
+    pub fn runner_pids(&self) -> Vec<u32> {
+        [process::in_role(&self.home, "--runner"), process::in_role(&self.home, "--worker")].concat()
+    }
+
     pub fn state_db(&self) -> rusqlite::Connection {
         rusqlite::Connection::open(self.home.join(".local/state/pix/state.db")).unwrap()
     }
@@ -280,7 +285,8 @@ impl Drop for World {
         self.end_headless_sessions();
         self.end_codex_daemon();
         let started = Instant::now();
-        while !self.host_pids().is_empty() && started.elapsed() < PATIENCE {
+        while !(self.host_pids().is_empty() && self.runner_pids().is_empty()) && started.elapsed() < PATIENCE
+        {
             std::thread::sleep(Duration::from_millis(15));
         }
         if std::thread::panicking() {
@@ -288,6 +294,7 @@ impl Drop for World {
             log.iter().take(20).for_each(|entry| eprintln!("{entry}"));
         } else {
             assert_eq!(self.host_pids(), [0_u32; 0], "hosts outlived their Pi");
+            assert_eq!(self.runner_pids(), [0_u32; 0], "the runner outlived its work");
             if self.home.ends_with("home") {
                 compiled::keep(&self.root.path().join("tmp/jiti"), &self.home);
             }

@@ -1,12 +1,15 @@
 //! Programs that a test runs.
 
+use std::ffi::OsString;
 use std::io::{Read, Write};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 
 use rustix::process::{Pid, Signal};
 use serde_json::Value;
+use sysinfo::{ProcessRefreshKind, RefreshKind, System, UpdateKind};
 
 use super::{assert_has, eventually, until};
 
@@ -18,6 +21,19 @@ pub fn signal(pid: u32, signal: Signal) {
 pub fn is_alive(pid: u32) -> bool {
     let state = Command::new("ps").args(["-o", "stat=", "-p", &pid.to_string()]).output().unwrap().stdout;
     state.trim_ascii().first().is_some_and(|letter| *letter != b'Z')
+}
+
+/// The processes `pix host ROLE` that have this home.
+pub fn in_role(home: &Path, role: &str) -> Vec<u32> {
+    let wanted = ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always).with_environ(UpdateKind::Always);
+    let system =
+        System::new_with_specifics(RefreshKind::nothing().with_processes(wanted.without_tasks())).unwrap();
+    let variable = OsString::from(format!("HOME={}", home.display()));
+    let found = system.processes().values().filter(|process| {
+        process.cmd().get(1..3).is_some_and(|words| words == ["host", role])
+            && process.environ().contains(&variable)
+    });
+    found.map(|process| process.pid().as_u32()).collect()
 }
 
 #[derive(Debug)]

@@ -11,13 +11,14 @@ use jiff::Timestamp;
 use rustix::process::Signal;
 
 use self::journal::Journal;
-use super::budget;
-use super::sessions::Directory;
+use super::feed;
 use crate::base::error::{Context, Error, Result};
 use crate::base::lock::Lock;
 use crate::base::paths::Paths;
 use crate::base::process::Process;
 use crate::base::{detached, files, text};
+use crate::client::budget;
+use crate::client::sessions::Directory;
 use crate::harness::pi::bridge::install;
 use crate::state::db::{self, Database};
 use crate::state::ledger::{Ledger, Terms};
@@ -50,7 +51,7 @@ impl Attempt {
                 if earlier.state == State::Done
                     || (earlier.state == State::Failed && earlier.step.is_none()) =>
             {
-                Workflows(&db).forget(&earlier)?
+                Workflows(&db).forget(&earlier.name)?;
             }
             Some(Workflow { name, .. }) => {
                 return Err(Error::failed(format!("the workflow {name} has not finished"))
@@ -61,29 +62,36 @@ impl Attempt {
         let workflow = Workflow { id: uuid::Uuid::new_v4().to_string(), started_at: Timestamp::now(), ..new };
         let terms = Terms { limit, above: budget::sponsors(directory, &Ledger(&db))? };
         Ledger(&db).open(&workflow.account(), &workflow.name, &terms)?;
-        Self::of(&db, workflow, turn)
+        Self::of(&directory.paths, &db, workflow, turn)
     }
 
     /// One that is done stays so.
     pub async fn resume(paths: &Paths, name: &str) -> Result<Self> {
         let (turn, db) = (take_turn(paths, name).await?, db::open(paths)?);
-        Self::of(&db, find(&db, name)?, turn)
+        Self::of(paths, &db, find(&db, name)?, turn)
     }
 
-    fn of(db: &Database, mut workflow: Workflow, _turn: Lock) -> Result<Self> {
+    fn of(paths: &Paths, db: &Database, mut workflow: Workflow, _turn: Lock) -> Result<Self> {
         if workflow.state != State::Done {
             (workflow.state, workflow.error, workflow.process) = (State::Running, None, Process::own().ok());
-            Workflows(db).put(&workflow)?;
+            store(paths, db, &workflow)?;
         }
         let journal = Journal::new(&workflow.id, Workflows(db).steps(&workflow)?);
         Ok(Self { workflow: workflow.into(), journal: journal.into(), _turn })
     }
 
-    pub fn update(&self, db: &Database, change: impl FnOnce(&mut Workflow)) -> Result<()> {
-        let mut changed = self.workflow.borrow().clone();
-        change(&mut changed);
-        Workflows(db).put(&changed).map(|()| drop(self.workflow.replace(changed)))
+    pub fn end(&self, paths: &Paths, db: &Database, error: Option<&Error>) -> Result<()> {
+        let state = if error.is_some() { State::Failed } else { State::Done };
+        store(
+            paths,
+            db,
+            &Workflow { state, error: error.map(Error::to_string), ..self.workflow.borrow().clone() },
+        )
     }
+}
+
+fn store(paths: &Paths, db: &Database, workflow: &Workflow) -> Result<()> {
+    Workflows(db).put(paths, workflow).map(|()| feed::tell_of_change(paths, db))
 }
 
 fn check_name(name: &str) -> Result<()> {
@@ -111,7 +119,7 @@ pub fn find(db: &Database, name: &str) -> Result<Workflow> {
     if let Some(found) = Workflows(db).get(name)? {
         return Ok(found);
     }
-    let all = Workflows(db).list()?;
+    let all = Workflows(db).list()?.found;
     let hint = text::did_you_mean(name, all.iter().map(|workflow| workflow.name.as_str()));
     Err(Error::target(format!("there is no workflow `{}`", text::one_line(name)))
         .hint(hint.unwrap_or("`pix workflows` lists them.".into())))
@@ -124,7 +132,7 @@ pub fn open_log(paths: &Paths, workflow: &Workflow) -> Result<fs::File> {
 }
 
 /// The command that goes on with a workflow.
-pub fn runner(paths: &Paths, name: &str) -> Command {
+pub fn resume_command(paths: &Paths, name: &str) -> Command {
     let mut command = Command::new(install::own_binary(paths));
     command.args(["host", "--workflow", name]);
     command
@@ -136,7 +144,7 @@ pub async fn detach(paths: &Paths, name: &str, stdin: Stdio) -> Result<Workflow>
     let db = db::open(paths)?;
     let before = find(&db, name)?;
     let (log, doing) = (open_log(paths, &before)?, || format!("cannot start the workflow {name}"));
-    let mut command = runner(paths, name);
+    let mut command = resume_command(paths, name);
     command.arg("--detached").stdin(stdin).stdout(log.try_clone().context(doing)?).stderr(log);
     detached::prepare(&mut command);
     let (mut child, started) =
@@ -162,6 +170,8 @@ pub async fn stop(paths: &Paths, name: &str) -> Result<Workflow> {
     let Some(process) = running.process.as_ref().filter(|_| running.state == State::Running) else {
         return Ok(running);
     };
+    // First, or the runner would report its end as a crash.
+    store(paths, &db, &Workflow { state: State::Stopped, ..running.clone() })?;
     for signal in [Signal::TERM, Signal::KILL] {
         process.signal(signal);
         if process.ends_within(STOP_WAIT).await {
@@ -169,17 +179,15 @@ pub async fn stop(paths: &Paths, name: &str) -> Result<Workflow> {
         }
     }
     let _turn = take_turn(paths, name).await?;
-    let mut ended = find(&db, name)?;
-    if ended.state == State::Interrupted {
-        ended.state = State::Stopped;
-        Workflows(&db).put(&ended)?;
-    }
-    Ok(ended)
+    find(&db, name)
 }
 
-pub async fn forget(paths: &Paths, name: &str) -> Result<Workflow> {
+/// Returns it, unless its record is damaged.
+pub async fn forget(paths: &Paths, name: &str) -> Result<Option<Workflow>> {
     let (_turn, db) = (take_turn(paths, name).await?, db::open(paths)?);
-    let workflow = find(&db, name)?;
-    let _ = fs::remove_file(workflow.log(paths));
-    Workflows(&db).forget(&workflow).map(|()| workflow)
+    let found = find(&db, name);
+    let Some(id) = Workflows(&db).forget(name)? else { return found.map(Some) };
+    let _ = fs::remove_file(Workflow { id, ..Workflow::default() }.log(paths));
+    feed::tell_of_change(paths, &db);
+    Ok(found.ok())
 }

@@ -1,0 +1,121 @@
+-- The effects that start a delegate's session. Each may be carried out again after a crash.
+
+local records = require("delegate.records")
+local worktree = require("delegate.worktree")
+
+local launch = {}
+
+local GO_ON = "Your work was cut off. Go on with your task, and then give your result."
+
+---@param record pix.DelegationRecord
+---@param ctx pix.Context
+local function make_worktree(record, ctx)
+  local tree = records.tree(record)
+  if not (tree and tree.lacks_setup) then
+    return
+  end
+  worktree.with_lock(tree, function()
+    -- An earlier try was cut off, and no session has worked there yet.
+    if pix.fs.exists(tree.path) then
+      worktree.destroy(tree)
+    end
+    worktree.make(tree)
+  end)
+  require("delegate.prepare")(record, ctx)
+end
+
+---@param record pix.DelegationRecord
+local function queue_task(record)
+  local details = record.details
+  local task = table.concat({ record.task, details.digest }, "\n\n")
+  if record.fork then
+    task = require("delegate.fork").first_message(record, task)
+  elseif record.harness ~= "pi" then
+    -- Only in Pi can a plugin add to the system prompt.
+    task = task .. "\n\n" .. details.role
+  end
+  -- The mode `now` keeps any later message from overtaking the task.
+  local options = { id = details.rounds[1].awaits, mode = "now", queue = true, anonymous = true }
+  options.hops = details.assignment.launch.hops
+  pix.send({ id = record.session }, task, options)
+end
+
+---@param record pix.DelegationRecord
+---@return string[]
+local function model_arguments(record)
+  local args = {}
+  for _, option in ipairs({ "model", "thinking" }) do
+    if record[option] then
+      table.move({ "--" .. option, record[option] }, 1, 2, #args + 1, args)
+    end
+  end
+  return args
+end
+
+---@param id string
+---@return boolean
+local function is_given_up(id)
+  local latest = records.get(id)
+  return not latest or latest.state == "closed" or (latest.result ~= nil and not latest.details.is_started)
+end
+
+---@param record pix.DelegationRecord
+---@param effect { args?: string[] }
+---@param ctx pix.Context
+function launch.start(record, effect, ctx)
+  local assignment, tree = record.details.assignment, records.tree(record)
+  if assignment.is_plain and not effect.args then
+    pix.error("the command that was starting it has ended, and its arguments are not stored")
+  end
+  pix.lock("start of " .. record.id, function()
+    make_worktree(record, ctx)
+    if is_given_up(record.id) then
+      return
+    elseif not assignment.is_plain then
+      queue_task(record)
+    end
+    local session = pix.sessions.spawn({
+      harness = record.harness,
+      id = record.session,
+      name = record.name,
+      agent = not assignment.is_plain and record.agent or nil,
+      parent = record.parent,
+      cwd = assignment.cwd,
+      project = tree and tree.folder,
+      fork = assignment.launch.fork,
+      args = effect.args or model_arguments(record),
+      budget = assignment.launch.budget,
+      layer = assignment.launch.layer,
+      split = assignment.launch.split,
+    })
+    if is_given_up(record.id) then
+      pix.window.close(session.terminal)
+    end
+  end)
+end
+
+--- Leaves nothing of a delegate that did not start.
+---@param record pix.DelegationRecord
+function launch.undo(record)
+  -- A deadline can end a start that is still under way.
+  pix.lock("start of " .. record.id, function()
+    pcall(pix.mail.cancel, "task-" .. record.id)
+    local tree = records.tree(record)
+    if tree and not (records.get(record.id) or record).details.is_started then
+      worktree.with_lock(tree, function()
+        worktree.destroy(tree)
+      end)
+      pix.delegations.report(record.id, { type = "worktree_removed", has_landed = false })
+    end
+  end)
+end
+
+---@param record pix.DelegationRecord
+---@param effect { round: integer }
+function launch.resume(record, effect)
+  local id = records.round(record, effect.round).awaits
+  pix.send({ id = record.session }, GO_ON, { id = id, mode = "follow_up", queue = true, anonymous = true })
+  pix.sessions.wake({ id = record.session })
+end
+
+return launch

@@ -1,0 +1,60 @@
+-- The few words in which lists, the board and notifications describe a delegation.
+
+local words = {}
+
+local STYLES = {
+  starting = "cyan",
+  working = "cyan",
+  checking = "cyan",
+  needs_you = "yellow",
+  ready = "green",
+  done = "green",
+  failed = "red",
+  stopped = "yellow",
+}
+
+---@param delegation pix.Delegation
+---@return pix.Span
+function words.phase(delegation)
+  return { text = delegation.phase, style = STYLES[delegation.phase] or "dim" }
+end
+
+---@param check pix.CheckVerdict?
+---@return "passed"|"failed"|"not run"|nil
+function words.verdict(check)
+  if not check then
+    return nil
+  elseif check.skipped then
+    return "not run"
+  end
+  return check.passed and "passed" or "failed"
+end
+
+--- Nil without a worktree, and until git has been asked.
+---@param delegation pix.Delegation
+---@return string?
+function words.changes(delegation)
+  local files, text = delegation.files, delegation.changes
+  if not text then
+    return nil
+  elseif not files then
+    return "unknown"
+  elseif #files == 0 then
+    return "none"
+  end
+  return table.concat({ require("lib.count")(#files, "file"), text:match("^[1-9]%d* commits?") }, ", ")
+end
+
+--- For the phase `failed`.
+---@param delegation pix.Delegation
+---@return string
+function words.failure(delegation)
+  if words.verdict(delegation.check) == "failed" then
+    return "its check failed"
+  elseif (delegation.answer or "") == "" then
+    return ("its %s ended without a reply"):format(require("lib.status").harness(delegation))
+  end
+  return pix.ui.fit(delegation.answer, 200)
+end
+
+return words

@@ -1,0 +1,163 @@
+//! Tells a delegate's delegation what its session does, so that nobody has to guess. It lives on the mail thread.
+
+use std::path::PathBuf;
+
+use crate::base::error::Result;
+use crate::base::process::Process;
+use crate::harness::pi::bridge::frames::LiveState;
+use crate::state::mail::queue::Activity;
+use crate::state::session::SessionId;
+use crate::work::delegations::{self, Delegations};
+use crate::work::rules::{Delegation, Ending, Event, Hold, How};
+
+/// What the bridge last said of the session.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Sight {
+    pub activity: Activity,
+    /// The title of the dialog that is open.
+    pub dialog: Option<String>,
+    /// Why its last run failed.
+    pub failure: Option<String>,
+    /// None under `--no-session`, and until another harness has written its transcript.
+    pub file: Option<PathBuf>,
+}
+
+impl Sight {
+    pub fn of(state: &LiveState) -> Self {
+        let dialog =
+            state.question.as_ref().and_then(|question| question.title.clone()).or(state.dialog.clone());
+        Self {
+            activity: state.activity,
+            dialog,
+            failure: state.failure.clone(),
+            file: state.session.file.clone(),
+        }
+    }
+}
+
+pub struct Reporter {
+    session: SessionId,
+    program: Option<Process>,
+    /// None until it has been looked up. The session's delegation is stored before the session starts.
+    delegation: Option<Option<String>>,
+    pub sight: Sight,
+    /// Whether the session has a run or mail, as last reported. None until this host knows.
+    is_busy: Option<bool>,
+    hold: Option<Hold>,
+    file: Option<PathBuf>,
+    /// What `state.db` has yet to take, in order.
+    unstored: Vec<Event>,
+    /// How many times it has stored something.
+    pub reports: u64,
+}
+
+impl Reporter {
+    pub fn new(session: SessionId, program: Option<Process>, sight: Sight) -> Self {
+        let (unstored, reports) = (vec![Event::Held(None)], 0);
+        Self {
+            session,
+            program,
+            delegation: None,
+            sight,
+            is_busy: None,
+            hold: None,
+            file: None,
+            unstored,
+            reports,
+        }
+    }
+
+    pub fn delegation(&self) -> Option<&str> {
+        self.delegation.as_ref()?.as_deref()
+    }
+
+    pub fn has_no_delegation(&self) -> bool {
+        self.delegation == Some(None)
+    }
+
+    pub fn is_behind(&self) -> bool {
+        !self.unstored.is_empty()
+    }
+
+    /// A message's run has ended. With `has_more_mail`, the next round begins in the same transaction.
+    pub fn note_ending(&mut self, ending: Ending, has_more_mail: bool) {
+        self.unstored.push(Event::RunEnded(ending));
+        self.unstored.extend(has_more_mail.then_some(Event::RunBegan { has_mail: true }));
+        self.is_busy = Some(has_more_mail);
+    }
+
+    /// `refusal` is why a budget holds the mail back.
+    pub fn note_state(&mut self, has_mail: bool, refusal: Option<String>) {
+        let Sight { activity, dialog, failure, file } = self.sight.clone();
+        // A session that compacts or reloads is neither in a run nor certainly past one.
+        let is_busy = match activity {
+            _ if has_mail => Some(true),
+            Activity::Running => Some(true),
+            Activity::Idle => Some(false),
+            Activity::Busy => self.is_busy,
+        };
+        if std::mem::replace(&mut self.file, file.clone()) != file {
+            self.unstored.extend(file.map(Event::FileChanged));
+        }
+        if std::mem::replace(&mut self.is_busy, is_busy) != is_busy {
+            self.unstored.push(match is_busy {
+                Some(true) => Event::RunBegan { has_mail },
+                _ => Event::RunEnded(Ending::new(
+                    if failure.is_some() { How::Failed } else { How::Settled },
+                    failure,
+                )),
+            });
+        }
+        let budget = refusal.filter(|_| has_mail && activity == Activity::Idle);
+        let hold = dialog
+            .map(|reason| Hold { reason, is_budget: false })
+            .or(budget.map(|reason| Hold { reason, is_budget: true }));
+        if self.hold != hold {
+            self.hold.clone_from(&hold);
+            self.unstored.push(Event::Held(hold));
+        }
+    }
+
+    pub fn note_end(&mut self, cost: f64) {
+        self.unstored.push(Event::ProgramEnded { cost: Some(cost) });
+    }
+
+    pub fn store(&mut self, work: Delegations) -> Result<()> {
+        if self.unstored.is_empty() {
+            return Ok(());
+        }
+        if self.delegation.is_none() {
+            self.delegation = Some(work.id_of_session(&self.session)?);
+        }
+        if let Some(id) = self.delegation().map(str::to_owned) {
+            match self.store_in(work, &id) {
+                Err(error) if delegations::is_damaged(&error) => tracing::warn!("{error}"),
+                stored => stored?,
+            }
+            self.reports += 1;
+        }
+        self.unstored.clear();
+        Ok(())
+    }
+
+    fn store_in(&self, work: Delegations, id: &str) -> Result<()> {
+        let is_own = |state: &Delegation| state.program == self.program;
+        let events = |state: &Delegation| {
+            let mut events = if is_own(state) { Vec::new() } else { work.missed_events(state)? };
+            // If the session is open in two programs, the first speaks for it.
+            let opens_it = |event: &Event| matches!(event, Event::Opened(opening) if Some(&opening.program) == self.program.as_ref());
+            if !is_own(state) && !events.iter().any(opens_it) {
+                return Ok(events);
+            }
+            for event in self.unstored.iter().cloned() {
+                // pix's own message may have ended without a run, as when it was withdrawn.
+                if matches!(event, Event::RunEnded(Ending { message: None, .. })) {
+                    events.extend(work.ending_of_awaited(state)?.map(Event::RunEnded));
+                }
+                events.push(event);
+            }
+            Ok(events)
+        };
+        work.apply_with(id, events).map(drop)
+    }
+}

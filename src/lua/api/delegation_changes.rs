@@ -1,0 +1,150 @@
+//! The part of `pix.delegations` that makes and changes them, on which the plugin `delegate` is built.
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::area::Area;
+use super::call::Call;
+use crate::base::duration::Span;
+use crate::base::error::{Error, Kind, Result};
+use crate::base::log;
+use crate::lua::effects::Asker;
+use crate::lua::scope::Scope;
+use crate::state::db;
+use crate::state::session::SessionId;
+use crate::state::session_state::{SessionStates, State};
+use crate::work::delegations::Texts;
+use crate::work::rules::{Assignment, Delegation, Effect, Event, Fork, Worktree};
+use crate::work::runner::link::{self, Environment};
+use crate::work::runner::worker::Task;
+
+pub fn register(area: &Area) -> Result<()> {
+    area.waiting("pix.delegations.start", start)?;
+    area.waiting("pix.delegations.go_on", go_on)?;
+    area.waiting("pix.delegations.report", |call| async move {
+        let (id, event): (String, Event) = (call.get(0, "id")?, call.get(1, "event")?);
+        let report = || call.scope.runtime.report_event(&id, event.clone()).map(drop);
+        db::patiently(std::time::Instant::now(), report).await
+    })?;
+    area.function("pix.delegations.carry_over", |call| {
+        let (id, to): (String, SessionId) = (call.get(0, "id")?, call.get(1, "session")?);
+        call.scope.runtime.with_delegations(|work| work.carry_over(&id, &to))
+    })?;
+    area.function("pix.delegations.forget", |call| {
+        call.scope.runtime.with_delegations(|work| work.forget(&call.get::<String>(0, "id")?))
+    })
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct New {
+    id: String,
+    name: String,
+    assignment: Assignment,
+    #[serde(default)]
+    texts: Texts,
+    model: Option<String>,
+    thinking: Option<String>,
+    worktree: Option<Worktree>,
+    fork: Option<Fork>,
+    deadline: Option<Span>,
+    max_running: Option<usize>,
+    /// For the program. They may hold keys, so only this call's own start gets them.
+    args: Option<Value>,
+}
+
+/// The caller starts it itself, so that its user sees the set-up and any error. If it is killed, the runner takes over.
+async fn start(call: Call) -> Result<()> {
+    let New { id, name, mut assignment, deadline, texts, model, thinking, worktree, fork, max_running, args } =
+        call.get(0, "new")?;
+    assignment.deadline =
+        deadline.map(|Span(span)| Timestamp::now().saturating_add(span).unwrap_or(Timestamp::MAX));
+    let session = SessionId(id.clone());
+    let new = Delegation {
+        id: id.clone(),
+        session,
+        name,
+        assignment,
+        model,
+        thinking,
+        worktree,
+        fork,
+        ..Delegation::default()
+    };
+    let (runtime, paths) = (&call.scope.runtime, &call.directory().paths);
+    let _lock = Task::Effect { delegation: id.clone(), effect: Effect::Start }.lock(paths).await?;
+    let connection =
+        link::connect(paths, Some(&Environment::own(&id, call.directory().caller.clone(), true))).await?;
+    // Those that have died unnoticed do not count towards the limit.
+    runtime.with_delegations(|work| {
+        work.reconcile_all(false).and_then(|_| work.add(new, &texts, max_running))
+    })?;
+    drop(connection);
+
+    let mut cancellation = Cancellation { scope: &call.scope, id: Some(&id) };
+    let outcome = runtime.carry_out(&id, &Effect::Start, Some(Asker { scope: &call.scope, args })).await;
+    cancellation.id = None;
+    let state = runtime.with_delegations(|work| work.reconcile(&id))?;
+    match outcome {
+        // The command's time ran out while the program was starting, which goes on.
+        Err(error) if error.kind == Kind::Timeout && error.data.is_some() => Err(error),
+        // It did start, and has ended before it was seen.
+        Err(_) if state.is_some_and(|state| state.is_started) => Ok(()),
+        Err(error) => withdraw(&call, &id).await.and(Err(error)),
+        Ok(()) => Ok(()),
+    }
+}
+
+/// Leaves nothing of it by the time that the command returns.
+async fn withdraw(call: &Call, id: &str) -> Result<()> {
+    let undoing = Task::Effect { delegation: id.into(), effect: Effect::UndoStart };
+    let _lock = undoing.lock(&call.directory().paths).await?;
+    call.scope.runtime.report_event(id, Event::Withdrawn)?;
+    // The start's own error matters more, and the runner tries this again.
+    call.scope
+        .runtime
+        .carry_out(id, &Effect::UndoStart, Some(Asker { scope: &call.scope, args: None }))
+        .await
+        .unwrap_or_else(log::failure);
+    Ok(())
+}
+
+/// After Ctrl+C or Escape, a start that has not launched its program yet is taken back.
+struct Cancellation<'a> {
+    scope: &'a Scope,
+    id: Option<&'a str>,
+}
+
+impl Drop for Cancellation<'_> {
+    fn drop(&mut self) {
+        let Some(id) = self.id else { return };
+        let withdrawn = self.scope.runtime.with_delegations(|work| {
+            work.apply_with(id, |state| {
+                let now = SessionStates(work.db).get(work.paths, &state.session)?;
+                let goes_on =
+                    now.state == State::Running || (now.state == State::Starting && now.is_launched);
+                Ok(if goes_on { Vec::new() } else { vec![Event::Withdrawn] })
+            })
+        });
+        withdrawn.map(drop).unwrap_or_else(log::failure);
+    }
+}
+
+async fn go_on(call: Call) -> Result<()> {
+    let (id, runtime, paths): (String, _, _) =
+        (call.get(0, "id")?, &call.scope.runtime, &call.directory().paths);
+    let before = runtime.with_delegations(|work| work.get(&id))?;
+    let round = before.ok_or_else(|| Error::target(format!("there is no delegation {id}")))?.last_round + 1;
+    let effect = Effect::Resume { round };
+    let _lock = Task::Effect { delegation: id.clone(), effect: effect.clone() }.lock(paths).await?;
+    let connection =
+        link::connect(paths, Some(&Environment::own(&id, call.directory().caller.clone(), true))).await?;
+    runtime.report_event(&id, Event::GoOn)?;
+    drop(connection);
+    let Err(error) = runtime.carry_out(&id, &effect, Some(Asker { scope: &call.scope, args: None })).await
+    else {
+        return Ok(());
+    };
+    runtime.report_event(&id, Event::GaveUp { effect, reason: error.message.clone() }).and(Err(error))
+}

@@ -1,0 +1,11 @@
+//! Delegations and workflows: the pure `rules` that move them, their tables, and the `runner` that does what is due.
+
+pub mod delegations;
+pub mod feed;
+mod reconcile;
+pub mod rules;
+pub mod runner;
+mod tables;
+pub mod view;
+pub mod wait;
+pub mod workflow;

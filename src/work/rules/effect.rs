@@ -1,0 +1,93 @@
+//! What has to be done outside the rules. An effect stays due until an event says that it is done, or makes it
+//! needless, and doing it twice equals doing it once.
+
+use serde::{Deserialize, Serialize};
+
+use super::round::{Cause, Status};
+use super::state::{Delegation, News};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Effect {
+    /// Make its worktree, queue its task and launch its session.
+    Start,
+    /// Remove what a start that failed has left.
+    UndoStart,
+    /// Tell it of its failed check.
+    Retry {
+        round: u32,
+    },
+    /// Wake it, and tell it to go on.
+    Resume {
+        round: u32,
+    },
+    /// Read the round's answer from the transcript, and the changes from git.
+    Read {
+        round: u32,
+    },
+    Check {
+        round: u32,
+    },
+    /// Send the news to its parent.
+    Tell {
+        news: News,
+        message: String,
+    },
+    /// Have it quit, unless a person has used it.
+    Exit,
+    /// End it at its deadline.
+    Stop,
+    /// Remove its worktree, if that holds no work.
+    CleanUp,
+}
+
+impl Effect {
+    /// It starts paid work, so it needs the keys of whoever asked for that.
+    pub fn starts_program(&self) -> bool {
+        matches!(self, Self::Start | Self::Resume { .. })
+    }
+
+    /// It can take long, and is ended when it is no longer due. The others finish what they have begun.
+    pub fn is_cancelled_when_needless(&self) -> bool {
+        matches!(self, Self::Check { .. } | Self::Exit)
+    }
+}
+
+impl Delegation {
+    pub fn effects(&self) -> Vec<Effect> {
+        let unsent = self.open_round().filter(|round| !round.is_sent);
+        let sending = unsent.and_then(|round| match round.cause {
+            Cause::Check => Some(Effect::Retry { round: round.number }),
+            Cause::Resume => Some(Effect::Resume { round: round.number }),
+            _ => None,
+        });
+        let news = self.untold().filter(|_| self.assignment.parent.is_some());
+        let effects = [
+            self.is_starting().then_some(Effect::Start),
+            self.must_undo_start.then_some(Effect::UndoStart),
+            sending,
+            self.unread_round().map(|round| Effect::Read { round: round.number }),
+            self.unchecked_round().map(|round| Effect::Check { round: round.number }),
+            news.map(|news| Effect::Tell { news, message: self.news_message(news) }),
+            self.should_exit().then_some(Effect::Exit),
+            self.must_stop.then_some(Effect::Stop),
+            (self.must_clean_up && self.is_at_rest()).then_some(Effect::CleanUp),
+        ];
+        effects.into_iter().flatten().collect()
+    }
+
+    /// Whoever resumes it later wants it open, and so does a person who has to look at a failure.
+    fn should_exit(&self) -> bool {
+        let has_gone_well = self.result.as_ref().is_some_and(|result| result.status == Status::Done)
+            && self
+                .rounds
+                .last()
+                .is_some_and(|round| round.status() == Some(Status::Done) && !round.has_failed_check());
+        let is_first_program = self.program.is_some() && self.programs == 1;
+        self.assignment.auto_exit
+            && has_gone_well
+            && is_first_program
+            && self.is_at_rest()
+            && !(self.was_asked_to_exit || self.is_closed)
+    }
+}

@@ -1,0 +1,130 @@
+//! What can happen to a delegation. Any event may be reported twice.
+
+use std::path::PathBuf;
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::effect::Effect;
+use super::round::{Ending, Verdict};
+use super::state::{Changes, Fork, Hold, Merged, News};
+use crate::base::process::Process;
+
+/// A program that has opened the session.
+#[derive(Clone, Debug)]
+pub struct Opening {
+    pub program: Process,
+    pub file: Option<PathBuf>,
+    /// Only a window that pix opened.
+    pub terminal: Option<Map<String, Value>>,
+    pub model: Option<String>,
+    pub thinking: Option<String>,
+    pub cost: f64,
+}
+
+/// What the transcript and git say of a round that has ended.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Reading {
+    /// Its final replies, if it ended with one.
+    pub replies: Option<String>,
+    /// The time of its last message. None if the transcript has nothing of it.
+    pub read_to: Option<String>,
+    /// The whole session's.
+    pub cost: Option<f64>,
+    pub changes: Option<Changes>,
+}
+
+/// Lua reports those that can be deserialized.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case", deny_unknown_fields)]
+pub enum Event {
+    /// Only time has passed.
+    #[serde(skip)]
+    Tick,
+
+    // From its host, or after a crash from whoever looks first.
+    #[serde(skip)]
+    Opened(Opening),
+    /// It is in a run, or has mail that will start one.
+    #[serde(skip)]
+    RunBegan {
+        has_mail: bool,
+    },
+    #[serde(skip)]
+    RunEnded(Ending),
+    #[serde(skip)]
+    Held(Option<Hold>),
+    /// Its harness has written a transcript, or moved to another.
+    #[serde(skip)]
+    FileChanged(PathBuf),
+    #[serde(skip)]
+    ProgramEnded {
+        cost: Option<f64>,
+    },
+
+    // From the effects.
+    /// For an effect that has nothing more to say.
+    #[serde(skip)]
+    Finished(Effect),
+    /// It has failed, and will not be tried again.
+    #[serde(skip)]
+    GaveUp {
+        effect: Effect,
+        reason: String,
+    },
+    Read {
+        round: u32,
+        reading: Reading,
+    },
+    Checked {
+        round: u32,
+        verdict: Verdict,
+    },
+
+    // From commands.
+    /// Its start was cancelled, or its caller has seen that fail.
+    #[serde(skip)]
+    Withdrawn,
+    /// A resumed workflow wants it to finish what was cut off.
+    #[serde(skip)]
+    GoOn,
+    Closed,
+    /// The parent or a waiting caller has got the news.
+    Told {
+        news: News,
+    },
+    /// A waiting tool has, whose output can still be lost.
+    Returned {
+        news: News,
+    },
+    /// The parent's transcript has been searched for that output.
+    Confirmed {
+        has_arrived: bool,
+    },
+    Inspected {
+        changes: Changes,
+    },
+    Forked {
+        fork: Option<Fork>,
+        inherited_by: Option<u32>,
+    },
+    /// With `base`, it was made again after it had been removed.
+    WorktreeMade {
+        base: Option<String>,
+        lacks_setup: bool,
+    },
+    Merged {
+        merged: Merged,
+        origin: String,
+    },
+    /// Its work is safe under a ref. Unless it was merged, it counts as discarded.
+    WorkKept {
+        kept: String,
+        origin: String,
+    },
+    /// With `has_landed`, its commits had reached a branch without pix.
+    WorktreeRemoved {
+        has_landed: bool,
+    },
+}

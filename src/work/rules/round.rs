@@ -1,0 +1,129 @@
+//! One run of a delegate, with its answer and its check.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::state::mail::{Message, MessageId, State};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    #[default]
+    Task,
+    /// The round before it failed its check.
+    Check,
+    /// A resumed workflow told it to go on.
+    Resume,
+    Message,
+    /// A prompt that was typed there, or came from an editor or `pix prompt`.
+    Prompt,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    #[default]
+    Done,
+    Failed,
+    Stopped,
+    /// Its program ended before it replied. No result has this status.
+    Gone,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum How {
+    Answered,
+    Failed,
+    Aborted,
+    /// A run without a message has ended, and only the transcript tells how.
+    Settled,
+    /// Its program has ended.
+    CutOff,
+    Deadline,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ending {
+    pub how: How,
+    /// The rules set it.
+    #[serde(serialize_with = "crate::base::moment::serialize")]
+    pub at: Timestamp,
+    /// The message that the run was on.
+    pub message: Option<MessageId>,
+    /// Its answer, or why it has none. It is dropped once the round has been read.
+    pub text: Option<String>,
+    pub stop_reason: Option<String>,
+}
+
+impl Ending {
+    pub fn new(how: How, text: Option<String>) -> Self {
+        Self { how, at: Timestamp::UNIX_EPOCH, message: None, text, stop_reason: None }
+    }
+
+    /// None while the message can still be answered.
+    pub fn of_message(message: Message) -> Option<Self> {
+        let how = match message.state {
+            State::Queued | State::Accepted | State::Delivered => return None,
+            State::Answered => How::Answered,
+            State::Failed => How::Failed,
+            State::Aborted | State::Cancelled => How::Aborted,
+        };
+        let Message { id, answer, reason, stop_reason, .. } = message;
+        Some(Self { message: Some(id), stop_reason, ..Self::new(how, answer.or(reason)) })
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Answer {
+    pub status: Status,
+    pub text: String,
+    pub stop_reason: Option<String>,
+    /// The time of the last message in the transcript that belongs to this round.
+    pub read_to: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Verdict {
+    pub passed: bool,
+    pub output: String,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub skipped: bool,
+}
+
+impl Verdict {
+    pub fn skipped() -> Self {
+        Self { passed: false, output: "The check was not run.".into(), skipped: true }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Round {
+    pub number: u32,
+    pub cause: Cause,
+    /// How many failed checks in a row have led to it.
+    pub retry: u32,
+    /// The message that pix itself sends for it.
+    pub awaits: Option<MessageId>,
+    /// Its session has all that it needs to begin.
+    pub is_sent: bool,
+    pub started_at: Timestamp,
+    pub ending: Option<Ending>,
+    pub answer: Option<Answer>,
+    #[serde(skip)]
+    pub check: Option<Verdict>,
+}
+
+impl Round {
+    /// None until it has been read.
+    pub fn status(&self) -> Option<Status> {
+        self.answer.as_ref().map(|answer| answer.status)
+    }
+
+    pub fn has_failed_check(&self) -> bool {
+        self.check.as_ref().is_some_and(|verdict| !verdict.passed)
+    }
+}

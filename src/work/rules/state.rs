@@ -1,0 +1,298 @@
+//! All that pix knows of one delegation.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::round::{Round, Status, Verdict};
+use crate::base::json;
+use crate::base::process::Process;
+use crate::state::session::{Harness, SessionId};
+
+/// What was asked for. It never changes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Assignment {
+    /// The id that a workflow's step knows it by, if its harness chose another.
+    pub asked_as: Option<String>,
+    /// As it was typed. The name may have a suffix.
+    pub label: Option<String>,
+    pub agent: String,
+    pub harness: Harness,
+    pub parent: Option<SessionId>,
+    pub workflow: Option<String>,
+    /// A person's own session in a worktree, which has no task.
+    pub is_plain: bool,
+    pub auto_exit: bool,
+    /// As arguments for Pi.
+    #[serde(deserialize_with = "json::list")]
+    pub tool_limits: Vec<String>,
+    /// Where it works.
+    pub cwd: Option<PathBuf>,
+    pub check: Option<Check>,
+    pub deadline: Option<Timestamp>,
+    /// What only its start needs, such as its budget and where its window opens.
+    pub launch: Map<String, Value>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Check {
+    pub command: String,
+    /// How many more rounds a failure gets.
+    pub retries: u32,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Worktree {
+    pub path: PathBuf,
+    /// The one that pix made. The delegate may have moved to another.
+    pub branch: String,
+    /// The commit that it started from.
+    pub base: String,
+    /// The branch that it is merged into.
+    pub target: Option<String>,
+    /// The delegation whose work it started from.
+    pub on_top_of: Option<String>,
+    /// The checkout that it was made from.
+    pub repository: PathBuf,
+    /// The repository itself, which stays if that checkout is removed.
+    pub git_dir: Option<PathBuf>,
+    /// Where in that checkout the task was given.
+    pub folder: Option<PathBuf>,
+    /// The ref under which its work was saved. From then on its removal is only to be finished.
+    pub kept: Option<String>,
+    /// What `kept` is compared with.
+    pub origin: Option<String>,
+    /// The refs from before it was made again, the latest first.
+    #[serde(deserialize_with = "json::list")]
+    pub earlier_kept: Vec<String>,
+    /// How many landings there were when it was made.
+    pub earlier_landings: usize,
+    pub lacks_setup: bool,
+    pub removed: bool,
+}
+
+/// What its worktree held when git was last asked.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Changes {
+    pub text: String,
+    pub branch: Option<String>,
+    /// None if git could not tell.
+    pub files: Option<Vec<String>>,
+    pub is_empty: bool,
+    /// While git's status gives the same one, the rest still holds.
+    pub fingerprint: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Merged {
+    pub into: String,
+    /// The branch's new tip.
+    pub commit: String,
+    /// The git tree of the worktree as it was merged.
+    pub content: String,
+    /// The delegate had left something uncommitted.
+    pub committed: bool,
+    /// The branch had all of it already.
+    pub was_empty: bool,
+}
+
+/// The work of the rounds up to `round` has reached a branch, or was thrown away.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Landing {
+    pub round: u32,
+    pub at: Timestamp,
+    pub is_discarded: bool,
+    /// None if it was discarded, or a person merged it with git.
+    pub merged: Option<Merged>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fork {
+    pub replayed: bool,
+    pub reason: Option<String>,
+}
+
+/// Why a round cannot go on without a person.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Hold {
+    pub reason: String,
+    pub is_budget: bool,
+}
+
+/// What the parent or a waiting caller gets, once.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Outcome {
+    pub status: Status,
+    pub text: String,
+    pub cost: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stop_reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changes: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub check: Option<Verdict>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum News {
+    Gone,
+    Result,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Delegation {
+    pub id: String,
+    pub session: SessionId,
+    pub name: String,
+    pub assignment: Assignment,
+    pub started_at: Timestamp,
+    /// When it came to rest. None while it is under way.
+    pub ended_at: Option<Timestamp>,
+
+    /// Its session has been launched.
+    pub is_started: bool,
+    /// The program that has its session open now.
+    pub program: Option<Process>,
+    /// How many have had it open since it was given its task. Only the first exits by itself.
+    pub programs: u32,
+    pub hold: Option<Hold>,
+    pub model: Option<String>,
+    pub thinking: Option<String>,
+    pub file: Option<PathBuf>,
+    /// The latest window that pix opened for it.
+    pub terminal: Option<Map<String, Value>>,
+    pub cost: f64,
+    /// What the conversation that a fork copied had cost. Pi counts it as the fork's.
+    pub inherited_cost: f64,
+    pub fork: Option<Fork>,
+    /// The pid of the Pi that was last set up as a fork.
+    pub inherited_by: Option<u32>,
+
+    /// In order. Once there is a result, those before the latest one that was read may be left out.
+    #[serde(skip)]
+    pub rounds: Vec<Round>,
+    /// The highest number that a round has had. One that turned out to be empty leaves a gap.
+    pub last_round: u32,
+    pub worktree: Option<Worktree>,
+    pub changes: Option<Changes>,
+    #[serde(skip)]
+    pub landings: Vec<Landing>,
+
+    pub result: Option<Outcome>,
+    /// How often a workflow has set its result aside, and told it to go on.
+    pub resumptions: u32,
+    /// The latest news that the parent or a waiting caller has got.
+    pub told: Option<News>,
+    /// What a waiting tool has returned, until that is found in the parent's transcript.
+    pub returned: Option<News>,
+
+    pub is_closed: bool,
+    /// Its start was taken back, and it is forgotten once nothing of that is left.
+    pub is_withdrawn: bool,
+    pub is_past_deadline: bool,
+    pub was_asked_to_exit: bool,
+    pub must_stop: bool,
+    pub must_undo_start: bool,
+    pub must_clean_up: bool,
+}
+
+impl Delegation {
+    /// Where the task was given, which decides its project.
+    pub fn folder(&self) -> Option<&PathBuf> {
+        match &self.worktree {
+            Some(tree) => tree.folder.as_ref().or(Some(&tree.repository)),
+            None => self.assignment.cwd.as_ref(),
+        }
+    }
+
+    pub fn present_worktree(&self) -> Option<&Worktree> {
+        self.worktree.as_ref().filter(|tree| !tree.removed)
+    }
+
+    /// The latest landing since its worktree was last made.
+    pub fn landing(&self) -> Option<&Landing> {
+        self.landings.get(self.worktree.as_ref()?.earlier_landings..)?.last()
+    }
+
+    pub fn latest_round_number(&self) -> u32 {
+        self.rounds.last().map_or(0, |round| round.number)
+    }
+
+    pub fn open_round(&self) -> Option<&Round> {
+        self.rounds.last().filter(|round| round.ending.is_none())
+    }
+
+    /// The first one that has ended, and whose answer has yet to be read from the transcript.
+    pub fn unread_round(&self) -> Option<&Round> {
+        self.rounds.iter().find(|round| round.ending.is_some() && round.answer.is_none())
+    }
+
+    /// Only the latest round is checked: a later one changes the files under an earlier one's check.
+    pub fn unchecked_round(&self) -> Option<&Round> {
+        let is_unchecked = |round: &&Round| round.status() == Some(Status::Done) && round.check.is_none();
+        self.rounds.last().filter(is_unchecked).filter(|_| self.assignment.check.is_some())
+    }
+
+    /// Its program has ended without a reply, and it has no result.
+    pub fn is_gone(&self) -> bool {
+        self.result.is_none() && self.rounds.last().and_then(Round::status) == Some(Status::Gone)
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.result.is_none() && !self.is_closed && !self.is_gone()
+    }
+
+    pub fn is_starting(&self) -> bool {
+        !self.is_started && !self.is_closed && (self.assignment.is_plain || self.open_round().is_some())
+    }
+
+    /// Nothing moves until someone sends it a message.
+    pub fn is_at_rest(&self) -> bool {
+        !self.is_starting()
+            && self.open_round().is_none()
+            && self.unread_round().is_none()
+            && self.unchecked_round().is_none()
+    }
+
+    /// Whether a program has its session open, as far as pix has heard, or should have.
+    pub fn expects_program(&self) -> bool {
+        self.program.is_some() || self.open_round().is_some_and(|round| round.is_sent)
+    }
+
+    /// What its parent should know by now.
+    pub fn news(&self) -> Option<News> {
+        match &self.result {
+            Some(_) => Some(News::Result),
+            None => (self.is_gone() && !self.is_closed).then_some(News::Gone),
+        }
+    }
+
+    pub fn untold(&self) -> Option<News> {
+        self.news().filter(|news| ![self.told, self.returned].contains(&Some(*news)))
+    }
+
+    /// The id of the message that tells the parent. As it is fixed, the news arrives once.
+    pub fn news_message(&self, news: News) -> String {
+        let kind = if news == News::Gone { "gone" } else { "result" };
+        match self.resumptions {
+            0 => format!("{kind}-{}", self.id),
+            count => format!("{kind}-{}-{count}", self.id),
+        }
+    }
+
+    /// When the rules have to run again although nothing has happened.
+    pub fn timer(&self) -> Option<Timestamp> {
+        self.assignment.deadline.filter(|_| self.is_running() && !self.is_past_deadline)
+    }
+}

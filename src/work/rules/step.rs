@@ -1,0 +1,337 @@
+//! What each event does to a delegation.
+
+use jiff::Timestamp;
+
+use super::effect::Effect;
+use super::event::{Event, Opening, Reading};
+use super::round::{Answer, Cause, Ending, How, Round, Status, Verdict};
+use super::state::{Delegation, Landing, Merged, Outcome};
+use crate::base::moment;
+use crate::state::mail::MessageId;
+
+const NO_TASK: &str = "A session of your own, which has no task.";
+
+/// Returns the new state, and all the effects that are due in it.
+pub fn step(mut state: Delegation, event: Event, now: Timestamp) -> (Delegation, Vec<Effect>) {
+    state.apply(event, now);
+    state.give_result();
+    if state.timer().is_some_and(|deadline| deadline <= now) {
+        state.reach_deadline(now);
+        state.give_result();
+    }
+    state.ended_at = state.is_at_rest().then(|| state.ended_at.unwrap_or(now));
+    let effects = state.effects();
+    (state, effects)
+}
+
+impl Delegation {
+    /// For one that has just been asked for.
+    pub fn begun(mut self, now: Timestamp) -> Self {
+        self.started_at = now;
+        if !self.assignment.is_plain {
+            self.open(Cause::Task, now).awaits = Some(MessageId(format!("task-{}", self.id)));
+        }
+        self
+    }
+
+    fn apply(&mut self, event: Event, now: Timestamp) {
+        match event {
+            Event::Tick => {}
+            Event::Opened(opening) => self.note_program(opening),
+            Event::RunBegan { has_mail } if self.open_round().is_none() => {
+                self.open(if has_mail { Cause::Message } else { Cause::Prompt }, now);
+            }
+            Event::RunBegan { .. } => {}
+            Event::RunEnded(ending) => self.end_run(ending, now),
+            Event::Held(hold) => self.hold = hold,
+            Event::FileChanged(file) => self.file = Some(file),
+            Event::ProgramEnded { cost } => self.lose_program(cost, now),
+            Event::Finished(effect) => self.finish(effect),
+            Event::GaveUp { effect, reason } if self.effects().contains(&effect) => {
+                self.give_up(effect, reason, now)
+            }
+            Event::GaveUp { .. } => {}
+            Event::Read { round, reading } => self.read(round, reading),
+            Event::Checked { round, verdict } => self.judge(round, verdict, now),
+            Event::Withdrawn if !self.is_started => {
+                self.close(now);
+                (self.is_withdrawn, self.must_undo_start) = (true, true);
+            }
+            Event::Withdrawn => {}
+            Event::GoOn => self.go_on(now),
+            Event::Closed => self.close(now),
+            Event::Told { news } if self.news() >= Some(news) => self.told = self.told.max(Some(news)),
+            Event::Told { .. } => {}
+            Event::Returned { news } if self.untold() == Some(news) => self.returned = Some(news),
+            Event::Returned { .. } => {}
+            Event::Confirmed { has_arrived } => {
+                self.told = self.told.max(self.returned.take().filter(|_| has_arrived))
+            }
+            Event::Inspected { changes } => self.changes = Some(changes),
+            Event::Forked { fork, inherited_by } => {
+                // A result that it has already was reached on the parent's cache.
+                self.fork = fork.filter(|_| self.result.is_none()).or(self.fork.take());
+                self.inherited_by = inherited_by.or(self.inherited_by);
+            }
+            Event::WorktreeMade { base, lacks_setup } => self.note_worktree(base, lacks_setup),
+            Event::Merged { merged, origin } => self.note_merge(merged, origin, now),
+            Event::WorkKept { kept, origin } => self.keep_work(kept, origin, now),
+            Event::WorktreeRemoved { has_landed } => self.remove_worktree(has_landed, now),
+        }
+    }
+
+    fn give_result(&mut self) {
+        if self.result.is_none() && !self.is_closed {
+            self.result = match self.assignment.is_plain {
+                true => self.is_started.then(|| Outcome { text: NO_TASK.into(), ..Outcome::default() }),
+                false => self.due_result(),
+            };
+        }
+    }
+
+    fn open(&mut self, cause: Cause, now: Timestamp) -> &mut Round {
+        self.last_round += 1;
+        let (number, is_sent) = (self.last_round, matches!(cause, Cause::Message | Cause::Prompt));
+        let awaits = (!is_sent).then(|| MessageId(format!("round-{}-{number}", self.id)));
+        self.rounds.push_mut(Round { number, cause, awaits, is_sent, started_at: now, ..Round::default() })
+    }
+
+    fn open_round_mut(&mut self) -> Option<&mut Round> {
+        self.rounds.last_mut().filter(|round| round.ending.is_none())
+    }
+
+    fn end_round(&mut self, ending: Ending, now: Timestamp) {
+        if let Some(round) = self.open_round_mut() {
+            round.ending = Some(Ending { at: now, ..ending });
+        }
+    }
+
+    /// For a round that has nothing to be read.
+    fn end_round_with(&mut self, status: Status, text: String, now: Timestamp) {
+        if let Some(round) = self.open_round_mut() {
+            round.answer = Some(Answer { status, text, stop_reason: None, read_to: Some(moment::text(now)) });
+            self.end_round(Ending::new(How::Aborted, None), now);
+        }
+    }
+
+    fn note_program(&mut self, Opening { program, file, terminal, model, thinking, cost }: Opening) {
+        if self.program.as_ref() != Some(&program) {
+            self.programs += 1;
+        }
+        if !self.is_started && self.fork.is_some() {
+            self.inherited_cost = cost;
+        }
+        (self.program, self.must_clean_up) = (Some(program), false);
+        self.file = file.or(self.file.take());
+        self.terminal = terminal.or(self.terminal.take());
+        self.model = self.model.take().or(model);
+        self.thinking = self.thinking.take().or(thinking);
+        self.finish(Effect::Start);
+    }
+
+    fn end_run(&mut self, ending: Ending, now: Timestamp) {
+        let is_on_message = ending.message.is_some();
+        let has_ended_on_it =
+            |round: &Round| round.ending.as_ref().is_some_and(|own| own.message == ending.message);
+        if is_on_message && self.rounds.iter().any(has_ended_on_it) {
+            return;
+        }
+        match self.open_round() {
+            // The session is idle because pix's own message has yet to reach it.
+            Some(round) if round.awaits.is_some() && !is_on_message => return,
+            Some(_) => {}
+            // The whole run took place while its host was down.
+            None if ending.how == How::Answered => drop(self.open(Cause::Message, now)),
+            None => return,
+        }
+        self.end_round(ending, now);
+    }
+
+    fn lose_program(&mut self, cost: Option<f64>, now: Timestamp) {
+        self.note_cost(cost);
+        // A round that is about to wake the session does not need the program that has just ended.
+        if self.open_round().is_some_and(|round| round.is_sent || round.cause == Cause::Check) {
+            self.end_round(Ending::new(How::CutOff, None), now);
+        }
+        let has_gone_well = self.result.as_ref().is_some_and(|result| result.status == Status::Done);
+        let may_be_spent =
+            self.present_worktree().is_some() && self.landing().is_none() && !self.assignment.is_plain;
+        self.must_clean_up = has_gone_well && may_be_spent && !self.is_closed;
+        (self.program, self.hold, self.must_stop) = (None, None, false);
+    }
+
+    fn note_cost(&mut self, whole: Option<f64>) {
+        self.cost = whole.map_or(self.cost, |whole| (whole - self.inherited_cost).max(0.0));
+    }
+
+    fn finish(&mut self, effect: Effect) {
+        let sent_round = match effect {
+            Effect::Start => Some(1),
+            Effect::Retry { round } | Effect::Resume { round } => Some(round),
+            _ => None,
+        };
+        if let Some(round) = self.open_round_mut().filter(|round| Some(round.number) == sent_round) {
+            round.is_sent = true;
+        }
+        match effect {
+            Effect::Start => self.is_started = true,
+            Effect::UndoStart => self.must_undo_start = false,
+            Effect::Exit => self.was_asked_to_exit = true,
+            Effect::Stop => self.must_stop = false,
+            Effect::CleanUp => self.must_clean_up = false,
+            _ => {}
+        }
+    }
+
+    /// So that the delegation still reaches an end. Only news stays due, since it must not be lost.
+    fn give_up(&mut self, effect: Effect, reason: String, now: Timestamp) {
+        match effect {
+            Effect::Start if self.assignment.is_plain => self.apply(Event::Withdrawn, now),
+            Effect::Start => {
+                self.end_round_with(Status::Failed, format!("It did not start: {reason}"), now);
+                self.must_undo_start = true;
+            }
+            Effect::Retry { .. } => drop(self.rounds.pop()),
+            Effect::Resume { .. } => {
+                self.end_round_with(Status::Failed, format!("It could not go on: {reason}"), now)
+            }
+            Effect::Read { round } => {
+                self.read(round, Reading { read_to: Some(moment::text(now)), ..Reading::default() })
+            }
+            Effect::Check { .. } => self.set_verdict(Verdict {
+                output: format!("The check could not run: {reason}"),
+                ..Verdict::skipped()
+            }),
+            Effect::Tell { .. } => {}
+            Effect::UndoStart | Effect::Exit | Effect::Stop | Effect::CleanUp => self.finish(effect),
+        }
+    }
+
+    fn read(&mut self, number: u32, mut reading: Reading) {
+        let Some(Round { cause, ending: Some(ending), .. }) =
+            self.unread_round().filter(|round| round.number == number).cloned()
+        else {
+            return;
+        };
+        self.note_cost(reading.cost);
+        self.changes = reading.changes.take().or(self.changes.take());
+        // Its mail was withdrawn or never reached the model, so the delegation stands as it did before.
+        let is_empty = reading.read_to.is_none() && !matches!(ending.how, How::Answered | How::Deadline);
+        if is_empty && !matches!(cause, Cause::Task | Cause::Resume) {
+            return self.rounds.retain(|round| round.number != number);
+        }
+        let answer = self.answer_to(&ending, reading);
+        for round in self.rounds.iter_mut().filter(|round| round.number == number) {
+            round.answer = Some(answer.clone());
+            round.ending = Some(Ending { text: None, ..ending.clone() });
+        }
+    }
+
+    fn set_verdict(&mut self, verdict: Verdict) {
+        if self.unchecked_round().is_some() {
+            self.rounds.last_mut().into_iter().for_each(|round| round.check = Some(verdict.clone()));
+        }
+    }
+
+    fn judge(&mut self, number: u32, verdict: Verdict, now: Timestamp) {
+        let Some(&Round { retry, cause, .. }) = self.unchecked_round().filter(|round| round.number == number)
+        else {
+            return;
+        };
+        let has_retries = self.assignment.check.as_ref().is_some_and(|check| retry < check.retries);
+        // Neither a person who works there nor one who has ended the session wants it to go on by itself.
+        let may_go_on = cause != Cause::Prompt && self.program.is_some();
+        let is_sent_back = !verdict.passed && has_retries && may_go_on;
+        self.set_verdict(verdict);
+        if is_sent_back {
+            self.open(Cause::Check, now).retry = retry + 1;
+        }
+    }
+
+    fn reach_deadline(&mut self, now: Timestamp) {
+        self.must_undo_start |= self.is_starting();
+        (self.is_past_deadline, self.must_stop) = (true, true);
+        self.set_verdict(Verdict::skipped());
+        // Even if its last run has just ended, a round that says so is what makes the result `stopped`.
+        if self.open_round().is_none() && self.unread_round().is_some() {
+            self.open(Cause::Message, now);
+        }
+        self.end_round(Ending::new(How::Deadline, None), now);
+    }
+
+    fn go_on(&mut self, now: Timestamp) {
+        if !self.was_cut_off() {
+            return;
+        }
+        (self.result, self.told, self.returned) = (None, None, None);
+        self.resumptions += 1;
+        (self.programs, self.was_asked_to_exit) = (self.program.is_some().into(), false);
+        let retry = self.rounds.last().map_or(0, |round| round.retry);
+        self.open(Cause::Resume, now).retry = retry;
+    }
+
+    /// Whether a reboot, a budget, an abort or a provider's error ended it early.
+    /// A failed check and a deadline are ordinary results.
+    pub fn was_cut_off(&self) -> bool {
+        let has_good_result = self.result.as_ref().is_some_and(|result| result.status == Status::Done);
+        let has_ended_early =
+            self.rounds.last().and_then(Round::status).is_some_and(|status| status != Status::Done);
+        has_ended_early
+            && self.is_started
+            && self.is_at_rest()
+            && !(has_good_result || self.is_closed || self.is_past_deadline)
+    }
+
+    fn close(&mut self, now: Timestamp) {
+        // An answer that only waits for its check is still the result.
+        self.set_verdict(Verdict::skipped());
+        self.give_result();
+        self.end_round_with(Status::Stopped, "It was closed.".into(), now);
+        (self.is_closed, self.must_clean_up) = (true, false);
+    }
+
+    fn note_worktree(&mut self, base: Option<String>, lacks_setup: bool) {
+        let Some(tree) = &mut self.worktree else { return };
+        tree.lacks_setup = lacks_setup;
+        if let Some(base) = base {
+            tree.earlier_kept.splice(..0, tree.kept.take());
+            (tree.base, tree.origin, tree.removed) = (base, None, false);
+            (tree.earlier_landings, self.changes) = (self.landings.len(), None);
+        }
+    }
+
+    fn land(&mut self, is_discarded: bool, merged: Option<Merged>, now: Timestamp) {
+        self.landings.push(Landing { round: self.latest_round_number(), at: now, is_discarded, merged });
+        self.ended_at = None;
+    }
+
+    fn note_merge(&mut self, merged: Merged, origin: String, now: Timestamp) {
+        self.worktree.iter_mut().for_each(|tree| _ = tree.origin.get_or_insert(origin.clone()));
+        // A merge that was killed and run again finds nothing left to do.
+        let is_repeat = self.landing().is_some_and(|landing| {
+            landing.round == self.latest_round_number()
+                && landing.merged.as_ref().is_some_and(|earlier| {
+                    (&earlier.content, &earlier.into) == (&merged.content, &merged.into)
+                })
+        });
+        if !is_repeat {
+            self.land(false, Some(merged), now);
+        }
+    }
+
+    fn keep_work(&mut self, kept: String, origin: String, now: Timestamp) {
+        let Some(tree) = self.worktree.as_mut().filter(|tree| tree.kept.is_none()) else { return };
+        (tree.kept, tree.origin) = (Some(kept), Some(origin));
+        if self.landing().is_none_or(|landing| landing.round != self.latest_round_number()) {
+            self.land(true, None, now);
+        }
+    }
+
+    fn remove_worktree(&mut self, has_landed: bool, now: Timestamp) {
+        let Some(tree) = self.worktree.as_mut().filter(|tree| !tree.removed) else { return };
+        tree.removed = true;
+        if has_landed && self.landing().is_none() {
+            self.land(false, None, now);
+        }
+    }
+}

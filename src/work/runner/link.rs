@@ -1,0 +1,97 @@
+//! Other processes' connections to the runner. They bring it environments, and start it again if it is killed.
+
+use std::ffi::OsString;
+use std::time::Duration;
+use std::{env, io};
+
+use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::UnixStream;
+
+use crate::base::backoff::Backoff;
+use crate::base::error::{Context, Error, Result};
+use crate::base::paths::Paths;
+use crate::base::{json, log, socket, waiting};
+use crate::client::budget;
+use crate::client::sessions::Caller;
+use crate::work::feed;
+
+const START_WAIT: Duration = Duration::from_secs(20);
+/// After each try. A runner hangs up if it is just ending, or gives way to another.
+const PAUSES_MS: [u64; 9] = [0, 0, 2, 10, 20, 50, 200, 500, 1000];
+/// The runner writes this when it has taken an `Environment`.
+pub const TAKEN: u8 = b'+';
+/// And this as it ends because nothing is left to do.
+pub const FINISHED: u8 = b'.';
+
+/// What a delegation's effects run with. It holds keys, so it is only ever kept in memory.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Environment {
+    pub delegation: String,
+    pub variables: Vec<(OsString, OsString)>,
+    pub caller: Option<Caller>,
+    /// It comes from whoever starts or resumes the delegation, who may be about to store it. Otherwise from its host.
+    pub is_starters: bool,
+}
+
+impl Environment {
+    /// This process's.
+    pub fn own(delegation: &str, caller: Option<Caller>, is_starters: bool) -> Self {
+        let payer = budget::script_account().map(|account| (budget::PAYER_VARIABLE.into(), account.0.into()));
+        Self {
+            delegation: delegation.into(),
+            variables: env::vars_os().chain(payer).collect(),
+            caller,
+            is_starters,
+        }
+    }
+}
+
+/// Starts the runner if need be, and returns once it has the environment. That of a starter keeps the runner from
+/// ending until the connection is dropped.
+pub async fn connect(paths: &Paths, environment: Option<&Environment>) -> Result<UnixStream> {
+    let silence = || {
+        Error::failed("pix's runner does not answer").hint(format!("See {}.", paths.abbreviate(&paths.log())))
+    };
+    let connecting = async {
+        for pause in PAUSES_MS {
+            let stream = match socket::connect(&feed::runner_socket(paths)).await {
+                Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Err(error),
+                Err(_) => socket::adopt(feed::start_runner(paths)?),
+                connected => connected,
+            };
+            match greet(stream.context(|| "cannot reach pix's runner".into())?, environment).await {
+                Ok(stream) => return Ok(stream),
+                Err(_) => tokio::time::sleep(Duration::from_millis(pause)).await,
+            }
+        }
+        Err(silence())
+    };
+    tokio::time::timeout(START_WAIT, waiting::said("pix's runner", connecting))
+        .await
+        .map_err(|_| silence())?
+}
+
+async fn greet(mut stream: UnixStream, environment: Option<&Environment>) -> io::Result<UnixStream> {
+    stream.write_all(&json::line(&environment)).await?;
+    match stream.read_u8().await? {
+        TAKEN => Ok(stream),
+        _ => Err(io::ErrorKind::ConnectionAborted.into()),
+    }
+}
+
+/// Keeps a runner going, and returns when that has nothing left to do.
+pub async fn guard(paths: &Paths, environment: Option<&Environment>) {
+    let mut backoff = Backoff::up_to(Duration::from_secs(5));
+    loop {
+        match connect(paths, environment).await {
+            Ok(mut stream) => {
+                if stream.read_u8().await.is_ok_and(|last| last == FINISHED) {
+                    return;
+                }
+            }
+            Err(error) => return log::failure(error),
+        }
+        backoff.pause().await;
+    }
+}

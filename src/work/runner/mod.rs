@@ -1,0 +1,271 @@
+//! The runner: the process that moves unfinished work on. It starts a worker for each effect that is due, notices
+//! when a delegate or a workflow dies without a word, and keeps the deadlines. It ends when nothing can move.
+
+pub mod link;
+mod server;
+pub mod worker;
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::time::Duration;
+
+use futures_util::future::{FutureExt, OptionFuture, select_all};
+use jiff::Timestamp;
+use tokio::task::{LocalSet, spawn_local};
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+
+use self::server::Server;
+use self::worker::{Outcome, Setting, Task};
+use super::delegations::Delegations;
+use super::feed;
+use super::rules::{Delegation, Effect, Event};
+use super::tables::Tables;
+use crate::base::error::{Error, Result};
+use crate::base::paths::Paths;
+use crate::base::process::Process;
+use crate::base::{log, signals, socket};
+use crate::state::announcements::Announcements;
+use crate::state::columns;
+use crate::state::db::{self, Database};
+use crate::state::live::record;
+use crate::state::session_state::SessionStates;
+use crate::state::workflow::{State, Workflows};
+
+/// After each failure of a task but the last.
+const PAUSES: [Duration; 4] =
+    [Duration::from_millis(100), Duration::from_millis(500), Duration::from_secs(2), Duration::from_secs(10)];
+/// For a delegate's host to bring its environment to a runner that has just started.
+const ENVIRONMENT_WAIT: Duration = Duration::from_secs(2);
+/// A timer stands still while the machine sleeps, so a far deadline is approached in steps.
+const LONGEST_NAP: Duration = Duration::from_secs(60);
+/// While `state.db` cannot be used: the pause between tries, and how many there are.
+const TROUBLE_PAUSE: Duration = Duration::from_secs(1);
+const TROUBLE_TRIES: u32 = 60;
+const NO_ENVIRONMENT: &str =
+    "pix was ended while it was starting the session, and never stores the keys that this needs";
+
+struct Runner {
+    paths: Paths,
+    server: Rc<Server>,
+    /// The tasks that are being carried out, each with what cancels it.
+    under_way: RefCell<BTreeMap<Task, CancellationToken>>,
+    /// The tasks that keep failing. The next runner tries them again.
+    set_aside: RefCell<BTreeSet<Task>>,
+}
+
+/// What could change the state of the work without anyone saying so.
+#[derive(Default)]
+struct Watchlist {
+    processes: Vec<Process>,
+    timer: Option<Timestamp>,
+}
+
+pub fn run(paths: Paths) -> Result<()> {
+    log::to_file(paths.log(), "runner");
+    socket::raise_descriptor_limit();
+    let outcome = LocalSet::new().block_on(&signals::executor()?, serve(paths));
+    outcome.inspect_err(|error| tracing::warn!("the runner cannot go on: {error}"))
+}
+
+async fn serve(paths: Paths) -> Result<()> {
+    // Its state folder has been deleted since it was started, and is not to come back.
+    if !paths.state.exists() {
+        return Ok(());
+    }
+    let Some(server) = Server::start(&paths)? else { return Ok(()) };
+    let mut db = db::open(&paths)?;
+    let runner =
+        Rc::new(Runner { paths, server, under_way: RefCell::default(), set_aside: RefCell::default() });
+    let mut failures = 0;
+    while runner.paths.state.exists() {
+        let seen = data_version(&db).unwrap_or_default();
+        let watchlist = match runner.look(&mut db) {
+            Ok(watchlist) => watchlist,
+            Err(error) if failures == TROUBLE_TRIES || db.has_lost_its_log() => return Err(error),
+            Err(_) => {
+                failures += 1;
+                sleep(TROUBLE_PAUSE).await;
+                continue;
+            }
+        };
+        failures = 0;
+        let is_idle = runner.under_way.borrow().is_empty() && !runner.server.has_starters();
+        if is_idle
+            && (watchlist.processes.is_empty() && watchlist.timer.is_none() || runner.server.was_replaced())
+        {
+            runner.server.close().await;
+            // Someone may have made a change after the last look, and have found the socket still there.
+            return if data_version(&db)? == seen { Ok(()) } else { feed::ensure_runner(&runner.paths, &db) };
+        }
+        runner.sleep_until_news(watchlist).await;
+    }
+    Ok(())
+}
+
+/// Differs after another connection has committed anything.
+fn data_version(db: &Database) -> Result<i64> {
+    Ok(db.pragma_query_value(None, "data_version", |row| row.get(0))?)
+}
+
+impl Runner {
+    /// Starts what is due, and cancels what no longer is.
+    fn look(self: &Rc<Self>, db: &mut Database) -> Result<Watchlist> {
+        if db.has_lost_its_log() {
+            return Err(Error::failed("state.db-wal was deleted"));
+        }
+        if let Some(successor) = db.successor(&self.paths)? {
+            *db = successor;
+        }
+        let (paths, mut watchlist) = (&self.paths, Watchlist::default());
+        let active = Delegations { paths, db }.reconcile_all(false)?;
+        for state in &active {
+            watchlist.timer = watchlist.timer.into_iter().chain(state.timer()).min();
+            if state.expects_program() && !state.is_at_rest() {
+                watchlist.processes.extend(self.processes_of(db, state)?);
+            }
+        }
+        self.watch_workflows(db, &mut watchlist)?;
+
+        let by_id: BTreeMap<_, _> = active.iter().map(|state| (state.id.as_str(), state)).collect();
+        let mut due = BTreeMap::new();
+        for (delegation, effect) in Tables(db).effects()? {
+            if let Some(state) = by_id.get(delegation.as_str()) {
+                due.insert(
+                    Task::Effect { delegation, effect },
+                    (state.folder().cloned(), Some(state.session.clone())),
+                );
+            }
+        }
+        for (subject, folder) in Announcements(db).subjects()? {
+            due.insert(Task::Announce { subject }, (folder.map(PathBuf::from), None));
+        }
+        for (task, cancellation) in self.under_way.borrow().iter() {
+            if !due.contains_key(task) && task.effect().is_some_and(Effect::is_cancelled_when_needless) {
+                cancellation.cancel();
+            }
+        }
+        let subjects: BTreeSet<_> = due.keys().map(Task::subject).chain(by_id.keys().copied()).collect();
+        self.server.keep_environments(|subject| subjects.contains(subject));
+        for (task, (folder, session)) in due {
+            if !self.set_aside.borrow().contains(&task) && !self.under_way.borrow().contains_key(&task) {
+                let cancellation = CancellationToken::new();
+                self.under_way.borrow_mut().insert(task.clone(), cancellation.clone());
+                spawn_local(self.clone().see_through(
+                    task,
+                    Setting { environment: None, folder, session },
+                    cancellation,
+                ));
+            }
+        }
+        Ok(watchlist)
+    }
+
+    /// Its host reports its end, unless that is killed too. So the end of either is a reason to look.
+    fn processes_of(&self, db: &Database, state: &Delegation) -> Result<Vec<Process>> {
+        let host = SessionStates(db).get(&self.paths, &state.session)?.process;
+        let found = record::of_session(&self.paths.live(), &state.session);
+        let hosts = found.iter().filter_map(|(socket, _)| Process::find(record::host_pid(socket)?));
+        let mut processes: Vec<_> =
+            hosts.chain(host).chain(state.program.clone()).filter(Process::is_running).collect();
+        processes.dedup();
+        // All of them have ended since they were reconciled.
+        if processes.is_empty() {
+            self.server.news.notify_one();
+            processes.extend(Process::own());
+        }
+        Ok(processes)
+    }
+
+    fn watch_workflows(&self, db: &Database, watchlist: &mut Watchlist) -> Result<()> {
+        for workflow in Workflows(db).unfinished()? {
+            if workflow.state == State::Running {
+                watchlist.processes.extend(workflow.process);
+                continue;
+            }
+            columns::at_once(db, || match Workflows(db).get(&workflow.name)? {
+                Some(latest) if latest.state == State::Interrupted => Workflows(db).put(&self.paths, &latest),
+                _ => Ok(()),
+            })?;
+            feed::tell_of_change(&self.paths, db);
+        }
+        Ok(())
+    }
+
+    async fn sleep_until_news(&self, Watchlist { processes, timer }: Watchlist) {
+        let endings = processes.iter().map(|process| process.ended().boxed_local());
+        let left = |timer| Timestamp::now().duration_until(timer).try_into().unwrap_or(Duration::ZERO);
+        tokio::select! {
+            () = self.server.news.notified() => {}
+            Some(_) = OptionFuture::from((!processes.is_empty()).then(|| select_all(endings))) => {}
+            Some(()) = OptionFuture::from(timer.map(|timer| sleep(LONGEST_NAP.min(left(timer))))) => {}
+        }
+    }
+
+    async fn see_through(self: Rc<Self>, task: Task, setting: Setting, cancellation: CancellationToken) {
+        let outcome = self.try_until_done(&task, &setting, &cancellation).await;
+        if let Some(reason) = outcome.unwrap_or_else(|error| Some(error.to_string())) {
+            tracing::warn!("gave up on {task:?}: {reason}");
+            // The rules end most effects that are given up, and the same one may be due again later.
+            if self.give_up(&task, reason).map_err(log::failure) != Ok(true) {
+                self.set_aside.borrow_mut().insert(task.clone());
+            }
+        }
+        self.under_way.borrow_mut().remove(&task);
+        self.server.news.notify_one();
+        // A worker that was killed just after its last change has told nobody of that.
+        feed::tell_followers(&self.paths);
+    }
+
+    /// Returns why the task has to be given up.
+    async fn try_until_done(
+        &self,
+        task: &Task,
+        setting: &Setting,
+        cancellation: &CancellationToken,
+    ) -> Result<Option<String>> {
+        let starts_program = task.effect().is_some_and(Effect::starts_program);
+        let mut pauses = PAUSES.iter();
+        loop {
+            // A command that carries the task out itself holds the lock, and so does a worker of an earlier runner.
+            drop(task.lock(&self.paths).await?);
+            if cancellation.is_cancelled() || !self.is_due(task)? {
+                return Ok(None);
+            }
+            if matches!(task.effect(), Some(Effect::Check { .. })) {
+                let _ = tokio::time::timeout(ENVIRONMENT_WAIT, self.server.until_environment(task.subject()))
+                    .await;
+            }
+            let environment = self.server.environment(task.subject(), starts_program);
+            if starts_program && environment.is_none() {
+                return Ok(Some(NO_ENVIRONMENT.into()));
+            }
+            let setting =
+                Setting { environment, folder: setting.folder.clone(), session: setting.session.clone() };
+            let reason = match worker::run(&self.paths, task, setting, cancellation).await? {
+                Outcome::Finished | Outcome::Cancelled => return Ok(None),
+                Outcome::Failed(reason) if starts_program => return Ok(Some(reason)),
+                Outcome::Failed(reason) => reason,
+                Outcome::Killed => "the process that was to do it was ended each time".into(),
+            };
+            let Some(pause) = pauses.next() else { return Ok(Some(reason)) };
+            cancellation.run_until_cancelled(sleep(*pause)).await;
+        }
+    }
+
+    fn is_due(&self, task: &Task) -> Result<bool> {
+        let Some(effect) = task.effect() else { return Ok(true) };
+        Delegations { paths: &self.paths, db: &*db::open(&self.paths)? }.is_due(task.subject(), effect)
+    }
+
+    /// Returns whether the task is no longer due.
+    fn give_up(&self, task: &Task, reason: String) -> Result<bool> {
+        let Some(effect) = task.effect() else { return Ok(false) };
+        let db = db::open(&self.paths)?;
+        let event = Event::GaveUp { effect: effect.clone(), reason };
+        let state = Delegations { paths: &self.paths, db: &db }.apply(task.subject(), event)?;
+        Ok(state.is_none_or(|state| !state.effects().contains(effect)))
+    }
+}

@@ -1,0 +1,144 @@
+//! A worker is a short process that carries out one task for the runner. Having its own, each task gets its
+//! delegation's environment and its project's plugins, and can crash or be cancelled alone.
+
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use rustix::process::Signal;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use tokio::io::AsyncReadExt;
+use tokio_util::sync::CancellationToken;
+
+use super::link::Environment;
+use crate::base::error::{Context, Result};
+use crate::base::lock::Lock;
+use crate::base::paths::Paths;
+use crate::base::{detached, process_table};
+use crate::client::budget::PAYER_VARIABLE;
+use crate::client::sessions::Caller;
+use crate::harness::pi::bridge::install;
+use crate::state::session::SessionId;
+use crate::work::rules::Effect;
+
+/// Starts the line in which a worker says why it has failed.
+pub const FAILURE_MARK: &str = "\npix failure: ";
+/// Plugins may print any amount before that.
+const OUTPUT_BYTES: usize = 64 * 1024;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Task {
+    Effect {
+        delegation: String,
+        effect: Effect,
+    },
+    /// Run the plugins' handlers for the changes of one delegation or workflow.
+    Announce {
+        subject: String,
+    },
+}
+
+impl Task {
+    pub fn subject(&self) -> &str {
+        match self {
+            Self::Effect { delegation: subject, .. } | Self::Announce { subject } => subject,
+        }
+    }
+
+    pub fn effect(&self) -> Option<&Effect> {
+        match self {
+            Self::Effect { effect, .. } => Some(effect),
+            Self::Announce { .. } => None,
+        }
+    }
+
+    /// Whoever carries the task out holds this, be it a worker, one of a runner that was killed, or a command.
+    pub async fn lock(&self, paths: &Paths) -> Result<Lock> {
+        Lock::acquire(&paths.locks(), &json!(self).to_string()).await
+    }
+}
+
+/// Where, and as whom, a task runs.
+#[derive(Default)]
+pub struct Setting {
+    /// Without one, it gets the runner's own.
+    pub environment: Option<Environment>,
+    pub folder: Option<PathBuf>,
+    pub session: Option<SessionId>,
+}
+
+pub enum Outcome {
+    Finished,
+    Cancelled,
+    Failed(String),
+    Killed,
+}
+
+pub async fn run(
+    paths: &Paths,
+    task: &Task,
+    setting: Setting,
+    cancelled: &CancellationToken,
+) -> Result<Outcome> {
+    let doing = || "cannot start a worker".into();
+    let mut child = tokio::process::Command::from(command(paths, task, setting)).spawn().context(doing)?;
+    let (pid, mut output) = (child.id().unwrap_or_default(), Vec::new());
+    let mut stdout = child.stdout.take();
+    let reading = async {
+        while let Some(pipe) = &mut stdout
+            && pipe.read_buf(&mut output).await.is_ok_and(|count| count > 0)
+        {
+            output.drain(..output.len().saturating_sub(OUTPUT_BYTES));
+        }
+    };
+    let ending = async {
+        if cancelled.run_until_cancelled(child.wait()).await.is_none() {
+            process_table::signal(pid, Signal::TERM);
+        }
+        child.wait().await
+    };
+    let status = {
+        let (mut reading, mut ending) = (std::pin::pin!(reading), std::pin::pin!(ending));
+        tokio::select! {
+            biased;
+            () = &mut reading => ending.await,
+            // A program that a plugin left running may hold the pipe open.
+            status = &mut ending => status,
+        }
+    };
+    let status = status.context(doing)?;
+    if status.signal().is_some() {
+        // Or its check would go on beside the next one. The worker led a session of its own, so these are its programs.
+        let orphans = process_table::all()
+            .into_iter()
+            .filter(|other| process_table::session_leader_of(*other) == Some(pid));
+        orphans.for_each(|orphan| process_table::signal(orphan, Signal::KILL));
+    }
+    Ok(match String::from_utf8_lossy(&output).rsplit_once(FAILURE_MARK) {
+        _ if status.success() => Outcome::Finished,
+        _ if cancelled.is_cancelled() => Outcome::Cancelled,
+        Some((_, reason)) => Outcome::Failed(reason.trim().into()),
+        None => Outcome::Killed,
+    })
+}
+
+fn command(paths: &Paths, task: &Task, Setting { environment, folder, session }: Setting) -> Command {
+    let mut command = Command::new(install::own_binary(paths));
+    command.args(["host", "--worker", &json!(task).to_string()]);
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+    command.current_dir(folder.as_deref().filter(|folder| folder.is_dir()).unwrap_or("/".as_ref()));
+    let mut caller = session.map(Caller::of);
+    if let Some(environment) = &environment {
+        command.env_clear().envs(environment.variables.clone());
+    }
+    match environment.filter(|_| task.effect().is_some_and(Effect::starts_program)) {
+        Some(starters) => caller = starters.caller,
+        // A budget that is spent must not keep a result from being told.
+        None => drop(command.env_remove(PAYER_VARIABLE).envs(folder.map(|folder| ("PIX_PROJECT", folder)))),
+    }
+    Caller::pass_on(caller.as_ref(), &mut command);
+    detached::prepare(&mut command);
+    command
+}

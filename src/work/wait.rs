@@ -1,0 +1,123 @@
+//! Waits until a delegation has got somewhere.
+
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use serde::Deserialize;
+
+use super::delegations::Delegations;
+use super::feed::{self, Feed};
+use super::rules::Delegation;
+use super::runner::link;
+use crate::base::error::{Error, Kind, Result};
+use crate::base::paths::Paths;
+use crate::base::{text, waiting};
+use crate::client::wait::Observer;
+use crate::state::db::{self, Database};
+use crate::state::live::record;
+use crate::state::mail::Mode;
+
+/// In case someone has deleted the feed's socket.
+const SLOWEST_LOOK: Duration = Duration::from_secs(30);
+/// Reading a round takes a few runs of git.
+const READING_WAIT: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Goal {
+    /// It has no round under way, and no check or retry to come.
+    #[default]
+    Rest,
+    /// It has a result, is gone or is closed.
+    Result,
+}
+
+/// Returns None if the delegation was withdrawn. Unless `outwaits_budget`, a budget that holds it up is an error.
+pub async fn until(
+    paths: &Paths,
+    id: &str,
+    goal: Goal,
+    outwaits_budget: bool,
+    observer: &Observer<'_>,
+) -> Result<Option<Delegation>> {
+    let name =
+        Delegations { paths, db: &*db::open(paths)? }.get(id)?.map(|state| state.name).unwrap_or_default();
+    let (mut noted, mut recorded) = (None, None);
+    let mut has_looked = false;
+    let reached = follow(paths, |work| {
+        // From then on the runner sees to that.
+        let state =
+            if std::mem::replace(&mut has_looked, true) { work.get(id)? } else { work.reconcile(id)? };
+        let Some(state) = state else { return Ok(Some(None)) };
+        if if goal == Goal::Rest { state.is_at_rest() } else { !state.is_running() } {
+            return Ok(Some(Some(state)));
+        }
+        let hold = state.hold.clone().filter(|_| state.open_round().is_some());
+        match &hold {
+            Some(hold) if hold.is_budget && !outwaits_budget => {
+                return Err(Error::new(Kind::Limit, format!("{name} is {}", hold.reason)));
+            }
+            Some(new) if !new.is_budget && hold != noted => {
+                (observer.note)(&format!("{name} is waiting for a person: {}", text::one_line(&new.reason)))
+            }
+            _ => {}
+        }
+        noted = hold;
+        // So that a question from the delegate to this caller's session is refused, and does not wait for ever.
+        if recorded.as_ref().is_none_or(|(program, _)| *program != state.program) {
+            let running =
+                record::of_session(&paths.live(), &state.session).pop().map(|(_, record)| record.session);
+            let wait = running.map(|session| observer.enter(paths, &session, Some(Mode::Now))).transpose()?;
+            recorded = Some((state.program, wait));
+        }
+        Ok(None)
+    });
+    tokio::select! {
+        biased;
+        reached = reached => reached,
+        error = observer.gives_up(&name) => Err(error),
+    }
+}
+
+/// Returns once what has happened so far shows in the delegations: crashes are noticed, and ended rounds are read.
+/// With `only`, other delegations are not waited for.
+pub async fn until_current(paths: &Paths, db: &Database, only: Option<&str>) -> Result<()> {
+    let is_unread =
+        |state: &Delegation| only.is_none_or(|id| id == state.id) && state.unread_round().is_some();
+    let mut unread = Delegations { paths, db }.reconcile_all(true)?;
+    feed::ensure_runner(paths, db)?;
+    unread.retain(is_unread);
+    if unread.is_empty() {
+        return Ok(());
+    }
+    // Only for the rounds that had ended by now, or busy delegates would keep this waiting.
+    let reading = follow(paths, |work| {
+        for before in &unread {
+            let now = work.get(&before.id)?.and_then(|now| now.unread_round().map(|round| round.number));
+            if now.is_some_and(|number| number <= before.latest_round_number()) {
+                return Ok(None);
+            }
+        }
+        Ok(Some(()))
+    });
+    tokio::time::timeout(READING_WAIT, waiting::said("the runner to read an answer", reading))
+        .await
+        .unwrap_or(Ok(()))
+}
+
+/// Calls `look` now and after each change, until it has a value. Meanwhile a runner that is killed is started again.
+async fn follow<T>(paths: &Paths, mut look: impl FnMut(Delegations) -> Result<Option<T>>) -> Result<T> {
+    let (feed, mut db) = (Feed::open(paths)?, db::open(paths)?);
+    let mut guarding = Box::pin(link::guard(paths, None).fuse());
+    loop {
+        db = db.successor(paths)?.unwrap_or(db);
+        if let Some(found) = look(Delegations { paths, db: &db })? {
+            return Ok(found);
+        }
+        tokio::select! {
+            () = feed.changed() => {}
+            () = &mut guarding => {}
+            () = tokio::time::sleep(SLOWEST_LOOK) => guarding = Box::pin(link::guard(paths, None).fuse()),
+        }
+    }
+}
