@@ -17,11 +17,13 @@ until_true() {
 }
 
 no_hosts() { ! compgen -G "$SANDBOX/.local/state/pix/live/*.sock"; }
+no_runner() { [ ! -e "$SANDBOX/.local/state/pix/followers/runner.sock" ]; }
 
 close_sandbox() {
   inside tmux kill-server 2>/dev/null || true
   exec 9>&-
   until_true no_hosts
+  until_true no_runner
   rm -rf "$SANDBOX"
 }
 

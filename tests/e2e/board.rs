@@ -263,16 +263,16 @@ fn a_delegate_is_read_while_it_runs_and_messaged_after_it_has_exited() {
 }
 
 #[test]
-fn a_delegate_that_died_unnoticed_shows_as_gone_with_its_age() {
+fn a_delegate_that_died_unnoticed_shows_as_failed_with_its_age() {
     let world = World::new();
     world.model().next("@stall task");
     world.pix(&["delegate", "look for walruses", "--label", "one"]).ok();
     world.model().wait_for_stall("task");
     world.kill_pi_and_host(&world.session("general-one"));
     let board = world.pane(&["pix", "board"]);
-    wait_for_row(&board, "general-one", "gone");
+    wait_for_row(&board, "general-one", "its Pi ended without a reply");
     let line = eventually("its row", || row(&board, "general-one")).1;
-    let age = line.split_whitespace().skip_while(|word| *word != "gone").nth(1).unwrap();
+    let age = line.split_whitespace().skip_while(|word| *word != "failed").nth(1).unwrap();
     assert!(age.strip_suffix(['s', 'm']).is_some_and(|number| number.parse::<u8>().is_ok()), "{line}");
 }
 

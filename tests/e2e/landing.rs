@@ -14,12 +14,11 @@ fn finished_delegate(world: &World, label: &str) -> PathBuf {
     world.git(&["worktree", "add", "-b", &branch, folder]);
     let tree = json!({ "path": path, "branch": branch, "base": world.git(&["rev-parse", "HEAD"]), "target": "main",
         "repository": world.home.join("project") });
-    let record = json!({ "id": label, "name": format!("general-{label}"), "agent": "general", "worktree": tree,
-        "started_at": "2020-01-01T00:00:00.000Z", "result": { "status": "done", "text": "", "cost": 0 } });
-    for (key, value) in [(format!("delegation/{label}"), record), (format!("child//{label}"), json!(label))] {
-        let row = [key, value.to_string()];
-        world.state_db().execute("INSERT INTO plugin_store VALUES ('delegate', ?1, ?2)", row).unwrap();
-    }
+    let (name, at) = (format!("general-{label}"), "2020-01-01T00:00:00.000Z");
+    let details = json!({ "id": label, "session": label, "name": name, "assignment": { "agent": "general" },
+        "worktree": tree, "started_at": at, "ended_at": at, "is_started": true, "result": { "status": "done" } });
+    let sql = "INSERT INTO delegations VALUES (?1, ?1, NULL, ?2, ?1, 'general', NULL, ?3, 'ready', 0, 0, 0, 0, 1, ?4)";
+    world.state_db().execute(sql, [label, &name, at, &details.to_string()]).unwrap();
     commit(world, &path, &format!("{label}-committed"), "committed\n");
     fs::write(path.join(format!("{label}-new")), "new\n").unwrap();
     path

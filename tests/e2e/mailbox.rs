@@ -85,9 +85,8 @@ fn racing_senders_wake_a_session_once_even_if_the_first_is_killed() {
     let world = World::new();
     let session = world.closed_session("api");
     let first = world.start(&["send", "api", "message 0", "--wake"]);
-    until("a note of its start", || {
-        world.names_in(".local/state/pix/launch").iter().any(|name| name.starts_with("waking"))
-    });
+    let is_closed = "SELECT state = 'closed' FROM session_states";
+    until("its start to be stored", || !world.state_db().query_row(is_closed, [], |row| row.get::<_, bool>(0)).unwrap());
     first.signal(Signal::KILL);
     let texts: Vec<_> = (1..6).map(|number| format!("message {number}")).collect();
     let senders: Vec<_> =

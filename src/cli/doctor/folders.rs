@@ -60,7 +60,8 @@ fn write_to_database(paths: &Paths) -> Result<()> {
         return Err(Error::failed(format!("{} is damaged: {verdict}", paths.state_db().display()))
             .hint("Close all sessions, and move the file aside to start afresh."));
     }
-    let store = PluginStore { db: &db, plugin: "pix/doctor" };
+    // No plugin's name has a slash.
+    let store = PluginStore { db: &db, plugin: "doctor/" };
     store.set("trial", Some(&true.into())).and_then(|()| store.set("trial", None))
 }
 

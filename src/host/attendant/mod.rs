@@ -176,7 +176,7 @@ impl Attendant {
         self.told = json!(self.state());
         let hello = json!({
             "protocol": frames::PROTOCOL,
-            "attended": self.attended,
+            "seat": self.attended,
             "instance": self.journal.instance,
             "pid": self.live.process().pid,
             "mode": "tui",

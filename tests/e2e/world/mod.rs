@@ -250,9 +250,10 @@ impl World {
             .collect()
     }
 
-    /// The runner and its workers.
-    pub fn runner_pids(&self) -> Vec<u32> {
-        [process::in_role(&self.home, "--runner"), process::in_role(&self.home, "--worker")].concat()
+    /// The pids of the processes `pix host ROLE`.
+    pub fn pids_in_role(&self, role: &str) -> Vec<u32> {
+        let all = process::own_processes(&self.home).into_iter();
+        all.filter(|(_, words)| words.starts_with(role)).map(|(pid, _)| pid).collect()
     }
 
     pub fn state_db(&self) -> rusqlite::Connection {
@@ -284,17 +285,16 @@ impl Drop for World {
         let _ = self.command("tmux").arg("kill-server").output();
         self.end_headless_sessions();
         self.end_codex_daemon();
-        let started = Instant::now();
-        while !(self.host_pids().is_empty() && self.runner_pids().is_empty()) && started.elapsed() < PATIENCE
-        {
+        let (started, mut left) = (Instant::now(), process::own_processes(&self.home));
+        while !left.is_empty() && started.elapsed() < PATIENCE {
             std::thread::sleep(Duration::from_millis(15));
+            left = process::own_processes(&self.home);
         }
         if std::thread::panicking() {
             let log = json_lines(&self.home.join(".local/state/pix/logs/hosts.log"));
             log.iter().take(20).for_each(|entry| eprintln!("{entry}"));
         } else {
-            assert_eq!(self.host_pids(), [0_u32; 0], "hosts outlived their Pi");
-            assert_eq!(self.runner_pids(), [0_u32; 0], "the runner outlived its work");
+            assert_eq!(left, [], "these processes outlived their work");
             if self.home.ends_with("home") {
                 compiled::keep(&self.root.path().join("tmp/jiti"), &self.home);
             }

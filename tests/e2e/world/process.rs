@@ -23,17 +23,15 @@ pub fn is_alive(pid: u32) -> bool {
     state.trim_ascii().first().is_some_and(|letter| *letter != b'Z')
 }
 
-/// The processes `pix host ROLE` that have this home.
-pub fn in_role(home: &Path, role: &str) -> Vec<u32> {
+/// The processes that pix has started for itself in this home, each with the words after `pix host`.
+pub fn own_processes(home: &Path) -> Vec<(u32, String)> {
     let wanted = ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always).with_environ(UpdateKind::Always);
-    let system =
-        System::new_with_specifics(RefreshKind::nothing().with_processes(wanted.without_tasks())).unwrap();
+    let system = System::new_with_specifics(RefreshKind::nothing().with_processes(wanted.without_tasks())).unwrap();
     let variable = OsString::from(format!("HOME={}", home.display()));
     let found = system.processes().values().filter(|process| {
-        process.cmd().get(1..3).is_some_and(|words| words == ["host", role])
-            && process.environ().contains(&variable)
+        process.cmd().get(1).is_some_and(|word| word == "host") && process.environ().contains(&variable)
     });
-    found.map(|process| process.pid().as_u32()).collect()
+    found.map(|process| (process.pid().as_u32(), process.cmd()[2..].join(" ".as_ref()).display().to_string())).collect()
 }
 
 #[derive(Debug)]
