@@ -23,6 +23,11 @@ impl Process {
         Some(Self { pid, birth: process_table::birth_of(pid)? })
     }
 
+    #[cfg(test)]
+    pub fn imagined(pid: u32) -> Self {
+        Self { pid, birth: String::new() }
+    }
+
     pub fn own() -> Result<Self> {
         Self::find(std::process::id()).ok_or_else(|| Error::failed("cannot find its own process"))
     }

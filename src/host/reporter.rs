@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use jiff::Timestamp;
+
 use crate::base::error::Result;
 use crate::base::process::Process;
 use crate::harness::pi::bridge::frames::LiveState;
@@ -43,6 +45,8 @@ pub struct Reporter {
     pub sight: Sight,
     /// Whether the session has a run or mail, as last reported. None until this host knows.
     is_busy: Option<bool>,
+    /// As it was when this host started. None once that has been reported, or no longer matters.
+    last_message_at: Option<Timestamp>,
     hold: Option<Hold>,
     file: Option<PathBuf>,
     /// What `state.db` has yet to take, in order.
@@ -52,13 +56,14 @@ pub struct Reporter {
 }
 
 impl Reporter {
-    pub fn new(session: SessionId, program: Option<Process>, sight: Sight) -> Self {
+    pub fn new(program: Option<Process>, state: &LiveState) -> Self {
         let (unstored, reports) = (vec![Event::Held(None)], 0);
         Self {
-            session,
+            session: state.session.id.clone(),
             program,
             delegation: None,
-            sight,
+            sight: Sight::of(state),
+            last_message_at: state.session.updated_at,
             is_busy: None,
             hold: None,
             file: None,
@@ -107,6 +112,8 @@ impl Reporter {
                     failure,
                 )),
             });
+            let last_message_at = self.last_message_at.take().filter(|_| is_busy == Some(false));
+            self.unstored.extend(last_message_at.map(|last_message_at| Event::FoundIdle { last_message_at }));
         }
         let budget = refusal.filter(|_| has_mail && activity == Activity::Idle);
         let hold = dialog

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::meter::{self, Meter, Standing};
-use super::reporter::{Reporter, Sight};
+use super::reporter::Reporter;
 use super::storage::Storage;
 use crate::base::error::Result;
 use crate::base::log;
@@ -95,11 +95,7 @@ impl SessionMail {
             is_one_shot,
             storage: Storage::new(paths, hello),
             meter,
-            reporter: Reporter::new(
-                hello.state.session.id.clone(),
-                Process::find(hello.pid),
-                Sight::of(&hello.state),
-            ),
+            reporter: Reporter::new(Process::find(hello.pid), &hello.state),
             queue: Queue::new(is_one_shot).handing_now_at_once(traits.interrupts_by_message),
             expiries: BTreeMap::new(),
             changes: Vec::new(),

@@ -60,3 +60,51 @@ pub fn require(db: &Connection, typed: &str, caller: Option<&SessionId>) -> Resu
 fn shown(typed: &str) -> String {
     text::fit(&text::one_line(typed), 60).into_owned()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::state::migrations;
+
+    /// Each is an id, a name, a parent, and which of `closed` and `worktree` hold. All have the label `try`.
+    fn with(delegations: &[(&str, &str, &str, &str)]) -> Connection {
+        let db = migrations::in_memory("");
+        let sql = "INSERT INTO delegations
+            VALUES (?1, ?1, NULL, ?2, 'try', 'a', ?3, ?1, NULL, 0, 0, 0, ?4 LIKE '%closed%', ?4 LIKE '%worktree%', '{}')";
+        delegations.iter().for_each(|row| _ = db.execute(sql, *row).unwrap());
+        db
+    }
+
+    fn found(db: &Connection, typed: &str, caller: Option<&str>) -> String {
+        let caller = caller.map(|id| SessionId(id.into()));
+        require(db, typed, caller.as_ref()).map_or_else(|error| error.message, |named| named.id)
+    }
+
+    #[test]
+    fn a_delegation_is_found_by_its_name_or_by_either_end_of_its_id() {
+        let db = with(&[("aaaa-1111", "scout", "", "closed"), ("bbbb-2222", "scout", "", "")]);
+        let ids = ["aaaa", "1111", "aaa", "scout"].map(|typed| found(&db, typed, None));
+        assert_eq!(ids, ["aaaa-1111", "aaaa-1111", "there is no delegation `aaa`", "bbbb-2222"]);
+        let db = with(&[("1", "scout", "", ""), ("2", "scout", "", "")]);
+        assert_eq!(found(&db, "scout", None), "`scout` matches several delegations: scout, scout");
+    }
+
+    #[test]
+    fn a_label_that_two_open_ones_have_is_refused_and_unmerged_work_wins_over_none() {
+        let db = with(&[("1", "a-try", "", ""), ("2", "a-try-2", "", "")]);
+        assert_eq!(found(&db, "try", None), "`try` matches several delegations: a-try, a-try-2");
+        assert_eq!(found(&db, "try-2", None), "2");
+        let db = with(&[("1", "a-try", "", "closed"), ("2", "a-try-2", "", "closed worktree")]);
+        assert_eq!(found(&db, "try", None), "2");
+    }
+
+    #[test]
+    fn a_session_sees_only_its_own_and_those_carried_over_unless_it_has_the_whole_id() {
+        let db = with(&[("dddd-4444", "mine", "me", "")]);
+        let for_other = |typed| found(&db, typed, Some("other"));
+        assert_eq!(found(&db, "try", Some("me")), "dddd-4444");
+        assert_eq!([for_other("try"), for_other("dddd-4444")], ["there is no delegation `try`", "dddd-4444"]);
+        db.execute("INSERT INTO carried_delegations VALUES ('other', 'dddd-4444')", []).unwrap();
+        assert_eq!(for_other("try"), "dddd-4444");
+    }
+}

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use jiff::Timestamp;
 
 use super::delegations::{self, Delegations};
-use super::rules::{Delegation, Ending, Event, How, Opening};
+use super::rules::{Delegation, Ending, Event, Opening};
 use super::tables::Tables;
 use crate::base::error::Result;
 use crate::state::live::record::{self, Record};
@@ -56,20 +56,18 @@ impl Delegations<'_> {
         {
             return Ok(Vec::new());
         }
-        let mut events = Vec::new();
-        if state.program.is_some() || (records.is_empty() && state.expects_program()) {
-            // A message also fails when its program ends, and then the delegate is gone and has not failed.
-            let ending = self.ending_of_awaited(state)?.filter(|ending| ending.how != How::Failed);
-            events.extend(ending.map(Event::RunEnded));
-            events.push(Event::ProgramEnded { cost: None });
-        }
-        events.extend(records.into_iter().find_map(opening).map(Event::Opened));
-        Ok(events)
+        let written_at =
+            state.file.as_ref().and_then(|file| file.metadata().ok()?.modified().ok()?.try_into().ok());
+        Ok(state.missed_events(
+            records.into_iter().find_map(opening),
+            self.ending_of_awaited(state)?,
+            written_at,
+        ))
     }
 
     /// How the message that pix sent for the open round has ended, if it has.
     pub fn ending_of_awaited(&self, state: &Delegation) -> Result<Option<Ending>> {
-        let Some(id) = state.open_round().and_then(|round| round.awaits.as_ref()) else { return Ok(None) };
+        let Some(id) = state.awaited_message() else { return Ok(None) };
         Ok(store::get(self.db, id)?.and_then(Ending::of_message))
     }
 }

@@ -181,3 +181,54 @@ pub fn unreadable(id: &str, cause: rusqlite::Error) -> Error {
 pub fn is_damaged(error: &Error) -> bool {
     error.causes().any(|cause| cause.downcast_ref().is_some_and(columns::is_damage))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::state::migrations;
+    use crate::work::rules::simulation::Night;
+    use crate::work::rules::step;
+
+    #[test]
+    fn a_state_that_is_stored_after_each_step_ends_as_one_that_stays_in_memory() {
+        let db = migrations::in_memory("");
+        let tables = Tables(&db);
+        for seed in 0..200 {
+            let Night { first_state, events, state: expected, .. } = Night::run(seed);
+            let id = &first_state.id;
+            tables.save(None, &first_state, &first_state.effects()).unwrap();
+            for (event, now) in events {
+                let before = tables.load(id, Rounds::Recent).unwrap().unwrap();
+                let (after, effects) = step(before.clone(), event, now);
+                tables.save(Some(&before), &after, &effects).unwrap();
+                assert!(effects.iter().all(|effect| tables.has_effect(id, effect).unwrap()));
+            }
+            assert_eq!(tables.load(id, Rounds::All).unwrap(), Some(expected), "seed {seed}");
+            assert_eq!(tables.effects().unwrap(), [].into());
+            tables.delete(id).unwrap();
+        }
+    }
+
+    #[test]
+    fn deleting_a_delegation_leaves_no_row_that_points_to_it() {
+        let db = migrations::in_memory("");
+        let has_check = |night: &Night| night.state.rounds.iter().any(|round| round.check.is_some());
+        let mut state = (0..).map(Night::run).find(has_check).unwrap().state;
+        state.landings.push(Landing { round: 1, at: state.started_at, is_discarded: true, merged: None });
+        Tables(&db).save(None, &state, &[Effect::Exit]).unwrap();
+        Tables(&db).save_texts(&state.id, &Texts::default()).unwrap();
+        db.execute("INSERT INTO carried_delegations VALUES ('later', ?1)", [&state.id]).unwrap();
+        let mut query = db
+            .prepare(
+                "SELECT s.name FROM sqlite_schema s, pragma_table_info(s.name) c WHERE c.name = 'delegation'",
+            )
+            .unwrap();
+        let tables: Vec<String> =
+            query.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect();
+        let has_rows =
+            |table: &String| db.prepare(&format!("SELECT 1 FROM {table}")).unwrap().exists([]).unwrap();
+        assert!(tables.iter().all(has_rows));
+        Tables(&db).delete(&state.id).unwrap();
+        assert!(!tables.iter().any(has_rows) && !has_rows(&"delegations".into()));
+    }
+}

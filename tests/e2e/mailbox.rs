@@ -86,7 +86,9 @@ fn racing_senders_wake_a_session_once_even_if_the_first_is_killed() {
     let session = world.closed_session("api");
     let first = world.start(&["send", "api", "message 0", "--wake"]);
     let is_closed = "SELECT state = 'closed' FROM session_states";
-    until("its start to be stored", || !world.state_db().query_row(is_closed, [], |row| row.get::<_, bool>(0)).unwrap());
+    until("its start to be stored", || {
+        !world.state_db().query_row(is_closed, [], |row| row.get::<_, bool>(0)).unwrap()
+    });
     first.signal(Signal::KILL);
     let texts: Vec<_> = (1..6).map(|number| format!("message {number}")).collect();
     let senders: Vec<_> =

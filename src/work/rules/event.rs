@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
+use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::effect::Effect;
-use super::round::{Ending, Verdict};
-use super::state::{Changes, Fork, Hold, Merged, News};
+use super::round::{Ending, How, Verdict};
+use super::state::{Changes, Delegation, Fork, Hold, Merged, News};
 use crate::base::process::Process;
 
 /// A program that has opened the session.
@@ -53,6 +54,11 @@ pub enum Event {
     },
     #[serde(skip)]
     RunEnded(Ending),
+    /// It is in no run now, and may have had one while no host was there to say so.
+    #[serde(skip)]
+    FoundIdle {
+        last_message_at: Timestamp,
+    },
     #[serde(skip)]
     Held(Option<Hold>),
     /// Its harness has written a transcript, or moved to another.
@@ -127,4 +133,28 @@ pub enum Event {
     WorktreeRemoved {
         has_landed: bool,
     },
+}
+
+impl Delegation {
+    /// What nobody has reported, given the program that has its session open now, how `awaited_message` has ended,
+    /// and when its transcript was last written.
+    pub fn missed_events(
+        &self,
+        present: Option<Opening>,
+        awaited: Option<Ending>,
+        written_at: Option<Timestamp>,
+    ) -> Vec<Event> {
+        let mut events = Vec::new();
+        if present.as_ref().is_some_and(|present| Some(&present.program) == self.program.as_ref()) {
+            return events;
+        }
+        if self.program.is_some() || (present.is_none() && self.expects_program()) {
+            // A message also fails when its program ends, and then the delegate is gone and has not failed.
+            events.extend(awaited.filter(|ending| ending.how != How::Failed).map(Event::RunEnded));
+            events.extend(written_at.map(|last_message_at| Event::FoundIdle { last_message_at }));
+            events.push(Event::ProgramEnded { cost: None });
+        }
+        events.extend(present.map(Event::Opened));
+        events
+    }
 }

@@ -8,7 +8,7 @@ mod phase;
 mod result;
 mod round;
 #[cfg(test)]
-mod simulation;
+pub mod simulation;
 mod state;
 mod step;
 #[cfg(test)]

@@ -43,6 +43,17 @@ pub enum How {
     Deadline,
 }
 
+impl How {
+    pub fn of_message(state: State) -> Option<Self> {
+        match state {
+            State::Queued | State::Accepted | State::Delivered => None,
+            State::Answered => Some(Self::Answered),
+            State::Failed => Some(Self::Failed),
+            State::Aborted | State::Cancelled => Some(Self::Aborted),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ending {
     pub how: How,
@@ -63,12 +74,7 @@ impl Ending {
 
     /// None while the message can still be answered.
     pub fn of_message(message: Message) -> Option<Self> {
-        let how = match message.state {
-            State::Queued | State::Accepted | State::Delivered => return None,
-            State::Answered => How::Answered,
-            State::Failed => How::Failed,
-            State::Aborted | State::Cancelled => How::Aborted,
-        };
+        let how = How::of_message(message.state)?;
         let Message { id, answer, reason, stop_reason, .. } = message;
         Some(Self { message: Some(id), stop_reason, ..Self::new(how, answer.or(reason)) })
     }

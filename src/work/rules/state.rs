@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 use super::round::{Round, Status, Verdict};
 use crate::base::json;
 use crate::base::process::Process;
+use crate::state::mail::MessageId;
 use crate::state::session::{Harness, SessionId};
 
 /// What was asked for. It never changes.
@@ -231,6 +232,11 @@ impl Delegation {
 
     pub fn open_round(&self) -> Option<&Round> {
         self.rounds.last().filter(|round| round.ending.is_none())
+    }
+
+    /// The message that pix itself has sent, or will send, for the open round.
+    pub fn awaited_message(&self) -> Option<&MessageId> {
+        self.open_round()?.awaits.as_ref()
     }
 
     /// The first one that has ended, and whose answer has yet to be read from the transcript.

@@ -43,6 +43,7 @@ impl Delegation {
             }
             Event::RunBegan { .. } => {}
             Event::RunEnded(ending) => self.end_run(ending, now),
+            Event::FoundIdle { last_message_at } => self.note_unreported_run(last_message_at, now),
             Event::Held(hold) => self.hold = hold,
             Event::FileChanged(file) => self.file = Some(file),
             Event::ProgramEnded { cost } => self.lose_program(cost, now),
@@ -134,7 +135,8 @@ impl Delegation {
         let has_ended_on_it =
             |round: &Round| round.ending.as_ref().is_some_and(|own| own.message == ending.message);
         if is_on_message && self.rounds.iter().any(has_ended_on_it) {
-            return;
+            // A host that was restarted says it again. All that is new is that the session is idle.
+            return self.end_run(Ending::new(How::Settled, None), now);
         }
         match self.open_round() {
             // The session is idle because pix's own message has yet to reach it.
@@ -145,6 +147,15 @@ impl Delegation {
             None => return,
         }
         self.end_round(ending, now);
+    }
+
+    fn note_unreported_run(&mut self, last_message_at: Timestamp, now: Timestamp) {
+        let Some(Round { ending: Some(ending), answer, .. }) = self.rounds.last() else { return };
+        let read_to = answer.as_ref().and_then(|answer| answer.read_to.as_ref());
+        if last_message_at > ending.at && Some(&moment::text(last_message_at)) > read_to {
+            self.open(Cause::Prompt, now);
+            self.end_round(Ending::new(How::Settled, None), now);
+        }
     }
 
     fn lose_program(&mut self, cost: Option<f64>, now: Timestamp) {
@@ -196,7 +207,9 @@ impl Delegation {
                 self.end_round_with(Status::Failed, format!("It could not go on: {reason}"), now)
             }
             Effect::Read { round } => {
-                self.read(round, Reading { read_to: Some(moment::text(now)), ..Reading::default() })
+                let read_to =
+                    self.unread_round().and_then(|round| Some(moment::text(round.ending.as_ref()?.at)));
+                self.read(round, Reading { read_to, ..Reading::default() })
             }
             Effect::Check { .. } => self.set_verdict(Verdict {
                 output: format!("The check could not run: {reason}"),

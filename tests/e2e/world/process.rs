@@ -26,12 +26,15 @@ pub fn is_alive(pid: u32) -> bool {
 /// The processes that pix has started for itself in this home, each with the words after `pix host`.
 pub fn own_processes(home: &Path) -> Vec<(u32, String)> {
     let wanted = ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always).with_environ(UpdateKind::Always);
-    let system = System::new_with_specifics(RefreshKind::nothing().with_processes(wanted.without_tasks())).unwrap();
+    let system =
+        System::new_with_specifics(RefreshKind::nothing().with_processes(wanted.without_tasks())).unwrap();
     let variable = OsString::from(format!("HOME={}", home.display()));
     let found = system.processes().values().filter(|process| {
         process.cmd().get(1).is_some_and(|word| word == "host") && process.environ().contains(&variable)
     });
-    found.map(|process| (process.pid().as_u32(), process.cmd()[2..].join(" ".as_ref()).display().to_string())).collect()
+    found
+        .map(|process| (process.pid().as_u32(), process.cmd()[2..].join(" ".as_ref()).display().to_string()))
+        .collect()
 }
 
 #[derive(Debug)]
