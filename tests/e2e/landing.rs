@@ -14,11 +14,7 @@ fn finished_delegate(world: &World, label: &str) -> PathBuf {
     world.git(&["worktree", "add", "-b", &branch, folder]);
     let tree = json!({ "path": path, "branch": branch, "base": world.git(&["rev-parse", "HEAD"]), "target": "main",
         "repository": world.home.join("project") });
-    let (name, at) = (format!("general-{label}"), "2020-01-01T00:00:00.000Z");
-    let details = json!({ "id": label, "session": label, "name": name, "assignment": { "agent": "general" },
-        "worktree": tree, "started_at": at, "ended_at": at, "is_started": true, "result": { "status": "done" } });
-    let sql = "INSERT INTO delegations VALUES (?1, ?1, NULL, ?2, ?1, 'general', NULL, ?3, 'ready', 0, 0, 0, 0, 1, ?4)";
-    world.state_db().execute(sql, [label, &name, at, &details.to_string()]).unwrap();
+    world.store_delegation(label, json!({ "worktree": tree }));
     commit(world, &path, &format!("{label}-committed"), "committed\n");
     fs::write(path.join(format!("{label}-new")), "new\n").unwrap();
     path
@@ -34,8 +30,6 @@ fn commit(world: &World, checkout: &Path, file: &str, content: &str) {
 fn repository() -> (World, PathBuf) {
     let world = World::new();
     world.repository();
-    // This makes state.db.
-    world.pix(&["delegations"]).ok();
     let checkout = world.home.join("project");
     (world, checkout)
 }
@@ -150,6 +144,24 @@ fn work_in_a_nested_repository_is_never_removed() {
     commit(&world, &inner, "file", "only here\n");
     assert_has(&world.pix(&["discard", "outer", "--force"]).ok(), "nested repository");
     assert!(inner.join("file").exists());
+}
+
+#[test]
+fn a_resumed_workflow_passes_a_merge_and_a_discard_that_had_been_done() {
+    let (world, checkout) = repository();
+    ["good", "bad"].iter().for_each(|label| drop(finished_delegate(&world, label)));
+    let script = "return pix.step('land', function()
+          local merged = pix.call('merge', { id = 'good' })
+          local discarded = pix.call('discard', { id = 'bad', force = true })[1]
+          assert(pix.fs.exists('../mended'), 'cut off')
+          return merged.phase .. ' ' .. discarded.phase
+        end)";
+    world.write("flow.lua", script);
+    world.pix(&["run", "--name", "night", "../flow.lua"]).fails(1, "cut off");
+    let before = state_of(&world, &checkout);
+    world.write("mended", "");
+    assert_eq!(world.pix(&["workflows", "resume", "night"]).ok(), "landed discarded");
+    assert_eq!(state_of(&world, &checkout), before);
 }
 
 /// Kills pix as it starts its first git command, then its second, and so on, and each time runs it again.

@@ -63,7 +63,7 @@ fn a_repeated_one_reports_changes_and_comes_back_with_its_session() {
 }
 
 #[test]
-fn its_command_ends_when_it_is_cancelled_or_the_session_closes() {
+fn its_command_ends_when_it_is_cancelled_or_the_session_closes_and_is_not_run_again() {
     let world = World::new();
     let pi = world.rpc("api", &[]);
     let start = |name: &str| {
@@ -78,9 +78,15 @@ fn its_command_ends_when_it_is_cancelled_or_the_session_closes() {
     world.pix(&["watch", "add", "api", "--cron", "often", "--", "true"]).fails(2, "bad cron");
     world.pix(&["watch", "add", "api", "--every", "0s", "--", "true"]).fails(2, "at least");
     assert!(is_alive(second));
+    let session = pi.session.clone();
     pi.quit();
     until("the second to end", || !is_alive(second));
     assert_eq!(world.states(), [""; 0]);
+
+    let _pi = world.rpc("api", &["--session-id", &text(&session["id"])]);
+    assert_has(&reports(&world.session("api"), 1)[0], "was cut off");
+    until("the watch to end", || world.json(&["watch", "list"]) == json!([]));
+    assert_eq!(world.pid_in("second"), second);
 }
 
 #[test]

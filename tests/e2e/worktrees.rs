@@ -7,24 +7,13 @@ use serde_json::{Value, json};
 
 use crate::world::*;
 
-fn shell(command: &str) -> String {
-    tool("bash", json!({ "command": command }))
-}
-
-fn repository() -> World {
-    let world = World::new();
-    world.model();
-    world.repository();
-    world
-}
-
 fn delegate(world: &World, task: &str, flags: &[&str]) -> Outcome {
     world.pix(&[&["--json", "delegate", task, "--worktree", "--wait"], flags].concat())
 }
 
 #[test]
 fn a_delegate_is_woken_after_its_worktree_has_gone_and_resolves_its_own_conflict() {
-    let world = repository();
+    let world = World::with_repository();
     world.git(&["branch", "pix"]);
     // Its unchanged worktree may be gone before the command reports on it.
     let tree = text(&delegate(&world, &shell("pwd"), &["--label", "db"]).json()["result"]["text"]);
@@ -50,7 +39,7 @@ fn a_delegate_is_woken_after_its_worktree_has_gone_and_resolves_its_own_conflict
 
 #[test]
 fn discarded_work_stays_for_its_time_although_its_delegate_was_woken() {
-    let world = repository();
+    let world = World::with_repository();
     delegate(&world, &shell("touch new"), &["--label", "twice"]).ok();
     world.pix(&["discard", "twice", "--force"]).ok();
     let kept = world.git(&["for-each-ref", "refs/pix/kept"]);
@@ -64,7 +53,7 @@ fn discarded_work_stays_for_its_time_although_its_delegate_was_woken() {
 
 #[test]
 fn a_resolution_is_checked_and_its_markers_are_not_merged() {
-    let world = repository();
+    let world = World::with_repository();
     let task = shell("echo good >sub/file");
     delegate(&world, &task, &["--label", "one", "--check", "! grep bad sub/file"]).ok();
     until("it to exit", || world.sessions().is_empty());
@@ -85,7 +74,7 @@ fn a_resolution_is_checked_and_its_markers_are_not_merged() {
 
 #[test]
 fn a_failed_check_goes_back_to_the_delegate_and_in_the_end_holds_up_the_merge() {
-    let world = repository();
+    let world = World::with_repository();
     let check = "echo run >>$HOME/runs; ls fixed";
     world.model().next("@say done, I think");
     world.model().next(&shell("touch fixed"));
@@ -113,7 +102,7 @@ fn a_failed_check_goes_back_to_the_delegate_and_in_the_end_holds_up_the_merge() 
 
 #[test]
 fn a_worktree_gets_its_ignored_files_and_a_trusted_projects_setup() {
-    let world = repository();
+    let world = World::with_repository();
     world.write("project/.git/info/exclude", ".env\nmodules/\n.pix\n.worktreeinclude\n");
     for file in [".env", "modules/-a b/c", "ignored", "untracked"] {
         world.write(&format!("project/{file}"), "x");
@@ -163,7 +152,7 @@ fn a_worktree_gets_its_ignored_files_and_a_trusted_projects_setup() {
 
 #[test]
 fn a_delegate_that_a_hook_starts_in_a_linked_checkout_commits_to_its_own_branch() {
-    let world = repository();
+    let world = World::with_repository();
     world.git(&["worktree", "add", "-b", "side", "../side"]);
     let task = shell("touch new; git add new; git commit -qm theirs");
     let hook = format!("#!/bin/sh\nrm \"$0\"\npix delegate '{task}' --worktree --wait --label hooked\n");
@@ -177,7 +166,7 @@ fn a_delegate_that_a_hook_starts_in_a_linked_checkout_commits_to_its_own_branch(
 
 #[test]
 fn a_delegate_that_exits_during_its_merge_leaves_the_worktree_to_the_merge() {
-    let world = repository();
+    let world = World::with_repository();
     world.agent("stayer.md", "---\nauto-exit: false\n---\n");
     let task = shell("touch new; git add new; git commit -qm theirs");
     world.pix(&["delegate", "stayer", &task, "--worktree", "--wait", "--label", "late"]).ok();
@@ -190,7 +179,7 @@ fn a_delegate_that_exits_during_its_merge_leaves_the_worktree_to_the_merge() {
 
 #[test]
 fn a_model_lands_only_its_own_delegates_and_only_if_it_can_write() {
-    let world = repository();
+    let world = World::with_repository();
     delegate(&world, &shell("touch others"), &["--label", "others"]).ok();
     let _parent = world.rpc("parent", &[]);
     let arguments = json!({ "task": shell("touch own"), "label": "own", "worktree": true, "wait": true });
@@ -219,7 +208,7 @@ fn a_model_lands_only_its_own_delegates_and_only_if_it_can_write() {
 
 #[test]
 fn a_spawned_worktree_starts_from_its_base_and_is_merged_there() {
-    let world = repository();
+    let world = World::with_repository();
     world.git(&["branch", "release"]);
     world.git(&["commit", "--allow-empty", "-m", "later"]);
     world.pix(&["spawn", "--name", "fix it", "--worktree", "--base", "release"]).ok();
@@ -237,7 +226,7 @@ fn a_spawned_worktree_starts_from_its_base_and_is_merged_there() {
 
 #[test]
 fn work_that_starts_from_an_earlier_commit_is_merged_into_the_current_branch() {
-    let world = repository();
+    let world = World::with_repository();
     world.git(&["commit", "--allow-empty", "-m", "later"]);
     delegate(&world, &shell("touch new"), &["--base", "main~1", "--label", "old"]).ok();
     assert_has(&world.pix(&["merge", "old"]).ok(), "into main,");

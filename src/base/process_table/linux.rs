@@ -43,6 +43,11 @@ pub fn parent_of(pid: u32) -> Option<u32> {
     Some(stat(pid)?.ppid.cast_unsigned())
 }
 
+/// The first process of its terminal.
+pub fn session_leader_of(pid: u32) -> Option<u32> {
+    Some(stat(pid)?.session.cast_unsigned())
+}
+
 pub fn folder_of(pid: u32) -> Option<PathBuf> {
     find(pid)?.cwd().ok()
 }

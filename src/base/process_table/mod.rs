@@ -23,12 +23,6 @@ pub fn ancestors() -> impl Iterator<Item = u32> {
     std::iter::successors(Some(first), |pid| parent_of(*pid)).take_while(|pid| *pid > 1)
 }
 
-/// The first process of its terminal.
-pub fn session_leader_of(pid: u32) -> Option<u32> {
-    let leader = rustix::process::getsid(Some(Pid::from_raw(pid.cast_signed())?)).ok()?;
-    Some(leader.as_raw_pid().cast_unsigned())
-}
-
 /// The pids of the processes that go by this name.
 pub fn called(name: &str) -> Vec<u32> {
     all().into_iter().filter(|pid| name_of(*pid).as_deref() == Some(name)).collect()
@@ -67,10 +61,12 @@ mod tests {
                 let (birth, started_at) = (system::birth_of(pid), system::started_at(pid));
                 let texts = [system::name_of(pid), system::variable_of(pid, "MARK"), system::variable_of(pid, "MAR")];
                 let rest = (system::parent_of(pid), system::folder_of(pid), system::arguments_of(pid));
+                let leaders = [pid, std::process::id()].map(system::session_leader_of);
                 let (is_listed, birth_again) = (system::all().contains(&pid), system::birth_of(pid));
                 child.kill().and_then(|()| child.wait()).unwrap();
 
                 assert!(is_listed && birth.is_some() && birth == birth_again);
+                assert!(leaders[0].is_some() && leaders[0] == leaders[1]);
                 assert!(started_at.unwrap() <= Timestamp::now());
                 assert_eq!(texts, [Some("cat".into()), Some("a=b".into()), None]);
                 let words = ["cat", "-u", "/dev/zero", "two words"].map(String::from).to_vec();

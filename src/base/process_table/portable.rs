@@ -41,6 +41,10 @@ pub fn parent_of(pid: u32) -> Option<u32> {
     read(pid, basics(), |process| Some(process.parent()?.as_u32()))
 }
 
+pub fn session_leader_of(pid: u32) -> Option<u32> {
+    read(pid, basics(), |process| Some(process.session_id()?.as_u32()))
+}
+
 pub fn folder_of(pid: u32) -> Option<PathBuf> {
     read(pid, basics().with_cwd(UpdateKind::Always), |process| Some(process.cwd()?.to_owned()))
 }

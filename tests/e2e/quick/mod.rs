@@ -9,6 +9,7 @@ mod history_files;
 mod host;
 mod http_and_regex;
 mod installing;
+mod listing;
 mod lua;
 mod manual;
 mod search;

@@ -16,7 +16,33 @@ pub fn tool(name: &str, arguments: Value) -> String {
     format!("@tool {name} {arguments}")
 }
 
+pub fn shell(command: &str) -> String {
+    tool("bash", json!({ "command": command }))
+}
+
 impl World {
+    /// With the scripted model too.
+    pub fn with_repository() -> Self {
+        let world = Self::new();
+        world.model();
+        world.repository();
+        world
+    }
+
+    /// Stores a delegation that finished long ago, with `fields` in place of the usual ones. Its label is its id.
+    pub fn store_delegation(&self, label: &str, mut fields: Value) {
+        let (name, at) = (format!("general-{label}"), "2020-01-01T00:00:00.000Z");
+        let mut details = json!({ "id": label, "session": label, "name": name, "assignment": { "agent": "general" },
+            "started_at": at, "ended_at": at, "is_started": true, "result": { "status": "done" } });
+        details.as_object_mut().unwrap().append(fields.as_object_mut().unwrap());
+        if !self.home.join(".local/state/pix/state.db").exists() {
+            self.pix(&["delegations"]).ok();
+        }
+        let sql = "INSERT INTO delegations VALUES (?1, ?1, NULL, ?2, ?1, 'general', NULL, ?3 ->> 'started_at', 'done',
+            0, 0, 0, 0, ?3 -> 'worktree' IS NOT NULL, ?3)";
+        self.state_db().execute(sql, [label, &name, &details.to_string()]).unwrap();
+    }
+
     /// As Pi's bash tool would run it in that session.
     pub fn start_inside(&self, session: &Value, args: &[&str]) -> Running {
         let mut command = self.command("pix");

@@ -24,7 +24,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-pub use self::background::{pid_of, tool};
+pub use self::background::{pid_of, shell, tool};
 pub use self::history::{assistant, calling, user};
 pub use self::isolation::isolated;
 pub use self::model::Model;
