@@ -12,16 +12,11 @@ fn state_db(world: &World) -> PathBuf {
     world.home.join(".local/state/pix/state.db")
 }
 
-fn from_sample(world: &World, version: u32, changes: &str) {
-    let sample = fs::read_to_string(format!("{ROOT}/tests/samples/state_v{version}.sql")).unwrap();
-    rusqlite::Connection::open(state_db(world)).unwrap().execute_batch(&(sample + changes)).unwrap();
-}
-
 #[test]
-fn the_samples_of_every_format_open_whole() {
-    for version in [1, 2] {
+fn the_mail_and_watches_of_earlier_formats_open_whole() {
+    for sample in ["v1", "v2"] {
         let world = World::new();
-        from_sample(&world, version, "");
+        world.load_sample(sample, "");
         let mail = world.json(&["mail", "--all"]);
         assert_eq!((&mail[0]["answer"], &mail[1]["state"]), (&json!("Port 8080."), &json!("queued")));
         let id = text(&mail[1]["session"]);
@@ -37,7 +32,7 @@ fn a_newer_or_corrupt_file_is_refused_and_left_as_it_is() {
         let world = World::new();
         let why = if is_newer { "written by a newer pix" } else { "not a database" };
         match is_newer {
-            true => from_sample(&world, 2, "PRAGMA user_version = 99;"),
+            true => world.load_sample("v2", "PRAGMA user_version = 99;"),
             false => fs::write(state_db(&world), "something else entirely ".repeat(500)).unwrap(),
         }
         let before = fs::read(state_db(&world)).unwrap();

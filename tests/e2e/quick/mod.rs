@@ -12,6 +12,7 @@ mod installing;
 mod listing;
 mod lua;
 mod manual;
+mod migration;
 mod search;
 mod setup;
 mod stdlib;

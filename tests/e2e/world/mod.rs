@@ -260,6 +260,14 @@ impl World {
         rusqlite::Connection::open(self.home.join(".local/state/pix/state.db")).unwrap()
     }
 
+    /// Makes state.db from one of `tests/samples`, and the SQL `changes`.
+    pub fn load_sample(&self, name: &str, changes: &str) {
+        let sample = fs::read_to_string(format!("{ROOT}/tests/samples/state_{name}.sql")).unwrap();
+        self.state_db()
+            .execute_batch(&(sample.replace("/home/user", self.home.to_str().unwrap()) + changes))
+            .unwrap();
+    }
+
     /// Holds state.db's write lock until the result is dropped.
     pub fn lock_state_db(&self) -> rusqlite::Connection {
         let db = self.state_db();
