@@ -47,9 +47,8 @@ pub fn eventually<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
         }
         assert!(started.elapsed() < PATIENCE, "gave up waiting for {what}");
         // A costly check must leave the processor to what it waits for.
-        std::thread::sleep(
-            (3 * checked.elapsed()).clamp(Duration::from_millis(15), Duration::from_millis(200)),
-        );
+        let pause = (3 * checked.elapsed()).max(started.elapsed() / 10);
+        std::thread::sleep(pause.clamp(Duration::from_millis(5), Duration::from_millis(200)));
     }
 }
 
@@ -239,6 +238,17 @@ impl World {
     /// Sockets, records and links.
     pub fn traces(&self) -> Vec<String> {
         [self.names_in(".local/state/pix/live"), self.names_in(".pi/session-control")].concat()
+    }
+
+    /// What the hosts have published.
+    pub fn records(&self) -> Vec<Value> {
+        let (folder, names) =
+            (self.home.join(".local/state/pix/live"), self.names_in(".local/state/pix/live"));
+        names
+            .iter()
+            .filter(|name| name.ends_with(".json"))
+            .flat_map(|name| json_lines(&folder.join(name)))
+            .collect()
     }
 
     pub fn host_pids(&self) -> Vec<u32> {

@@ -68,6 +68,8 @@ impl World {
     #[track_caller]
     pub fn idle_session_of(&self, pid: u32) -> Value {
         let is_it = |session: &Value| session["pid"] == pid && session["status"] == "idle";
+        // Asking pix all through Pi's start would cost half as much as that start.
+        until("Pi's host to start", || self.records().iter().any(|record| record["session"]["pid"] == pid));
         eventually("Pi to be listed as idle", || self.sessions().into_iter().find(is_it))
     }
 }

@@ -9,7 +9,7 @@ use std::thread::{self, JoinHandle};
 
 use rustix::process::{Pid, Signal};
 use serde_json::Value;
-use sysinfo::{ProcessRefreshKind, RefreshKind, System, UpdateKind};
+use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, RefreshKind, System, UpdateKind};
 
 use super::{assert_has, eventually, until};
 
@@ -19,8 +19,15 @@ pub fn signal(pid: u32, signal: Signal) {
 
 /// False for a zombie, which a container's init may never collect.
 pub fn is_alive(pid: u32) -> bool {
-    let state = Command::new("ps").args(["-o", "stat=", "-p", &pid.to_string()]).output().unwrap().stdout;
-    state.trim_ascii().first().is_some_and(|letter| *letter != b'Z')
+    let (mut system, pid) = (System::new().unwrap(), sysinfo::Pid::from_u32(pid));
+    system.refresh_processes_specifics(
+        ProcessesToUpdate::Some(&[pid]),
+        true,
+        ProcessRefreshKind::nothing().without_tasks(),
+    );
+    system
+        .process(pid)
+        .is_some_and(|process| !matches!(process.status(), ProcessStatus::Zombie | ProcessStatus::Dead))
 }
 
 /// The processes that pix has started for itself in this home, each with the words after `pix host`.
