@@ -93,8 +93,7 @@ impl Delegations<'_> {
         for event in events.into_iter().chain([Event::Tick]) {
             (state, effects) = rules::step(state, event, now());
         }
-        // One from an earlier format has neither a phase nor effects in its tables yet.
-        if before == Some(&state) && tables.ids("id = ?1 AND phase IS NULL", [&state.id])?.is_empty() {
+        if before == Some(&state) && tables.agrees_with(&state)? {
             return Ok((Some(state), false));
         }
         let previous = before.map(Delegation::phase);

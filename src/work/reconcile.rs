@@ -1,8 +1,6 @@
 //! Finds the events that a crash kept a host from reporting. This is the only place where pix looks at the world
 //! to learn what has become of a delegate.
 
-use std::collections::HashSet;
-
 use jiff::Timestamp;
 
 use super::delegations::{self, Delegations};
@@ -24,7 +22,6 @@ impl Delegations<'_> {
     pub fn reconcile_all(&self, also_open: bool) -> Result<Vec<Delegation>> {
         let tables = Tables(self.db);
         let ids = tables.ids(if also_open { "is_active OR is_open" } else { "is_active" }, [])?;
-        let is_new = tables.ids("is_active AND phase IS NULL", [])?.into_iter().collect::<HashSet<_>>();
         let records = if ids.is_empty() { Vec::new() } else { record::read_all(&self.paths.live()) };
         let look = |id: &String| {
             let Some(state) = self.get(id)? else { return Ok(None) };
@@ -34,7 +31,7 @@ impl Delegations<'_> {
             let is_as_expected = !state.expects_program() || records.iter().any(is_its_program);
             let is_due = state.timer().is_some_and(|timer| timer <= Timestamp::now());
             // Most often nothing was missed, and then this takes no lock.
-            if is_as_expected && !is_due && !is_new.contains(id) {
+            if is_as_expected && !is_due && tables.agrees_with(&state)? {
                 Ok(Some(state))
             } else {
                 self.reconcile(id)

@@ -152,6 +152,20 @@ impl Tables<'_> {
         rows.filter_map(|row| row.map(|(id, effect)| Some((id, effect?))).transpose()).collect()
     }
 
+    /// Whether the phase and the effects are stored as the state has them. They are not after a migration, and
+    /// may not be after rows were saved from a deleted file.
+    pub fn agrees_with(&self, state: &Delegation) -> Result<bool> {
+        let (id, effects) = (&state.id, state.effects());
+        let sql = "SELECT 1 FROM delegations WHERE id = ?1 AND phase = ?2
+            AND (SELECT count(*) FROM effects WHERE delegation = ?1) = ?3";
+        let mut agrees =
+            self.0.prepare_cached(sql)?.exists(params![id, Text(state.phase()), effects.len() as u32])?;
+        for effect in &effects {
+            agrees &= self.has_effect(id, effect)?;
+        }
+        Ok(agrees)
+    }
+
     pub fn has_effect(&self, id: &str, effect: &Effect) -> Result<bool> {
         let sql = "SELECT 1 FROM effects WHERE delegation = ?1 AND effect = ?2";
         self.0.prepare_cached(sql)?.exists(params![id, Json(effect)])
@@ -201,7 +215,7 @@ mod tests {
                 let before = tables.load(id, Rounds::Recent).unwrap().unwrap();
                 let (after, effects) = step(before.clone(), event, now);
                 tables.save(Some(&before), &after, &effects).unwrap();
-                assert!(effects.iter().all(|effect| tables.has_effect(id, effect).unwrap()));
+                assert!(tables.agrees_with(&after).unwrap());
             }
             assert_eq!(tables.load(id, Rounds::All).unwrap(), Some(expected), "seed {seed}");
             assert_eq!(tables.effects().unwrap(), [].into());

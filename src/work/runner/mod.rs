@@ -244,7 +244,10 @@ impl Runner {
             }
             let setting =
                 Setting { environment, folder: setting.folder.clone(), session: setting.session.clone() };
-            let reason = match worker::run(&self.paths, task, setting, cancellation).await? {
+            let reason = match worker::run(&self.paths, task, setting, cancellation)
+                .await
+                .unwrap_or_else(|error| Outcome::Failed(error.to_string()))
+            {
                 Outcome::Finished | Outcome::Cancelled => return Ok(None),
                 Outcome::Failed(reason) if starts_program => return Ok(Some(reason)),
                 Outcome::Failed(reason) => reason,
@@ -265,7 +268,7 @@ impl Runner {
         let Some(effect) = task.effect() else { return Ok(false) };
         let db = db::open(&self.paths)?;
         let event = Event::GaveUp { effect: effect.clone(), reason };
-        let state = Delegations { paths: &self.paths, db: &db }.apply(task.subject(), event)?;
-        Ok(state.is_none_or(|state| !state.effects().contains(effect)))
+        Delegations { paths: &self.paths, db: &db }.apply(task.subject(), event)?;
+        Ok(!self.is_due(task)?)
     }
 }

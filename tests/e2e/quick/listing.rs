@@ -65,3 +65,13 @@ fn a_result_that_is_nested_deeply_is_stored_and_comes_back() {
     assert_eq!(world.pix(&["--json", "workflows", "resume", "deep"]).ok(), first);
     assert_eq!([world.pix(&["workflows"]).stderr, world.pix(&["gc"]).stderr], ["", ""]);
 }
+
+#[test]
+fn an_effect_that_its_delegation_does_not_have_is_dropped() {
+    let world = World::new();
+    world.store_delegation("old", json!({}));
+    let stale = r#"UPDATE delegations SET is_active = 1; INSERT INTO effects VALUES ('old', '{"type":"check","round":1}')"#;
+    world.state_db().execute_batch(stale).unwrap();
+    assert_eq!(world.column(&["delegations"], "phase"), ["done"]);
+    assert!(!world.state_db().prepare("SELECT 1 FROM effects").unwrap().exists([]).unwrap());
+}
