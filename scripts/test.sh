@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Runs every check: formatters, linters, type checkers, then the tests. Arguments go to `cargo test`.
-# With --quick, runs only the tests that need no Pi.
+# Usage: test.sh [--quick | --all] [ARGUMENTS FOR cargo nextest run]
+# Runs the formatters, linters, type checkers and tests, and fetches what they need.
+# --quick runs only the tests that need no Pi. --all adds the slow matrices, the long fault runs and the upgrades.
 set -euo pipefail
 # shellcheck source=scripts/lib/tools.sh
 source "$(dirname "$0")/lib/tools.sh"
@@ -8,17 +9,23 @@ source "$(dirname "$0")/lib/tools.sh"
 source "$ROOT/scripts/lib/cross.sh"
 cd "$ROOT"
 
+profile=default
+case ${1-} in --quick | --all) profile=${1#--} && shift ;; esac
+
 # Tests also wait, so two more than there are cores keep those busy.
-export RUST_TEST_THREADS=${RUST_TEST_THREADS:-$(($(getconf _NPROCESSORS_ONLN) + 2))}
+export NEXTEST_TEST_THREADS=${NEXTEST_TEST_THREADS:-$(($(getconf _NPROCESSORS_ONLN) + 2))}
 
-test_bridge() { node --no-warnings --test 'tests/bridge/*.test.ts'; }
+run_tests() {
+  say "Tests"
+  node --no-warnings --test 'tests/bridge/*.test.ts'
+  cargo nextest run --locked --profile "$profile" "$@"
+}
 
-if [ "${1-}" = --quick ]; then
+if [ "$profile" = quick ]; then
   need_pi
   need tmux
-  test_bridge
-  cargo test --locked --lib --test layout
-  cargo test --locked --test e2e quick::
+  need cargo-nextest
+  run_tests "$@"
   exit
 fi
 
@@ -30,13 +37,11 @@ compiler=$!
 trap 'kill $compiler 2>/dev/null || true' EXIT
 
 need_pi
+need cargo-nextest
 need tmux
 need git
 need_harnesses
 need_openssh
-need_tmux_versions
-need_kitty
-need zellij
 need zsh
 need fish
 need shellcheck
@@ -44,6 +49,11 @@ need actionlint
 need shfmt go-shfmt
 need lua-language-server
 need_luacheck
+if [ "$profile" = all ]; then
+  need_tmux_versions
+  need_kitty
+  need zellij
+fi
 
 say "Shell"
 shfmt --diff --indent 2 .ci/run scripts/*.sh scripts/lib/*.sh
@@ -65,20 +75,15 @@ say "Rust"
 cargo fmt --check
 wait $compiler
 trap - EXIT
+say "Clippy"
 cargo clippy --locked --all-targets -- --deny warnings
 
-# Beside the tests, in the moments in which they wait.
-[ "$(uname)" = Darwin ] || check_for_macos >"$TOOLS/macos.log" 2>&1 &
-macos=$!
+run_tests "$@"
 
-say "Tests"
-test_bridge
-cargo test --locked "$@"
-
-if (($# == 0)); then
+if [ "$profile" = all ] && (($# == 0)); then
   say "Faults"
   BINARIES=$ROOT/target/debug scripts/soak.sh 1 100 3
+  scripts/test_upgrade.sh
+  say "Types for macOS"
+  [ "$(uname)" = Darwin ] || check_for_macos
 fi
-
-say "Types for macOS"
-wait $macos || die "$(cat "$TOOLS/macos.log")"
