@@ -10,7 +10,7 @@ source "$ROOT/scripts/lib/sandbox.sh"
 # It had no checks, merges, budgets or workflows.
 FIRST_RELEASE=d7a9021
 if (($# == 0)); then
-  for release in $FIRST_RELEASE a38db3e; do "$0" $release; done
+  for release in $FIRST_RELEASE a38db3e; do "$0" "$release"; done
   exit
 fi
 

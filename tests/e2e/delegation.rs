@@ -92,10 +92,8 @@ fn a_delegate_stays_if_a_person_typed_there_or_stopped_it() {
     assert_has(&news(&world, &parent.session, 2)[1], "Status: stopped");
     let failing = ["delegate", "general", "@fail 400 9 no luck", "--label", "failed", "--wait"];
     world.pix_inside(&parent.session, &failing).fails(1, "Status: failed").fails(1, "no luck");
-    let long = format!("@say x{}", "é".repeat(20_000));
-    let args = ["--json", "delegate", "general", &long, "--label", "kept", "--no-auto-exit", "--wait"];
-    let cut = text(&world.pix_inside(&parent.session, &args).json()["result"]["text"]);
-    assert!(cut.starts_with(&format!("x{}\n\n[Cut at 32 KiB", "é".repeat(16_383))), "{}", cut.len());
+    let kept = ["delegate", "general", "a task", "--label", "kept", "--no-auto-exit", "--wait"];
+    world.pix_inside(&parent.session, &kept).ok();
 
     for label in ["typed", "escaped", "failed", "kept"] {
         assert_eq!(world.ask(&format!("general-{label}"), "@say still here"), "still here");

@@ -147,6 +147,24 @@ fn work_in_a_nested_repository_is_never_removed() {
 }
 
 #[test]
+fn a_check_that_failed_or_never_ran_holds_up_the_merge_unless_it_is_forced() {
+    let (world, checkout) = repository();
+    let round =
+        json!({ "number": 1, "ending": { "how": "answered", "at": "2020-01-01T00:00:00Z" }, "answer": {} });
+    for (label, is_skipped, why) in
+        [("bad", false, "failed its check"), ("half", true, "before its check had passed")]
+    {
+        finished_delegate(&world, label);
+        let db = world.state_db();
+        db.execute("INSERT INTO rounds VALUES (?1, 1, ?2)", (label, round.to_string())).unwrap();
+        db.execute("INSERT INTO checks VALUES (?1, 1, 0, ?2, '')", (label, is_skipped)).unwrap();
+        world.pix(&["merge", label]).fails(1, why);
+        world.pix(&["merge", label, "--force"]).ok();
+        assert!(checkout.join(format!("{label}-new")).exists());
+    }
+}
+
+#[test]
 fn a_resumed_workflow_passes_a_merge_and_a_discard_that_had_been_done() {
     let (world, checkout) = repository();
     ["good", "bad"].iter().for_each(|label| drop(finished_delegate(&world, label)));
@@ -169,15 +187,17 @@ fn survives_a_kill_at_each_step(command: &[&str], work_is_in: impl Fn(&World, &s
     let (world, _) = repository();
     let real = Running::start(world.command("sh").args(["-c", "command -v git"]), b"").finish().ok();
     let shim = format!(
-        "#!/bin/sh\nif [ \"$KILL_AT\" ]; then echo >>\"$HOME/$KILL_AT\"\n\
-         [ $(wc -l <\"$HOME/$KILL_AT\") -ne $KILL_AT ] || kill -9 $PPID; fi\nexec {real} \"$@\"\n"
+        "#!/bin/sh\nread -r left <~/left; echo $((left - 1)) >~/left\n[ \"$left\" != 1 ] || kill -9 $PPID\nexec {real} \"$@\"\n"
     );
-    world.write_executable(&world.binary().with_file_name("git"), &shim);
+    world.write_executable(&world.write("shim/git", ""), &shim);
     for step in 1.. {
         let label = format!("step{step}");
         let (tree, args) = (finished_delegate(&world, &label), [command, &[label.as_str()]].concat());
+        world.write("left", &format!("{step}\n"));
+        let mut doomed = world.command("sh");
         let killed =
-            Running::start(world.command("pix").env("KILL_AT", step.to_string()).args(&args), b"").finish();
+            Running::start(doomed.args(["-c", r#"PATH=~/shim:$PATH exec pix "$@""#, "sh"]).args(&args), b"")
+                .finish();
         if killed.code != Some(0) {
             // The git command that was starting goes on, and may hold a lock for a moment.
             until("the second try to succeed", || world.pix(&args).code == Some(0));

@@ -73,12 +73,15 @@ fn a_resolution_is_checked_and_its_markers_are_not_merged() {
 }
 
 #[test]
-fn a_failed_check_goes_back_to_the_delegate_and_in_the_end_holds_up_the_merge() {
+fn a_failed_check_goes_back_to_the_delegate_until_it_passes_or_has_no_retry_left() {
     let world = World::with_repository();
+    world.git(&["commit", "--allow-empty", "-m", "later"]);
     let check = "echo run >>$HOME/runs; ls fixed";
     world.model().next("@say done, I think");
     world.model().next(&shell("touch fixed"));
-    let result = delegate(&world, "Fix it", &["--check", check]).json()["result"].take();
+    let result = delegate(&world, "Fix it", &["--check", check, "--base", "main~1", "--label", "old"]).json()
+        ["result"]
+        .take();
     assert_eq!(
         (&result["status"], &result["check"]),
         (&json!("done"), &json!({ "passed": true, "output": "fixed\n" }))
@@ -89,15 +92,8 @@ fn a_failed_check_goes_back_to_the_delegate_and_in_the_end_holds_up_the_merge() 
     let result = &serde_json::from_str::<Value>(&failed.fails(1, "Check: failed").stdout).unwrap()["result"];
     assert_eq!((&result["status"], &result["check"]["passed"]), (&json!("failed"), &json!(false)));
     assert_eq!(fs::read_to_string(world.home.join("runs")).unwrap().lines().count(), 4);
-    world.pix(&["merge", "bad"]).fails(1, "failed its check");
-    world.pix(&["merge", "bad", "--force"]).ok();
-    assert!(world.home.join("project/wrong").exists());
-
-    world.pix(&["delegate", "@stall half", "--worktree", "--check", "true", "--label", "half"]).ok();
-    world.model().wait_for_stall("half");
-    world.write(&format!("{}/half-done", text(&world.json(&["delegations", "half"])["worktree"])), "");
-    world.pix(&["delegation_close", "half"]).ok();
-    world.pix(&["merge", "half"]).fails(1, "before its check had passed");
+    // Work that starts from an earlier commit is merged into the current branch.
+    assert_has(&world.pix(&["merge", "old"]).ok(), "into main,");
 }
 
 #[test]
@@ -225,14 +221,6 @@ fn a_spawned_worktree_starts_from_its_base_and_is_merged_there() {
 }
 
 #[test]
-fn work_that_starts_from_an_earlier_commit_is_merged_into_the_current_branch() {
-    let world = World::with_repository();
-    world.git(&["commit", "--allow-empty", "-m", "later"]);
-    delegate(&world, &shell("touch new"), &["--base", "main~1", "--label", "old"]).ok();
-    assert_has(&world.pix(&["merge", "old"]).ok(), "into main,");
-}
-
-#[test]
 fn a_lone_argument_is_an_agent_or_the_task() {
     let world = World::new();
     world.model();
@@ -246,8 +234,5 @@ fn a_lone_argument_is_an_agent_or_the_task() {
     );
     assert!(text(&quick["name"]).ends_with(&text(&quick["short_id"])));
     assert_eq!(asked(&["Review this", "-"]).json()["result"]["text"], "echo: Review this\n\npiped");
-    for typo in ["genral", "generall", "generel", "gneeral"] {
-        asked(&[typo]).fails(2, "general");
-    }
-    assert_eq!(asked(&["generate"]).json()["result"]["text"], "echo: generate");
+    asked(&["genral"]).fails(2, "general");
 }

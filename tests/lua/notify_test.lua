@@ -1,5 +1,6 @@
 local URL = "https://example.org/topic"
-local ASKING = { id = "one", short_id = "one", name = "api", harness = "pi", status = "needs_you", detail = "Push?" }
+local ASKING =
+  { id = "one", short_id = "one", name = "api", harness = "pi", status = "needs_you", detail = "Push?" }
 
 local function posted(t)
   t.fire("status", ASKING)

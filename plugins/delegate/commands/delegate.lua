@@ -44,46 +44,6 @@ end
 
 local agent_list, agent_names = roster()
 
---- Whether one letter is missing, added, wrong, or swapped with the next.
----@param word string
----@param name string
----@return boolean
-local function is_one_slip_from(word, name)
-  local at = 1
-  while at <= #word and word:byte(at) == name:byte(at) do
-    at = at + 1
-  end
-  local own, right = word:sub(at), name:sub(at)
-  return own:sub(2) == right:sub(2)
-    or own:sub(2) == right
-    or own == right:sub(2)
-    or own:gsub("^(.)(.)", "%2%1") == right
-end
-
---- The agent may be left out. A word that looks like a mistyped agent is not taken for the task.
----@param args table<string, any>
----@param ctx pix.Context
-local function default_to_general(args, ctx)
-  local word = args.agent or args.task:match("^[%w_.-]+$")
-  if not word or args.agent and ctx.via ~= "slash" then
-    args.agent = args.agent or "general"
-    return
-  end
-  local is_agent, is_mistyped = false, false
-  for _, names in ipairs({ agent_names, agents.names() }) do
-    for _, name in ipairs(names) do
-      is_agent, is_mistyped = is_agent or name == word, is_mistyped or is_one_slip_from(word, name)
-    end
-  end
-  if args.agent and is_agent then
-    return
-  elseif #word > 3 and word:find("^%l") and is_mistyped then
-    agents.get(word)
-  end
-  -- People do not quote in Pi, so there the first word may be the task's.
-  args.agent, args.task = "general", args.agent and args.agent .. " " .. args.task or args.task
-end
-
 ---@param is_offered boolean Whether this session's model and person may delegate.
 ---@param max_running integer
 return function(is_offered, max_running)
@@ -153,7 +113,7 @@ return function(is_offered, max_running)
     tool = is_offered,
     slash = is_offered,
     run = function(args, ctx)
-      default_to_general(args, ctx)
+      args.agent, args.task = require("delegate.default_agent")(args, ctx.via, agent_names)
       local delegation, stopped_early = require("delegate.start")(args, ctx, max_running)
       if (stopped_early or not args.wait) and delegation.state ~= "closed" then
         -- Even if it has just ended, its result goes to the parent, and must not come twice.

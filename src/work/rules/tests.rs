@@ -265,6 +265,16 @@ fn a_deadline_stops_a_round_and_a_check_but_not_what_has_a_result() {
 }
 
 #[test]
+fn closing_skips_the_check_of_a_round_that_runs_or_has_just_answered() {
+    let [mut working, mut checking] = [Story::with_check(2), Story::with_check(2)];
+    working.then("is closed", Event::Closed);
+    checking.answers("done").then("is closed", Event::Closed);
+    assert_eq!(working.lines, "is closed: stopped (closed)\n");
+    assert_eq!(checking.state.rounds[0].check, Some(Verdict::skipped()));
+    assert_eq!((working.state.result.is_none(), checking.result()), (true, (Status::Failed, "done")));
+}
+
+#[test]
 fn a_resumed_workflow_sets_an_early_end_aside_and_not_a_failed_check() {
     let mut story = Story::with_check(0);
     story.fails("overloaded").is_told().then("goes on", Event::GoOn).answers("done").is_checked(false);

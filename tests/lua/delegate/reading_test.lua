@@ -5,7 +5,8 @@ local function transcript(words)
   local messages = {}
   for word in words:gmatch("%S+") do
     local said = { role = word == "u" and "user" or "assistant", text = word, calls = {} }
-    said.at, said.calls[1], said.error = tostring(#messages + 1), word == "t" and {} or nil, word == "e" or nil
+    said.at, said.calls[1], said.error =
+      tostring(#messages + 1), word == "t" and {} or nil, word == "e" or nil
     table.insert(messages, said)
   end
   return messages

@@ -1,0 +1,45 @@
+-- The agent may be left out of `delegate`. A word that looks like a mistyped agent is not taken for the task.
+
+local agents = require("delegate.agents")
+
+--- Whether one letter is missing, added, wrong, or swapped with the next.
+---@param word string
+---@param name string
+---@return boolean
+local function is_one_slip_from(word, name)
+  local at = 1
+  while at <= #word and word:byte(at) == name:byte(at) do
+    at = at + 1
+  end
+  local own, right = word:sub(at), name:sub(at)
+  return own:sub(2) == right:sub(2)
+    or own:sub(2) == right
+    or own == right:sub(2)
+    or own:gsub("^(.)(.)", "%2%1") == right
+end
+
+---@param args { agent?: string, task: string }
+---@param via string How the command was called.
+---@param listed string[] The names in the command's help, which has those of broken files too.
+---@return string agent
+---@return string task
+return function(args, via, listed)
+  local word = args.agent or args.task:match("^[%w_.-]+$")
+  if not word or (args.agent and via ~= "slash") then
+    return args.agent or "general", args.task
+  end
+  local is_agent, is_mistyped = false, false
+  for _, names in ipairs({ listed, agents.names() }) do
+    for _, name in ipairs(names) do
+      is_agent, is_mistyped = is_agent or name == word, is_mistyped or is_one_slip_from(word, name)
+    end
+  end
+  if args.agent and is_agent then
+    return args.agent, args.task
+  elseif #word > 3 and word:find("^%l") and is_mistyped then
+    -- This raises, and suggests the right name.
+    agents.get(word)
+  end
+  -- People do not quote in Pi, so there the first word may be the task's.
+  return "general", args.agent and args.agent .. " " .. args.task or args.task
+end
