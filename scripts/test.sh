@@ -31,6 +31,7 @@ fi
 
 # A first build gains nothing from being incremental, and takes longer.
 [ -d target ] || export CARGO_INCREMENTAL=0
+export RUSTC_WORKSPACE_WRAPPER=$ROOT/scripts/lib/lint_and_compile.sh
 # Fetching mostly waits, so the compiler works meanwhile.
 cargo test --locked --no-run --quiet &
 compiler=$!
@@ -71,12 +72,10 @@ stylua --check plugins scripts src tests
 luacheck --quiet --no-color plugins scripts src tests
 lua-language-server --check . --checklevel Warning --logpath "$TOOLS/luals/log" --metapath "$TOOLS/luals/meta" | tr '\r' '\n' | grep -v '^[>=[:space:]]*\([0-9]*/[0-9]*.*\)\?$'
 
-say "Rust"
+say "Rust, with Clippy"
 cargo fmt --check
 wait $compiler
 trap - EXIT
-say "Clippy"
-cargo clippy --locked --all-targets -- --deny warnings
 
 run_tests "$@"
 

@@ -50,7 +50,7 @@ function present.of(listed)
     local delegation, session =
       has_changed[record.id] and records.public(record) or record, running[record.session]
     if session then
-      delegation.cost = math.max(session.cost - record.details.inherited_cost, 0)
+      delegation.cost = math.max(session.cost - (record.details.inherited_cost or 0), 0)
     end
     delegations[i], delegation.details = delegation, nil
   end

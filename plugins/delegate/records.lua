@@ -14,7 +14,7 @@ local records = {}
 ---@field terminal? pix.Terminal
 ---@field program? { pid: integer }
 ---@field rounds pix.StoredRound[]
----@field inherited_cost number
+---@field inherited_cost? number
 ---@field inherited_by? integer
 ---@field is_started boolean
 ---@field was_cut_off boolean

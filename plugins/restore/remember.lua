@@ -76,6 +76,15 @@ local function is_open_elsewhere(open)
   return false
 end
 
+--- A crash can come between a run's last reply and the note that the run is over.
+---@param session pix.Session
+---@return boolean
+local function ends_with_reply(session)
+  local ok, messages = pcall(pix.sessions.messages, session, { last = 1 })
+  local last = ok and messages[1] or {}
+  return last.role == "assistant" and #last.calls == 0 and not last.error
+end
+
 pix.on("session_start", function(event, ctx)
   local session = ctx.session --[[@as pix.Session]]
   if not is_kept(session) then
@@ -94,7 +103,8 @@ pix.on("session_start", function(event, ctx)
     return open
   end)
   if was_lost and (before.unseen or before.cut_off) then
-    local failure = before.cut_off and CUT_OFF or nil
+    local was_cut_off = before.cut_off and not ends_with_reply(session)
+    local failure = was_cut_off and CUT_OFF or nil
     pcall(pix.request, session, { type = "mark_unseen", unseen = true, failure = failure })
   end
   note_place(session)

@@ -131,12 +131,30 @@ node_is_new_enough() {
   have node && node -e 'const [a, b] = process.versions.node.split(".").map(Number); process.exit(a * 100 + b >= 2219 ? 0 : 1)'
 }
 
+# The tests start Node a thousand times, and most of those live for a second or two.
+make_node_start_quickly() {
+  # No time is spent on optimising code or on collecting garbage early. These flags cannot go in NODE_OPTIONS.
+  local flags=(--no-opt --no-maglev --single-threaded --initial-old-space-size=512)
+  # conda-forge's build lacks the snapshot that halves Node's own start. A snapshot fits only one set of flags.
+  local snapshot=(--build-snapshot node:generate_default_snapshot)
+  mkdir -p "$TOOLS/tests"
+  (
+    cd "$TOOLS"
+    bin/node --snapshot-blob node.snapshot "${snapshot[@]}"
+    bin/node "${flags[@]}" --snapshot-blob tests/node.snapshot "${snapshot[@]}"
+  )
+  cat >"$TOOLS/tests/node" <<EOF
+#!/bin/sh
+exec '$TOOLS/bin/node' ${flags[*]} --snapshot-blob='$TOOLS/tests/node.snapshot' "\$@"
+EOF
+  chmod +x "$TOOLS/tests/node"
+}
+
 need_node() {
   node_is_new_enough && return
   if from_conda 'nodejs>=22.19,<25' node npm; then
     ln -sf "$TOOLS/conda/node/bin/node" "$TOOLS/bin/node"
-    # This build lacks the snapshot that halves the time of Node's own start, and the tests start Node a thousand times.
-    (cd "$TOOLS" && bin/node --snapshot-blob node.snapshot --build-snapshot node:generate_default_snapshot)
+    make_node_start_quickly
   else
     have npm || die "Node 22.19 or newer is missing. Install it, or micromamba or npm so that it can be fetched."
     say "Fetching Node from npm"

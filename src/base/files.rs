@@ -64,8 +64,7 @@ pub fn replace_with(
     content: &[u8],
     prepare: impl FnOnce(&File) -> io::Result<()>,
 ) -> Result<File> {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let draft = path.with_file_name(format!(".{name}.{}.tmp", process::id()));
+    let draft = draft_of(path, process::id());
     let write = || {
         let mut file = private_file().truncate(true).open(&draft)?;
         file.write_all(content)?;
@@ -75,6 +74,12 @@ pub fn replace_with(
     write()
         .inspect_err(|_| drop(fs::remove_file(&draft)))
         .context(|| format!("cannot write {}", path.display()))
+}
+
+/// Where the process `writer` prepares the file's next content. It stays if that process is killed meanwhile.
+pub fn draft_of(path: &Path, writer: u32) -> PathBuf {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    path.with_file_name(format!(".{name}.{writer}.tmp"))
 }
 
 pub fn replace(path: &Path, content: &[u8]) -> Result<()> {

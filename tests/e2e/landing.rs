@@ -183,6 +183,7 @@ fn a_resumed_workflow_passes_a_merge_and_a_discard_that_had_been_done() {
 }
 
 /// Kills pix as it starts its first git command, then its second, and so on, and each time runs it again.
+/// The short run takes every third.
 fn survives_a_kill_at_each_step(command: &[&str], work_is_in: impl Fn(&World, &str) -> String) {
     let (world, _) = repository();
     let real = Running::start(world.command("sh").args(["-c", "command -v git"]), b"").finish().ok();
@@ -190,7 +191,7 @@ fn survives_a_kill_at_each_step(command: &[&str], work_is_in: impl Fn(&World, &s
         "#!/bin/sh\nread -r left <~/left; echo $((left - 1)) >~/left\n[ \"$left\" != 1 ] || kill -9 $PPID\nexec {real} \"$@\"\n"
     );
     world.write_executable(&world.write("shim/git", ""), &shim);
-    for step in 1.. {
+    for step in (1..).step_by(if is_long_run() { 1 } else { 3 }) {
         let label = format!("step{step}");
         let (tree, args) = (finished_delegate(&world, &label), [command, &[label.as_str()]].concat());
         world.write("left", &format!("{step}\n"));

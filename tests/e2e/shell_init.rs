@@ -48,6 +48,10 @@ fn each_shell_resumes_the_session_of_its_own_terminal_once() {
     let mut panes = Vec::new();
     for shell in ["bash", "zsh", "fish"] {
         cut_off(&world, &session);
+        // As if the crash had come just after the answer, before restore had noted the end of the run.
+        let unnoted = "UPDATE plugin_store SET value = json_set(CAST(value AS TEXT), '$.cut_off', json('true')) \
+            WHERE key = ?";
+        assert_eq!(world.state_db().execute(unnoted, [text(&session["id"])]).unwrap(), 1);
         assert_resumes_nothing(&world, &["REX_BLOCK=another", shell]);
         assert_resumes_nothing(&world, &["REX_BLOCK=a/1 $x", "sh", "-c", "$0; exit", shell]);
         let pane = world.pane(&["REX_BLOCK=a/1 $x", shell]);

@@ -158,6 +158,9 @@ fn socket_of(record: &Path) -> PathBuf {
 
 fn remove(record: &Path) {
     let _ = fs::remove_file(socket_of(record));
+    if let Some(host) = host_pid(record) {
+        let _ = fs::remove_file(files::draft_of(record, host));
+    }
     let _ = fs::remove_file(record);
 }
 
@@ -172,6 +175,8 @@ mod tests {
         publisher.publish(&Record::default()).unwrap();
         // Pid 1 exists, as a reused pid would.
         fs::copy(&publisher.path, live.path().join("1.json")).unwrap();
+        // That host was killed as it wrote its record.
+        fs::write(files::draft_of(&live.path().join("1.json"), 1), "{").unwrap();
         assert_eq!(read_all(live.path()), [(publisher.socket(), Record::default())]);
         assert_eq!(sweep(live.path(), |_| false).len(), 1);
         assert_eq!(files::list(live.path()), [publisher.path.clone()]);

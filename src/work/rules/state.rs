@@ -175,7 +175,7 @@ pub struct Delegation {
     pub terminal: Option<Map<String, Value>>,
     pub cost: f64,
     /// What the conversation that a fork copied had cost. Pi counts it as the fork's.
-    pub inherited_cost: f64,
+    pub inherited_cost: Option<f64>,
     pub fork: Option<Fork>,
     /// The pid of the Pi that was last set up as a fork.
     pub inherited_by: Option<u32>,

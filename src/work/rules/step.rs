@@ -119,8 +119,8 @@ impl Delegation {
         if self.program.as_ref() != Some(&program) {
             self.programs += 1;
         }
-        if !self.is_started && self.fork.is_some() {
-            self.inherited_cost = cost;
+        if self.fork.is_some() {
+            self.inherited_cost.get_or_insert(cost);
         }
         (self.program, self.must_clean_up) = (Some(program), false);
         self.file = file.or(self.file.take());
@@ -172,7 +172,8 @@ impl Delegation {
     }
 
     fn note_cost(&mut self, whole: Option<f64>) {
-        self.cost = whole.map_or(self.cost, |whole| (whole - self.inherited_cost).max(0.0));
+        let inherited = self.inherited_cost.unwrap_or_default();
+        self.cost = whole.map_or(self.cost, |whole| (whole - inherited).max(0.0));
     }
 
     fn finish(&mut self, effect: Effect) {

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::effect::Effect;
 use super::event::{Event, Opening, Reading};
 use super::round::{Ending, How, Status, Verdict};
-use super::state::{Assignment, Changes, Check, Delegation, Hold, Merged, News, Worktree};
+use super::state::{Assignment, Changes, Check, Delegation, Fork, Hold, Merged, News, Worktree};
 use super::step::step;
 use crate::base::moment;
 use crate::base::process::Process;
@@ -342,6 +342,20 @@ fn a_start_that_is_given_up_fails_and_is_undone() {
     story.then("gives up", Event::GaveUp { effect: Effect::Start, reason: "no tmux".into() });
     assert_snapshot!(story.lines, @"gives up: failed (done) → undo_start → tell");
     assert_eq!(story.result(), (Status::Failed, "It did not start: no tmux"));
+}
+
+#[test]
+fn a_forks_cost_leaves_out_its_parents_also_if_its_host_reports_after_the_start() {
+    let mut story = Story::queued(Assignment::default());
+    story.apply(Event::Forked { fork: Some(Fork { replayed: true, reason: None }), inherited_by: None });
+    story.apply(Event::Finished(Effect::Start));
+    for (pid, whole, own) in [(1, 3.0, 0.5), (2, 3.5, 1.0)] {
+        let program = Process::imagined(pid);
+        let opening =
+            Opening { program, file: None, terminal: None, model: None, thinking: None, cost: whole };
+        story.apply(Event::Opened(opening)).apply(Event::ProgramEnded { cost: Some(whole + 0.5) });
+        assert_eq!(story.state.cost, own);
+    }
 }
 
 #[test]

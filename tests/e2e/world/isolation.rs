@@ -4,6 +4,9 @@ use std::process::Command;
 use std::{env, thread};
 
 const INSIDE: &str = "PIX_TEST_IS_ISOLATED";
+/// Codex keeps its daemon's sockets in a folder named after the user's id, whatever HOME and TMPDIR say.
+const OWN_CODEX_FOLDER: &str =
+    "mkdir -p /tmp/codex-daemon-0 && mount -t tmpfs -o mode=700 tmpfs /tmp/codex-daemon-0";
 
 /// On Linux the test runs again in network and PID namespaces of its own. Elsewhere it has only the proxy that
 /// `World` sets for Claude Code and Codex.
@@ -17,7 +20,9 @@ pub fn isolated(test: impl FnOnce()) {
     let mut command = Command::new("unshare");
     // The shell is the namespace's first process, which must collect orphans.
     command.args(["--map-root-user", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]);
-    command.args(["sh", "-c", r#""$@"; exit $?"#, "sh"]).arg(env::current_exe().unwrap());
+    command
+        .args(["sh", "-c", &format!(r#"{OWN_CODEX_FOLDER} && "$@"; exit $?"#), "sh"])
+        .arg(env::current_exe().unwrap());
     let output = command
         .args(["--exact", thread::current().name().unwrap(), "--nocapture"])
         .env(INSIDE, "1")

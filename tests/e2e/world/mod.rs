@@ -62,6 +62,11 @@ pub fn assert_has(text: &str, part: &str) {
     assert!(text.contains(part), "expected {part:?} in:\n{text}");
 }
 
+/// Under `scripts/test.sh --all`, tests that repeat a fault try it at more points.
+pub fn is_long_run() -> bool {
+    std::env::var("NEXTEST_PROFILE").is_ok_and(|profile| profile == "all")
+}
+
 pub fn text(value: &Value) -> String {
     value.as_str().unwrap_or_else(|| panic!("not text: {value}")).to_owned()
 }
@@ -111,7 +116,8 @@ impl World {
         let inherited: Vec<_> =
             inherited.split(':').filter(|folder| !Path::new(folder).join("pix").exists()).collect();
         let pi = std::env::var("PIX_TEST_PI").unwrap_or(format!("{ROOT}/node_modules/.bin"));
-        let path = format!("{root}/bin:{pi}:{ROOT}/.tools/bin:{}", inherited.join(":"));
+        let tools = format!("{ROOT}/.tools/tests:{ROOT}/.tools/bin");
+        let path = format!("{root}/bin:{pi}:{tools}:{}", inherited.join(":"));
         let mut command = Command::new(program);
         command.env_clear().current_dir(self.home.join("project")).env("HOME", &self.home).env("PATH", path);
         command.env("TMPDIR", format!("{root}/tmp")).env("TMUX_TMPDIR", format!("{root}/tmp"));
@@ -235,9 +241,13 @@ impl World {
         names
     }
 
-    /// Sockets, records and links.
+    /// Sockets, records and links, without the draft of a record that a running host is writing right now.
     pub fn traces(&self) -> Vec<String> {
-        [self.names_in(".local/state/pix/live"), self.names_in(".pi/session-control")].concat()
+        let hosts = self.host_pids();
+        let mut names =
+            [self.names_in(".local/state/pix/live"), self.names_in(".pi/session-control")].concat();
+        names.retain(|name| !hosts.iter().any(|host| *name == format!(".{host}.json.{host}.tmp")));
+        names
     }
 
     /// What the hosts have published.
