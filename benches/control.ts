@@ -1,8 +1,8 @@
 // Sending, starting and idling.
 
-import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
-import { alternate, figure, hyperfine, residentMegabytes, run, target } from "./measure.ts";
+import { alternate, contextSwitches, figure, hyperfine, residentMegabytes, run, target } from "./measure.ts";
 import { startUp, withSession } from "./pi.ts";
 
 export async function send(): Promise<void> {
@@ -36,16 +36,6 @@ export async function start(): Promise<void> {
   figure("Pi with an empty extension", empty, "ms");
   figure("Pi with pix", pix, "ms");
   target("pix adds", (ratio - 1) * 100, "%", "at most", 3);
-}
-
-function contextSwitches(pid: number): number {
-  const statuses = readdirSync(`/proc/${pid}/task`).map((task) =>
-    readFileSync(`/proc/${pid}/task/${task}/status`, "utf8"),
-  );
-  return [...statuses.join("").matchAll(/ctxt_switches:\s*(\d+)/g)].reduce(
-    (sum, [, count]) => sum + Number(count),
-    0,
-  );
 }
 
 export async function idle(): Promise<void> {

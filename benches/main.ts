@@ -12,12 +12,14 @@ import * as plugins from "./plugins.ts";
 import * as replay from "./replay.ts";
 import * as sharing from "./sharing.ts";
 import * as portable from "./static.ts";
+import * as work from "./work.ts";
 
 const all: Record<string, () => Promise<void>> = {
   ...control,
   ...commands,
   ...plugins,
   ...delegation,
+  ...work,
   ...sharing,
   ...replay,
   ...live,

@@ -1,7 +1,7 @@
 // Timing and reporting.
 
 import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 
 export const missed: string[] = [];
 
@@ -68,6 +68,16 @@ export function target(
   const met = bound === "at least" ? value >= limit : value <= limit;
   if (!met) missed.push(label);
   figure(label, value, unit, `${met ? "meets" : "MISSES"} ${bound} ${limit}`);
+}
+
+export function contextSwitches(pid: number): number {
+  const statuses = readdirSync(`/proc/${pid}/task`).map((task) =>
+    readFileSync(`/proc/${pid}/task/${task}/status`, "utf8"),
+  );
+  return [...statuses.join("").matchAll(/ctxt_switches:\s*(\d+)/g)].reduce(
+    (sum, [, count]) => sum + Number(count),
+    0,
+  );
 }
 
 export function residentMegabytes(pid: number): number {

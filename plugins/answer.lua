@@ -71,7 +71,7 @@ pix.command({
     { name = "dialog", help = "Only if the dialog with this id is still the open one" },
   },
   run = function(args, ctx)
-    if (args.value and 1 or 0) + (args.option and 1 or 0) + (args.cancel and 1 or 0) > 1 then
+    if (args.value and args.option) or (args.cancel and (args.value or args.option)) then
       pix.error({ kind = "usage", message = "give one of a value, --option and --cancel" })
     end
     local session = pix.sessions.get(args.target)
@@ -105,9 +105,8 @@ pix.command({
       pix.ui.fit(done.dialog.title or "", 60),
       require("lib.status").name(done)
     )
-    local word = done.value == true and "yes"
-      or done.value == false and "no"
-      or pix.ui.fit(done.value or "", 60)
+    local words = { [true] = "yes", [false] = "no" }
+    local word = words[done.value] or pix.ui.fit(done.value or "", 60)
     return done.cancelled and ("Cancelled %s."):format(about) or ("Answered %s: %s"):format(about, word)
   end,
 })

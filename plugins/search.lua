@@ -113,9 +113,12 @@ pix.command({
     end)
     local hits = interleaved(lists, args.limit or HITS)
     if #hits == 0 and ctx.via == "cli" then
-      local hint = not query:find("[%w\128-\255]") and "Only words are searched, and the query has none."
-        or not args.tools and "--tools also searches tool output."
-        or nil
+      local hint = nil
+      if not query:find("[%w\128-\255]") then
+        hint = "Only words are searched, and the query has none."
+      elseif not args.tools then
+        hint = "--tools also searches tool output."
+      end
       pix.error({ message = "nothing found", hint = hint, data = hits })
     end
     return hits

@@ -15,9 +15,12 @@ jobs:
       matrix:
         os: [ubuntu-latest, macos-latest]
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 45
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
+        with:
+          # The upgrade tests build the earlier releases.
+          fetch-depth: 0
       - uses: dtolnay/rust-toolchain@stable
         with:
           components: clippy, rustfmt
@@ -30,6 +33,6 @@ jobs:
       - if: runner.os == 'Linux'
         name: Allow the namespaces that cut Claude Code and Codex off from the network
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-      - run: scripts/test.sh
+      - run: scripts/test.sh --all
       - run: scripts/test_oldest_pi.sh
       - run: scripts/test_package.sh

@@ -46,10 +46,14 @@ end
 ---@param dialog pix.Dialog
 ---@return fun()?
 local function answer_for(key, item, dialog)
-  local option = key:find("^%d$") and (dialog.options or {})[tonumber(key)] and tonumber(key)
-  local args = option and { option = option }
-    or dialog.kind == "confirm" and (key == "y" or key == "n") and { value = key }
-    or key == "c" and { cancel = true }
+  local args = nil
+  if key:find("^%d$") and (dialog.options or {})[tonumber(key)] then
+    args = { option = tonumber(key) }
+  elseif dialog.kind == "confirm" and (key == "y" or key == "n") then
+    args = { value = key }
+  elseif key == "c" then
+    args = { cancel = true }
+  end
   if not dialogs.can_be_answered(dialog) or not (args or key == "a") then
     return nil
   end

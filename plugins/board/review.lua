@@ -21,7 +21,8 @@ local function open_page(title, texts, from_end, whole)
     kept = kept + 1
     bytes = bytes + #(texts[from_end and #texts - kept + 1 or kept].text or "")
   end
-  local shown = table.move(texts, from_end and #texts - kept + 1 or 1, from_end and #texts or kept, 1, {})
+  local first = from_end and #texts - kept + 1 or 1
+  local shown = table.move(texts, first, first + kept - 1, 1, {})
   if kept < #texts then
     table.insert(
       shown,

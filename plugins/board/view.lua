@@ -76,7 +76,8 @@ local function sessions_view()
   for _, session in ipairs(items()) do
     shown[#shown + 1] = (state.filter == "" or passes_filter(session)) and session or nil
     -- A workflow's cost is that of its sessions.
-    count, cost = count + (session.live and 1 or 0), cost + (session.workflow and 0 or session.cost)
+    cost = cost + (session.workflow and 0 or session.cost)
+    count = count + (session.live and 1 or 0)
     waiting = waiting + (session.status == "needs_you" and 1 or 0)
   end
   local rows, row_of = { restore_row() }, {}
@@ -94,11 +95,13 @@ local function sessions_view()
     { text = "pix", style = "bold" },
     { text = ("%s · $%.2f"):format(require("lib.count")(count, "session"), cost) },
   }
-  heading[#heading + 1] = waiting > 0
-      and { text = ("· %d need%s you"):format(waiting, waiting == 1 and "s" or ""), style = "yellow" }
-    or nil
-  heading[#heading + 1] = state.filter ~= "" and { text = "· filter: " .. state.filter, style = "cyan" }
-    or nil
+  if waiting > 0 then
+    local verb = waiting == 1 and "needs" or "need"
+    table.insert(heading, { text = ("· %d %s you"):format(waiting, verb), style = "yellow" })
+  end
+  if state.filter ~= "" then
+    table.insert(heading, { text = "· filter: " .. state.filter, style = "cyan" })
+  end
   for _, problem in pairs(state.unreachable) do
     heading[#heading + 1] = { text = "· " .. problem, style = "red" }
   end

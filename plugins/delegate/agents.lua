@@ -179,9 +179,9 @@ function agents.read_all()
   end
   for _, agent in ipairs(require("delegate.built_in_agents")) do
     -- A user's file that is broken may have had stricter limits.
-    by_name[agent.name] = by_name[agent.name]
-      or (agent.name == "general" or not problems[agent.name]) and agent
-      or nil
+    if agent.name == "general" or not problems[agent.name] then
+      by_name[agent.name] = by_name[agent.name] or agent
+    end
   end
   local found = {}
   for _, agent in pairs(by_name) do

@@ -12,8 +12,9 @@ return function(typed, parents_model)
   local parents_provider, best, best_rank = (parents_model or ""):match("^[^/]*"), typed, ""
   for _, model in ipairs(pix.models.list()) do
     local provider, id = model:lower():match("^([^/]*)/(.*)")
-    local merits = { id == typed:lower(), provider == parents_provider, not id:find("%-%d%d%d%d%d%d%d%d$") }
-    local rank = ("%d%d%d %s"):format(merits[1] and 1 or 0, merits[2] and 1 or 0, merits[3] and 1 or 0, id)
+    local is_exact, has_no_date = id == typed:lower(), not id:find("%-%d%d%d%d%d%d%d%d$")
+    -- Ranks are compared as text, in which "true" comes after "false".
+    local rank = ("%s %s %s %s"):format(is_exact, provider == parents_provider, has_no_date, id)
     if id:find(typed:lower(), 1, true) and rank > best_rank then
       best, best_rank = model, rank
     end

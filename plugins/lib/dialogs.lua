@@ -35,8 +35,11 @@ local function find_option(options, typed)
     end
     alike[#alike + 1] = pix.ui.style(option):lower() == typed:lower() and position or nil
   end
+  if #alike == 1 then
+    return alike[1]
+  end
   local number = typed:find("^%d+$") and math.tointeger(tonumber(typed))
-  return #alike == 1 and alike[1] or number and options[number] and number or nil
+  return options[number] and number or nil
 end
 
 --- What a person's word means to the dialog: true or false, an option's position, or a text.

@@ -16,7 +16,8 @@ local function resolve(target, stored)
   end
   local is_known, session = pcall(pix.sessions.get, target)
   for id, open in pairs(stored) do
-    if is_known and id == session.id or not is_known and (open.short_id == target or open.name == target) then
+    local is_named = open.short_id == target or open.name == target
+    if (is_known and id == session.id) or (is_named and not is_known) then
       return id
     end
   end
@@ -50,10 +51,12 @@ end
 ---@return string?
 local function former_layer(lost)
   local layer = lost.layer or lost.tmux_session and "tmux"
-  local is_reachable = layer == "none"
-    or layer == "tmux" and pcall(pix.tmux.run, { "-V" })
-    or layer == (pix.window.here() or {}).layer
-  return is_reachable and layer or nil
+  if layer == "tmux" then
+    return pcall(pix.tmux.run, { "-V" }) and layer or nil
+  elseif layer == "none" or layer == (pix.window.here() or {}).layer then
+    return layer
+  end
+  return nil
 end
 
 ---@param lost pix.Restored
@@ -81,13 +84,14 @@ end
 local function render(sessions)
   local rows = {}
   for i, lost in ipairs(sessions) do
+    local was = lost.unseen and "unseen" or nil
     rows[i] = {
       id = lost.short_id,
       outcome = lost.outcome:gsub("_", " "),
       name = lost.name,
       window = lost.tmux_session and ("%s:%s"):format(lost.tmux_session, lost.window or lost.name or "")
         or lost.layer,
-      was = lost.cut_off and "in a run" or lost.unseen and "unseen" or nil,
+      was = lost.cut_off and "in a run" or was,
       folder = lost.cwd,
       flags = table.concat(lost.pi_args or {}, " "),
     }

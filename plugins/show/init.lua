@@ -6,10 +6,14 @@ local params = require("lib.params")
 ---@param ctx pix.Context
 ---@return pix.Extent
 local function extent_of(args, ctx)
-  local problem = args.at and args.last and "--at and --last do not go together"
-    or args.html and (args.follow or ctx.json) and "--html goes with neither --follow nor --json"
-    or ctx.via ~= "cli"
-      and (args.follow and "--follow needs a shell" or args.html and "--html needs a shell")
+  local problem = nil
+  if args.at and args.last then
+    problem = "--at and --last do not go together"
+  elseif args.html and (args.follow or ctx.json) then
+    problem = "--html goes with neither --follow nor --json"
+  elseif ctx.via ~= "cli" and (args.follow or args.html) then
+    problem = (args.follow and "--follow" or "--html") .. " needs a shell"
+  end
   if problem then
     pix.error({ kind = "usage", message = problem })
   end
@@ -26,7 +30,8 @@ local function print_as_json(next_message, pretty)
     io.write(before, pretty and ("\n" .. json):gsub("\n", "\n  ") or json)
     before = ","
   end
-  print(before == "[" and "[]" or pretty and "\n]" or "]")
+  local closing = pretty and "\n]" or "]"
+  print(before == "[" and "[]" or closing)
 end
 
 --- A session can be far larger than the memory at hand, so each message is printed as it is read.

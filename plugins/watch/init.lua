@@ -163,10 +163,13 @@ local function render(value)
   local rows = {}
   for i, watch in ipairs(value) do
     local ok, session = pcall(pix.sessions.get, watch.session)
+    local name = watch.session
+    if ok then
+      name = (session.name or session.short_id) .. (session.live and "" or " (closed)")
+    end
     rows[i] = {
       id = watch.id,
-      session = ok and (session.name or session.short_id) .. (session.live and "" or " (closed)")
-        or watch.session,
+      session = name,
       when = records.schedule(watch),
       next = pix.ui.time(watch.next_run_at),
       runs = watch.runs,

@@ -64,8 +64,13 @@ function records.next_run(watch)
     return nil
   end
   local now = os.time()
-  local due = watch.cron and now + math.ceil(pix.cron_delay(watch.cron))
-    or math.max(watch.ran_at and watch.ran_at + watch.every or now, now)
+  ---@type number
+  local due = now
+  if watch.cron then
+    due = now + math.ceil(pix.cron_delay(watch.cron))
+  elseif watch.ran_at then
+    due = math.max(watch.ran_at + watch.every, now)
+  end
   return os.date("!%Y-%m-%dT%H:%M:%S.000Z", math.floor(due)) --[[@as string]]
 end
 
