@@ -30,7 +30,13 @@ class ScriptedSession {
       pid: this.host.pid,
       mode: "tui",
     };
-    const start = { state: this.state(), mail: [], start: {}, handover: { stuck: [], guards: [] } };
+    const start = {
+      state: this.state(),
+      mail: [],
+      start: {},
+      started: {},
+      handover: { stuck: [], guards: [] },
+    };
     this.write({ id: 1, method: "hello", params: { ...hello, ...start } });
   }
 

@@ -60,7 +60,7 @@ async function untilBoardIsDrawn(path: string): Promise<number> {
     "echo waiting; read _; exec pix board",
   ];
   const screen = () => run("tmux", "capture-pane", "-p", "-t", "board");
-  run("tmux", "new-session", "-d", "-s", "board", "-x", "120", "-y", "70", ...command);
+  run("tmux", "new-session", "-d", "-s", "board", "-x", "120", "-y", "90", ...command);
   await until(() => screen().includes("waiting"));
   const elapsed = await time(() => {
     run("tmux", "send-keys", "-t", "board", "Enter");

@@ -139,7 +139,7 @@ make_node_start_quickly() {
   local snapshot=(--build-snapshot node:generate_default_snapshot)
   mkdir -p "$TOOLS/tests"
   (
-    cd "$TOOLS"
+    cd "$TOOLS" || exit
     bin/node --snapshot-blob node.snapshot "${snapshot[@]}"
     bin/node "${flags[@]}" --snapshot-blob tests/node.snapshot "${snapshot[@]}"
   )

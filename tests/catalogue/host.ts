@@ -38,6 +38,7 @@ export async function startHost() {
     state: { activity: "idle", steered: false, session },
     mail: [],
     start: {},
+    started: {},
     handover: { stuck: [], guards: [] },
   });
   const socket = connect(`${process.env.HOME}/.local/state/pix/live/${child.pid}.sock`);

@@ -23,6 +23,13 @@ pub struct Opening {
     pub cost: f64,
 }
 
+#[cfg(test)]
+impl Opening {
+    pub fn of(program: Process) -> Self {
+        Self { program, file: None, terminal: None, model: None, thinking: None, cost: 0.0 }
+    }
+}
+
 /// What the transcript and git say of a round that has ended.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]

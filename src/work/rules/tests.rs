@@ -62,18 +62,7 @@ impl Story {
     }
 
     fn opens(&mut self, pid: u32) -> &mut Self {
-        let program = Process::imagined(pid);
-        self.then(
-            "opens",
-            Event::Opened(Opening {
-                program,
-                file: None,
-                terminal: None,
-                model: None,
-                thinking: None,
-                cost: 0.0,
-            }),
-        )
+        self.then("opens", Event::Opened(Opening::of(Process::imagined(pid))))
     }
 
     fn gets_mail(&mut self) -> &mut Self {
@@ -350,9 +339,7 @@ fn a_forks_cost_leaves_out_its_parents_also_if_its_host_reports_after_the_start(
     story.apply(Event::Forked { fork: Some(Fork { replayed: true, reason: None }), inherited_by: None });
     story.apply(Event::Finished(Effect::Start));
     for (pid, whole, own) in [(1, 3.0, 0.5), (2, 3.5, 1.0)] {
-        let program = Process::imagined(pid);
-        let opening =
-            Opening { program, file: None, terminal: None, model: None, thinking: None, cost: whole };
+        let opening = Opening { cost: whole, ..Opening::of(Process::imagined(pid)) };
         story.apply(Event::Opened(opening)).apply(Event::ProgramEnded { cost: Some(whole + 0.5) });
         assert_eq!(story.state.cost, own);
     }

@@ -148,14 +148,7 @@ impl Session {
 
     /// What the runner finds when it looks at the processes.
     pub fn missed_events(&self, state: &Delegation) -> Vec<Event> {
-        let opening = self.program.clone().map(|program| Opening {
-            program,
-            file: None,
-            terminal: None,
-            model: None,
-            thinking: None,
-            cost: 0.0,
-        });
+        let opening = self.program.clone().map(Opening::of);
         state.missed_events(opening, self.ending_of_awaited(state), self.last_message_at())
     }
 
