@@ -162,9 +162,15 @@ pix.command({
   render = function(sessions)
     local rows = {}
     for i, session in ipairs(sessions) do
+      local is_read, delegation = pcall(pix.delegations.of_session, session.id)
       rows[i] = { id = session.short_id, name = session.name }
+      if is_read and delegation and delegation.agent ~= "" then
+        rows[i].phase = require("lib.delegations").phase(delegation)
+      end
     end
-    return pix.ui.table(rows, { { key = "id", title = "" }, { key = "name", title = "" } })
+    local columns =
+      { { key = "id", title = "" }, { key = "name", title = "" }, { key = "phase", title = "" } }
+    return pix.ui.table(rows, columns)
   end,
 })
 

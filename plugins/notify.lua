@@ -6,7 +6,12 @@ local settings = pix.settings({
   { name = "command", many = true },
   { name = "webhook" },
   { name = "webhook_format", choices = { "text", "json" }, default = "text" },
-  { name = "on", many = true, choices = { "needs_you", "unseen" }, default = { "needs_you", "unseen" } },
+  {
+    name = "on",
+    many = true,
+    choices = { "needs_you", "failed", "unseen" },
+    default = { "needs_you", "unseen" },
+  },
 })
 ---@type string[]
 local chosen = {}
@@ -98,7 +103,7 @@ local wanted = {}
 for _, event in ipairs(settings.on) do
   wanted[event] = true
 end
-wanted.failed = wanted.needs_you
+wanted.failed = wanted.failed or wanted.needs_you
 
 local TEXTS = { unseen = "finished", needs_you = "needs you: %s", failed = "failed: %s" }
 
@@ -128,13 +133,14 @@ pix.on("delegation", function(changed)
   local phase = delegation.phase
   local has_finished = (phase == "ready" or phase == "done")
     and (changed.previous == "working" or changed.previous == "checking")
-  if delegation.agent == "" or not (has_finished or phase == "failed" or phase == "needs_you") then
+  local has_failed = phase == "failed" or (phase == "stopped" and delegation.past_deadline)
+  if delegation.agent == "" or not (has_finished or has_failed or phase == "needs_you") then
     return
   end
   pix.sleep(PAUSE_SECONDS)
   local session = require("lib.running_session")(delegation.session)
   local title, subject = title_of(delegation), session or delegation
-  if phase == "failed" then
+  if has_failed then
     notify(title, "failed", require("lib.delegations").failure(delegation), subject)
   elseif (pix.delegations.get(delegation) or {}).phase ~= phase then
     return

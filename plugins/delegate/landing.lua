@@ -111,7 +111,8 @@ local function once_checked(record)
   local session = require("lib.running_session")(record.session)
   -- The end of a prompt's run reaches its delegation a moment after its session has settled.
   local is_settling = record.phase == "working" and session and session.settled
-  if record.phase == "checking" or is_settling then
+  local is_retrying = record.phase == "working" and record.rounds[#record.rounds].cause == "check"
+  if record.phase == "checking" or is_retrying or is_settling then
     pix.delegations.wait(record)
   end
   return records.get(record.id) or record

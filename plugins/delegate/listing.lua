@@ -19,6 +19,14 @@ local function about_rounds(delegation)
   return lines
 end
 
+--- A round whose program died has no text of its own.
+---@param delegation pix.Delegation
+---@return string?
+local function silent_failure(delegation)
+  local is_silent = delegation.phase == "failed" and (delegation.answer or "") == ""
+  return is_silent and words.failure(delegation) or nil
+end
+
 --- The result may hold several rounds' answers, and so is shown as long as the latest is one of them.
 ---@param delegation pix.Delegation
 ---@return string?
@@ -42,6 +50,8 @@ function listing.describe(delegation)
       delegation.cost
     ),
   }
+  local failure = silent_failure(delegation)
+  lines[#lines + 1] = failure and ("It failed: %s."):format(failure)
   lines[#lines + 1] = delegation.task and "Task: " .. pix.ui.fit(delegation.task, 200)
   for _, field in ipairs({ "problem", "project", "model" }) do
     lines[#lines + 1] = delegation[field]
@@ -82,7 +92,8 @@ end
 function listing.draw(delegations)
   local rows = {}
   for i, delegation in ipairs(delegations) do
-    local verdict, latest = words.verdict(delegation.check), delegation.problem or delegation.answer
+    local verdict = words.verdict(delegation.check)
+    local latest = delegation.problem or silent_failure(delegation) or delegation.answer
     rows[i] = {
       id = { text = delegation.short_id, style = "dim" },
       name = delegation.name,

@@ -58,7 +58,7 @@ local function run_setup(tree, command, show)
     function()
       return pix.exec(
         { "sh", "-c", 'exec sh -c "$1" >>"$2" 2>&1', "sh", command, log },
-        { cwd = tree.path, env = env }
+        { cwd = tree.path, env = env, tied = true }
       )
     end,
     function()

@@ -18,6 +18,7 @@ local records = {}
 ---@field inherited_by? integer
 ---@field is_started boolean
 ---@field was_cut_off boolean
+---@field has_outdated_result boolean
 ---@field told? pix.News
 ---@field returned? pix.News
 ---@field untold? pix.News

@@ -31,9 +31,11 @@ function stacking.check_order(record)
   local id = assert(records.tree(record)).on_top_of
   local other = id and records.get(id)
   if other and other.phase ~= "landed" and other.phase ~= "done" then
+    local advice = other.phase == "discarded" and "That work was discarded."
+      or ("Merge %s first."):format(other.name)
     pix.error({
       message = ("%s builds on the work of %s, which has not landed"):format(record.name, other.name),
-      hint = ("Merge %s first. --force merges both all the same."):format(other.name),
+      hint = advice .. " --force merges both all the same.",
     })
   end
 end

@@ -181,7 +181,7 @@ return function(args, ctx, limit)
     if new then
       new.max_running = limit
       return start(new, ctx) or wait(new.id, args, ctx)
-    elseif earlier and earlier.details.was_cut_off then
+    elseif earlier and (earlier.details.was_cut_off or earlier.details.has_outdated_result) then
       pix.delegations.go_on(earlier.id)
     end
     return wait(delegation.id, args, ctx)

@@ -42,7 +42,9 @@ end
 ---@return string?
 local function about_branch(delegation, moment)
   local branch = moment.branch or delegation.branch
-  if delegation.merged then
+  if delegation.merged and delegation.merged.was_empty then
+    return ("It had nothing new for %s."):format(delegation.merged.into)
+  elseif delegation.merged then
     return ("Its work was merged into %s."):format(delegation.merged.into)
   elseif delegation.kept then
     return ("Its worktree has been removed. Its work is in %s"):format(delegation.kept)

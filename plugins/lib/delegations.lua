@@ -45,11 +45,13 @@ function words.changes(delegation)
   return table.concat({ require("lib.count")(#files, "file"), text:match("^[1-9]%d* commits?") }, ", ")
 end
 
---- For the phase `failed`.
+--- For the phase `failed`, or a deadline.
 ---@param delegation pix.Delegation
 ---@return string
 function words.failure(delegation)
-  if words.verdict(delegation.check) == "failed" then
+  if delegation.past_deadline then
+    return "it reached its deadline"
+  elseif words.verdict(delegation.check) == "failed" then
     return "its check failed"
   elseif (delegation.answer or "") == "" then
     return ("its %s ended without a reply"):format(require("lib.status").harness(delegation))

@@ -897,6 +897,7 @@ function pix.delegations.forget(id) end
 ---@field phase pix.Phase
 ---@field previous? pix.Phase Only in the event `delegation`.
 ---@field state "running"|"done"|"gone"|"closed"
+---@field past_deadline? boolean Its deadline has ended its latest round, or that round's check.
 ---@field problem? string What it needs you for, or what a close has left in place.
 ---@field rounds pix.Round[] The event `delegation` leaves them out.
 ---@field answer? string The latest round's.
@@ -957,7 +958,7 @@ function pix.delegations.forget(id) end
 ---@param new table
 function pix.delegations.start(new) end
 
---- Has one that was cut off go on, and sets its result aside.
+--- Sets a bad result aside: has one that was cut off go on, or takes the result from later rounds.
 ---@param id string
 function pix.delegations.go_on(id) end
 
@@ -1091,8 +1092,9 @@ function pix.store.list(prefix) end
 
 --- Runs a program, without a shell or a terminal. Only a failure to start it, or a timeout, raises.
 --- A timeout or a cancellation ends it and everything that it started. `tail` keeps only so many bytes of each output's end.
+--- With `tied`, it also ends if pix is killed.
 ---@param argv (string|number)[]
----@param opts? { cwd?: string, env?: table<string, string|false>, stdin?: string, timeout?: pix.Duration, tail?: integer }
+---@param opts? { cwd?: string, env?: table<string, string|false>, stdin?: string, timeout?: pix.Duration, tail?: integer, tied?: boolean }
 ---@return { ok: boolean, code: integer, stdout: string, stderr: string }
 function pix.exec(argv, opts) end
 

@@ -10,7 +10,7 @@ use std::{io, thread};
 
 use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::process::Command;
+use tokio::process::{Child, Command};
 use tracing::Instrument;
 
 use super::error::{Context, Result};
@@ -34,6 +34,8 @@ pub struct Program {
     pub stdin: Option<Vec<u8>>,
     /// Keep only this many last bytes of each output, however much comes.
     pub tail: Option<usize>,
+    /// It ends with this process, even if that is killed. This costs one more process.
+    pub is_tied: bool,
 }
 
 pub struct Output {
@@ -53,7 +55,10 @@ pub async fn run(program: Program) -> Result<Output> {
 async fn run_to_end(program: Program) -> Result<Output> {
     let name = program.argv.first().map_or("", String::as_str);
     let mut command = Command::new(name);
-    command.args(program.argv.iter().skip(1)).process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let tie = program.is_tied.then(start_tie).transpose().context(|| format!("cannot run {name}"))?;
+    let leader = tie.as_ref().and_then(Child::id);
+    command.process_group(leader.unwrap_or(0).cast_signed());
+    command.args(program.argv.iter().skip(1)).stdout(Stdio::piped()).stderr(Stdio::piped());
     command.stdin(if program.stdin.is_some() { Stdio::piped() } else { Stdio::null() });
     for (variable, value) in &program.env {
         match value {
@@ -66,7 +71,7 @@ async fn run_to_end(program: Program) -> Result<Output> {
         command.current_dir(cwd);
     }
     let mut child = command.spawn().context(|| format!("cannot run {name}"))?;
-    let group = Group::new(child.id());
+    let group = Group::new(leader.or(child.id()));
     let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
     let mut output = Output { code: 0, stdout: Vec::new(), stderr: Vec::new() };
     let feed = async {
@@ -94,7 +99,19 @@ async fn run_to_end(program: Program) -> Result<Output> {
     };
     let status = status.context(|| format!("cannot wait for {name}"))?;
     group.release();
+    if let Some(mut tie) = tie {
+        // Its input stays open until it is dead, or it would kill what the program has left running.
+        let _input = tie.stdin.take();
+        let _ = tie.kill().await;
+    }
     Ok(Output { code: status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)), ..output })
+}
+
+/// A shell that leads a new process group, and kills it when its input closes. The kernel closes that when pix dies.
+fn start_tie() -> io::Result<Child> {
+    let mut command = Command::new("sh");
+    command.args(["-c", "read -r _; kill -s KILL 0"]).process_group(0).current_dir("/");
+    command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
 }
 
 async fn drain(pipe: Option<impl AsyncRead + Unpin>, bytes: &mut Vec<u8>, tail: Option<usize>) -> Result<()> {

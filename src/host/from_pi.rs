@@ -7,7 +7,7 @@ use serde_json::Value;
 use tokio::net::unix::pipe;
 use tokio::task::spawn_local;
 
-use super::reporter::Sight;
+use super::reporter::ReportedState;
 use super::session_mail::SessionMail;
 use super::{Host, budget, relay, side_calls};
 use crate::base::error::{Context, Result};
@@ -158,9 +158,9 @@ fn read<T: DeserializeOwned>(params: Value) -> Result<T> {
 
 fn apply_state(host: &Host, state: LiveState) {
     budget::note_cost(host, &state);
-    let sight = Sight::of(&state);
-    if host.sight.replace(sight.clone()) != sight {
-        host.mail.send(|mail| mail.reporter.sight = sight, |_, ()| ());
+    let reported = ReportedState::of(&state);
+    if host.reported.replace(reported.clone()) != reported {
+        host.mail.send(|mail| mail.reporter.reported = reported, |_, ()| ());
     }
     // A session that is ending is `Busy`, whatever it was doing until then.
     if state.activity != Activity::Busy {

@@ -16,8 +16,8 @@ use super::from_pi::{self, Ending, Frames, Incoming};
 use super::mail_thread::MailThread;
 use super::meter::Meter;
 use super::presence::Presence;
-use super::reporter::Sight;
-use super::session_mail::{News, SessionMail};
+use super::reporter::ReportedState;
+use super::session_mail::{MailUpdate, SessionMail};
 use super::subscriptions::Subscriptions;
 use super::{Host, connection, mend, moves, stdio};
 use crate::base::config::Config;
@@ -76,11 +76,11 @@ async fn serve(paths: Paths) -> Result<()> {
     let (mail, mut mail_reports) = MailThread::start(SessionMail::new(&paths, &hello, meter))?;
     let host = Rc::new(Host {
         mail,
-        mail_news: RefCell::new(News::none_yet()),
+        mail_update: RefCell::new(MailUpdate::none_yet()),
         is_one_shot: hello.is_one_shot(),
         presence: RefCell::new(presence),
         subscriptions: RefCell::new(Subscriptions::new(link.clone())),
-        sight: RefCell::new(Sight::of(&hello.state)),
+        reported: RefCell::new(ReportedState::of(&hello.state)),
         is_in_run: Cell::new(hello.state.activity == Activity::Running),
         state: Cell::new(State::Running),
         has_reported: Default::default(),
@@ -185,7 +185,8 @@ async fn close(host: &Host, reason: String, event: Value, mut all_closed: mpsc::
 
 async fn follow_plugins(host: Rc<Host>, greeting: Option<u64>, short_id: String) {
     host.plugins.loaded().await;
-    let is_mail_unstored = host.mail_news.borrow().is_behind || host.mail_news.borrow().outlook.is_unknown();
+    let is_mail_unstored =
+        host.mail_update.borrow().is_behind || host.mail_update.borrow().outlook.is_unknown();
     let files = mend::files_to_check(&host);
     host.link.reply(greeting, Ok(json!(Welcome { short_id, is_mail_unstored, files })));
     let paths = host.directory.paths.clone();

@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use tokio::sync::{mpsc, oneshot};
 
-use super::session_mail::{News, SessionMail};
+use super::session_mail::{MailUpdate, SessionMail};
 use crate::base::error::{Context, Result};
 use crate::base::limits;
 use crate::state::locks;
@@ -25,21 +25,21 @@ pub struct MailThread<T> {
 }
 
 impl<T> MailThread<T> {
-    /// The receiver gets the news after each task. Call `next_sequel` for each.
-    pub fn start(mut mail: SessionMail) -> Result<(Self, mpsc::UnboundedReceiver<News>)> {
+    /// The receiver gets an update after each task. Call `next_sequel` for each.
+    pub fn start(mut mail: SessionMail) -> Result<(Self, mpsc::UnboundedReceiver<MailUpdate>)> {
         let (tasks, to_do) = std::sync::mpsc::channel::<(Instant, Work)>();
         let (report, reports) = mpsc::unbounded_channel();
         let serve = move || {
             for (sent, work) in to_do {
                 // Counted from when it was sent, or each task in line would add its own wait to the next one's.
                 let end = (sent + limits::LOCK_WAIT).max(Instant::now() + locks::USUAL_WAIT);
-                let news = locks::waiting_until(end, || {
+                let update = locks::waiting_until(end, || {
                     mail.storage.follow_file();
                     work(&mut mail);
                     mail.report_state();
-                    mail.take_news()
+                    mail.take_update()
                 });
-                let _ = report.send(news);
+                let _ = report.send(update);
             }
         };
         thread::Builder::new().name("mail".into()).spawn(serve).context(|| "cannot start".into())?;

@@ -37,7 +37,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::mail_thread::MailThread;
 use self::presence::Presence;
-use self::session_mail::{News, NextStep, SessionMail};
+use self::session_mail::{MailUpdate, NextStep, SessionMail};
 use self::subscriptions::Subscriptions;
 use crate::base::error::{Error, Result};
 use crate::base::log::{self, Level};
@@ -61,12 +61,12 @@ struct Host {
     presence: RefCell<Presence>,
     mail: MailThread<Rc<Host>>,
     /// The latest from the mail thread. Its changes stay here until they are announced.
-    mail_news: RefCell<News>,
+    mail_update: RefCell<MailUpdate>,
     jobs: job_queue::JobQueue,
     inherited: RefCell<Option<Inherited>>,
     calls: RefCell<rpc_calls::RpcCalls>,
     subscriptions: RefCell<Subscriptions>,
-    sight: RefCell<reporter::Sight>,
+    reported: RefCell<reporter::ReportedState>,
     /// Whether it was in a run when it was last either in one or idle.
     is_in_run: Cell<bool>,
     /// `Running`, and then perhaps `Stopping`.
@@ -105,15 +105,15 @@ impl Host {
     }
 
     fn publish(&self) {
-        let news = self.mail_news.borrow();
-        let is_mail_held = *self.is_out_of_budget.borrow() && news.outlook.has_waiting();
-        let is_working = self.sight.borrow().activity != Activity::Idle
+        let update = self.mail_update.borrow();
+        let is_mail_held = *self.is_out_of_budget.borrow() && update.outlook.has_waiting();
+        let is_working = self.reported.borrow().activity != Activity::Idle
             || self.holds.get() > 0
-            || (news.outlook.has_work && !is_mail_held)
+            || (update.outlook.has_work && !is_mail_held)
             || self.jobs.count() > 0;
         let mut presence = self.presence.borrow_mut();
         presence.set_working(is_working);
-        presence.set_budget(news.budget.as_ref().and_then(Option::as_ref), is_mail_held);
+        presence.set_budget(update.budget.as_ref().and_then(Option::as_ref), is_mail_held);
         let session = presence.session();
         if session.budget.is_some()
             && session.has_price == Some(false)
@@ -121,7 +121,7 @@ impl Host {
         {
             self.warn(&no_price(session));
         }
-        drop((news, presence));
+        drop((update, presence));
         self.announce();
         if self.presence.borrow().is_behind() {
             self.mending.notify_one();
@@ -129,22 +129,23 @@ impl Host {
     }
 
     fn move_mail(&self) {
-        let (news, activity) = (self.mail_news.borrow(), self.sight.borrow().activity);
+        let (update, activity) = (self.mail_update.borrow(), self.reported.borrow().activity);
         let is_idle = activity == Activity::Idle;
         // A run must not start without the plugins' tools, guards and context.
         let may_run = self.holds.get() == 0 && self.plugins.offer.borrow().has_loaded;
         // While the mail thread works, it may be about to hand Pi a message.
-        let is_clear = !(self.is_moving_mail.get() && news.outlook.has_work);
-        self.jobs.place_after(news.outlook.latest);
+        let is_clear = !(self.is_moving_mail.get() && update.outlook.has_work);
+        self.jobs.place_after(update.outlook.latest);
         // An editor's prompt is a person's, and passes the mail that a budget holds back.
         let is_held = *self.is_out_of_budget.borrow();
         let job_has_turn = self
             .jobs
-            .advance(|after| may_run && is_idle && is_clear && (is_held || news.outlook.is_through(after)));
+            .advance(|after| may_run && is_idle && is_clear && (is_held || update.outlook.is_through(after)));
         // Mail may join or abort a job's run, and starts none between its prompts.
-        let may_hand = may_run && !is_held && !(job_has_turn && is_idle) && news.outlook.moves_when(activity);
-        let has_expired = news.next_expiry.is_some_and(|end| end <= Timestamp::now());
-        if !(may_hand || has_expired || news.is_behind) || self.is_moving_mail.replace(true) {
+        let may_hand =
+            may_run && !is_held && !(job_has_turn && is_idle) && update.outlook.moves_when(activity);
+        let has_expired = update.next_expiry.is_some_and(|end| end <= Timestamp::now());
+        if !(may_hand || has_expired || update.is_behind) || self.is_moving_mail.replace(true) {
             return;
         }
         let work = move |mail: &mut SessionMail| {
@@ -180,25 +181,26 @@ impl Host {
     }
 
     /// Takes each task back from the mail thread. Returns only if that thread has died.
-    async fn follow_mail(self: &Rc<Self>, reports: &mut mpsc::UnboundedReceiver<News>) {
-        while let Some(mut news) = reports.recv().await {
-            self.next_expiry.send_if_modified(|next| mem::replace(next, news.next_expiry) != *next);
-            if let Some(queued) = news.queued.take() {
+    async fn follow_mail(self: &Rc<Self>, reports: &mut mpsc::UnboundedReceiver<MailUpdate>) {
+        while let Some(mut update) = reports.recv().await {
+            self.next_expiry.send_if_modified(|next| mem::replace(next, update.next_expiry) != *next);
+            if let Some(queued) = update.queued.take() {
                 self.presence.borrow_mut().set_queued(queued);
             }
-            news.changes.splice(..0, mem::take(&mut self.mail_news.borrow_mut().changes));
-            let summary =
-                |news: &News| Some((news.budget.as_ref()?.is_some(), meter::refusal(&news.budget).is_some()));
+            update.changes.splice(..0, mem::take(&mut self.mail_update.borrow_mut().changes));
+            let summary = |update: &MailUpdate| {
+                Some((update.budget.as_ref()?.is_some(), meter::refusal(&update.budget).is_some()))
+            };
             if let Some((is_capped, is_spent)) =
-                summary(&news).filter(|now| Some(*now) != summary(&self.mail_news.borrow()))
+                summary(&update).filter(|now| Some(*now) != summary(&self.mail_update.borrow()))
             {
                 self.link.notify("budget", json!({ "is_capped": is_capped, "is_spent": is_spent }));
                 self.is_out_of_budget.send_replace(is_spent);
             }
-            if news.reports != self.mail_news.borrow().reports {
+            if update.reports != self.mail_update.borrow().reports {
                 self.has_reported.notify_one();
             }
-            self.mail_news.replace(news);
+            self.mail_update.replace(update);
             // Before the step, so that a response precedes every event that its request causes.
             self.mail.next_sequel().into_iter().for_each(|sequel| sequel(self));
             if !self.closing.is_cancelled() {
@@ -213,7 +215,7 @@ impl Host {
     async fn guard_runner(self: Rc<Self>) {
         loop {
             self.has_reported.notified().await;
-            let Some((id, _)) = self.mail_news.borrow().reports.clone() else { continue };
+            let Some((id, _)) = self.mail_update.borrow().reports.clone() else { continue };
             link::guard(&self.directory.paths, Some(&Environment::own(&id, None, false))).await;
         }
     }
@@ -256,7 +258,7 @@ impl Host {
     fn announce(&self) {
         let status = self.presence.borrow_mut().publish();
         let mut subscriptions = self.subscriptions.borrow_mut();
-        for message in mem::take(&mut self.mail_news.borrow_mut().changes) {
+        for message in mem::take(&mut self.mail_update.borrow_mut().changes) {
             subscriptions.message_changed(&message);
             self.plugins.message_changed(&message);
         }

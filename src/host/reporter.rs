@@ -14,7 +14,7 @@ use crate::work::rules::{Delegation, Ending, Event, Hold, How};
 
 /// What the bridge last said of the session.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Sight {
+pub struct ReportedState {
     pub activity: Activity,
     /// The title of the dialog that is open.
     pub dialog: Option<String>,
@@ -24,7 +24,7 @@ pub struct Sight {
     pub file: Option<PathBuf>,
 }
 
-impl Sight {
+impl ReportedState {
     pub fn of(state: &LiveState) -> Self {
         let dialog =
             state.question.as_ref().and_then(|question| question.title.clone()).or(state.dialog.clone());
@@ -42,7 +42,7 @@ pub struct Reporter {
     program: Option<Process>,
     /// None until it has been looked up. The session's delegation is stored before the session starts.
     delegation: Option<Option<String>>,
-    pub sight: Sight,
+    pub reported: ReportedState,
     /// Whether the session has a run or mail, as last reported. None until this host knows.
     is_busy: Option<bool>,
     /// As it was when this host started. None once that has been reported, or no longer matters.
@@ -62,7 +62,7 @@ impl Reporter {
             session: state.session.id.clone(),
             program,
             delegation: None,
-            sight: Sight::of(state),
+            reported: ReportedState::of(state),
             last_message_at: state.session.updated_at,
             is_busy: None,
             hold: None,
@@ -93,7 +93,7 @@ impl Reporter {
 
     /// `refusal` is why a budget holds the mail back.
     pub fn note_state(&mut self, has_mail: bool, refusal: Option<String>) {
-        let Sight { activity, dialog, failure, file } = self.sight.clone();
+        let ReportedState { activity, dialog, failure, file } = self.reported.clone();
         // A session that compacts or reloads is neither in a run nor certainly past one.
         let is_busy = match activity {
             _ if has_mail => Some(true),

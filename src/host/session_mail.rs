@@ -55,7 +55,7 @@ pub enum NextStep {
 }
 
 /// What the socket's thread learns after each piece of work on the mail.
-pub struct News {
+pub struct MailUpdate {
     pub outlook: Outlook,
     pub next_expiry: Option<Timestamp>,
     /// Something could not be written, and `catch_up` is due.
@@ -68,7 +68,7 @@ pub struct News {
     pub reports: Option<(String, u64)>,
 }
 
-impl News {
+impl MailUpdate {
     /// Before the mail thread has read anything.
     pub fn none_yet() -> Self {
         Self {
@@ -110,7 +110,9 @@ impl SessionMail {
     pub fn report_state(&mut self) {
         // Until the mail has been taken over, an empty queue means nothing.
         if self.in_pi_at_start.is_none() && !self.is_closed {
-            self.reporter.note_state(self.queue.has_work_besides(&[]), meter::refusal(&self.meter.standing));
+            // A budget holds back only mail that waits. A message that the session has already ends with its run.
+            let refusal = meter::refusal(&self.meter.standing).filter(|_| self.queue.waiting() > 0);
+            self.reporter.note_state(self.queue.has_work_besides(&[]), refusal);
             // `catch_up` tries again, and returns the error.
             let _ = self.store_events();
         }
@@ -133,8 +135,8 @@ impl SessionMail {
     }
 
     /// What has changed since the last call.
-    pub fn take_news(&mut self) -> News {
-        News {
+    pub fn take_update(&mut self) -> MailUpdate {
+        MailUpdate {
             outlook: self.queue.outlook(),
             next_expiry: self.expiries.first_key_value().map(|((end, _), _)| *end),
             is_behind: !self.unstored.is_empty()
@@ -366,7 +368,7 @@ impl SessionMail {
             if owner.as_ref() != Some(&self.instance) {
                 continue;
             }
-            if self.reporter.sight.file.is_none() && self.harness == Harness::Pi {
+            if self.reporter.reported.file.is_none() && self.harness == Harness::Pi {
                 let reason = format!("{reason}, and kept no session to resume");
                 self.advance(&message.id, &Change::because(State::Failed, &reason))?;
             } else if self.requeue(&message.id, message.state, &mut delivered, reason)? {
@@ -388,7 +390,7 @@ impl SessionMail {
             return Ok(true);
         }
         // Pi may have written it and died before saying so.
-        if let (None, Some(file), State::Accepted) = (&tags, &self.reporter.sight.file, state) {
+        if let (None, Some(file), State::Accepted) = (&tags, &self.reporter.reported.file, state) {
             *tags = Some(harness::delivered(self.harness, file)?);
         }
         if state == State::Delivered || tags.as_ref().is_some_and(|tags| tags.contains(id)) {

@@ -7,6 +7,8 @@ use super::delegations::{self, Delegations};
 use super::rules::{Delegation, Ending, Event, Opening};
 use super::tables::Tables;
 use crate::base::error::Result;
+use crate::harness;
+use crate::harness::history::transcript::{Extent, Transcript};
 use crate::state::live::record::{self, Record};
 use crate::state::mail::store;
 use crate::state::session_state::{SessionStates, State};
@@ -53,12 +55,10 @@ impl Delegations<'_> {
         {
             return Ok(Vec::new());
         }
-        let written_at =
-            state.file.as_ref().and_then(|file| file.metadata().ok()?.modified().ok()?.try_into().ok());
         Ok(state.missed_events(
             records.into_iter().find_map(opening),
             self.ending_of_awaited(state)?,
-            written_at,
+            state.program.as_ref().and_then(|_| last_message_at(state)),
         ))
     }
 
@@ -67,6 +67,13 @@ impl Delegations<'_> {
         let Some(id) = state.awaited_message() else { return Ok(None) };
         Ok(store::get(self.db, id)?.and_then(Ending::of_message))
     }
+}
+
+/// Not the file's own time, since a side call or a new name also writes to it.
+fn last_message_at(state: &Delegation) -> Option<Timestamp> {
+    let (format, last) =
+        (harness::format_of(state.assignment.harness), Extent { last: Some(1), ..Extent::default() });
+    Transcript::open(format, state.file.as_ref()?, &last, u64::MAX).ok()??.next_item().ok()??.at
 }
 
 fn opening(Record { session, pi, .. }: Record) -> Option<Opening> {

@@ -94,6 +94,7 @@ fn whole(
         details["rounds"] = json!(state.rounds);
         (details["role"], details["digest"]) = (texts.role.into(), texts.digest.into());
         (details["untold"], details["was_cut_off"]) = (json!(state.untold()), state.was_cut_off().into());
+        details["has_outdated_result"] = state.has_outdated_result().into();
         details["news_message"] = json!(state.news().map(|news| state.news_message(news)));
         shown["details"] = details;
     }
@@ -123,6 +124,7 @@ fn fields(projects: &Projects, state: &Delegation, task: Option<String>) -> Valu
         "auto_exit": assignment.auto_exit,
         "phase": state.phase(),
         "state": state.state(),
+        "past_deadline": state.was_ended_by_deadline().then_some(true),
         "problem": state.hold.as_ref().filter(|_| state.open_round().is_some()).map(|hold| &hold.reason),
         "answer": latest.and_then(|round| round.answer.as_ref()).map(|answer| &answer.text),
         "check": latest.and_then(|round| verdict(state, round)),

@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use futures_util::FutureExt;
+use futures_util::future::FusedFuture;
 use serde::Deserialize;
 
 use super::delegations::Delegations;
 use super::feed::{self, Feed};
-use super::rules::Delegation;
+use super::rules::{Delegation, Effect};
 use super::runner::link;
 use crate::base::error::{Error, Kind, Result};
 use crate::base::paths::Paths;
@@ -105,6 +106,11 @@ pub async fn until_current(paths: &Paths, db: &Database, only: Option<&str>) -> 
         .unwrap_or(Ok(()))
 }
 
+/// Returns once the effect is no longer due.
+pub async fn until_needless(paths: &Paths, id: &str, effect: &Effect) -> Result<()> {
+    follow(paths, |work| Ok((!work.is_due(id, effect)?).then_some(()))).await
+}
+
 /// Calls `look` now and after each change, until it has a value. Meanwhile a runner that is killed is started again.
 async fn follow<T>(paths: &Paths, mut look: impl FnMut(Delegations) -> Result<Option<T>>) -> Result<T> {
     let (feed, mut db) = (Feed::open(paths)?, db::open(paths)?);
@@ -117,7 +123,9 @@ async fn follow<T>(paths: &Paths, mut look: impl FnMut(Delegations) -> Result<Op
         tokio::select! {
             () = feed.changed() => {}
             () = &mut guarding => {}
-            () = tokio::time::sleep(SLOWEST_LOOK) => guarding = Box::pin(link::guard(paths, None).fuse()),
+            () = tokio::time::sleep(SLOWEST_LOOK) => if guarding.is_terminated() {
+                guarding = Box::pin(link::guard(paths, None).fuse());
+            },
         }
     }
 }

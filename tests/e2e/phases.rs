@@ -168,3 +168,36 @@ fn a_launch_handler_always_gets_the_id_of_the_session() {
     let delegate = text(&world.json(&["delegate", "a task", "--wait"])["session"]);
     assert_eq!(lines_in(&world, "ids", 3), format!("{spawned}\n{spawned}\n{delegate}\n"));
 }
+
+#[test]
+fn a_merge_waits_for_a_retry() {
+    let world = World::with_repository();
+    world.model().next(&shell("touch new"));
+    world.model().next("@say first");
+    world.model().next("@stall retry\n@say fixed");
+    world.pix(&["delegate", "a task", "--worktree", "--label", "x", "--check", "test -e ~/fixed"]).ok();
+    world.model().wait_for_stall("retry");
+    let merging = world.start(&["merge", "x"]);
+    // Its socket shows that it follows the delegation.
+    until("the merge to wait", || world.names_in(".local/state/pix/followers").len() > 1);
+    world.write("fixed", "");
+    world.model().release("retry");
+    assert_has(&merging.finish().ok(), "Merged general-x");
+}
+
+#[test]
+fn neither_a_budget_that_cuts_a_run_off_nor_a_crash_at_rest_passes_through_other_phases() {
+    let world = World::with_repository();
+    world.plugin(
+        "listener",
+        "pix.on('delegation', function(d) pix.fs.append(os.getenv('HOME') .. '/phases', d.phase .. '\\n') end)",
+    );
+    let args = ["delegate", &shell("true"), "--label", "x", "--budget", "0.0001", "--wait"];
+    world.pix(&args).fails(1, "Status: failed");
+    let ended_at = world.json(&["delegations", "x"])["ended_at"].take();
+    // This writes to the transcript, and is no message.
+    world.client("x").call(serde_json::json!({ "type": "set_session_name", "name": "renamed" }));
+    world.kill_pi_and_host(&world.session("renamed"));
+    assert_eq!(world.json(&["delegations", "x"])["ended_at"], ended_at);
+    assert_eq!(lines_in(&world, "phases", 3).trim(), "starting\nworking\nfailed");
+}

@@ -69,3 +69,46 @@ fn after_a_reboot_it_starts_no_paid_work_and_leaves_nothing_of_a_start() {
     until("its worktree to go", || world.git(&["branch"]) == "* main");
     assert_eq!((&failed["phase"], world.model().requests().len()), (&"failed".into(), 0));
 }
+
+#[test]
+fn a_check_never_runs_beside_another_and_leaves_no_process() {
+    let world = World::with_repository();
+    let check = "sleep 600 & echo $! >~/project/server; until [ -e ~/go ]; do sleep 0.05; done";
+    world.pix(&["delegate", "a task", "--check", check, "--label", "x", "--no-auto-exit"]).ok();
+    let next_server = |last: u32| {
+        until("the check's server to end", || !is_alive(last));
+        eventually("the next check", || Some(world.pid_in("server")).filter(|pid| *pid != last))
+    };
+    let first = world.pid_in("server");
+    let doomed = [vec![runner(&world)], world.pids_in_role("--worker")].concat();
+    for which in [Signal::STOP, Signal::KILL] {
+        doomed.iter().for_each(|pid| signal(*pid, which));
+    }
+    let second = next_server(first);
+
+    // The next runner did not start this check, which a new round overtakes.
+    signal(runner(&world), Signal::KILL);
+    world.ask("x", "more");
+    let third = next_server(second);
+    world.write("go", "");
+    assert_has(&world.pix(&["wait", "x"]).ok(), "general-x  done");
+    until("the last server to end", || !is_alive(third));
+}
+
+#[test]
+fn a_verdict_that_cannot_be_stored_for_a_while_is_stored_later() {
+    let world = World::with_repository();
+    world.eval("pix.store.set('made', true)");
+    let refusal =
+        "CREATE TRIGGER full BEFORE INSERT ON checks BEGIN SELECT RAISE(ABORT, 'the disk is full'); END";
+    world.state_db().execute_batch(refusal).unwrap();
+    world.pix(&["delegate", "a task", "--check", "exit 7", "--retries", "0", "--label", "x"]).ok();
+    let log = || fs::read_to_string(world.home.join(".local/state/pix/logs/hosts.log")).unwrap_or_default();
+    until("giving up to fail too", || {
+        log().matches("the disk is full").count() >= 2 && log().contains("gave up")
+    });
+    world.state_db().execute_batch("DROP TRIGGER full").unwrap();
+    world.pix(&["wait", "x"]).ok();
+    let verdict = &world.json(&["delegations", "x"])["check"];
+    assert_eq!(verdict["output"], "It printed nothing, and its exit code was 7.");
+}

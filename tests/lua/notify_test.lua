@@ -27,3 +27,15 @@ pix.test("a refusal is a notice", function(t)
   end)
   t.same(t.notices, { "cannot notify by webhook: the server answered 429: slow down" })
 end, { config = { webhook = URL } })
+
+pix.test("a deadline is a failure, and an abort is none", function(t)
+  local stopped =
+    { id = "x", session = "x", name = "x", agent = "general", harness = "pi", phase = "stopped" }
+  t.fire("delegation", stopped)
+  stopped.past_deadline = true
+  t.fire("delegation", stopped)
+  t.wait_for(function()
+    return t.requests[1]
+  end)
+  t.same({ #t.requests, t.requests[1].body }, { 1, "Pi x: failed: it reached its deadline" })
+end, { config = { webhook = URL, on = { "failed" } } })

@@ -33,7 +33,9 @@ local function status(args, ctx)
   })
   local delegations = present.of(listed)
   require("delegate.listing").warn_of_overlaps(delegations)
-  if left_out > 0 then
+  if #listed == 0 and (args.since or args.project) then
+    pix.ui.notify("This leaves out those that do not match. `pix delegations --all` lists them all.")
+  elseif left_out > 0 then
     local older = require("lib.count")(left_out, "older delegation")
     pix.ui.notify(("This leaves out %s. `pix delegations --all` lists them all."):format(older))
   end

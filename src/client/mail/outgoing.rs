@@ -255,7 +255,7 @@ impl<'a> OutgoingMessage<'a> {
     }
 }
 
-/// As between two programs, while `pix attach` moves it to a terminal. Its mail then waits for the next one.
+/// A message for a session that is starting is queued, as while `pix attach` moves that session to a terminal.
 fn is_starting(paths: &Paths, session: &SessionId) -> bool {
     db::open(paths).and_then(|db| SessionStates(&db).has_start_under_way(session)).unwrap_or(false)
 }

@@ -31,6 +31,7 @@ struct ExecOptions {
     _stdin: Option<String>,
     timeout: Option<Span>,
     tail: Option<usize>,
+    tied: bool,
 }
 
 async fn exec(call: Call) -> Result<Table> {
@@ -41,7 +42,7 @@ async fn exec(call: Call) -> Result<Table> {
     let argv: Vec<_> =
         call.list(0, "argv")?.into_iter().map(|value| word(value, "argv")).collect::<Result<_>>()?;
     let program = argv.first().cloned().ok_or_else(|| call.bad("argv", "the list is empty"))?;
-    let ExecOptions { cwd, env, timeout, tail, .. } = call.options(1)?;
+    let ExecOptions { cwd, env, timeout, tail, tied, .. } = call.options(1)?;
     let stdin = call.bytes_option(1, "stdin")?;
     let variable = |(name, value)| {
         Ok((name, (value != Json::Bool(false)).then(|| word(value, "opts.env")).transpose()?))
@@ -49,7 +50,7 @@ async fn exec(call: Call) -> Result<Table> {
     let payer = budget::script_account().map(|account| Ok((budget::PAYER_VARIABLE.into(), Some(account.0))));
     let env = payer.into_iter().chain(env.into_iter().map(variable)).collect::<Result<_>>()?;
     let cwd = cwd.map(|cwd| paths::expand(&cwd, &call.directory().paths.home));
-    let running = children::run(Program { argv, cwd, env, stdin, tail });
+    let running = children::run(Program { argv, cwd, env, stdin, tail, is_tied: tied });
     let output = match timeout {
         None => running.await?,
         Some(Span(limit)) => tokio::time::timeout(limit, running).await.map_err(|_| {

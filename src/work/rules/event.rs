@@ -144,12 +144,12 @@ pub enum Event {
 
 impl Delegation {
     /// What nobody has reported, given the program that has its session open now, how `awaited_message` has ended,
-    /// and when its transcript was last written.
+    /// and the time of its transcript's last message.
     pub fn missed_events(
         &self,
         present: Option<Opening>,
         awaited: Option<Ending>,
-        written_at: Option<Timestamp>,
+        last_message_at: Option<Timestamp>,
     ) -> Vec<Event> {
         let mut events = Vec::new();
         if present.as_ref().is_some_and(|present| Some(&present.program) == self.program.as_ref()) {
@@ -158,7 +158,7 @@ impl Delegation {
         if self.program.is_some() || (present.is_none() && self.expects_program()) {
             // A message also fails when its program ends, and then the delegate is gone and has not failed.
             events.extend(awaited.filter(|ending| ending.how != How::Failed).map(Event::RunEnded));
-            events.extend(written_at.map(|last_message_at| Event::FoundIdle { last_message_at }));
+            events.extend(last_message_at.map(|last_message_at| Event::FoundIdle { last_message_at }));
             events.push(Event::ProgramEnded { cost: None });
         }
         events.extend(present.map(Event::Opened));

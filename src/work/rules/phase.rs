@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::round::Status;
+use super::round::{How, Round, Status};
 use super::state::Delegation;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,6 +55,15 @@ impl Delegation {
             _ if has_changes => Phase::Ready,
             _ => Phase::Done,
         }
+    }
+
+    /// Whether its deadline has ended its latest round, or that round's check.
+    pub fn was_ended_by_deadline(&self) -> bool {
+        let is_cut_short = |round: &Round| {
+            round.ending.as_ref().is_some_and(|ending| ending.how == How::Deadline)
+                || round.check.as_ref().is_some_and(|verdict| verdict.skipped)
+        };
+        self.is_past_deadline && self.rounds.last().is_some_and(is_cut_short)
     }
 
     /// The coarser word that scripts wait on.

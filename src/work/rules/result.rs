@@ -34,11 +34,12 @@ impl Delegation {
         let check = has_check.then(|| round.check.clone().unwrap_or_else(Verdict::skipped));
         let (status, text) = match (answer.status, &check) {
             (Status::Done, Some(verdict)) if verdict.skipped && self.is_past_deadline => {
-                (Status::Stopped, PAST_DEADLINE.into())
+                (Status::Stopped, self.replies_and_reason(round, PAST_DEADLINE))
             }
+            (Status::Done, Some(verdict)) if verdict.skipped => (Status::Stopped, self.replies_up_to(round)),
             (Status::Done, Some(verdict)) if !verdict.passed => (Status::Failed, self.replies_up_to(round)),
             (Status::Done, _) => (Status::Done, self.replies_up_to(round)),
-            (status, _) => (status, answer.text.clone()),
+            (status, _) => (status, self.replies_and_reason(round, &answer.text)),
         };
         Some(Outcome {
             status,
@@ -62,6 +63,14 @@ impl Delegation {
         match texts[..] {
             [only] => only.into(),
             _ => self.capped(texts.join("\n\n")),
+        }
+    }
+
+    /// For a bad end, which must not replace the answers before it either.
+    fn replies_and_reason(&self, last: &Round, reason: &str) -> String {
+        match self.replies_up_to(last) {
+            replies if replies.is_empty() => reason.into(),
+            replies => format!("{reason}\n\nBefore that, it had answered:\n\n{replies}"),
         }
     }
 

@@ -129,7 +129,8 @@ impl Round {
         self.answer.as_ref().map(|answer| answer.status)
     }
 
-    pub fn has_failed_check(&self) -> bool {
-        self.check.as_ref().is_some_and(|verdict| !verdict.passed)
+    /// It has an answer, and has not failed a check.
+    pub fn has_gone_well(&self) -> bool {
+        self.status() == Some(Status::Done) && self.check.as_ref().is_none_or(|verdict| verdict.passed)
     }
 }

@@ -214,7 +214,7 @@ impl Delegation {
             }
             Effect::Check { .. } => self.set_verdict(Verdict {
                 output: format!("The check could not run: {reason}"),
-                ..Verdict::skipped()
+                ..Verdict::default()
             }),
             Effect::Tell { .. } => {}
             Effect::UndoStart | Effect::Exit | Effect::Stop | Effect::CleanUp => self.finish(effect),
@@ -274,11 +274,17 @@ impl Delegation {
     }
 
     fn go_on(&mut self, now: Timestamp) {
-        if !self.was_cut_off() {
+        let was_cut_off = self.was_cut_off();
+        if !(was_cut_off || self.has_outdated_result()) {
             return;
         }
         (self.result, self.told, self.returned) = (None, None, None);
         self.resumptions += 1;
+        if !was_cut_off {
+            // Also if it has been merged since, and so is closed.
+            self.result = self.due_result();
+            return;
+        }
         (self.programs, self.was_asked_to_exit) = (self.program.is_some().into(), false);
         let retry = self.rounds.last().map_or(0, |round| round.retry);
         self.open(Cause::Resume, now).retry = retry;
@@ -294,6 +300,13 @@ impl Delegation {
             && self.is_started
             && self.is_at_rest()
             && !(has_good_result || self.is_closed || self.is_past_deadline)
+    }
+
+    /// Whether its result is a bad one, and someone has since sent it more work, which goes on or has gone well.
+    pub fn has_outdated_result(&self) -> bool {
+        let has_bad_result = self.result.as_ref().is_some_and(|result| result.status != Status::Done);
+        let has_gone_well = self.rounds.last().is_some_and(Round::has_gone_well);
+        has_bad_result && if self.is_at_rest() { has_gone_well } else { !self.is_closed }
     }
 
     fn close(&mut self, now: Timestamp) {

@@ -246,8 +246,12 @@ fn a_deadline_stops_a_round_and_a_check_but_not_what_has_a_result() {
         story.apply(Event::Tick);
     }
     working.apply(working.reading(None));
-    for story in [working, checking] {
-        assert_eq!(story.result(), (Status::Stopped, "It reached its deadline, and was ended."));
+    for (story, before) in [(working, ""), (checking, "\n\nBefore that, it had answered:\n\ndone")] {
+        assert_eq!(
+            story.result(),
+            (Status::Stopped, &*format!("It reached its deadline, and was ended.{before}"))
+        );
+        assert!(story.state.was_ended_by_deadline());
         assert!(story.state.effects().contains(&Effect::Stop) && !story.state.was_cut_off());
     }
     assert_eq!((finished.result(), finished.state.must_stop), ((Status::Done, "done"), false));
@@ -260,7 +264,7 @@ fn closing_skips_the_check_of_a_round_that_runs_or_has_just_answered() {
     checking.answers("done").then("is closed", Event::Closed);
     assert_eq!(working.lines, "is closed: stopped (closed)\n");
     assert_eq!(checking.state.rounds[0].check, Some(Verdict::skipped()));
-    assert_eq!((working.state.result.is_none(), checking.result()), (true, (Status::Failed, "done")));
+    assert_eq!((working.state.result.is_none(), checking.result()), (true, (Status::Stopped, "done")));
 }
 
 #[test]
@@ -343,6 +347,34 @@ fn a_forks_cost_leaves_out_its_parents_also_if_its_host_reports_after_the_start(
         story.apply(Event::Opened(opening)).apply(Event::ProgramEnded { cost: Some(whole + 0.5) });
         assert_eq!(story.state.cost, own);
     }
+}
+
+#[test]
+fn a_round_that_overtakes_the_check_and_fails_leaves_the_first_answer_in_the_result() {
+    let mut story = Story::with_check(0);
+    story.answers("the report").gets_mail().fails("overloaded");
+    assert_eq!(story.result(), (Status::Failed, "overloaded\n\nBefore that, it had answered:\n\nthe report"));
+}
+
+#[test]
+fn a_resumed_workflow_gets_the_result_of_a_fix_that_a_person_has_sent() {
+    let failed = || {
+        let mut story = Story::with_check(0);
+        story.answers("first").is_checked(false).is_told().gets_mail();
+        story
+    };
+    let [mut fixed, mut merged, mut being_fixed, mut still_bad] = [failed(), failed(), failed(), failed()];
+    fixed.answers("fixed").is_checked(true).apply(Event::GoOn);
+    merged.answers("fixed").is_checked(true).merges("tree").apply(Event::Closed).apply(Event::GoOn);
+    assert_eq!(being_fixed.apply(Event::GoOn).state.state(), "running");
+    being_fixed.answers("fixed").is_checked(true);
+    for story in [fixed, merged, being_fixed] {
+        assert_eq!(story.result(), (Status::Done, "first\n\nfixed"));
+    }
+    assert_eq!(
+        still_bad.answers("no").is_checked(false).apply(Event::GoOn).result(),
+        (Status::Failed, "first")
+    );
 }
 
 #[test]

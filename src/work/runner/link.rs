@@ -31,18 +31,18 @@ pub struct Environment {
     pub variables: Vec<(OsString, OsString)>,
     pub caller: Option<Caller>,
     /// It comes from whoever starts or resumes the delegation, who may be about to store it. Otherwise from its host.
-    pub is_starters: bool,
+    pub is_from_starter: bool,
 }
 
 impl Environment {
     /// This process's.
-    pub fn own(delegation: &str, caller: Option<Caller>, is_starters: bool) -> Self {
+    pub fn own(delegation: &str, caller: Option<Caller>, is_from_starter: bool) -> Self {
         let payer = budget::script_account().map(|account| (budget::PAYER_VARIABLE.into(), account.0.into()));
         Self {
             delegation: delegation.into(),
             variables: env::vars_os().chain(payer).collect(),
             caller,
-            is_starters,
+            is_from_starter,
         }
     }
 }

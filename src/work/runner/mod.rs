@@ -2,6 +2,7 @@
 //! when a delegate or a workflow dies without a word, and keeps the deadlines. It ends when nothing can move.
 
 pub mod link;
+mod postponement;
 mod server;
 pub mod worker;
 
@@ -15,10 +16,10 @@ use futures_util::future::{FutureExt, OptionFuture, select_all};
 use jiff::Timestamp;
 use tokio::task::{LocalSet, spawn_local};
 use tokio::time::sleep;
-use tokio_util::sync::CancellationToken;
 
+use self::postponement::Postponement;
 use self::server::Server;
-use self::worker::{Outcome, Setting, Task};
+use self::worker::{Setting, Task, WorkerExit};
 use super::delegations::Delegations;
 use super::feed;
 use super::rules::{Delegation, Effect, Event};
@@ -50,10 +51,9 @@ const NO_ENVIRONMENT: &str =
 struct Runner {
     paths: Paths,
     server: Rc<Server>,
-    /// The tasks that are being carried out, each with what cancels it.
-    under_way: RefCell<BTreeMap<Task, CancellationToken>>,
-    /// The tasks that keep failing. The next runner tries them again.
-    set_aside: RefCell<BTreeSet<Task>>,
+    under_way: RefCell<BTreeSet<Task>>,
+    /// The tasks that keep failing and cannot be given up, as while the disk is full.
+    set_aside: RefCell<BTreeMap<Task, Postponement>>,
 }
 
 /// What could change the state of the work without anyone saying so.
@@ -61,6 +61,8 @@ struct Runner {
 struct Watchlist {
     processes: Vec<Process>,
     timer: Option<Timestamp>,
+    /// The next try of a task that has failed for so long that the runner does not stay for it.
+    late_try: Option<Timestamp>,
 }
 
 pub fn run(paths: Paths) -> Result<()> {
@@ -100,7 +102,7 @@ async fn serve(paths: Paths) -> Result<()> {
             // Someone may have made a change after the last look, and have found the socket still there.
             return if data_version(&db)? == seen { Ok(()) } else { feed::ensure_runner(&runner.paths, &db) };
         }
-        runner.sleep_until_news(watchlist).await;
+        runner.sleep_until_change(watchlist).await;
     }
     Ok(())
 }
@@ -111,7 +113,7 @@ fn data_version(db: &Database) -> Result<i64> {
 }
 
 impl Runner {
-    /// Starts what is due, and cancels what no longer is.
+    /// Starts what is due.
     fn look(self: &Rc<Self>, db: &mut Database) -> Result<Watchlist> {
         if db.has_lost_its_log() {
             return Err(Error::failed("state.db-wal was deleted"));
@@ -142,22 +144,17 @@ impl Runner {
         for (subject, folder) in Announcements(db).subjects()? {
             due.insert(Task::Announce { subject }, (folder.map(PathBuf::from), None));
         }
-        for (task, cancellation) in self.under_way.borrow().iter() {
-            if !due.contains_key(task) && task.effect().is_some_and(Effect::is_cancelled_when_needless) {
-                cancellation.cancel();
-            }
-        }
+        self.set_aside.borrow_mut().retain(|task, _| due.contains_key(task));
         let subjects: BTreeSet<_> = due.keys().map(Task::subject).chain(by_id.keys().copied()).collect();
         self.server.keep_environments(|subject| subjects.contains(subject));
         for (task, (folder, session)) in due {
-            if !self.set_aside.borrow().contains(&task) && !self.under_way.borrow().contains_key(&task) {
-                let cancellation = CancellationToken::new();
-                self.under_way.borrow_mut().insert(task.clone(), cancellation.clone());
-                spawn_local(self.clone().see_through(
-                    task,
-                    Setting { environment: None, folder, session },
-                    cancellation,
-                ));
+            let postponed = self.set_aside.borrow().get(&task).copied();
+            if let Some(postponed) = postponed.filter(|postponed| postponed.until > Timestamp::now()) {
+                let timer =
+                    if postponed.is_hopeful() { &mut watchlist.timer } else { &mut watchlist.late_try };
+                *timer = timer.iter().copied().chain([postponed.until]).min();
+            } else if self.under_way.borrow_mut().insert(task.clone()) {
+                spawn_local(self.clone().see_through(task, Setting { environment: None, folder, session }));
             }
         }
         Ok(watchlist)
@@ -173,7 +170,7 @@ impl Runner {
         processes.dedup();
         // All of them have ended since they were reconciled.
         if processes.is_empty() {
-            self.server.news.notify_one();
+            self.server.changed.notify_one();
             processes.extend(Process::own());
         }
         Ok(processes)
@@ -194,44 +191,42 @@ impl Runner {
         Ok(())
     }
 
-    async fn sleep_until_news(&self, Watchlist { processes, timer }: Watchlist) {
+    async fn sleep_until_change(&self, Watchlist { processes, timer, late_try }: Watchlist) {
+        let timer = timer.into_iter().chain(late_try).min();
         let endings = processes.iter().map(|process| process.ended().boxed_local());
         let left = |timer| Timestamp::now().duration_until(timer).try_into().unwrap_or(Duration::ZERO);
         tokio::select! {
-            () = self.server.news.notified() => {}
+            () = self.server.changed.notified() => {}
             Some(_) = OptionFuture::from((!processes.is_empty()).then(|| select_all(endings))) => {}
             Some(()) = OptionFuture::from(timer.map(|timer| sleep(LONGEST_NAP.min(left(timer))))) => {}
         }
     }
 
-    async fn see_through(self: Rc<Self>, task: Task, setting: Setting, cancellation: CancellationToken) {
-        let outcome = self.try_until_done(&task, &setting, &cancellation).await;
+    async fn see_through(self: Rc<Self>, task: Task, setting: Setting) {
+        let outcome = self.try_until_done(&task, &setting).await;
         if let Some(reason) = outcome.unwrap_or_else(|error| Some(error.to_string())) {
             tracing::warn!("gave up on {task:?}: {reason}");
             // The rules end most effects that are given up, and the same one may be due again later.
             if self.give_up(&task, reason).map_err(log::failure) != Ok(true) {
-                self.set_aside.borrow_mut().insert(task.clone());
+                let mut set_aside = self.set_aside.borrow_mut();
+                let postponed = Postponement::after(set_aside.get(&task), Timestamp::now());
+                set_aside.insert(task.clone(), postponed);
             }
         }
         self.under_way.borrow_mut().remove(&task);
-        self.server.news.notify_one();
+        self.server.changed.notify_one();
         // A worker that was killed just after its last change has told nobody of that.
         feed::tell_followers(&self.paths);
     }
 
     /// Returns why the task has to be given up.
-    async fn try_until_done(
-        &self,
-        task: &Task,
-        setting: &Setting,
-        cancellation: &CancellationToken,
-    ) -> Result<Option<String>> {
+    async fn try_until_done(&self, task: &Task, setting: &Setting) -> Result<Option<String>> {
         let starts_program = task.effect().is_some_and(Effect::starts_program);
         let mut pauses = PAUSES.iter();
         loop {
             // A command that carries the task out itself holds the lock, and so does a worker of an earlier runner.
             drop(task.lock(&self.paths).await?);
-            if cancellation.is_cancelled() || !self.is_due(task)? {
+            if !self.is_due(task)? {
                 return Ok(None);
             }
             if matches!(task.effect(), Some(Effect::Check { .. })) {
@@ -244,17 +239,17 @@ impl Runner {
             }
             let setting =
                 Setting { environment, folder: setting.folder.clone(), session: setting.session.clone() };
-            let reason = match worker::run(&self.paths, task, setting, cancellation)
+            let reason = match worker::run(&self.paths, task, setting)
                 .await
-                .unwrap_or_else(|error| Outcome::Failed(error.to_string()))
+                .unwrap_or_else(|error| WorkerExit::Failed(error.to_string()))
             {
-                Outcome::Finished | Outcome::Cancelled => return Ok(None),
-                Outcome::Failed(reason) if starts_program => return Ok(Some(reason)),
-                Outcome::Failed(reason) => reason,
-                Outcome::Killed => "the process that was to do it was ended each time".into(),
+                WorkerExit::Finished => return Ok(None),
+                WorkerExit::Failed(reason) if starts_program => return Ok(Some(reason)),
+                WorkerExit::Failed(reason) => reason,
+                WorkerExit::Killed => "the process that was to do it was ended each time".into(),
             };
             let Some(pause) = pauses.next() else { return Ok(Some(reason)) };
-            cancellation.run_until_cancelled(sleep(*pause)).await;
+            sleep(*pause).await;
         }
     }
 

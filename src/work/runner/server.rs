@@ -25,7 +25,7 @@ pub struct Server {
     paths: Paths,
     inode: Option<u64>,
     /// Something may have changed.
-    pub news: Notify,
+    pub changed: Notify,
     /// By delegation, and by whether it is its starter's.
     environments: RefCell<BTreeMap<(String, bool), Rc<Environment>>>,
     environment_arrived: Notify,
@@ -46,7 +46,7 @@ impl Server {
         let server = Rc::new(Self {
             paths: paths.clone(),
             inode: inode_of_socket(paths),
-            news: Notify::new(),
+            changed: Notify::new(),
             environments: RefCell::default(),
             environment_arrived: Notify::new(),
             has_heard_first: Cell::new(false),
@@ -60,7 +60,7 @@ impl Server {
 
     async fn accept(self: Rc<Self>, listener: UnixListener) {
         while let Some(accepted) = self.closing.run_until_cancelled(listener.accept()).await {
-            self.news.notify_one();
+            self.changed.notify_one();
             match accepted {
                 Ok((stream, _)) if socket::is_from_another_user(&stream) => {}
                 Ok((stream, _)) => drop(spawn_local(self.clone().serve(stream, false))),
@@ -76,7 +76,7 @@ impl Server {
         let greeting = lines.next().await;
         if is_first {
             self.has_heard_first.set(true);
-            self.news.notify_one();
+            self.changed.notify_one();
         }
         let Ok(Some(Line::Text(line))) = greeting else { return };
         // While the connection holds it too, an environment is not forgotten.
@@ -85,7 +85,7 @@ impl Server {
             return;
         }
         if let Some(new) = &environment {
-            self.environments.borrow_mut().insert((new.delegation.clone(), new.is_starters), new.clone());
+            self.environments.borrow_mut().insert((new.delegation.clone(), new.is_from_starter), new.clone());
             self.environment_arrived.notify_waiters();
         }
         let _ = writer.write_all(&[TAKEN]).await;
@@ -93,19 +93,19 @@ impl Server {
             let _ = writer.write_all(&[FINISHED]).await;
         }
         drop(environment);
-        self.news.notify_one();
+        self.changed.notify_one();
     }
 
     /// Whether someone is connected who may be about to store a delegation.
     pub fn has_starters(&self) -> bool {
-        let is_starter_connected = |one: &Rc<Environment>| one.is_starters && Rc::strong_count(one) > 1;
+        let is_starter_connected = |one: &Rc<Environment>| one.is_from_starter && Rc::strong_count(one) > 1;
         !self.has_heard_first.get() || self.environments.borrow().values().any(is_starter_connected)
     }
 
     /// For starting a program only its starter's will do. Otherwise its host's comes first.
     pub fn environment(&self, delegation: &str, starts_program: bool) -> Option<Environment> {
         let environments = self.environments.borrow();
-        let of = |is_starters| environments.get(&(delegation.to_owned(), is_starters));
+        let of = |is_from_starter| environments.get(&(delegation.to_owned(), is_from_starter));
         of(false).filter(|_| !starts_program).or(of(true)).map(|found| Environment::clone(found))
     }
 

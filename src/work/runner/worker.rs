@@ -1,21 +1,18 @@
 //! A worker is a short process that carries out one task for the runner. Having its own, each task gets its
 //! delegation's environment and its project's plugins, and can crash or be cancelled alone.
 
-use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
-use rustix::process::Signal;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::io::AsyncReadExt;
-use tokio_util::sync::CancellationToken;
 
 use super::link::Environment;
+use crate::base::detached;
 use crate::base::error::{Context, Result};
 use crate::base::lock::Lock;
 use crate::base::paths::Paths;
-use crate::base::{detached, process_table};
 use crate::client::budget::PAYER_VARIABLE;
 use crate::client::sessions::Caller;
 use crate::harness::pi::bridge::install;
@@ -69,22 +66,16 @@ pub struct Setting {
     pub session: Option<SessionId>,
 }
 
-pub enum Outcome {
+pub enum WorkerExit {
     Finished,
-    Cancelled,
     Failed(String),
     Killed,
 }
 
-pub async fn run(
-    paths: &Paths,
-    task: &Task,
-    setting: Setting,
-    cancelled: &CancellationToken,
-) -> Result<Outcome> {
+pub async fn run(paths: &Paths, task: &Task, setting: Setting) -> Result<WorkerExit> {
     let doing = || "cannot start a worker".into();
     let mut child = tokio::process::Command::from(command(paths, task, setting)).spawn().context(doing)?;
-    let (pid, mut output) = (child.id().unwrap_or_default(), Vec::new());
+    let mut output = Vec::new();
     let mut stdout = child.stdout.take();
     let reading = async {
         while let Some(pipe) = &mut stdout
@@ -93,14 +84,8 @@ pub async fn run(
             output.drain(..output.len().saturating_sub(OUTPUT_BYTES));
         }
     };
-    let ending = async {
-        if cancelled.run_until_cancelled(child.wait()).await.is_none() {
-            process_table::signal(pid, Signal::TERM);
-        }
-        child.wait().await
-    };
     let status = {
-        let (mut reading, mut ending) = (std::pin::pin!(reading), std::pin::pin!(ending));
+        let (mut reading, mut ending) = (std::pin::pin!(reading), std::pin::pin!(child.wait()));
         tokio::select! {
             biased;
             () = &mut reading => ending.await,
@@ -109,18 +94,10 @@ pub async fn run(
         }
     };
     let status = status.context(doing)?;
-    if status.signal().is_some() {
-        // Or its check would go on beside the next one. The worker led a session of its own, so these are its programs.
-        let orphans = process_table::all()
-            .into_iter()
-            .filter(|other| process_table::session_leader_of(*other) == Some(pid));
-        orphans.for_each(|orphan| process_table::signal(orphan, Signal::KILL));
-    }
     Ok(match String::from_utf8_lossy(&output).rsplit_once(FAILURE_MARK) {
-        _ if status.success() => Outcome::Finished,
-        _ if cancelled.is_cancelled() => Outcome::Cancelled,
-        Some((_, reason)) => Outcome::Failed(reason.trim().into()),
-        None => Outcome::Killed,
+        _ if status.success() => WorkerExit::Finished,
+        Some((_, reason)) => WorkerExit::Failed(reason.trim().into()),
+        None => WorkerExit::Killed,
     })
 }
 
