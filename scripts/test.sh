@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Usage: test.sh [--quick | --all] [ARGUMENTS FOR cargo nextest run]
 # Runs the formatters, linters, type checkers and tests, and fetches what they need.
-# --quick runs only the tests that need no Pi. --all adds the slow matrices, the long fault runs and the upgrades.
+# --quick runs only the tests that need no Pi. --all adds the slow matrices, the runs with random faults and the upgrades.
 set -euo pipefail
 # shellcheck source=scripts/lib/tools.sh
 source "$(dirname "$0")/lib/tools.sh"

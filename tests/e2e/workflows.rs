@@ -29,7 +29,7 @@ fn killed_at_random_points_it_always_finishes_and_asks_each_thing_once() {
     let started = Instant::now();
     world.pix(&["run", "--name", "timed", "../flow.lua", "0"]).ok();
     let (whole_run, mut random, mut kills, mut runs) = (started.elapsed(), 1_u64, 0, 1);
-    while kills < if is_long_run() { 50 } else { 12 } {
+    while kills < 50 {
         let name = runs.to_string();
         let answer = loop {
             let is_recorded = world.pix(&["workflows", "list", &name]).code == Some(0);

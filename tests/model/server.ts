@@ -8,7 +8,7 @@
 //   next SCRIPT     use this script (a JSON string) for the next request, whatever its prompt
 
 import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import type { IncomingMessage, ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -20,6 +20,9 @@ import { apiAt } from "./apis.ts";
 import { PromptCache } from "./cache.ts";
 import { refusalOf } from "./rules.ts";
 import { replyTo } from "./script.ts";
+
+// An import would also load Node's HTTP client, which takes a third of this server's start.
+const { createServer } = process.getBuiltinModule("node:http");
 
 const agentDir = process.argv[2] ?? ".";
 const gates = new Map<string, PromiseWithResolvers<void>>();
