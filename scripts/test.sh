@@ -82,7 +82,8 @@ run_tests "$@"
 if [ "$profile" = all ] && (($# == 0)); then
   say "Faults"
   BINARIES=$ROOT/target/debug scripts/soak.sh 1 100 3
-  scripts/test_upgrade.sh
+  # Earlier releases need not satisfy today's Clippy.
+  env -u RUSTC_WORKSPACE_WRAPPER scripts/test_upgrade.sh
   say "Types for macOS"
   [ "$(uname)" = Darwin ] || check_for_macos
 fi
