@@ -958,7 +958,7 @@ function pix.delegations.forget(id) end
 ---@param new table
 function pix.delegations.start(new) end
 
---- Sets a bad result aside: has one that was cut off go on, or takes the result from later rounds.
+--- Replaces a failed or stopped result. A delegate that was cut off is told to go on. One that has had later rounds gets its result from those.
 ---@param id string
 function pix.delegations.go_on(id) end
 

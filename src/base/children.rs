@@ -100,7 +100,7 @@ async fn run_to_end(program: Program) -> Result<Output> {
     let status = status.context(|| format!("cannot wait for {name}"))?;
     group.release();
     if let Some(mut tie) = tie {
-        // Its input stays open until it is dead, or it would kill what the program has left running.
+        // Keep the shell's input open until the shell is dead, or it would kill what the program left running.
         let _input = tie.stdin.take();
         let _ = tie.kill().await;
     }

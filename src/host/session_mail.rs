@@ -110,7 +110,7 @@ impl SessionMail {
     pub fn report_state(&mut self) {
         // Until the mail has been taken over, an empty queue means nothing.
         if self.in_pi_at_start.is_none() && !self.is_closed {
-            // A budget holds back only mail that waits. A message that the session has already ends with its run.
+            // A spent budget holds back only queued messages. One that was delivered fails with its run.
             let refusal = meter::refusal(&self.meter.standing).filter(|_| self.queue.waiting() > 0);
             self.reporter.note_state(self.queue.has_work_besides(&[]), refusal);
             // `catch_up` tries again, and returns the error.

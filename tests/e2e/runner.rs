@@ -10,6 +10,13 @@ fn runner(world: &World) -> u32 {
     eventually("a runner", || world.pids_in_role("--runner").pop())
 }
 
+/// They are stopped first, so that none can react to another's death.
+fn kill_together(pids: &[u32]) {
+    for which in [Signal::STOP, Signal::KILL] {
+        pids.iter().for_each(|pid| signal(*pid, which));
+    }
+}
+
 #[test]
 fn it_is_started_again_when_killed_and_ends_when_only_idle_delegates_are_left() {
     let world = World::with_repository();
@@ -60,9 +67,7 @@ fn after_a_reboot_it_starts_no_paid_work_and_leaves_nothing_of_a_start() {
     world.config("[plugins.delegate]\nsetup = 'echo $$ >~/project/setup; exec sleep 600'");
     let starter = world.start(&["delegate", "a task", "--worktree", "--label", "x"]);
     let pids = [runner(&world), starter.child.id(), world.pid_in("setup")];
-    for which in [Signal::STOP, Signal::KILL] {
-        pids.iter().for_each(|pid| signal(*pid, which));
-    }
+    kill_together(&pids);
     until("their end", || !pids.iter().any(|pid| is_alive(*pid)));
     let failed = world.wait_for_delegation("x", "done");
     assert_has(&text(&failed["result"]["text"]), "It did not start");
@@ -80,10 +85,7 @@ fn a_check_never_runs_beside_another_and_leaves_no_process() {
         eventually("the next check", || Some(world.pid_in("server")).filter(|pid| *pid != last))
     };
     let first = world.pid_in("server");
-    let doomed = [vec![runner(&world)], world.pids_in_role("--worker")].concat();
-    for which in [Signal::STOP, Signal::KILL] {
-        doomed.iter().for_each(|pid| signal(*pid, which));
-    }
+    kill_together(&[vec![runner(&world)], world.pids_in_role("--worker")].concat());
     let second = next_server(first);
 
     // The next runner did not start this check, which a new round overtakes.

@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::round::{Cause, Round, Status};
+use super::round::{Cause, Round};
 use super::state::{Delegation, News};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -78,8 +78,7 @@ impl Delegation {
 
     /// Whoever resumes it later wants it open, and so does a person who has to look at a failure.
     fn should_exit(&self) -> bool {
-        let has_gone_well = self.result.as_ref().is_some_and(|result| result.status == Status::Done)
-            && self.rounds.last().is_some_and(Round::has_gone_well);
+        let has_gone_well = self.has_good_result() && self.rounds.last().is_some_and(Round::has_gone_well);
         let is_first_program = self.program.is_some() && self.programs == 1;
         self.assignment.auto_exit
             && has_gone_well

@@ -66,7 +66,7 @@ impl Delegation {
         }
     }
 
-    /// For a bad end, which must not replace the answers before it either.
+    /// The text of a result whose last round ended badly. It keeps the answers of the rounds before that one.
     fn replies_and_reason(&self, last: &Round, reason: &str) -> String {
         match self.replies_up_to(last) {
             replies if replies.is_empty() => reason.into(),

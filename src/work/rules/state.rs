@@ -255,6 +255,10 @@ impl Delegation {
         self.result.is_none() && self.rounds.last().and_then(Round::status) == Some(Status::Gone)
     }
 
+    pub fn has_good_result(&self) -> bool {
+        self.result.as_ref().is_some_and(|result| result.status == Status::Done)
+    }
+
     pub fn is_running(&self) -> bool {
         self.result.is_none() && !self.is_closed && !self.is_gone()
     }

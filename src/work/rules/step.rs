@@ -164,10 +164,9 @@ impl Delegation {
         if self.open_round().is_some_and(|round| round.is_sent || round.cause == Cause::Check) {
             self.end_round(Ending::new(How::CutOff, None), now);
         }
-        let has_gone_well = self.result.as_ref().is_some_and(|result| result.status == Status::Done);
         let may_be_spent =
             self.present_worktree().is_some() && self.landing().is_none() && !self.assignment.is_plain;
-        self.must_clean_up = has_gone_well && may_be_spent && !self.is_closed;
+        self.must_clean_up = self.has_good_result() && may_be_spent && !self.is_closed;
         (self.program, self.hold, self.must_stop) = (None, None, false);
     }
 
@@ -281,7 +280,7 @@ impl Delegation {
         (self.result, self.told, self.returned) = (None, None, None);
         self.resumptions += 1;
         if !was_cut_off {
-            // Also if it has been merged since, and so is closed.
+            // `give_result` would skip one that has been merged since, because that is closed.
             self.result = self.due_result();
             return;
         }
@@ -293,18 +292,17 @@ impl Delegation {
     /// Whether a reboot, a budget, an abort or a provider's error ended it early.
     /// A failed check and a deadline are ordinary results.
     pub fn was_cut_off(&self) -> bool {
-        let has_good_result = self.result.as_ref().is_some_and(|result| result.status == Status::Done);
         let has_ended_early =
             self.rounds.last().and_then(Round::status).is_some_and(|status| status != Status::Done);
         has_ended_early
             && self.is_started
             && self.is_at_rest()
-            && !(has_good_result || self.is_closed || self.is_past_deadline)
+            && !(self.has_good_result() || self.is_closed || self.is_past_deadline)
     }
 
     /// Whether its result is a bad one, and someone has since sent it more work, which goes on or has gone well.
     pub fn has_outdated_result(&self) -> bool {
-        let has_bad_result = self.result.as_ref().is_some_and(|result| result.status != Status::Done);
+        let has_bad_result = self.result.is_some() && !self.has_good_result();
         let has_gone_well = self.rounds.last().is_some_and(Round::has_gone_well);
         has_bad_result && if self.is_at_rest() { has_gone_well } else { !self.is_closed }
     }

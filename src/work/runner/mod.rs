@@ -60,9 +60,9 @@ struct Runner {
 #[derive(Default)]
 struct Watchlist {
     processes: Vec<Process>,
-    timer: Option<Timestamp>,
-    /// The next try of a task that has failed for so long that the runner does not stay for it.
-    late_try: Option<Timestamp>,
+    timers: Vec<Timestamp>,
+    /// The next tries of tasks that have failed for so long that the runner does not stay for them.
+    late_tries: Vec<Timestamp>,
 }
 
 pub fn run(paths: Paths) -> Result<()> {
@@ -96,7 +96,7 @@ async fn serve(paths: Paths) -> Result<()> {
         failures = 0;
         let is_idle = runner.under_way.borrow().is_empty() && !runner.server.has_starters();
         if is_idle
-            && (watchlist.processes.is_empty() && watchlist.timer.is_none() || runner.server.was_replaced())
+            && (watchlist.processes.is_empty() && watchlist.timers.is_empty() || runner.server.was_replaced())
         {
             runner.server.close().await;
             // Someone may have made a change after the last look, and have found the socket still there.
@@ -124,7 +124,7 @@ impl Runner {
         let (paths, mut watchlist) = (&self.paths, Watchlist::default());
         let active = Delegations { paths, db }.reconcile_all(false)?;
         for state in &active {
-            watchlist.timer = watchlist.timer.into_iter().chain(state.timer()).min();
+            watchlist.timers.extend(state.timer());
             if state.expects_program() && !state.is_at_rest() {
                 watchlist.processes.extend(self.processes_of(db, state)?);
             }
@@ -150,9 +150,10 @@ impl Runner {
         for (task, (folder, session)) in due {
             let postponed = self.set_aside.borrow().get(&task).copied();
             if let Some(postponed) = postponed.filter(|postponed| postponed.until > Timestamp::now()) {
-                let timer =
-                    if postponed.is_hopeful() { &mut watchlist.timer } else { &mut watchlist.late_try };
-                *timer = timer.iter().copied().chain([postponed.until]).min();
+                match postponed.keeps_runner_alive() {
+                    true => watchlist.timers.push(postponed.until),
+                    false => watchlist.late_tries.push(postponed.until),
+                }
             } else if self.under_way.borrow_mut().insert(task.clone()) {
                 spawn_local(self.clone().see_through(task, Setting { environment: None, folder, session }));
             }
@@ -191,8 +192,8 @@ impl Runner {
         Ok(())
     }
 
-    async fn sleep_until_change(&self, Watchlist { processes, timer, late_try }: Watchlist) {
-        let timer = timer.into_iter().chain(late_try).min();
+    async fn sleep_until_change(&self, Watchlist { processes, timers, late_tries }: Watchlist) {
+        let timer = timers.into_iter().chain(late_tries).min();
         let endings = processes.iter().map(|process| process.ended().boxed_local());
         let left = |timer| Timestamp::now().duration_until(timer).try_into().unwrap_or(Duration::ZERO);
         tokio::select! {

@@ -43,7 +43,7 @@ pub struct Hello {
         reason = "it is read first, as the rest may be in a form that this pix does not know"
     )]
     pub bridge: Option<Installed>,
-    /// Only from an attendant. One keeps running through an upgrade and then greets a new host, so the key is fixed.
+    /// Only from an attendant. The key cannot change: an attendant outlives an upgrade, and greets the new host.
     #[serde(rename = "seat")]
     #[cfg_attr(test, ts(skip))]
     pub attended: Option<AttendedSession>,
