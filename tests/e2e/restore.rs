@@ -69,7 +69,6 @@ fn one_that_cannot_come_back_is_reported_and_can_be_forgotten() {
         wait_until_remembered(&world, session);
     }
     let _other = world.pane(&["sleep", "600"]);
-    world.tmux(&["set", "-g", "remain-on-exit", "off"]).ok();
     world.kill_pi_and_host(&lost);
     signal(pid_of(&fine), rustix::process::Signal::KILL);
     until("their hosts to end", || world.host_pids().is_empty());

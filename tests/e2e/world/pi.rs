@@ -53,16 +53,23 @@ impl World {
 
     /// Any program, in a pane of 100 by 40 that stays when it ends.
     pub fn pane(&self, argv: &[&str]) -> Pane<'_> {
-        self.write(".tmux.conf", "set -g remain-on-exit on\nset -g extended-keys on\nset -s escape-time 0\n");
+        // Not in .tmux.conf, which a server that pix has started earlier would not read again.
+        let keys = ["set", "-s", "extended-keys", "on", ";", "set", "-s", "escape-time", "0", ";"];
         let new =
             ["new-session", "-d", "-x", "100", "-y", "40", "-P", "-F", "#{pane_id} #{pane_pid}", "--", "env"];
-        let created = self.tmux(&[&new, argv].concat()).ok();
+        let stay = [";", "set", "-p", "remain-on-exit", "on"];
+        let created = self.tmux(&[&keys[..], &new, argv, &stay].concat()).ok();
         let (id, pid) = created.split_once(' ').unwrap();
         Pane { world: self, id: id.into(), pid: pid.parse().unwrap(), session: Value::Null }
     }
 
+    /// A server that has lost its last pane drops clients until it has ended, without running their commands.
     pub fn tmux(&self, args: &[&str]) -> Outcome {
-        Running::start(self.command("tmux").args(args), b"").finish()
+        let was_dropped = |outcome: &Outcome| {
+            ["server exited", "lost server"].iter().any(|said| outcome.stderr.starts_with(said))
+        };
+        let ask = || Running::start(self.command("tmux").args(args), b"").finish();
+        eventually("a tmux server to end", || Some(ask()).filter(|outcome| !was_dropped(outcome)))
     }
 
     #[track_caller]
