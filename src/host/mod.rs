@@ -49,7 +49,7 @@ use crate::harness::pi::replay::Inherited;
 use crate::lua::hosted::Plugins;
 use crate::state::mail::queue::Activity;
 use crate::state::session_state::State;
-use crate::work::runner::link::{self, Environment};
+use crate::work::runner::link::{self, Environment, Origin};
 
 const EXPIRY_SLACK: Duration = Duration::from_millis(10);
 const STORE_RETRY: Duration = Duration::from_secs(1);
@@ -216,7 +216,7 @@ impl Host {
         loop {
             self.has_reported.notified().await;
             let Some((id, _)) = self.mail_update.borrow().reports.clone() else { continue };
-            link::guard(&self.directory.paths, Some(&Environment::own(&id, None, false))).await;
+            link::guard(&self.directory.paths, Some(&Environment::own(&id, None, Origin::Host))).await;
         }
     }
 

@@ -1,4 +1,4 @@
-//! Which environment variables belong to a session or to its window, and so must not be passed on to another.
+//! Which environment variables belong to a session or to its window, and which may be passed on to any program.
 
 use std::ffi::OsStr;
 
@@ -38,6 +38,23 @@ pub const OTHER_HARNESS_VARIABLES: &[&str] = &[
     "CODEX_THREAD_ID",
 ];
 
+/// They say where the files of pix and the harnesses are, and tmux's sockets.
+pub const LOCATION_VARIABLES: &[&str] = &[
+    "PIX_HOME",
+    "CODEX_HOME",
+    "CLAUDE_CONFIG_DIR",
+    "PI_CODING_AGENT_DIR",
+    "XDG_CONFIG_HOME",
+    "XDG_STATE_HOME",
+    "XDG_CACHE_HOME",
+    "TMUX_TMPDIR",
+];
+
+/// What any program needs to run, and to reach the user's desktop and the network. A last `_` makes a prefix.
+const BASIC_VARIABLES: &str = "HOME USER LOGNAME SHELL PATH LD_LIBRARY_PATH TMPDIR LANG LC_ TZ XDG_ DISPLAY \
+    WAYLAND_DISPLAY XAUTHORITY DBUS_SESSION_BUS_ADDRESS TMUX PIX_LOG PIX_DEBUG SSL_CERT_ \
+    HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy";
+
 /// A last `_` makes a prefix.
 const TERMINAL_VARIABLES: &str = "TERM TERM_ TERMCAP COLUMNS LINES TMUX TMUX_PANE STY WINDOW WINDOWID SSH_TTY GPG_TTY \
     LC_TERMINAL LC_TERMINAL_ VTE_VERSION OSC7577_TOKEN ALACRITTY_ GHOSTTY_ ITERM_ KITTY_ KONSOLE_ REX_ WEZTERM_ WT_ \
@@ -45,8 +62,15 @@ const TERMINAL_VARIABLES: &str = "TERM TERM_ TERMCAP COLUMNS LINES TMUX TMUX_PAN
 
 /// A program in a new window gets such a variable from that window, and not from its caller.
 pub fn is_about_terminal(name: &OsStr) -> bool {
+    is_among(TERMINAL_VARIABLES, name)
+}
+
+/// Such a variable belongs to the user or the machine, and not to a project or a session.
+pub fn is_basic(name: &OsStr) -> bool {
+    is_among(BASIC_VARIABLES, name) || LOCATION_VARIABLES.iter().any(|known| name == *known)
+}
+
+fn is_among(names: &str, name: &OsStr) -> bool {
     let name = name.to_string_lossy();
-    TERMINAL_VARIABLES
-        .split(' ')
-        .any(|known| name == known || (known.ends_with('_') && name.starts_with(known)))
+    names.split(' ').any(|known| name == known || (known.ends_with('_') && name.starts_with(known)))
 }

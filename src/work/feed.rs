@@ -2,11 +2,11 @@
 //!
 //! A follower listens on a socket in one folder. A connection, without a word, is the news.
 
-use std::fs;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::process::Command;
+use std::{env, fs};
 
 use futures_util::FutureExt;
 use rusqlite::Connection;
@@ -16,7 +16,7 @@ use crate::base::error::{Context, Result};
 use crate::base::paths::Paths;
 use crate::base::{self, detached, files, log, socket};
 use crate::harness::pi::bridge::install;
-use crate::window::environment::{OTHER_HARNESS_VARIABLES, SESSION_VARIABLES};
+use crate::window::environment;
 
 pub fn runner_socket(paths: &Paths) -> PathBuf {
     paths.followers().join("runner.sock")
@@ -58,8 +58,8 @@ fn has_unfinished_work(db: &Connection) -> Result<bool> {
 pub fn start_runner(paths: &Paths) -> Result<UnixStream> {
     let mut command = Command::new(install::own_binary(paths));
     command.args(["host", "--runner"]);
-    // It works for every session, and not for the one that happens to start it.
-    SESSION_VARIABLES.iter().chain(OTHER_HARNESS_VARIABLES).for_each(|name| _ = command.env_remove(name));
+    // It works for every project and session, so it must not have the keys of the one that happens to start it.
+    command.env_clear().envs(env::vars_os().filter(|(name, _)| environment::is_basic(name)));
     let started = UnixStream::pair().and_then(|(own_end, runners_end)| {
         detached::start_with_input(&mut command, OwnedFd::from(runners_end).into()).map(|_| own_end)
     });

@@ -1,5 +1,7 @@
 //! Waits until a delegation has got somewhere.
 
+use std::env;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -9,7 +11,7 @@ use serde::Deserialize;
 use super::delegations::Delegations;
 use super::feed::{self, Feed};
 use super::rules::{Delegation, Effect};
-use super::runner::link;
+use super::runner::link::{self, Origin};
 use crate::base::error::{Error, Kind, Result};
 use crate::base::paths::Paths;
 use crate::base::{text, waiting};
@@ -17,6 +19,7 @@ use crate::client::wait::Observer;
 use crate::state::db::{self, Database};
 use crate::state::live::record;
 use crate::state::mail::Mode;
+use crate::state::projects::Projects;
 
 /// In case someone has deleted the feed's socket.
 const SLOWEST_LOOK: Duration = Duration::from_secs(30);
@@ -86,6 +89,9 @@ pub async fn until_current(paths: &Paths, db: &Database, only: Option<&str>) -> 
     let is_unread =
         |state: &Delegation| only.is_none_or(|id| id == state.id) && state.unread_round().is_some();
     let mut unread = Delegations { paths, db }.reconcile_all(true)?;
+    for state in unread.iter().filter(|state| needs_this_environment(paths, state)) {
+        link::lend_environment(paths, &state.id, Origin::Command).await;
+    }
     feed::ensure_runner(paths, db)?;
     unread.retain(is_unread);
     if unread.is_empty() {
@@ -104,6 +110,19 @@ pub async fn until_current(paths: &Paths, db: &Database, only: Option<&str>) -> 
     tokio::time::timeout(READING_WAIT, waiting::said("the runner to read an answer", reading))
         .await
         .unwrap_or(Ok(()))
+}
+
+/// After a reboot, a check has neither a host nor a starter to take its environment from. A command in another
+/// project gives it none, because that may hold the other project's keys.
+fn needs_this_environment(paths: &Paths, state: &Delegation) -> bool {
+    let is_here = |folder: &PathBuf| {
+        let projects = Projects::new(paths, &Vec::new);
+        env::current_dir().is_ok_and(|here| projects.project_of(&here) == projects.project_of(folder))
+    };
+    state.assignment.check.is_some()
+        && state.program.is_none()
+        && state.unread_round().or(state.unchecked_round()).is_some()
+        && state.folder().is_some_and(is_here)
 }
 
 /// Returns once the effect is no longer due.

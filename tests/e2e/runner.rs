@@ -3,6 +3,7 @@
 use std::fs;
 
 use rustix::process::Signal;
+use serde_json::json;
 
 use crate::world::*;
 
@@ -15,6 +16,13 @@ fn kill_together(pids: &[u32]) {
     for which in [Signal::STOP, Signal::KILL] {
         pids.iter().for_each(|pid| signal(*pid, which));
     }
+}
+
+/// Runs pix in a folder below the home, as a shell that has `SECRET` set would.
+fn pix_with_secret(world: &World, secret: &str, folder: &str, args: &[&str]) {
+    let mut command = world.command("pix");
+    command.env("SECRET", secret).current_dir(world.home.join(folder));
+    Running::start(command.args(args), b"").finish().ok();
 }
 
 #[test]
@@ -95,6 +103,68 @@ fn a_check_never_runs_beside_another_and_leaves_no_process() {
     world.write("go", "");
     assert_has(&world.pix(&["wait", "x"]).ok(), "general-x  done");
     until("the last server to end", || !is_alive(third));
+}
+
+#[test]
+fn a_handler_gets_the_environment_of_whoever_made_the_change() {
+    let world = World::with_repository();
+    let handlers = "for _, event in ipairs({ 'delegation', 'workflow' }) do pix.on(event, function(changed)
+        local line = ('%s %s %s\\n'):format(changed.name, changed.phase or changed.state, os.getenv('SECRET'))
+        pix.fs.append(os.getenv('HOME') .. '/heard', line)
+    end) end";
+    world.plugin("listen", handlers);
+    let heard = |line: &str| {
+        let start = line.rsplit_once(' ').unwrap().0;
+        let all = || fs::read_to_string(world.home.join("heard")).unwrap_or_default();
+        let found = eventually(start, || all().lines().find(|one| one.starts_with(start)).map(String::from));
+        assert_eq!(found, line);
+    };
+    // This workflow starts the runner, and keeps it from ending.
+    world.write("elsewhere/long.lua", "pix.step('begin', function() end) pix.sleep(600)");
+    pix_with_secret(&world, "foreign", "elsewhere", &["run", "--name", "long", "--detach", "long.lua"]);
+
+    world.write("project/short.lua", "error('no')");
+    let mut failing = world.command("pix");
+    Running::start(failing.env("SECRET", "own").args(["run", "--name", "short", "short.lua"]), b"").finish();
+    heard("short failed own");
+    let tree = json!({ "path": world.home.join("tree"), "branch": "pix/x", "base": world.git(&["rev-parse", "HEAD"]),
+        "target": "main", "repository": world.home.join("project") });
+    world.git(&["worktree", "add", "-b", "pix/x", "../tree"]);
+    world.write("tree/new", "work");
+    world.store_delegation("x", json!({ "worktree": tree }));
+    pix_with_secret(&world, "merger", "project", &["merge", "x"]);
+    heard("general-x landed merger");
+    pix_with_secret(&world, "stopper", "project", &["workflows", "stop", "long"]);
+    heard("long stopped foreign");
+}
+
+#[test]
+fn a_check_whose_environment_is_lost_takes_one_only_from_its_own_project() {
+    let world = World::with_repository();
+    let check = "echo \"$$ ${SECRET-nothing}\" >>~/checks; until [ -e ~/go ]; do sleep 0.05; done";
+    pix_with_secret(&world, "first", "project", &["delegate", "a task", "--check", check, "--label", "x"]);
+    let check_number = |number: usize| {
+        let all = || fs::read_to_string(world.home.join("checks")).unwrap_or_default();
+        let line = eventually("the check", || all().lines().nth(number).map(String::from));
+        let (pid, secret) = line.split_once(' ').unwrap();
+        (pid.parse::<u32>().unwrap(), secret.to_owned())
+    };
+    let reboot = |mut pids: Vec<u32>, check: u32| {
+        pids.extend(["--runner", "--worker"].into_iter().flat_map(|role| world.pids_in_role(role)));
+        kill_together(&pids);
+        until("their end", || !pids.iter().any(|pid| is_alive(*pid)) && !is_alive(check));
+    };
+    let ((first, _), delegate) = (check_number(0), world.session("x"));
+    reboot(vec![world.host_of(&delegate), pid_of(&delegate)], first);
+    pix_with_secret(&world, "foreign", "", &["delegations"]);
+    let (second, secret) = check_number(1);
+    assert_eq!(secret, "nothing");
+
+    reboot(Vec::new(), second);
+    pix_with_secret(&world, "own", "project/sub", &["delegations"]);
+    assert_eq!(check_number(2).1, "own");
+    world.write("go", "");
+    world.pix(&["wait", "x"]).ok();
 }
 
 #[test]

@@ -9,19 +9,9 @@ use super::daemon::Client;
 use crate::base::children::{self, Program};
 use crate::base::error::{Error, Result};
 use crate::base::{files, json};
+use crate::window::environment::LOCATION_VARIABLES;
 
 const ARGS: [&str; 3] = ["mcp", "--harness", "codex"];
-/// Codex gives an MCP server almost no variables, and these say where pix's files and tmux's sockets are.
-const VARIABLES: [&str; 8] = [
-    "PIX_HOME",
-    "CODEX_HOME",
-    "CLAUDE_CONFIG_DIR",
-    "PI_CODING_AGENT_DIR",
-    "XDG_CONFIG_HOME",
-    "XDG_STATE_HOME",
-    "XDG_CACHE_HOME",
-    "TMUX_TMPDIR",
-];
 /// Codex's default would cut off a tool that waits for another session's answer.
 const TOOL_SECONDS: u32 = 24 * 3600;
 
@@ -52,7 +42,9 @@ pub async fn registered() -> Result<Option<Value>> {
 /// Returns whether anything had to change.
 pub async fn install(home: &Path, pix: &Path) -> Result<bool> {
     files::make_folder(home)?;
-    let variables: Vec<_> = VARIABLES.iter().filter_map(|name| Some((*name, env::var(name).ok()?))).collect();
+    // Codex gives an MCP server almost no variables by itself.
+    let variables: Vec<_> =
+        LOCATION_VARIABLES.iter().filter_map(|name| Some((*name, env::var(name).ok()?))).collect();
     let earlier = registered().await?.unwrap_or_default();
     let transport = &earlier["transport"];
     let is_current = transport["command"] == json!(pix)

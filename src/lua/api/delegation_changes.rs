@@ -16,17 +16,13 @@ use crate::state::session::SessionId;
 use crate::state::session_state::{SessionStates, State};
 use crate::work::delegations::Texts;
 use crate::work::rules::{Assignment, Delegation, Effect, Event, Fork, Worktree};
-use crate::work::runner::link::{self, Environment};
+use crate::work::runner::link::{self, Environment, Origin};
 use crate::work::runner::worker::Task;
 
 pub fn register(area: &Area) -> Result<()> {
     area.waiting("pix.delegations.start", start)?;
     area.waiting("pix.delegations.go_on", go_on)?;
-    area.waiting("pix.delegations.report", |call| async move {
-        let (id, event): (String, Event) = (call.get(0, "id")?, call.get(1, "event")?);
-        let report = || call.scope.runtime.report_event(&id, event.clone()).map(drop);
-        db::patiently(std::time::Instant::now(), report).await
-    })?;
+    area.waiting("pix.delegations.report", report)?;
     area.function("pix.delegations.carry_over", |call| {
         let (id, to): (String, SessionId) = (call.get(0, "id")?, call.get(1, "session")?);
         call.scope.runtime.with_delegations(|work| work.carry_over(&id, &to))
@@ -75,7 +71,8 @@ async fn start(call: Call) -> Result<()> {
     let (runtime, paths) = (&call.scope.runtime, &call.directory().paths);
     let _lock = Task::Effect { delegation: id.clone(), effect: Effect::Start }.lock(paths).await?;
     let connection =
-        link::connect(paths, Some(&Environment::own(&id, call.directory().caller.clone(), true))).await?;
+        link::connect(paths, Some(&Environment::own(&id, call.directory().caller.clone(), Origin::Starter)))
+            .await?;
     // Those that have died unnoticed do not count towards the limit.
     runtime.with_delegations(|work| {
         work.reconcile_all(false).and_then(|_| work.add(new, &texts, max_running))
@@ -131,6 +128,19 @@ impl Drop for Cancellation<'_> {
     }
 }
 
+async fn report(call: Call) -> Result<()> {
+    let (id, event): (String, Event) = (call.get(0, "id")?, call.get(1, "event")?);
+    let runtime = &call.scope.runtime;
+    // The delegate and its starter may be long gone, and the handlers of this change need an environment.
+    let _connection = match event {
+        Event::Merged { .. } | Event::WorkKept { .. } | Event::Closed if !runtime.is_worker.get() => {
+            link::lend_environment(&call.directory().paths, &id, Origin::Command).await
+        }
+        _ => None,
+    };
+    db::patiently(std::time::Instant::now(), || runtime.report_event(&id, event.clone()).map(drop)).await
+}
+
 async fn go_on(call: Call) -> Result<()> {
     let (id, runtime, paths): (String, _, _) =
         (call.get(0, "id")?, &call.scope.runtime, &call.directory().paths);
@@ -139,7 +149,8 @@ async fn go_on(call: Call) -> Result<()> {
     let effect = Effect::Resume { round };
     let _lock = Task::Effect { delegation: id.clone(), effect: effect.clone() }.lock(paths).await?;
     let connection =
-        link::connect(paths, Some(&Environment::own(&id, call.directory().caller.clone(), true))).await?;
+        link::connect(paths, Some(&Environment::own(&id, call.directory().caller.clone(), Origin::Starter)))
+            .await?;
     runtime.report_event(&id, Event::GoOn)?;
     drop(connection);
     let Err(error) = runtime.carry_out(&id, &effect, Some(Asker { scope: &call.scope, args: None })).await

@@ -24,31 +24,44 @@ pub const TAKEN: u8 = b'+';
 /// And this as it ends because nothing is left to do.
 pub const FINISHED: u8 = b'.';
 
-/// What a delegation's effects run with. It holds keys, so it is only ever kept in memory.
+/// Whose an environment is. The runner prefers them in this order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    /// The delegate's own session.
+    Host,
+    /// Whoever starts or resumes the work.
+    Starter,
+    /// A later command that acts on the work, or runs in its project.
+    Command,
+}
+
+/// What the effects and handlers of one delegation or workflow run with. It holds keys, so it is only ever kept in memory.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Environment {
-    pub delegation: String,
+    /// The id of the delegation or workflow.
+    pub subject: String,
     pub variables: Vec<(OsString, OsString)>,
     pub caller: Option<Caller>,
-    /// It comes from whoever starts or resumes the delegation, who may be about to store it. Otherwise from its host.
-    pub is_from_starter: bool,
+    pub origin: Origin,
 }
 
 impl Environment {
     /// This process's.
-    pub fn own(delegation: &str, caller: Option<Caller>, is_from_starter: bool) -> Self {
+    pub fn own(subject: &str, caller: Option<Caller>, origin: Origin) -> Self {
         let payer = budget::script_account().map(|account| (budget::PAYER_VARIABLE.into(), account.0.into()));
-        Self {
-            delegation: delegation.into(),
-            variables: env::vars_os().chain(payer).collect(),
-            caller,
-            is_from_starter,
-        }
+        Self { subject: subject.into(), variables: env::vars_os().chain(payer).collect(), caller, origin }
     }
 }
 
-/// Starts the runner if need be, and returns once it has the environment. That of a starter keeps the runner from
-/// ending until the connection is dropped.
+/// Gives the runner this process's environment for a change that is stored before the result is dropped.
+/// A runner that does not answer is no reason to leave the change unstored.
+pub async fn lend_environment(paths: &Paths, subject: &str, origin: Origin) -> Option<UnixStream> {
+    connect(paths, Some(&Environment::own(subject, None, origin))).await.map_err(log::failure).ok()
+}
+
+/// Starts the runner if need be, and returns once it has the environment. Unless that is a host's, the runner does
+/// not end until the connection is dropped.
 pub async fn connect(paths: &Paths, environment: Option<&Environment>) -> Result<UnixStream> {
     let silence = || {
         Error::failed("pix's runner does not answer").hint(format!("See {}.", paths.abbreviate(&paths.log())))

@@ -38,7 +38,7 @@ use crate::state::workflow::{State, Workflows};
 /// After each failure of a task but the last.
 const PAUSES: [Duration; 4] =
     [Duration::from_millis(100), Duration::from_millis(500), Duration::from_secs(2), Duration::from_secs(10)];
-/// For a delegate's host to bring its environment to a runner that has just started.
+/// For a delegate's host or a command to bring its environment to a runner that has just started.
 const ENVIRONMENT_WAIT: Duration = Duration::from_secs(2);
 /// A timer stands still while the machine sleeps, so a far deadline is approached in steps.
 const LONGEST_NAP: Duration = Duration::from_secs(60);
@@ -94,7 +94,7 @@ async fn serve(paths: Paths) -> Result<()> {
             }
         };
         failures = 0;
-        let is_idle = runner.under_way.borrow().is_empty() && !runner.server.has_starters();
+        let is_idle = runner.under_way.borrow().is_empty() && !runner.server.expects_change();
         if is_idle
             && (watchlist.processes.is_empty() && watchlist.timers.is_empty() || runner.server.was_replaced())
         {
@@ -129,7 +129,7 @@ impl Runner {
                 watchlist.processes.extend(self.processes_of(db, state)?);
             }
         }
-        self.watch_workflows(db, &mut watchlist)?;
+        let workflows = self.watch_workflows(db, &mut watchlist)?;
 
         let by_id: BTreeMap<_, _> = active.iter().map(|state| (state.id.as_str(), state)).collect();
         let mut due = BTreeMap::new();
@@ -145,7 +145,8 @@ impl Runner {
             due.insert(Task::Announce { subject }, (folder.map(PathBuf::from), None));
         }
         self.set_aside.borrow_mut().retain(|task, _| due.contains_key(task));
-        let subjects: BTreeSet<_> = due.keys().map(Task::subject).chain(by_id.keys().copied()).collect();
+        let mut subjects: BTreeSet<_> = due.keys().map(Task::subject).collect();
+        subjects.extend(by_id.keys().copied().chain(workflows.iter().map(String::as_str)));
         self.server.keep_environments(|subject| subjects.contains(subject));
         for (task, (folder, session)) in due {
             let postponed = self.set_aside.borrow().get(&task).copied();
@@ -177,10 +178,13 @@ impl Runner {
         Ok(processes)
     }
 
-    fn watch_workflows(&self, db: &Database, watchlist: &mut Watchlist) -> Result<()> {
+    /// Returns the ids of those that are running.
+    fn watch_workflows(&self, db: &Database, watchlist: &mut Watchlist) -> Result<Vec<String>> {
+        let mut running = Vec::new();
         for workflow in Workflows(db).unfinished()? {
             if workflow.state == State::Running {
                 watchlist.processes.extend(workflow.process);
+                running.push(workflow.id);
                 continue;
             }
             columns::at_once(db, || match Workflows(db).get(&workflow.name)? {
@@ -189,7 +193,7 @@ impl Runner {
             })?;
             feed::tell_of_change(&self.paths, db);
         }
-        Ok(())
+        Ok(running)
     }
 
     async fn sleep_until_change(&self, Watchlist { processes, timers, late_tries }: Watchlist) {

@@ -14,7 +14,7 @@ use tokio::sync::Notify;
 use tokio::task::spawn_local;
 use tokio_util::sync::CancellationToken;
 
-use super::link::{Environment, FINISHED, TAKEN};
+use super::link::{Environment, FINISHED, Origin, TAKEN};
 use crate::base::error::{Context, Result};
 use crate::base::lines::{Line, Lines};
 use crate::base::paths::Paths;
@@ -26,8 +26,8 @@ pub struct Server {
     inode: Option<u64>,
     /// Something may have changed.
     pub changed: Notify,
-    /// By delegation, and by whether it is its starter's.
-    environments: RefCell<BTreeMap<(String, bool), Rc<Environment>>>,
+    /// By the id of their delegation or workflow.
+    environments: RefCell<BTreeMap<(String, Origin), Rc<Environment>>>,
     environment_arrived: Notify,
     /// Whether the process that started this one has spoken, or hung up.
     has_heard_first: Cell<bool>,
@@ -85,7 +85,7 @@ impl Server {
             return;
         }
         if let Some(new) = &environment {
-            self.environments.borrow_mut().insert((new.delegation.clone(), new.is_from_starter), new.clone());
+            self.environments.borrow_mut().insert((new.subject.clone(), new.origin), new.clone());
             self.environment_arrived.notify_waiters();
         }
         let _ = writer.write_all(&[TAKEN]).await;
@@ -96,21 +96,27 @@ impl Server {
         self.changed.notify_one();
     }
 
-    /// Whether someone is connected who may be about to store a delegation.
-    pub fn has_starters(&self) -> bool {
-        let is_starter_connected = |one: &Rc<Environment>| one.is_from_starter && Rc::strong_count(one) > 1;
-        !self.has_heard_first.get() || self.environments.borrow().values().any(is_starter_connected)
+    /// Whether someone is connected who may be about to store a change.
+    pub fn expects_change(&self) -> bool {
+        let is_about_to_store =
+            |one: &Rc<Environment>| one.origin != Origin::Host && Rc::strong_count(one) > 1;
+        !self.has_heard_first.get() || self.environments.borrow().values().any(is_about_to_store)
     }
 
-    /// For starting a program only its starter's will do. Otherwise its host's comes first.
-    pub fn environment(&self, delegation: &str, starts_program: bool) -> Option<Environment> {
+    /// For starting a program only its starter's will do.
+    pub fn environment(&self, subject: &str, starts_program: bool) -> Option<Environment> {
         let environments = self.environments.borrow();
-        let of = |is_from_starter| environments.get(&(delegation.to_owned(), is_from_starter));
-        of(false).filter(|_| !starts_program).or(of(true)).map(|found| Environment::clone(found))
+        let origins: &[_] = if starts_program {
+            &[Origin::Starter]
+        } else {
+            &[Origin::Host, Origin::Starter, Origin::Command]
+        };
+        let found = origins.iter().find_map(|origin| environments.get(&(subject.to_owned(), *origin)));
+        found.map(|found| Environment::clone(found))
     }
 
-    pub async fn until_environment(&self, delegation: &str) {
-        while self.environment(delegation, false).is_none() {
+    pub async fn until_environment(&self, subject: &str) {
+        while self.environment(subject, false).is_none() {
             self.environment_arrived.notified().await;
         }
     }

@@ -12,6 +12,7 @@ use rustix::process::Signal;
 
 use self::journal::Journal;
 use super::feed;
+use super::runner::link::{self, Origin};
 use crate::base::error::{Context, Error, Result};
 use crate::base::lock::Lock;
 use crate::base::paths::Paths;
@@ -62,18 +63,19 @@ impl Attempt {
         let workflow = Workflow { id: uuid::Uuid::new_v4().to_string(), started_at: Timestamp::now(), ..new };
         let terms = Terms { limit, above: budget::sponsors(directory, &Ledger(&db))? };
         Ledger(&db).open(&workflow.account(), &workflow.name, &terms)?;
-        Self::of(&directory.paths, &db, workflow, turn)
+        Self::of(&directory.paths, &db, workflow, turn).await
     }
 
     /// One that is done stays so.
     pub async fn resume(paths: &Paths, name: &str) -> Result<Self> {
         let (turn, db) = (take_turn(paths, name).await?, db::open(paths)?);
-        Self::of(paths, &db, find(&db, name)?, turn)
+        Self::of(paths, &db, find(&db, name)?, turn).await
     }
 
-    fn of(paths: &Paths, db: &Database, mut workflow: Workflow, _turn: Lock) -> Result<Self> {
+    async fn of(paths: &Paths, db: &Database, mut workflow: Workflow, _turn: Lock) -> Result<Self> {
         if workflow.state != State::Done {
             (workflow.state, workflow.error, workflow.process) = (State::Running, None, Process::own().ok());
+            let _connection = link::lend_environment(paths, &workflow.id, Origin::Starter).await;
             store(paths, db, &workflow)?;
         }
         let journal = Journal::new(&workflow.id, Workflows(db).steps(&workflow)?);
