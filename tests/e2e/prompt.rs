@@ -1,7 +1,7 @@
 //! `pix prompt`, against `pi -p` and beside other users of the session.
 
 use rustix::process::Signal;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::world::*;
 
@@ -96,7 +96,8 @@ fn jobs_and_follow_ups_take_turns_in_order_of_arrival() {
     world.model().wait_for_stall("kept");
     killed.signal(Signal::KILL);
     killed.finish();
-    pi.call(json!({ "type": "get_state" }));
+    // This goes through the host, which by then has told Pi that the job's client is gone.
+    world.client("api").quit();
     world.model().release("kept");
     world.pix(&["wait", "api"]).ok();
     assert_eq!(world.pix(&["last", "api"]).ok(), "went on");
