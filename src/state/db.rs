@@ -141,10 +141,10 @@ pub fn checkpoint(db: &Connection) {
 }
 
 /// Runs `write`, and again while the database is locked. The thread goes on with its other tasks meanwhile.
-pub async fn patiently<T>(since: Instant, write: impl Fn() -> Result<T>) -> Result<T> {
+pub async fn patiently<T>(since: Instant, mut write: impl FnMut() -> Result<T>) -> Result<T> {
     let (mut polling, blocks_until) = (PollingWait::new(LOCK_HOLDER), Instant::now() + locks::USUAL_WAIT);
     loop {
-        match locks::waiting_until(blocks_until, &write) {
+        match locks::waiting_until(blocks_until, &mut write) {
             Err(error) if is_locked(&error) && since.elapsed() < limits::LOCK_WAIT => polling.pause().await?,
             result => return result,
         }

@@ -65,7 +65,7 @@ pub fn is_about_terminal(name: &OsStr) -> bool {
     is_among(TERMINAL_VARIABLES, name)
 }
 
-/// Such a variable belongs to the user or the machine, and not to a project or a session.
+/// Whether any program needs it, whichever project or session that works for.
 pub fn is_basic(name: &OsStr) -> bool {
     is_among(BASIC_VARIABLES, name) || LOCATION_VARIABLES.iter().any(|known| name == *known)
 }

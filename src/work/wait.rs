@@ -1,7 +1,5 @@
 //! Waits until a delegation has got somewhere.
 
-use std::env;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -11,7 +9,7 @@ use serde::Deserialize;
 use super::delegations::Delegations;
 use super::feed::{self, Feed};
 use super::rules::{Delegation, Effect};
-use super::runner::link::{self, Origin};
+use super::runner::link;
 use crate::base::error::{Error, Kind, Result};
 use crate::base::paths::Paths;
 use crate::base::{text, waiting};
@@ -19,7 +17,6 @@ use crate::client::wait::Observer;
 use crate::state::db::{self, Database};
 use crate::state::live::record;
 use crate::state::mail::Mode;
-use crate::state::projects::Projects;
 
 /// In case someone has deleted the feed's socket.
 const SLOWEST_LOOK: Duration = Duration::from_secs(30);
@@ -44,15 +41,13 @@ pub async fn until(
     outwaits_budget: bool,
     observer: &Observer<'_>,
 ) -> Result<Option<Delegation>> {
-    let name =
-        Delegations { paths, db: &*db::open(paths)? }.get(id)?.map(|state| state.name).unwrap_or_default();
-    let (mut noted, mut recorded) = (None, None);
-    let mut has_looked = false;
+    // From here on the runner notices a crash.
+    let first_look = Delegations { paths, db: &*db::open(paths)? }.reconcile(id)?;
+    let Some(first) = first_look else { return Ok(None) };
+    lend_to_cut_off_check(paths, &first).await;
+    let (name, mut noted, mut recorded) = (first.name, None, None);
     let reached = follow(paths, |work| {
-        // From then on the runner sees to that.
-        let state =
-            if std::mem::replace(&mut has_looked, true) { work.get(id)? } else { work.reconcile(id)? };
-        let Some(state) = state else { return Ok(Some(None)) };
+        let Some(state) = work.get(id)? else { return Ok(Some(None)) };
         if if goal == Goal::Rest { state.is_at_rest() } else { !state.is_running() } {
             return Ok(Some(Some(state)));
         }
@@ -89,8 +84,8 @@ pub async fn until_current(paths: &Paths, db: &Database, only: Option<&str>) -> 
     let is_unread =
         |state: &Delegation| only.is_none_or(|id| id == state.id) && state.unread_round().is_some();
     let mut unread = Delegations { paths, db }.reconcile_all(true)?;
-    for state in unread.iter().filter(|state| needs_this_environment(paths, state)) {
-        link::lend_environment(paths, &state.id, Origin::Command).await;
+    for state in &unread {
+        lend_to_cut_off_check(paths, state).await;
     }
     feed::ensure_runner(paths, db)?;
     unread.retain(is_unread);
@@ -112,17 +107,13 @@ pub async fn until_current(paths: &Paths, db: &Database, only: Option<&str>) -> 
         .unwrap_or(Ok(()))
 }
 
-/// After a reboot, a check has neither a host nor a starter to take its environment from. A command in another
-/// project gives it none, because that may hold the other project's keys.
-fn needs_this_environment(paths: &Paths, state: &Delegation) -> bool {
-    let is_here = |folder: &PathBuf| {
-        let projects = Projects::new(paths, &Vec::new);
-        env::current_dir().is_ok_and(|here| projects.project_of(&here) == projects.project_of(folder))
-    };
-    state.assignment.check.is_some()
-        && state.program.is_none()
-        && state.unread_round().or(state.unchecked_round()).is_some()
-        && state.folder().is_some_and(is_here)
+/// After a reboot, a check has neither a host nor a starter to take its environment from.
+async fn lend_to_cut_off_check(paths: &Paths, state: &Delegation) {
+    let will_be_checked =
+        state.assignment.check.is_some() && state.unread_round().or(state.unchecked_round()).is_some();
+    if will_be_checked && state.program.is_none() {
+        link::lend_within_project(paths, state).await;
+    }
 }
 
 /// Returns once the effect is no longer due.

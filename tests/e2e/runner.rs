@@ -106,7 +106,7 @@ fn a_check_never_runs_beside_another_and_leaves_no_process() {
 }
 
 #[test]
-fn a_handler_gets_the_environment_of_whoever_made_the_change() {
+fn a_handler_gets_an_environment_only_from_its_own_project() {
     let world = World::with_repository();
     let handlers = "for _, event in ipairs({ 'delegation', 'workflow' }) do pix.on(event, function(changed)
         local line = ('%s %s %s\\n'):format(changed.name, changed.phase or changed.state, os.getenv('SECRET'))
@@ -127,13 +127,17 @@ fn a_handler_gets_the_environment_of_whoever_made_the_change() {
     let mut failing = world.command("pix");
     Running::start(failing.env("SECRET", "own").args(["run", "--name", "short", "short.lua"]), b"").finish();
     heard("short failed own");
-    let tree = json!({ "path": world.home.join("tree"), "branch": "pix/x", "base": world.git(&["rev-parse", "HEAD"]),
-        "target": "main", "repository": world.home.join("project") });
-    world.git(&["worktree", "add", "-b", "pix/x", "../tree"]);
-    world.write("tree/new", "work");
-    world.store_delegation("x", json!({ "worktree": tree }));
-    pix_with_secret(&world, "merger", "project", &["merge", "x"]);
-    heard("general-x landed merger");
+    for (label, secret, folder) in [("near", "merger", "project"), ("far", "foreign", "elsewhere")] {
+        let (path, branch) = (world.home.join(label), format!("pix/{label}"));
+        world.git(&["worktree", "add", "-b", &branch, path.to_str().unwrap()]);
+        world.write(&format!("{label}/{label}"), "work");
+        let tree = json!({ "path": path, "branch": branch, "base": world.git(&["rev-parse", "HEAD"]),
+            "target": "main", "repository": world.home.join("project") });
+        world.store_delegation(label, json!({ "worktree": tree }));
+        pix_with_secret(&world, secret, folder, &["merge", label]);
+    }
+    heard("general-near landed merger");
+    heard("general-far landed nil");
     pix_with_secret(&world, "stopper", "project", &["workflows", "stop", "long"]);
     heard("long stopped foreign");
 }
@@ -162,9 +166,13 @@ fn a_check_whose_environment_is_lost_takes_one_only_from_its_own_project() {
 
     reboot(Vec::new(), second);
     pix_with_secret(&world, "own", "project/sub", &["delegations"]);
-    assert_eq!(check_number(2).1, "own");
+    let (third, secret) = check_number(2);
+    assert_eq!(secret, "own");
+
+    reboot(Vec::new(), third);
     world.write("go", "");
-    world.pix(&["wait", "x"]).ok();
+    pix_with_secret(&world, "waiter", "project", &["wait", "x"]);
+    assert_eq!(check_number(3).1, "waiter");
 }
 
 #[test]

@@ -130,15 +130,22 @@ impl Drop for Cancellation<'_> {
 
 async fn report(call: Call) -> Result<()> {
     let (id, event): (String, Event) = (call.get(0, "id")?, call.get(1, "event")?);
-    let runtime = &call.scope.runtime;
-    // The delegate and its starter may be long gone, and the handlers of this change need an environment.
-    let _connection = match event {
-        Event::Merged { .. } | Event::WorkKept { .. } | Event::Closed if !runtime.is_worker.get() => {
-            link::lend_environment(&call.directory().paths, &id, Origin::Command).await
-        }
-        _ => None,
+    let (runtime, mut phase_before) = (&call.scope.runtime, None);
+    let apply = || {
+        runtime.with_delegations(|work| {
+            work.apply_with(&id, |state| {
+                phase_before = Some(state.phase());
+                Ok(vec![event.clone()])
+            })
+        })
     };
-    db::patiently(std::time::Instant::now(), || runtime.report_event(&id, event.clone()).map(drop)).await
+    let after = db::patiently(std::time::Instant::now(), apply).await?;
+    // The delegate and its starter may be long gone, and the handlers of this change need an environment.
+    if let Some(state) = after.filter(|state| Some(state.phase()) != phase_before && !runtime.is_worker.get())
+    {
+        link::lend_within_project(&call.directory().paths, &state).await;
+    }
+    Ok(())
 }
 
 async fn go_on(call: Call) -> Result<()> {

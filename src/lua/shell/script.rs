@@ -9,6 +9,7 @@ use mlua::{Function, Variadic};
 
 use super::Shell;
 use crate::base::error::Result;
+use crate::base::signals;
 use crate::base::watch::Watcher;
 use crate::lua::commands::as_json;
 use crate::lua::loader::Need;
@@ -33,7 +34,10 @@ impl Shell {
         let outcome = find(&script).and_then(|source| self.run_script(source, &args));
         let has_begun = attempt.workflow.borrow().step.is_some();
         let paths = &self.runtime.directory.paths;
-        let recorded = self.runtime.state().and_then(|db| attempt.end(paths, &db, outcome.as_ref().err()));
+        let recorded = self
+            .runtime
+            .state()
+            .and_then(|db| signals::run_briefly(attempt.end(paths, &db, outcome.as_ref().err()))?);
         let steps = self.runtime.state().and_then(|db| Workflows(&db).steps(&attempt.workflow.borrow()));
         let advice = match steps.is_ok_and(|steps| steps.iter().all(|step| step.results.is_some())) {
             false => format!("`pix workflows resume {name}` goes on from there."),

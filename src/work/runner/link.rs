@@ -14,7 +14,9 @@ use crate::base::paths::Paths;
 use crate::base::{json, log, socket, waiting};
 use crate::client::budget;
 use crate::client::sessions::Caller;
+use crate::state::projects::Projects;
 use crate::work::feed;
+use crate::work::rules::Delegation;
 
 const START_WAIT: Duration = Duration::from_secs(20);
 /// After each try. A runner hangs up if it is just ending, or gives way to another.
@@ -28,11 +30,11 @@ pub const FINISHED: u8 = b'.';
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Origin {
-    /// The delegate's own session.
+    /// The delegate's own session, or the workflow's own process.
     Host,
-    /// Whoever starts or resumes the work.
+    /// Whoever starts or resumes a delegation, who may be about to store it.
     Starter,
-    /// A later command that acts on the work, or runs in its project.
+    /// A later command in the same project.
     Command,
 }
 
@@ -54,14 +56,25 @@ impl Environment {
     }
 }
 
-/// Gives the runner this process's environment for a change that is stored before the result is dropped.
-/// A runner that does not answer is no reason to leave the change unstored.
-pub async fn lend_environment(paths: &Paths, subject: &str, origin: Origin) -> Option<UnixStream> {
-    connect(paths, Some(&Environment::own(subject, None, origin))).await.map_err(log::failure).ok()
+/// Call it just after a change, for the handlers and effects that follow from that. The runner waits a moment for it.
+pub async fn lend(paths: &Paths, subject: &str, origin: Origin) {
+    connect(paths, Some(&Environment::own(subject, None, origin)))
+        .await
+        .map(drop)
+        .unwrap_or_else(log::failure);
 }
 
-/// Starts the runner if need be, and returns once it has the environment. Unless that is a host's, the runner does
-/// not end until the connection is dropped.
+/// A command that runs in another project lends nothing, because it may have that project's keys.
+pub async fn lend_within_project(paths: &Paths, delegation: &Delegation) {
+    let projects = Projects::new(paths, &Vec::new);
+    let here = env::current_dir().ok().map(|folder| projects.project_of(&folder));
+    if delegation.folder().is_some_and(|folder| Some(projects.project_of(folder)) == here) {
+        lend(paths, &delegation.id, Origin::Command).await;
+    }
+}
+
+/// Starts the runner if need be, and returns once it has the environment. That of a starter keeps the runner from
+/// ending until the connection is dropped.
 pub async fn connect(paths: &Paths, environment: Option<&Environment>) -> Result<UnixStream> {
     let silence = || {
         Error::failed("pix's runner does not answer").hint(format!("See {}.", paths.abbreviate(&paths.log())))

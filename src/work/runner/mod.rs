@@ -38,7 +38,7 @@ use crate::state::workflow::{State, Workflows};
 /// After each failure of a task but the last.
 const PAUSES: [Duration; 4] =
     [Duration::from_millis(100), Duration::from_millis(500), Duration::from_secs(2), Duration::from_secs(10)];
-/// For a delegate's host or a command to bring its environment to a runner that has just started.
+/// For the host or command that has made a change to bring its environment.
 const ENVIRONMENT_WAIT: Duration = Duration::from_secs(2);
 /// A timer stands still while the machine sleeps, so a far deadline is approached in steps.
 const LONGEST_NAP: Duration = Duration::from_secs(60);
@@ -94,7 +94,7 @@ async fn serve(paths: Paths) -> Result<()> {
             }
         };
         failures = 0;
-        let is_idle = runner.under_way.borrow().is_empty() && !runner.server.expects_change();
+        let is_idle = runner.under_way.borrow().is_empty() && !runner.server.has_starters();
         if is_idle
             && (watchlist.processes.is_empty() && watchlist.timers.is_empty() || runner.server.was_replaced())
         {
@@ -234,7 +234,8 @@ impl Runner {
             if !self.is_due(task)? {
                 return Ok(None);
             }
-            if matches!(task.effect(), Some(Effect::Check { .. })) {
+            // These run the user's own code, which may need any variable.
+            if matches!(task.effect(), None | Some(Effect::Check { .. })) {
                 let _ = tokio::time::timeout(ENVIRONMENT_WAIT, self.server.until_environment(task.subject()))
                     .await;
             }

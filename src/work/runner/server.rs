@@ -96,10 +96,10 @@ impl Server {
         self.changed.notify_one();
     }
 
-    /// Whether someone is connected who may be about to store a change.
-    pub fn expects_change(&self) -> bool {
+    /// Whether someone is connected who may be about to store a delegation.
+    pub fn has_starters(&self) -> bool {
         let is_about_to_store =
-            |one: &Rc<Environment>| one.origin != Origin::Host && Rc::strong_count(one) > 1;
+            |one: &Rc<Environment>| one.origin == Origin::Starter && Rc::strong_count(one) > 1;
         !self.has_heard_first.get() || self.environments.borrow().values().any(is_about_to_store)
     }
 

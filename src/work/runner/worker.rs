@@ -60,7 +60,7 @@ impl Task {
 /// Where, and as whom, a task runs.
 #[derive(Default)]
 pub struct Setting {
-    /// Without one, it gets the runner's own, which has no keys.
+    /// Without one, it gets the runner's own, which has only basic variables.
     pub environment: Option<Environment>,
     pub folder: Option<PathBuf>,
     pub session: Option<SessionId>,

@@ -75,20 +75,20 @@ impl Attempt {
     async fn of(paths: &Paths, db: &Database, mut workflow: Workflow, _turn: Lock) -> Result<Self> {
         if workflow.state != State::Done {
             (workflow.state, workflow.error, workflow.process) = (State::Running, None, Process::own().ok());
-            let _connection = link::lend_environment(paths, &workflow.id, Origin::Starter).await;
             store(paths, db, &workflow)?;
+            link::lend(paths, &workflow.id, Origin::Host).await;
         }
         let journal = Journal::new(&workflow.id, Workflows(db).steps(&workflow)?);
         Ok(Self { workflow: workflow.into(), journal: journal.into(), _turn })
     }
 
-    pub fn end(&self, paths: &Paths, db: &Database, error: Option<&Error>) -> Result<()> {
+    pub async fn end(&self, paths: &Paths, db: &Database, error: Option<&Error>) -> Result<()> {
         let state = if error.is_some() { State::Failed } else { State::Done };
-        store(
-            paths,
-            db,
-            &Workflow { state, error: error.map(Error::to_string), ..self.workflow.borrow().clone() },
-        )
+        let ended = Workflow { state, error: error.map(Error::to_string), ..self.workflow.borrow().clone() };
+        store(paths, db, &ended)?;
+        // The runner may be a later one than at the start.
+        link::lend(paths, &ended.id, Origin::Host).await;
+        Ok(())
     }
 }
 
