@@ -3,7 +3,6 @@
 use std::cmp::Ordering;
 use std::io;
 use std::process::{Command, Stdio};
-use std::time::Duration;
 
 use serde::Deserialize;
 
@@ -12,10 +11,10 @@ use crate::base::error::{Error, Result};
 use crate::base::paths::Paths;
 use crate::base::{text, waiting};
 use crate::harness::pi::bridge::install;
+use crate::state::session_state::START_WAIT;
 use crate::ui::check::Check;
 
 const TESTED: [u32; 2] = [1, 11];
-const PROBE_WAIT: Duration = Duration::from_secs(30);
 const INSTALL_ADVICE: &str = "With Node 22.19 or newer, run: npm install -g @earendil-works/pi-coding-agent";
 
 pub struct Findings {
@@ -84,7 +83,7 @@ async fn probe(paths: &Paths) -> Result<Probed> {
     let argv = flags.split(' ').map(Into::into).chain([bridge.to_string_lossy().into_owned()]).collect();
     let env = ["PIX_PROBE", "PI_OFFLINE"].map(|name| (name.into(), Some("1".into()))).into();
     let running =
-        tokio::time::timeout(PROBE_WAIT, children::run(Program { argv, env, ..Program::default() }));
+        tokio::time::timeout(START_WAIT, children::run(Program { argv, env, ..Program::default() }));
     let output =
         waiting::shown("Pi to start", running).await.map_err(|_| Error::failed("it does not start"))??;
     let mut lines = output.stdout.split(|byte| *byte == b'\n');
