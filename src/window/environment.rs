@@ -65,7 +65,7 @@ pub fn is_about_terminal(name: &OsStr) -> bool {
     is_among(TERMINAL_VARIABLES, name)
 }
 
-/// Whether any program needs it, whichever project or session that works for.
+/// Whether the variable may go to a program that works for another project.
 pub fn is_basic(name: &OsStr) -> bool {
     is_among(BASIC_VARIABLES, name) || LOCATION_VARIABLES.iter().any(|known| name == *known)
 }

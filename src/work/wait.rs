@@ -83,12 +83,12 @@ pub async fn until(
 pub async fn until_current(paths: &Paths, db: &Database, only: Option<&str>) -> Result<()> {
     let is_unread =
         |state: &Delegation| only.is_none_or(|id| id == state.id) && state.unread_round().is_some();
-    let mut unread = Delegations { paths, db }.reconcile_all(true)?;
-    for state in &unread {
+    let unfinished = Delegations { paths, db }.reconcile_all(true)?;
+    for state in &unfinished {
         lend_to_cut_off_check(paths, state).await;
     }
     feed::ensure_runner(paths, db)?;
-    unread.retain(is_unread);
+    let unread: Vec<_> = unfinished.into_iter().filter(is_unread).collect();
     if unread.is_empty() {
         return Ok(());
     }

@@ -7,26 +7,6 @@ use serde_json::json;
 
 use crate::world::*;
 
-/// Has a commit with `NAME-committed`, and the new file `NAME-new`.
-fn finished_delegate(world: &World, label: &str) -> PathBuf {
-    let path = world.home.join(format!(".local/state/pix/worktrees/{label}/project"));
-    let (folder, branch) = (path.to_str().unwrap(), format!("pix/{label}"));
-    world.git(&["worktree", "add", "-b", &branch, folder]);
-    let tree = json!({ "path": path, "branch": branch, "base": world.git(&["rev-parse", "HEAD"]), "target": "main",
-        "repository": world.home.join("project") });
-    world.store_delegation(label, json!({ "worktree": tree }));
-    commit(world, &path, &format!("{label}-committed"), "committed\n");
-    fs::write(path.join(format!("{label}-new")), "new\n").unwrap();
-    path
-}
-
-fn commit(world: &World, checkout: &Path, file: &str, content: &str) {
-    fs::write(checkout.join(file), content).unwrap();
-    for args in [&["add", file][..], &["commit", "-m", file]] {
-        world.git(&[&["-C", checkout.to_str().unwrap()], args].concat());
-    }
-}
-
 fn repository() -> (World, PathBuf) {
     let world = World::new();
     world.repository();
@@ -45,8 +25,8 @@ fn each_style_of_merge_lands_all_the_work_and_spares_the_users_own() {
     for (label, flags, parents, commits) in
         [("plain", &[][..], 2, 3), ("squash", &["--squash"], 1, 1), ("rebase", &["--rebase"], 1, 2)]
     {
-        let tree = finished_delegate(&world, label);
-        commit(&world, &checkout, &format!("{label}-users"), "moved on\n");
+        let tree = world.finished_delegate(label);
+        world.commit(&checkout, &format!("{label}-users"), "moved on\n");
         world.write("project/sub/file", "the user's edit\n");
         assert_has(&world.pix(&["diff", label]).ok(), &format!("+++ b/{label}-new"));
         assert_has(&world.pix(&["diff", label, "--stat"]).ok(), "2 files changed");
@@ -65,9 +45,9 @@ fn each_style_of_merge_lands_all_the_work_and_spares_the_users_own() {
 #[test]
 fn a_conflict_or_the_users_uncommitted_work_leaves_both_checkouts_as_they_were() {
     let (world, checkout) = repository();
-    let [one, two] = ["one", "two"].map(|label| finished_delegate(&world, label));
+    let [one, two] = ["one", "two"].map(|label| world.finished_delegate(label));
     fs::write(one.join("sub/file"), "one's\n").unwrap();
-    commit(&world, &two, "sub/file", "two's\n");
+    world.commit(&two, "sub/file", "two's\n");
     assert_has(&world.pix(&["delegations"]).stderr, "have both changed sub/file");
 
     world.git(&["config", "merge.autoStash", "true"]);
@@ -90,7 +70,7 @@ fn a_conflict_or_the_users_uncommitted_work_leaves_both_checkouts_as_they_were()
 fn merges_take_turns_and_reach_a_branch_that_is_not_checked_out() {
     let (world, _) = repository();
     let labels = ["one", "two", "three"];
-    labels.iter().for_each(|label| drop(finished_delegate(&world, label)));
+    labels.iter().for_each(|label| drop(world.finished_delegate(label)));
     world.git(&["switch", "-c", "elsewhere"]);
     for merge in labels.map(|label| world.start(&["merge", label])) {
         merge.finish().ok();
@@ -102,7 +82,7 @@ fn merges_take_turns_and_reach_a_branch_that_is_not_checked_out() {
 #[test]
 fn a_discard_asks_first_and_can_be_undone_and_a_squashed_branch_counts_as_merged() {
     let (world, _) = repository();
-    let [doomed, squashed] = ["doomed", "squashed"].map(|label| finished_delegate(&world, label));
+    let [doomed, squashed] = ["doomed", "squashed"].map(|label| world.finished_delegate(label));
     world.pix(&["discard", "doomed"]).fails(1, "doomed-new").fails(1, "--force");
     let asking = world.pane(&["pix", "discard", "doomed"]);
     asking.wait_for("Discard it?");
@@ -113,7 +93,7 @@ fn a_discard_asks_first_and_can_be_undone_and_a_squashed_branch_counts_as_merged
     world.git(&undo);
     assert_eq!(world.git(&["show", "general-doomed:doomed-new"]), "new");
 
-    commit(&world, &squashed, "squashed-new", "new\n");
+    world.commit(&squashed, "squashed-new", "new\n");
     world.git(&["merge", "--squash", "pix/squashed"]);
     world.git(&["commit", "-m", "by hand"]);
     assert_eq!(world.pix(&["delegation_close", "--all"]).ok(), "Closed general-squashed.");
@@ -126,8 +106,8 @@ fn a_discard_asks_first_and_can_be_undone_and_a_squashed_branch_counts_as_merged
 #[test]
 fn a_deleted_folder_still_merges_and_the_diff_stays_its_own_afterwards() {
     let (world, checkout) = repository();
-    let tree = finished_delegate(&world, "lost");
-    commit(&world, &checkout, "others", "moved on\n");
+    let tree = world.finished_delegate("lost");
+    world.commit(&checkout, "others", "moved on\n");
     world.git(&["-C", tree.to_str().unwrap(), "merge", "--no-edit", "main"]);
     fs::remove_dir_all(&tree).unwrap();
     assert_has(&world.pix(&["delegations"]).ok(), "unknown");
@@ -139,9 +119,9 @@ fn a_deleted_folder_still_merges_and_the_diff_stays_its_own_afterwards() {
 #[test]
 fn work_in_a_nested_repository_is_never_removed() {
     let (world, _) = repository();
-    let inner = finished_delegate(&world, "outer").join("inner");
+    let inner = world.finished_delegate("outer").join("inner");
     world.git(&["init", inner.to_str().unwrap()]);
-    commit(&world, &inner, "file", "only here\n");
+    world.commit(&inner, "file", "only here\n");
     assert_has(&world.pix(&["discard", "outer", "--force"]).ok(), "nested repository");
     assert!(inner.join("file").exists());
 }
@@ -154,7 +134,7 @@ fn a_check_that_failed_or_never_ran_holds_up_the_merge_unless_it_is_forced() {
     for (label, is_skipped, why) in
         [("bad", false, "failed its check"), ("half", true, "before its check had passed")]
     {
-        finished_delegate(&world, label);
+        world.finished_delegate(label);
         let db = world.state_db();
         db.execute("INSERT INTO rounds VALUES (?1, 1, ?2)", (label, round.to_string())).unwrap();
         db.execute("INSERT INTO checks VALUES (?1, 1, 0, ?2, '')", (label, is_skipped)).unwrap();
@@ -167,7 +147,7 @@ fn a_check_that_failed_or_never_ran_holds_up_the_merge_unless_it_is_forced() {
 #[test]
 fn a_resumed_workflow_passes_a_merge_and_a_discard_that_had_been_done() {
     let (world, checkout) = repository();
-    ["good", "bad"].iter().for_each(|label| drop(finished_delegate(&world, label)));
+    ["good", "bad"].iter().for_each(|label| drop(world.finished_delegate(label)));
     let script = "return pix.step('land', function()
           local merged = pix.call('merge', { id = 'good' })
           local discarded = pix.call('discard', { id = 'bad', force = true })[1]
@@ -193,7 +173,7 @@ fn survives_a_kill_at_each_step(command: &[&str], work_is_in: impl Fn(&World, &s
     world.write_executable(&world.write("shim/git", ""), &shim);
     for step in (1..).step_by(if is_long_run() { 1 } else { 3 }) {
         let label = format!("step{step}");
-        let (tree, args) = (finished_delegate(&world, &label), [command, &[label.as_str()]].concat());
+        let (tree, args) = (world.finished_delegate(&label), [command, &[label.as_str()]].concat());
         world.write("left", &format!("{step}\n"));
         let mut doomed = world.command("sh");
         let killed =

@@ -3,7 +3,6 @@
 use std::fs;
 
 use rustix::process::Signal;
-use serde_json::json;
 
 use crate::world::*;
 
@@ -128,12 +127,7 @@ fn a_handler_gets_an_environment_only_from_its_own_project() {
     Running::start(failing.env("SECRET", "own").args(["run", "--name", "short", "short.lua"]), b"").finish();
     heard("short failed own");
     for (label, secret, folder) in [("near", "merger", "project"), ("far", "foreign", "elsewhere")] {
-        let (path, branch) = (world.home.join(label), format!("pix/{label}"));
-        world.git(&["worktree", "add", "-b", &branch, path.to_str().unwrap()]);
-        world.write(&format!("{label}/{label}"), "work");
-        let tree = json!({ "path": path, "branch": branch, "base": world.git(&["rev-parse", "HEAD"]),
-            "target": "main", "repository": world.home.join("project") });
-        world.store_delegation(label, json!({ "worktree": tree }));
+        world.finished_delegate(label);
         pix_with_secret(&world, secret, folder, &["merge", label]);
     }
     heard("general-near landed merger");

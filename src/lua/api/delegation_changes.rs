@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
+use tokio::net::UnixStream;
 
 use super::area::Area;
 use super::call::Call;
@@ -70,9 +71,7 @@ async fn start(call: Call) -> Result<()> {
     };
     let (runtime, paths) = (&call.scope.runtime, &call.directory().paths);
     let _lock = Task::Effect { delegation: id.clone(), effect: Effect::Start }.lock(paths).await?;
-    let connection =
-        link::connect(paths, Some(&Environment::own(&id, call.directory().caller.clone(), Origin::Starter)))
-            .await?;
+    let connection = connect_as_starter(&call, &id).await?;
     // Those that have died unnoticed do not count towards the limit.
     runtime.with_delegations(|work| {
         work.reconcile_all(false).and_then(|_| work.add(new, &texts, max_running))
@@ -91,6 +90,13 @@ async fn start(call: Call) -> Result<()> {
         Err(error) => withdraw(&call, &id).await.and(Err(error)),
         Ok(()) => Ok(()),
     }
+}
+
+/// Gives the runner what it needs to start the program if this process is killed. Keep the connection until the
+/// change is stored, or the runner may end first.
+async fn connect_as_starter(call: &Call, id: &str) -> Result<UnixStream> {
+    let environment = Environment::own(id, call.directory().caller.clone(), Origin::Starter);
+    link::connect(&call.directory().paths, Some(&environment)).await
 }
 
 /// Leaves nothing of it by the time that the command returns.
@@ -155,9 +161,7 @@ async fn go_on(call: Call) -> Result<()> {
     let round = before.ok_or_else(|| Error::target(format!("there is no delegation {id}")))?.last_round + 1;
     let effect = Effect::Resume { round };
     let _lock = Task::Effect { delegation: id.clone(), effect: effect.clone() }.lock(paths).await?;
-    let connection =
-        link::connect(paths, Some(&Environment::own(&id, call.directory().caller.clone(), Origin::Starter)))
-            .await?;
+    let connection = connect_as_starter(&call, &id).await?;
     runtime.report_event(&id, Event::GoOn)?;
     drop(connection);
     let Err(error) = runtime.carry_out(&id, &effect, Some(Asker { scope: &call.scope, args: None })).await

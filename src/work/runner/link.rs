@@ -26,7 +26,7 @@ pub const TAKEN: u8 = b'+';
 /// And this as it ends because nothing is left to do.
 pub const FINISHED: u8 = b'.';
 
-/// Whose an environment is. The runner prefers them in this order.
+/// Which process an environment comes from.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Origin {
@@ -56,7 +56,8 @@ impl Environment {
     }
 }
 
-/// Call it just after a change, for the handlers and effects that follow from that. The runner waits a moment for it.
+/// Gives the runner this process's environment. Call it just after storing a change: the runner waits only a moment
+/// before it runs that change's handlers or check without one.
 pub async fn lend(paths: &Paths, subject: &str, origin: Origin) {
     connect(paths, Some(&Environment::own(subject, None, origin)))
         .await

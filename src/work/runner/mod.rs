@@ -38,7 +38,7 @@ use crate::state::workflow::{State, Workflows};
 /// After each failure of a task but the last.
 const PAUSES: [Duration; 4] =
     [Duration::from_millis(100), Duration::from_millis(500), Duration::from_secs(2), Duration::from_secs(10)];
-/// For the host or command that has made a change to bring its environment.
+/// How long the runner waits for an environment from the host or command that has made a change.
 const ENVIRONMENT_WAIT: Duration = Duration::from_secs(2);
 /// A timer stands still while the machine sleeps, so a far deadline is approached in steps.
 const LONGEST_NAP: Duration = Duration::from_secs(60);
@@ -234,7 +234,7 @@ impl Runner {
             if !self.is_due(task)? {
                 return Ok(None);
             }
-            // These run the user's own code, which may need any variable.
+            // Handlers and checks are the user's own code, which may need any variable.
             if matches!(task.effect(), None | Some(Effect::Check { .. })) {
                 let _ = tokio::time::timeout(ENVIRONMENT_WAIT, self.server.until_environment(task.subject()))
                     .await;

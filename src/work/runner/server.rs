@@ -103,7 +103,7 @@ impl Server {
         !self.has_heard_first.get() || self.environments.borrow().values().any(is_about_to_store)
     }
 
-    /// For starting a program only its starter's will do.
+    /// For starting a program only its starter's will do. Otherwise its host's comes first, and a later command's last.
     pub fn environment(&self, subject: &str, starts_program: bool) -> Option<Environment> {
         let environments = self.environments.borrow();
         let origins: &[_] = if starts_program {

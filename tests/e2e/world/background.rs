@@ -1,6 +1,7 @@
 //! Sessions that pix starts in tmux.
 
 use std::fs;
+use std::path::{Path, PathBuf};
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
@@ -41,6 +42,26 @@ impl World {
         let sql = "INSERT INTO delegations VALUES (?1, ?1, NULL, ?2, ?1, 'general', NULL, ?3 ->> 'started_at', 'done',
             0, 0, 0, 0, ?3 -> 'worktree' IS NOT NULL, ?3)";
         self.state_db().execute(sql, [label, &name, &details.to_string()]).unwrap();
+    }
+
+    /// Has a commit with `NAME-committed`, and the new file `NAME-new`. Returns its worktree.
+    pub fn finished_delegate(&self, label: &str) -> PathBuf {
+        let path = self.home.join(format!(".local/state/pix/worktrees/{label}/project"));
+        let (folder, branch) = (path.to_str().unwrap(), format!("pix/{label}"));
+        self.git(&["worktree", "add", "-b", &branch, folder]);
+        let tree = json!({ "path": path, "branch": branch, "base": self.git(&["rev-parse", "HEAD"]), "target": "main",
+            "repository": self.home.join("project") });
+        self.store_delegation(label, json!({ "worktree": tree }));
+        self.commit(&path, &format!("{label}-committed"), "committed\n");
+        fs::write(path.join(format!("{label}-new")), "new\n").unwrap();
+        path
+    }
+
+    pub fn commit(&self, checkout: &Path, file: &str, content: &str) {
+        fs::write(checkout.join(file), content).unwrap();
+        for args in [&["add", file][..], &["commit", "-m", file]] {
+            self.git(&[&["-C", checkout.to_str().unwrap()], args].concat());
+        }
     }
 
     /// As Pi's bash tool would run it in that session.
