@@ -8,6 +8,7 @@ import * as delegation from "./delegation.ts";
 import * as history from "./history.ts";
 import * as live from "./live.ts";
 import { missed } from "./measure.ts";
+import * as merge from "./merge.ts";
 import * as plugins from "./plugins.ts";
 import * as replay from "./replay.ts";
 import * as sharing from "./sharing.ts";
@@ -20,6 +21,7 @@ const all: Record<string, () => Promise<void>> = {
   ...plugins,
   ...delegation,
   ...work,
+  ...merge,
   ...sharing,
   ...replay,
   ...live,

@@ -1,29 +1,55 @@
--- Runs a delegation's --check, and sends a failure back for another round.
+-- Runs a delegation's check after a round, and sends a failure back for another round.
 
 local records = require("delegate.records")
+local verdicts = require("delegate.verdicts")
 
 local checking = {}
 
-local OUTPUT_BYTES = 8 * 1024
-local LONGEST_RUN = "1h"
---- `kill 0` ends what the check has left in the background, such as a server for its tests.
-local RUN_AND_CLEAN_UP = 'sh -c "$1" 2>&1; code=$?; trap "" TERM; kill 0; exit $code'
 local FAILURE =
   "The check `%s` failed, so your task is not done. Fix the cause, and then give your result again.\n\n%s"
 
 ---@param record pix.DelegationRecord
+---@return pix.CheckVerdict
+local function run(record)
+  local assignment = record.details.assignment
+  return verdicts.run({ "sh", "-c", assignment.check.command }, assignment.cwd)
+end
+
+--- Whether the check has seen nothing but its git tree and what any checkout of that is given.
+---@param tree pix.Worktree
+---@param found pix.Work
+---@return boolean
+local function is_as_merged(tree, found)
+  for _, one in ipairs(found.left_out) do
+    if one.by == "check" then
+      return false
+    end
+  end
+  return not (found.snapshot.nested[1] or next(require("delegate.work.ignored").own(tree, found.snapshot)))
+end
+
+--- Also notes what the check writes, and that a merge need not check the same files again.
+---@param record pix.DelegationRecord
+---@return pix.CheckVerdict
+local function run_in_worktree(record)
+  local tree, before = assert(records.tree(record)), require("delegate.work").read(record)
+  local counts = is_as_merged(tree, before)
+  ---@type pix.CheckVerdict
+  local verdict
+  local after = require("delegate.work.byproducts").watch(record, "check", before, function()
+    verdict = run(record)
+  end)
+  local has_passed = verdict.passed and counts and after.files == before.snapshot.files
+  if has_passed or not verdict.passed then
+    verdicts.note(tree, before.own_files, assert(verdicts.check_of(record)), has_passed)
+  end
+  return verdict
+end
+
+---@param record pix.DelegationRecord
 ---@param effect { round: integer }
 function checking.run(record, effect)
-  local assignment = record.details.assignment
-  local argv = { "sh", "-c", RUN_AND_CLEAN_UP, "sh", assignment.check.command }
-  local options = { cwd = assignment.cwd, tail = OUTPUT_BYTES, timeout = LONGEST_RUN, tied = true }
-  ---@type boolean, any
-  local ok, result = pcall(pix.exec, argv, options)
-  local verdict =
-    { passed = ok and result.ok, output = ok and pix.ui.style(result.stdout) or tostring(result) }
-  if not (verdict.passed or verdict.output:find("%S")) then
-    verdict.output = ("It printed nothing, and its exit code was %d."):format(result.code)
-  end
+  local verdict = (record.worktree and run_in_worktree or run)(record)
   pix.delegations.report(record.id, { type = "checked", round = effect.round, verdict = verdict })
 end
 

@@ -2,37 +2,12 @@
 
 local marker = require("lib.status").marker
 local records = require("delegate.records")
+local removal = require("delegate.removal")
 local running_session = require("lib.running_session")
-local worktree = require("delegate.worktree")
 
 local closing = {}
 
 local EXIT_LOOKS, EXIT_PAUSE = 250, 0.02
-
----@param tree pix.Worktree
----@return string? why_it_stays
-function closing.occupied(tree)
-  local occupant = pix.sessions.list({ live = true, cwd = tree.path })[1]
-  return occupant
-    and ("Its worktree %s stays, because %s runs in it."):format(
-      tree.path,
-      occupant.name or occupant.short_id
-    )
-end
-
---- Removes it and its branch, unless that would lose work. Call it under the worktree's lock.
----@param record pix.DelegationRecord
----@param spares_ignored boolean Whether files that git ignores count as work.
----@return string? why_it_stays
-local function remove_if_spent(record, spares_ignored)
-  local tree = assert(records.tree(record))
-  local why, has_commits = worktree.unsaved_work(tree, spares_ignored)
-  if not why then
-    worktree.destroy(tree)
-    pix.delegations.report(record.id, { type = "worktree_removed", has_landed = has_commits })
-  end
-  return why
-end
 
 --- The effect that follows the exit of a delegate that has done its task.
 ---@param record pix.DelegationRecord
@@ -42,8 +17,8 @@ function closing.clean_up(record)
     local state, mail = pix.sessions.state(record.session), pix.mail.list({ id = record.session })
     local is_needed = state == "starting" or state == "running" or (mail[1] and mail[#mail].state == "queued")
     -- A merge ends the delegate, and then saves and removes the worktree itself.
-    if not (is_needed or tree.removed or latest.merged or closing.occupied(tree)) then
-      remove_if_spent(latest, true)
+    if not (is_needed or tree.removed or latest.merged or removal.occupied(tree)) then
+      removal.if_spent(latest, true)
     end
   end)
 end
@@ -145,12 +120,12 @@ end
 ---@param record pix.DelegationRecord
 ---@return string? what_stays
 local function remove_worktree(record)
-  return closing.occupied(assert(records.tree(record)))
+  return removal.occupied(assert(records.tree(record)))
     or records.with_worktree_lock(record, function(latest, tree)
       if tree.removed then
         return nil
       end
-      local _, why = pcall(remove_if_spent, latest, false)
+      local _, why = pcall(removal.if_spent, latest, false)
       local name = require("lib.shell").quote(record.name)
       local text = "Its worktree and branch stay, because %s. `pix merge %s` or `pix discard %s` ends it."
       return why and text:format(tostring(why), name, name)

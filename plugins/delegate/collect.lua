@@ -6,18 +6,37 @@ local worktree = require("delegate.worktree")
 
 local KEEP_WORK_SECONDS = 30 * 24 * 3600
 
----@param tree pix.Worktree?
----@return string[] refs The latest first.
-local function kept_refs(tree)
-  local earlier = tree and tree.earlier_kept or {}
-  return tree and tree.kept and { tree.kept, table.unpack(earlier) } or earlier
+---@param name string? A kept ref or folder, whose last part starts with the time at which it was made.
+---@return boolean
+local function is_recent(name)
+  return os.time() - (tonumber(("/" .. (name or "")):match("/(%d+)%-[^/]*$")) or 0) < KEEP_WORK_SECONDS
 end
 
 ---@param tree pix.Worktree
 ---@return boolean
 local function must_stay(tree)
-  local kept_at = tonumber((kept_refs(tree)[1] or ""):match("/kept/(%d+)")) or 0
-  return not tree.removed or os.time() - kept_at < KEEP_WORK_SECONDS
+  local kept = tree.kept or (tree.earlier_kept or {})[1]
+  return not tree.removed or tree.has_remains or is_recent(kept) or is_recent(tree.kept_files)
+end
+
+--- Also those of a removal that was killed before it had stored the ref's name.
+---@param tree pix.Worktree
+local function delete_kept_refs(tree)
+  local home, pattern = worktree.home(tree), "refs/pix/kept/*-" .. worktree.name(tree)
+  for _, ref in ipairs(git.lines(git.try(home, "for-each-ref", "--format=%(refname)", pattern) or "")) do
+    if ref:match("/%d+%-(.*)") == worktree.name(tree) then
+      git.try(home, "update-ref", "-d", ref)
+    end
+  end
+end
+
+local function delete_old_kept_files()
+  local folder = pix.paths().state .. "/kept"
+  for _, name in ipairs(pix.fs.exists(folder) and pix.fs.list(folder) or {}) do
+    if name:find("^%d+%-") and not is_recent(name) then
+      worktree.delete_folder(folder .. "/" .. name)
+    end
+  end
 end
 
 ---@param record pix.DelegationRecord
@@ -39,12 +58,16 @@ return function(older_than, is_dry)
       count = count + 1
       if not is_dry then
         local tree = records.tree(record)
-        for _, ref in ipairs(kept_refs(tree)) do
-          git.try(worktree.home(assert(tree)), "update-ref", "-d", ref)
+        if tree then
+          delete_kept_refs(tree)
         end
         pix.delegations.forget(record.id)
       end
     end
+  end
+  if not is_dry then
+    delete_old_kept_files()
+    require("delegate.verdicts").forget(os.time() - older_than)
   end
   return count
 end

@@ -19,9 +19,14 @@ local EFFECTS = {
   exit = { "closing", "exit" },
   stop = { "closing", "stop" },
   clean_up = { "closing", "clean_up" },
+  sweep = { "removal", "sweep" },
 }
 
-local settings = pix.settings({ { name = "max_running", type = "integer", default = 8 }, { name = "setup" } })
+local settings = pix.settings({
+  { name = "max_running", type = "integer", default = 8 },
+  { name = "setup" },
+  { name = "check" },
+})
 
 -- A state.db that cannot be read is reported by whatever needs it.
 local own_session = pix.sessions.current()
@@ -56,7 +61,16 @@ pix.on("launch", function(launch, ctx)
   return { args = record.details.assignment.tool_limits, env = { PIX_PROJECT = checkout } }
 end, { timeout = REVIVAL_SECONDS })
 
+pix.check("git", function()
+  local ok, version = pcall(require("delegate.git").check_version)
+  local problem = version --[[@as pix.Error]]
+  return ok and version or { status = "warning", message = problem.message, hint = problem.hint }
+end)
+
 require("delegate.commands.delegate")(not is_delegate, settings.max_running)
 require("delegate.commands.delegations")(not is_delegate)
-require("delegate.commands.review")(not is_delegate)
+require("delegate.commands.diff")
+require("delegate.commands.merge")
+require("delegate.commands.discard")
+require("delegate.commands.delegation_work")(not is_delegate)
 require("delegate.commands.agents")

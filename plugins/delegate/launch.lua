@@ -15,13 +15,11 @@ local function make_worktree(record, ctx)
     return
   end
   worktree.with_lock(tree, function()
-    -- An earlier try was cut off, and no session has worked there yet.
-    if pix.fs.exists(tree.path) then
-      worktree.destroy(tree)
-    end
-    worktree.make(tree)
+    -- If an earlier try was cut off, no session has worked there yet.
+    pix.fs.remove(require("delegate.work.notes").path(tree), { recursive = true })
+    worktree.make(record, tree)
   end)
-  require("delegate.prepare")(record, ctx)
+  require("delegate.prepare").worktree(record, ctx)
 end
 
 ---@param record pix.DelegationRecord
@@ -105,7 +103,9 @@ function launch.undo(record)
       worktree.with_lock(tree, function()
         worktree.destroy(tree)
       end)
-      pix.delegations.report(record.id, { type = "worktree_removed", has_landed = false })
+      -- A start that was withdrawn leaves no record for the effect `sweep`.
+      worktree.delete_folder(worktree.trash(tree))
+      pix.delegations.report(record.id, { type = "worktree_removed" })
     end
   end)
 end

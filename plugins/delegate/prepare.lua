@@ -1,16 +1,19 @@
 -- Makes a worktree ready to work in: copies what .worktreeinclude names, and runs the project's setup.
 
 local git = require("delegate.git")
+local project_settings = require("delegate.project_settings")
 local records = require("delegate.records")
+
+local prepare = {}
 
 local OUTPUT_LOOK_SECONDS = 0.1
 local OUTPUT_IN_ERROR = 2000
-local COPY = 'tar -cf - --null -T - | tar -xpf - -C "$1"'
 
 --- Copies only the files that .worktreeinclude names and git ignores.
 --- Files that git tracks are in the worktree already, and other new files are the user's work in progress.
 ---@param tree pix.Worktree
-local function copy_included(tree)
+---@param path string
+local function copy_included(tree, path)
   local include_file = tree.repository .. "/.worktreeinclude"
   if not pix.fs.exists(include_file) then
     return
@@ -23,24 +26,19 @@ local function copy_included(tree)
       or nil
   end
   local matching = listing[5] and git.run(tree.repository, table.unpack(listing)) or ""
-  -- It exits 1 if none of them is ignored.
-  local _, ignored =
-    pcall(git.run, { cwd = tree.repository, stdin = matching }, "check-ignore", "-z", "--stdin")
-  if type(ignored) == "string" and ignored ~= "" then
-    -- With ./ before it, tar takes no name for a flag.
-    local names = ignored:gsub("[^\0]+", "./%0")
-    local copied = pix.exec({ "sh", "-c", COPY, "sh", tree.path }, { cwd = tree.repository, stdin = names })
-    if not copied.ok or copied.stderr ~= "" then
-      pix.ui.notify("Copying what .worktreeinclude names: " .. pix.ui.fit(copied.stderr, 500), "warning")
-    end
+  local _, ignored = git.ask({ cwd = tree.repository, stdin = matching }, "check-ignore", "-z", "--stdin")
+  local problem = require("delegate.copy_files")(tree.repository, git.entries(ignored), path)
+  if problem then
+    pix.ui.notify("Copying what .worktreeinclude names: " .. problem, "warning")
   end
 end
 
 --- pix.exec returns the output only at the end, so it goes through a file.
 ---@param tree pix.Worktree
+---@param path string
 ---@param command string
 ---@param show fun(lines: string?) Is called while the setup runs, with any new lines.
-local function run_setup(tree, command, show)
+local function run_setup(tree, path, command, show)
   local log, shown = ("%s/setup-%s.log"):format(pix.scratchpad(), pix.uuid()), 0
   pix.fs.write(log, "")
   local function show_new(up_to)
@@ -49,16 +47,11 @@ local function run_setup(tree, command, show)
     show(new and new:find("%S") and pix.ui.style((new:gsub("\n$", ""))) or nil)
   end
   show("Setting up the worktree: " .. pix.ui.fit(command, 200))
-  ---@type table<string, string|false>
-  local env = { PIX_CHECKOUT = tree.repository }
-  for name, value in pairs(git.ENV) do
-    env[name] = value
-  end
   local result = pix.race({
     function()
       return pix.exec(
         { "sh", "-c", 'exec sh -c "$1" >>"$2" 2>&1', "sh", command, log },
-        { cwd = tree.path, env = env, tied = true }
+        { cwd = path, env = git.env({ PIX_CHECKOUT = tree.repository }), tied = true }
       )
     end,
     function()
@@ -80,28 +73,42 @@ local function run_setup(tree, command, show)
   end
 end
 
---- For a worktree that has just been made.
----@param record pix.DelegationRecord
+--- For a checkout of a delegation's repository that has just been made.
+---@param tree pix.Worktree
+---@param path string
 ---@param ctx { via: string }
-return function(record, ctx)
-  local tree = assert(records.tree(record))
-  copy_included(tree)
-  local settings, problems = pix.config_in(tree.folder or tree.repository)
-  -- A shell command has warned of the current folder's problems as it started.
-  local known = ctx.via == "cli" and table.concat(select(2, pix.config_in(".")), "\n") or ""
-  for _, problem in ipairs(problems) do
-    if not known:find(problem, 1, true) then
-      pix.ui.notify(problem, "warning")
-    end
-  end
-  if type(settings.setup) == "string" then
-    run_setup(tree, settings.setup, function(lines)
+function prepare.checkout(tree, path, ctx)
+  copy_included(tree, path)
+  local setup = project_settings.command(tree.folder or tree.repository, "setup")
+  if setup then
+    run_setup(tree, path, setup, function(lines)
       if lines then
         (ctx.via == "cli" and pix.ui.notify or pix.ui.progress)(lines)
       end
     end)
     pix.ui.progress(nil)
-  elseif pix.fs.exists(tree.path .. "/.gitmodules") then
+  end
+end
+
+--- For its own worktree.
+---@param record pix.DelegationRecord
+---@param ctx { via: string }
+function prepare.worktree(record, ctx)
+  local tree = assert(records.tree(record))
+  local folder = tree.folder or tree.repository
+  project_settings.warn(folder, ctx)
+  local has_setup = project_settings.command(folder, "setup")
+  if has_setup or pix.fs.exists(tree.repository .. "/.worktreeinclude") then
+    require("delegate.work.byproducts").watch(
+      record,
+      "setup",
+      require("delegate.work").read(record),
+      function()
+        prepare.checkout(tree, tree.path, ctx)
+      end
+    )
+  end
+  if not has_setup and pix.fs.exists(tree.path .. "/.gitmodules") then
     pix.ui.notify(
       "The worktree's submodules are empty. A `setup` of `git submodule update --init` fills them.",
       "warning"
@@ -110,3 +117,5 @@ return function(record, ctx)
   pix.fs.mkdir(record.details.assignment.cwd)
   pix.delegations.report(record.id, { type = "worktree_made", lacks_setup = false })
 end
+
+return prepare

@@ -11,7 +11,7 @@ local AT_ONCE = 4
 ---@param record pix.DelegationRecord
 local function look_at_worktree(record)
   local known = record.details.changes
-  local found = require("delegate.changes").of(assert(records.tree(record)), known)
+  local found = require("delegate.changes").of(record, known)
   if found ~= known then
     pix.delegations.report(record.id, { type = "inspected", changes = found })
   end

@@ -81,7 +81,7 @@ function reading.read(record, effect)
   local is_known, session = pcall(pix.sessions.get, record.session)
   local found = { replies = replies, read_to = read_to, cost = is_known and session.cost or nil }
   if record.worktree and record.details.is_started then
-    found.changes = require("delegate.changes").of(assert(records.tree(record)), record.details.changes)
+    found.changes = require("delegate.changes").of(record, nil, effect.round)
   end
   pix.delegations.report(record.id, { type = "read", round = effect.round, reading = found })
 end

@@ -14,6 +14,7 @@ local records = {}
 ---@field terminal? pix.Terminal
 ---@field program? { pid: integer }
 ---@field rounds pix.StoredRound[]
+---@field last_round integer
 ---@field inherited_cost? number
 ---@field inherited_by? integer
 ---@field is_started boolean
@@ -103,6 +104,14 @@ function records.round(record, number)
     end
   end
   error(("%s has no round %d"):format(record.name, number))
+end
+
+--- The number of its latest round, or 0.
+---@param record pix.DelegationRecord
+---@return integer
+function records.latest_round(record)
+  local rounds = record.details.rounds
+  return rounds[1] and rounds[#rounds].number or 0
 end
 
 --- Runs `work` under its repository's lock, on the record as it is by then.

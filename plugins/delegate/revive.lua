@@ -12,20 +12,24 @@ return function(record, cwd, ctx)
   if not pix.fs.exists(home) then
     return
   end
-  local lacks_setup = records.with_worktree_lock(record, function(_, tree)
-    if pix.fs.exists(tree.path) then
+  local lacks_setup = records.with_worktree_lock(record, function(latest, tree)
+    if not (tree.removed or worktree.is_missing(tree)) then
       return tree.lacks_setup
-    elseif not git.tip(home, tree.branch) then
+    elseif tree.removed and tree.has_remains then
+      worktree.destroy(tree)
+    end
+    if not git.tip(home, tree.branch) then
       -- Whatever it did is in the target by now, or was thrown away.
       tree.base = git.tip(home, tree.target) or tree.base
     end
+    worktree.delete_checkout(home, tree.path)
     -- First, so that a worktree which a crash leaves behind is on record.
     pix.delegations.report(record.id, { type = "worktree_made", base = tree.base, lacks_setup = true })
-    worktree.make(tree)
+    worktree.make(latest, tree)
     return true
   end)
   if lacks_setup then
-    require("delegate.prepare")(record, ctx)
+    require("delegate.prepare").worktree(records.get(record.id) or record, ctx)
     pix.fs.mkdir(cwd)
   end
 end

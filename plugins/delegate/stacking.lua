@@ -1,6 +1,5 @@
 -- Work that starts from another delegate's, as with `--base LABEL`.
 
-local changes = require("delegate.changes")
 local git = require("delegate.git")
 local records = require("delegate.records")
 
@@ -20,24 +19,74 @@ function stacking.starting_point(other)
   elseif other.phase == "starting" then
     pix.error({ message = ("--base: %s has not begun yet"):format(other.name) })
   end
-  local base = tree.kept and git.run(home, "rev-parse", tree.kept)
-  base = base or changes.commit_of_worktree(require("delegate.landing").tree_of(other), other.name)
-  return { base = base, target = tree.target, on_top_of = other.id }
+  local point =
+    { base = tree.kept and git.run(home, "rev-parse", tree.kept), target = tree.target, on_top_of = other.id }
+  if not point.base then
+    local objects = require("delegate.objects")
+    local found = require("delegate.work").read(require("delegate.landing").with_worktree(other))
+    local obstacle = require("delegate.work.obstacles").to_merging(other, found)
+    if obstacle then
+      pix.error({ message = "--base: " .. obstacle.message, hint = obstacle.hint })
+    end
+    -- A merge takes only the commits after its base, so this one never reaches a branch.
+    point.base = found.content == objects.tree_of(home, found.head) and found.head
+      or objects.scratch_commit(home, found.content, found.parents)
+  end
+  return point
 end
 
---- `pix diff` shows only its own changes, so it must not bring in the other's unseen.
----@param record pix.DelegationRecord
-function stacking.check_order(record)
-  local id = assert(records.tree(record)).on_top_of
-  local other = id and records.get(id)
-  if other and other.phase ~= "landed" and other.phase ~= "done" then
-    local advice = other.phase == "discarded" and "That work was discarded."
-      or ("Merge %s first."):format(other.name)
-    pix.error({
-      message = ("%s builds on the work of %s, which has not landed"):format(record.name, other.name),
-      hint = advice .. " --force merges both all the same.",
-    })
+--- The delegation whose worktree is on a branch.
+---@param git_dir string
+---@param branch string?
+---@return pix.DelegationRecord?
+function stacking.owner_of(git_dir, branch)
+  if not (branch and branch:find("^pix[/-]")) then
+    return nil
   end
+  for _, record in ipairs((records.list({ recent = 0 }))) do
+    local tree = records.tree(record)
+    if tree and not tree.removed and tree.branch == branch and tree.git_dir == git_dir then
+      return record
+    end
+  end
+end
+
+--- The delegation whose work it started from.
+---@param record pix.DelegationRecord
+---@return pix.DelegationRecord?
+function stacking.below(record)
+  local id = assert(records.tree(record)).on_top_of
+  return id and records.get(id) or nil
+end
+
+--- The branch that it is merged into unless `--into` names one. Stacked work goes where the work below it went.
+---@param record pix.DelegationRecord
+---@return string?
+function stacking.target(record)
+  local below = stacking.below(record)
+  return below and below.merged and below.merged.into or assert(records.tree(record)).target
+end
+
+--- The same order, except that each comes after the one that it builds on.
+---@param listed pix.DelegationRecord[]
+---@return pix.DelegationRecord[]
+function stacking.in_order(listed)
+  local waiting, ordered = {}, {}
+  local function add(id)
+    local record = waiting[id]
+    if record then
+      waiting[id] = nil
+      add((records.tree(record) or {}).on_top_of or "")
+      table.insert(ordered, record)
+    end
+  end
+  for _, record in ipairs(listed) do
+    waiting[record.id] = record
+  end
+  for _, record in ipairs(listed) do
+    add(record.id)
+  end
+  return ordered
 end
 
 return stacking

@@ -32,8 +32,8 @@ local function check(args, parent)
     pix.error({ kind = "usage", message = "--budget is a sum from 0, and --deadline is more than 0" })
   elseif args.base and not args.worktree then
     pix.error({ kind = "usage", message = "--base needs --worktree" })
-  elseif args.retries and (not args.check or args.retries < 0) then
-    pix.error({ kind = "usage", message = "--retries needs --check, and a number from 0" })
+  elseif (args.retries or 0) < 0 then
+    pix.error({ kind = "usage", message = "--retries is a number from 0" })
   elseif args.check and not args.check:find("%S") then
     pix.error({ kind = "usage", message = "the check is empty" })
   elseif args.label and (#args.label > LONGEST_LABEL or not args.label:find("^%w[%w_-]*$")) then
@@ -93,7 +93,12 @@ local function plan(args, ctx, id)
   if (pix.fs.stat(cwd) or {}).type ~= "folder" then
     pix.error("there is no folder " .. pix.ui.fit(cwd, 200))
   end
-  if args.worktree then
+  local command = args.check
+    or args.worktree and require("delegate.project_settings").command(cwd, "check")
+    or nil
+  if args.retries and not command then
+    pix.error({ kind = "usage", message = "--retries needs --check" })
+  elseif args.worktree then
     tree, cwd = worktree.plan(cwd, args.label and name .. "-" .. id:sub(-ID_IN_NAME) or name, args.base)
   end
   local assignment = {
@@ -105,7 +110,7 @@ local function plan(args, ctx, id)
     auto_exit = args.auto_exit,
     tool_limits = tool_limits(agent),
     cwd = cwd,
-    check = args.check and { command = args.check, retries = args.retries or RETRIES },
+    check = command and { command = command, retries = args.retries or RETRIES },
     launch = {
       budget = args.budget,
       layer = args.window,

@@ -38,6 +38,13 @@ function texts.fallback(fork)
 end
 
 ---@param delegation pix.Delegation
+---@return string?
+function texts.kept_files(delegation)
+  return delegation.kept_files
+    and ("Its files that git did not take are kept for 30 days in %s"):format(delegation.kept_files)
+end
+
+---@param delegation pix.Delegation
 ---@param moment { branch?: string, changes?: string }
 ---@return string?
 local function about_branch(delegation, moment)
@@ -62,6 +69,7 @@ end
 function texts.whereabouts(delegation, moment)
   local lines = { "Session: " .. (delegation.file or delegation.session) }
   lines[#lines + 1] = about_branch(delegation, moment)
+  lines[#lines + 1] = texts.kept_files(delegation)
   local verdict = require("lib.delegations").verdict(moment.check)
   lines[#lines + 1] = verdict and ("Check: %s."):format(verdict)
   lines[#lines + 1] = verdict == "failed" and moment.check.output:match("^(.*%S)") or nil

@@ -1,6 +1,7 @@
 -- Makes and removes a delegate's own git branch and worktree.
 
 local git = require("delegate.git")
+local notes = require("delegate.work.notes")
 
 local worktree = {}
 
@@ -15,16 +16,52 @@ local worktree = {}
 ---@field git_dir? string
 ---@field folder? string
 ---@field kept? string
+---@field kept_files? string
 ---@field origin? string
 ---@field earlier_kept? string[]
 ---@field lacks_setup? boolean
 ---@field removed? boolean
+---@field has_remains? boolean
 
 --- Where to run git for the repository as a whole.
 ---@param tree pix.Worktree
 ---@return string
 function worktree.home(tree)
   return tree.git_dir or tree.repository
+end
+
+--- Unique, and fit for a ref or a file.
+---@param tree pix.Worktree
+---@return string
+function worktree.name(tree)
+  return (tree.branch:gsub("^pix.", ""))
+end
+
+--- Keeps git from pruning the uncommitted files that a check may overwrite.
+---@param tree pix.Worktree
+---@return string
+function worktree.ref_before_check(tree)
+  return "refs/pix/before-check/" .. worktree.name(tree)
+end
+
+--- Whether its folder is gone, or has never been filled to the end. It can then be made again from its branch.
+---@param tree pix.Worktree
+---@return boolean
+function worktree.is_missing(tree)
+  return not pix.fs.exists(tree.path) or pix.fs.exists(notes.path(tree, "unfinished"))
+end
+
+--- Raises unless git can be trusted to tell what has changed there.
+---@param tree pix.Worktree
+function worktree.check_whole(tree)
+  if worktree.is_missing(tree) then
+    pix.error(("the worktree %s is gone"):format(tree.path))
+  elseif not pix.fs.exists(tree.path .. "/.git") then
+    pix.error({
+      message = ("the worktree %s has lost its .git"):format(tree.path),
+      hint = "Move that folder away, and pix makes it again from its branch.",
+    })
+  end
 end
 
 --- Two changes at once can trip over each other's files in .git.
@@ -64,6 +101,7 @@ end
 ---@return pix.Worktree
 ---@return string cwd The same folder in the worktree.
 function worktree.plan(cwd, name, start)
+  git.check_version()
   local ok, repository = pcall(git.run, cwd, "rev-parse", "--show-toplevel")
   local head = ok and git.try(cwd, "rev-parse", "--verify", "HEAD^{commit}")
   if not (head or (ok and start)) then
@@ -76,7 +114,11 @@ function worktree.plan(cwd, name, start)
     pix.error({ message = "a worktree needs a git repository with a commit", hint = hint })
   end
   local point = start and starting_point(cwd, start) or { base = head, target = git.current_branch(cwd) }
-  local plain, git_dir = name:gsub("%.", "-"), git.run(cwd, "rev-parse", "--git-common-dir")
+  local plain, git_dir = name:gsub("%.", "-"), git.common_dir(cwd)
+  local below = not point.on_top_of and require("delegate.stacking").owner_of(git_dir, point.target)
+  if below then
+    point.on_top_of, point.target = below.id, below.details.worktree.target
+  end
   ---@type pix.Worktree
   local tree = {
     -- Named as the checkout is, so that the delegate is listed and found under the same project.
@@ -88,98 +130,97 @@ function worktree.plan(cwd, name, start)
     on_top_of = point.on_top_of,
     lacks_setup = true,
     repository = repository,
-    git_dir = pix.fs.real_path(git_dir:find("^/") and git_dir or cwd .. "/" .. git_dir),
+    git_dir = git_dir,
     folder = cwd,
   }
   return tree, tree.path .. "/" .. git.run(cwd, "rev-parse", "--show-prefix")
 end
 
---- Call it in `worktree.with_lock`. A branch that is there already keeps its commits.
----@param tree pix.Worktree
-function worktree.make(tree)
+--- Call it in `worktree.with_lock`. Makes a checkout as `git worktree add` does with these arguments.
+---@param tree pix.Worktree Whose repository.
+---@param path string
+---@param ... string
+function worktree.add(tree, path, ...)
   -- From the checkout if it is still there, so that its hooks and sparse patterns apply.
   local home = pix.fs.exists(tree.repository) and tree.repository or worktree.home(tree)
-  local has_branch = git.tip(home, tree.branch)
-  local what = has_branch and { "--force", tree.path, tree.branch }
-    or { "-b", tree.branch, tree.path, tree.base }
-  local ok, err = pcall(git.run, home, "worktree", "add", "--quiet", table.unpack(what))
-  if not ok and pix.fs.exists(tree.path .. "/.git") then
-    pix.error(
-      "the repository's post-checkout hook failed in the new worktree: " .. (err --[[@as pix.Error]]).message
-    )
+  local place = { cwd = home, settings = { "core.logAllRefUpdates=true" }, tied = true }
+  local ok, err = pcall(git.run, place, "worktree", "add", "--quiet", ...)
+  if not ok and pix.fs.exists(path .. "/.git") then
+    pix.error("the repository's post-checkout hook failed in the new worktree: " .. tostring(err))
   elseif not ok then
     error(err, 0)
   end
 end
 
+--- Deletes a folder, also one that holds read-only folders, as Go's cache does.
+---@param path string
+function worktree.delete_folder(path)
+  if not pcall(pix.fs.remove, path, { recursive = true }) then
+    pix.exec({ "chmod", "-R", "u+w", path })
+    pix.fs.remove(path, { recursive = true })
+  end
+end
+
+--- Call it in `worktree.with_lock`. Deletes a checkout, and has git forget it.
+---@param home string
+---@param path string
+function worktree.delete_checkout(home, path)
+  -- git refuses to remove one that is half gone, and forgets one whose folder is gone.
+  worktree.delete_folder(path)
+  git.try(home, "worktree", "remove", "--force", "--force", path)
+end
+
+--- Call it in `worktree.with_lock`, on one that `is_missing`. A branch that is there already keeps its commits.
+---@param record pix.DelegationRecord
+---@param tree pix.Worktree
+function worktree.make(record, tree)
+  local home = worktree.home(tree)
+  notes.write(tree, "unfinished", {})
+  worktree.delete_checkout(home, tree.path)
+  -- A post-checkout hook may add files.
+  require("delegate.work.byproducts").watch(record, "setup", nil, function()
+    local what = git.tip(home, tree.branch) and { "--force", tree.path, tree.branch }
+      or { "--no-track", "-b", tree.branch, tree.path, tree.base }
+    worktree.add(tree, tree.path, table.unpack(what))
+    notes.remove(tree, "unfinished")
+  end)
+end
+
+---@param tree pix.Worktree
+---@return string
+function worktree.trash(tree)
+  return ("%s/trash/%s"):format(pix.paths().state, worktree.name(tree))
+end
+
 --- Call it in `worktree.with_lock`. Removes it and its branch, whatever they hold.
+--- Deleting a large folder takes seconds, so it only goes to the trash, which the effect `sweep` empties.
 ---@param tree pix.Worktree
 function worktree.destroy(tree)
   local home = worktree.home(tree)
-  -- git refuses to remove one that is half gone, and forgets one whose folder is gone.
-  pix.fs.remove(tree.path, { recursive = true })
-  git.try(home, "worktree", "remove", "--force", "--force", tree.path)
-  if git.tip(home, tree.branch) then
-    git.run(home, "branch", "--delete", "--force", tree.branch)
+  if pix.fs.exists(tree.path) then
+    -- If the trash is on another disk, the folder is deleted in place.
+    pcall(function()
+      pix.fs.mkdir(worktree.trash(tree))
+      pix.fs.rename(tree.path, worktree.trash(tree) .. "/" .. pix.uuid())
+    end)
   end
+  worktree.delete_checkout(home, tree.path)
+  pix.fs.remove(notes.path(tree), { recursive = true })
   pcall(pix.fs.remove, tree.path:match("^(.*/worktrees/[^/]+)/[^/]+$"))
-end
-
---- Whether the target has the same changes in other commits, as after a squash or a rebase.
----@param tree pix.Worktree
----@param commit string
----@return boolean
-local function has_equivalent(tree, commit)
-  local home = worktree.home(tree)
-  local target = git.tip(home, tree.target)
-  local fork_point = target and git.try(home, "merge-base", target, commit)
-  if not (target and fork_point) then
-    return false
-  end
-  local has_merges = git.run(home, "rev-list", "--merges", fork_point .. ".." .. commit) ~= ""
-  local squashed = require("delegate.changes").scratch_commit(home, commit .. "^{tree}", { fork_point })
-  return not has_merges and not git.run(home, "cherry", target, commit):find("+", 1, true)
-    or git.run(home, "cherry", target, squashed):find("^%-") ~= nil
-end
-
----@param tree pix.Worktree
----@param commit string
----@param own_branch string? The one that the worktree is on.
----@return boolean
-local function is_merged(tree, commit, own_branch)
-  local holders =
-    git.run(worktree.home(tree), "for-each-ref", "--format=%(refname)", "--contains", commit, "refs/heads")
-  for branch in holders:gmatch("refs/heads/([^\n]+)") do
-    -- Another delegate's branch may be removed as well.
-    if branch == tree.target or branch ~= own_branch and not branch:find("^pix[/-]") then
-      return true
+  local before_check = worktree.ref_before_check(tree)
+  for _, ref in
+    ipairs(
+      git.lines(
+        git.try(home, "for-each-ref", "--format=%(refname)", before_check, "refs/heads/" .. tree.branch) or ""
+      )
+    )
+  do
+    if ref == before_check then
+      git.run(home, "update-ref", "-d", ref)
+    elseif ref == "refs/heads/" .. tree.branch then
+      git.run(home, "branch", "--delete", "--force", tree.branch)
     end
   end
-  return commit == tree.base or has_equivalent(tree, commit)
-end
-
---- Why removing it would lose work.
----@param tree pix.Worktree
----@param spares_ignored boolean Whether files that git ignores count as work.
----@return string? why
----@return boolean has_commits Whether it has any of its own, merged or not.
-function worktree.unsaved_work(tree, spares_ignored)
-  local has_folder = pix.fs.exists(tree.path)
-  local status = { "status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none" }
-  status[#status + 1] = spares_ignored and "--ignored=matching" or nil
-  if has_folder and git.run(tree.path, table.unpack(status)) ~= "" then
-    return "it has uncommitted changes", false
-  end
-  local own_branch = has_folder and git.current_branch(tree.path) or nil
-  local head = has_folder and git.run(tree.path, "rev-parse", "HEAD") or nil
-  local has_commits = false
-  for _, commit in pairs({ head = head, tip = git.tip(worktree.home(tree), tree.branch) }) do
-    if not is_merged(tree, commit, own_branch) then
-      return "it has commits that are not merged", true
-    end
-    has_commits = has_commits or commit ~= tree.base
-  end
-  return has_folder and require("delegate.changes").nested_work(tree) or nil, has_commits
 end
 
 return worktree

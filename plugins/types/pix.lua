@@ -898,7 +898,7 @@ function pix.delegations.forget(id) end
 ---@field previous? pix.Phase Only in the event `delegation`.
 ---@field state "running"|"done"|"gone"|"closed"
 ---@field past_deadline? boolean Its deadline has ended its latest round, or that round's check.
----@field problem? string What it needs you for, or what a close has left in place.
+---@field problem? string What it needs you for, what a close has left in place, or why `merge` left it out.
 ---@field rounds pix.Round[] The event `delegation` leaves them out.
 ---@field answer? string The latest round's.
 ---@field check? pix.CheckVerdict Likewise.
@@ -913,7 +913,10 @@ function pix.delegations.forget(id) end
 ---@field files? string[] Likewise.
 ---@field merged? pix.Merged
 ---@field kept? string The ref that has its work, after a merge or a discard.
+---@field kept_files? string The folder that has the ignored files which it made or changed, after its worktree was removed.
 ---@field conflicts? string[] Only from `merge`: the files that stopped it.
+---@field was_merged_before? boolean Only from `merge`: an earlier one had done it.
+---@field would_merge? pix.Merged Only from `merge --dry-run`.
 ---@field fork? pix.ForkState
 ---@field started_at string
 ---@field ended_at? string When it came to rest. Nil while it is under way.
@@ -948,6 +951,8 @@ function pix.delegations.forget(id) end
 ---@field content string The git tree of the worktree as it was merged.
 ---@field committed boolean The delegate had left something uncommitted.
 ---@field was_empty boolean The branch had all of it already.
+---@field was_copied boolean The branch lacked what the work started from, so it got copies of the delegate's own commits.
+---@field left_out string[] The first 20 files that `setup` or the check had made or changed.
 
 ---@class pix.ForkState
 ---@field replayed boolean It reads its parent's prompt cache.
@@ -1100,7 +1105,7 @@ function pix.exec(argv, opts) end
 
 --- Replaces pix with a program, which gets the terminal. Only in a shell.
 ---@param argv string[]
----@param opts? { cwd?: string }
+---@param opts? { cwd?: string, env?: table<string, string|false> }
 function pix.become(argv, opts) end
 
 --- Clears away leftovers, as `pix gc` does.
@@ -1141,6 +1146,12 @@ function pix.fs.read_text(path) end
 ---@param content string
 function pix.fs.write(path, content) end
 
+--- Writes a file only if nothing has that path, as taking a lock file needs.
+---@param path string
+---@param content string
+---@return boolean created
+function pix.fs.create(path, content) end
+
 --- Adds to a file, and makes it if need be.
 ---@param path string
 ---@param content string
@@ -1156,10 +1167,11 @@ function pix.fs.exists(path) end
 ---@return string
 function pix.fs.real_path(path) end
 
---- What is there, if anything.
+--- What is there, if anything. With `no_follow`, a link is described instead of its target.
 ---@param path string
----@return { type: "file"|"folder"|"other", size: integer, modified_at: string }?
-function pix.fs.stat(path) end
+---@param opts? { no_follow?: boolean }
+---@return { type: "file"|"folder"|"link"|"other", size: integer, modified_at: string }?
+function pix.fs.stat(path, opts) end
 
 --- The names in a folder, sorted.
 ---@param path string

@@ -49,6 +49,9 @@ pub struct Config {
     /// What a project's config.toml says in vain.
     #[serde(skip)]
     pub ignored: Vec<Error>,
+    /// The project's config.toml that has been laid over this one.
+    #[serde(skip)]
+    pub project: Option<Box<Config>>,
     #[serde(skip)]
     label: String,
     /// Every key that the file has, as a path, with its line.

@@ -35,10 +35,15 @@ impl Runtime {
         let config = self.config();
         let mut problems = config.unknown_keys();
         problems.extend(self.unknown_tools(&config));
-        for name in config.plugins.keys() {
-            problems.extend(self.unknown_settings(&config, name));
-        }
+        // A project's keys are among the user's by now, and are reported with the file that has them.
+        problems.extend(config.keys_in(&["plugins"]).flat_map(|name| self.unknown_settings(&config, name)));
+        problems.extend(self.unknown_project_settings(&config));
         problems
+    }
+
+    pub fn unknown_project_settings(&self, config: &Config) -> Vec<Error> {
+        let Some(project) = &config.project else { return Vec::new() };
+        project.plugins.keys().flat_map(|name| self.unknown_settings(project, name)).collect()
     }
 
     /// Each problem is said when it appears, and not again while it lasts.

@@ -39,6 +39,7 @@ fn with_project(mut config: Config, paths: &Paths, folder: &Path) -> Config {
     if let Some(project) = project.ok().or_else(|| last_good::recall_config(paths, &file)) {
         let users_plugins: Vec<_> = in_folder(&paths.plugins()).map(|(name, _)| name).collect();
         lay_over(&mut config, &project, &users_plugins);
+        config.project = Some(Box::new(project));
     }
     config
 }

@@ -138,6 +138,7 @@ fn fields(projects: &Projects, state: &Delegation, task: Option<String>) -> Valu
         "cost": state.cost,
         "merged": state.landing().and_then(|landing| landing.merged.as_ref()),
         "kept": state.worktree.as_ref().and_then(|tree| tree.kept.as_ref()),
+        "kept_files": state.worktree.as_ref().and_then(|tree| tree.kept_files.as_ref()),
         "started_at": moment::text(state.started_at),
         "ended_at": state.ended_at.map(moment::text),
         "fork": state.fork,

@@ -164,7 +164,7 @@ fn a_worktree_goes_only_when_it_holds_no_work() {
     let done = delegate("work", "echo two >> sub/file; git commit -qam second; touch notes").json();
     let (branch, folder) = (text(&done["branch"]), text(&done["worktree"]));
     let shown = world.pix(&["delegation_status", "general-work"]).ok();
-    for part in [&branch, "1 commit, and uncommitted changes", "sub/file | 1 +", "untracked: notes"] {
+    for part in [&branch, "1 commit, and uncommitted changes", "sub/file | 1 +", "notes    | 0"] {
         assert_has(&shown, part);
     }
     assert_eq!(world.git(&["status", "--porcelain"]), "");

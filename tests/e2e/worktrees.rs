@@ -210,7 +210,7 @@ fn a_spawned_worktree_starts_from_its_base_and_is_merged_there() {
     world.pix(&["spawn", "--name", "fix it", "--worktree", "--base", "release"]).ok();
     world.ask("fix it", &shell("touch fix"));
     assert_has(&world.pix(&["merge", "fix it"]).ok(), "into release");
-    assert_eq!(world.git(&["log", "--format=%s", "release"]), "Uncommitted work of fix it\nfirst");
+    assert_eq!(world.git(&["log", "--format=%s", "release"]), "Change fix\nfirst");
     assert_eq!(world.sessions().len(), 0);
 
     let project =

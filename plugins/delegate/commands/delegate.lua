@@ -88,7 +88,11 @@ return function(is_offered, max_running)
       { name = "worktree", type = "boolean", help = "In a git worktree of its own" },
       { name = "base", tool = false, help = "Start the worktree from this branch, commit or delegate" },
       { name = "cwd", tool = false, help = "Its folder, instead of this one" },
-      { name = "check", tool = false, help = "A shell command that must pass when it has finished" },
+      {
+        name = "check",
+        tool = false,
+        help = "A shell command that must pass when it has finished, and to merge",
+      },
       {
         name = "retries",
         type = "integer",

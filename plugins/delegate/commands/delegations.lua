@@ -126,6 +126,7 @@ return function(is_offered)
           delegation.name,
           delegation.problem and " " .. delegation.problem or ""
         )
+        lines[i] = table.concat({ lines[i], require("delegate.texts").kept_files(delegation) }, "\n")
       end
       return lines[1] and table.concat(lines, "\n") or "No delegation has finished."
     end,

@@ -36,6 +36,7 @@ pub fn register(pix: &Area) -> Result<()> {
     area.function("pix.fs.read", read)?;
     area.function("pix.fs.write", |call| write(&call, false))?;
     area.function("pix.fs.append", |call| write(&call, true))?;
+    area.function("pix.fs.create", create)?;
     area.function("pix.fs.exists", |call| Ok(call.path(0, "path")?.exists()))?;
     area.function("pix.fs.real_path", |call| Ok(paths::real_path(&call.path(0, "path")?)))?;
     area.function("pix.fs.stat", stat)?;
@@ -79,19 +80,35 @@ fn write(call: &Call, appends: bool) -> Result<()> {
     })
 }
 
+fn create(call: Call) -> Result<bool> {
+    let content = call.bytes(1, "content")?;
+    on_path(&call, "create", |path| match fs::File::create_new(path) {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
+        opened => opened?.write_all(&content).map(|()| true).inspect_err(|_| drop(fs::remove_file(path))),
+    })
+}
+
 fn stat(call: Call) -> Result<Data<Option<Value>>> {
+    #[derive(Default, Deserialize)]
+    #[serde(default, deny_unknown_fields)]
+    struct Options {
+        no_follow: bool,
+    }
+    let (path, Options { no_follow }) = (call.path(0, "path")?, call.options(1)?);
     let describe = |file: fs::Metadata| {
         let kind = if file.is_dir() {
             "folder"
         } else if file.is_file() {
             "file"
+        } else if file.is_symlink() {
+            "link"
         } else {
             "other"
         };
         let modified = file.modified().ok().and_then(|time| Timestamp::try_from(time).ok());
         json!({ "type": kind, "size": file.len(), "modified_at": modified.map(moment::text) })
     };
-    Ok(Data(call.path(0, "path")?.metadata().ok().map(describe)))
+    Ok(Data(if no_follow { path.symlink_metadata() } else { path.metadata() }.ok().map(describe)))
 }
 
 fn list(call: Call) -> Result<Table> {

@@ -34,21 +34,29 @@ struct ExecOptions {
     tied: bool,
 }
 
-async fn exec(call: Call) -> Result<Table> {
-    let word = |value: Json, name: &str| match value {
+fn word(call: &Call, value: Json, name: &str) -> Result<String> {
+    match value {
         Json::Number(number) => Ok(number.to_string()),
-        other => call.decode::<String>(other, name),
+        other => call.decode(other, name),
+    }
+}
+
+/// `false` becomes None, which removes the variable.
+fn variables(call: &Call, env: BTreeMap<String, Json>) -> Result<Vec<(String, Option<String>)>> {
+    let variable = |(name, value)| {
+        Ok((name, (value != Json::Bool(false)).then(|| word(call, value, "opts.env")).transpose()?))
     };
+    env.into_iter().map(variable).collect()
+}
+
+async fn exec(call: Call) -> Result<Table> {
     let argv: Vec<_> =
-        call.list(0, "argv")?.into_iter().map(|value| word(value, "argv")).collect::<Result<_>>()?;
+        call.list(0, "argv")?.into_iter().map(|value| word(&call, value, "argv")).collect::<Result<_>>()?;
     let program = argv.first().cloned().ok_or_else(|| call.bad("argv", "the list is empty"))?;
     let ExecOptions { cwd, env, timeout, tail, tied, .. } = call.options(1)?;
     let stdin = call.bytes_option(1, "stdin")?;
-    let variable = |(name, value)| {
-        Ok((name, (value != Json::Bool(false)).then(|| word(value, "opts.env")).transpose()?))
-    };
-    let payer = budget::script_account().map(|account| Ok((budget::PAYER_VARIABLE.into(), Some(account.0))));
-    let env = payer.into_iter().chain(env.into_iter().map(variable)).collect::<Result<_>>()?;
+    let payer = budget::script_account().map(|account| (budget::PAYER_VARIABLE.into(), Some(account.0)));
+    let env = payer.into_iter().chain(variables(&call, env)?).collect();
     let cwd = cwd.map(|cwd| paths::expand(&cwd, &call.directory().paths.home));
     let running = children::run(Program { argv, cwd, env, stdin, tail, is_tied: tied });
     let output = match timeout {
@@ -70,14 +78,21 @@ fn become_program(call: Call) -> Result<()> {
     #[serde(default, deny_unknown_fields)]
     struct Options {
         cwd: Option<PathBuf>,
+        env: BTreeMap<String, Json>,
     }
-    let (argv, Options { cwd }) = (call.list::<String>(0, "argv")?, call.options(1)?);
+    let (argv, Options { cwd, env }) = (call.list::<String>(0, "argv")?, call.options(1)?);
     let (program, args) = argv.split_first().ok_or_else(|| call.bad("argv", "the list is empty"))?;
     if call.scope.runtime.surface.is_host() || call.is_loading() {
         return Err(Error::failed(format!("only a shell command can hand its terminal to {program}")));
     }
-    children::end_all();
     let mut command = std::process::Command::new(program);
+    for (name, value) in variables(&call, env)? {
+        match value {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        };
+    }
+    children::end_all();
     if let Some(cwd) = cwd.map(|cwd| paths::expand(&cwd, &call.directory().paths.home)) {
         command.current_dir(&cwd).env("PWD", cwd);
     }

@@ -21,7 +21,8 @@ pub fn register(pix: &Area) -> Result<()> {
     pix.function("pix.config_in", |call| {
         let folder = call.path(0, "folder")?;
         let config = project_config::load(&call.directory().paths, &folder.canonicalize().unwrap_or(folder))?;
-        let problems: Vec<_> = config.ignored.iter().map(Error::explain).collect();
+        let unknown = call.scope.runtime.unknown_project_settings(&config);
+        let problems: Vec<_> = config.ignored.iter().chain(&unknown).map(Error::explain).collect();
         Ok((Data(config.settings(call.scope.plugin.name())), Data(problems)))
     })?;
     // `pix.config` differs from one plugin to the next.
@@ -71,7 +72,10 @@ fn settings(call: Call) -> Result<Data<Args>> {
     let checked = command::values::validate(&params, given, |param| {
         format!("plugins.{}.{}", plugin.name(), param.name)
     });
-    checked
-        .map(Data)
-        .map_err(|error| call.scope.runtime.config().problem_at(&["plugins", plugin.name()], error.message))
+    checked.map(Data).map_err(|error| {
+        let (config, table) = (call.scope.runtime.config(), ["plugins", plugin.name()]);
+        let is_blamed = |key: &str| error.message.contains(&format!("{}.{key}", table.join(".")));
+        let project = config.project.as_deref().filter(|project| project.keys_in(&table).any(is_blamed));
+        project.unwrap_or(&config).problem_at(&table, error.message)
+    })
 }

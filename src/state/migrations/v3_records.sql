@@ -68,7 +68,7 @@ UPDATE records SET ended_at = coalesce(
 INSERT INTO delegations
 SELECT id, coalesce(r ->> 'session', id), asked_as, r ->> 'name', r ->> 'label', coalesce(r ->> 'agent', ''), r ->> 'parent',
     r ->> 'started_at', NULL, ended_at IS NULL, 1, 0, is_closed IS TRUE,
-    r ->> 'worktree' IS NOT NULL AND r ->> '$.worktree.removed' IS NOT TRUE,
+    r ->> 'worktree' IS NOT NULL AND r ->> '$.worktree.removed' IS NOT TRUE AND r ->> '$.worktree.kept' IS NULL,
     json_patch('{}', json_object(
         'id', id,
         'session', coalesce(r ->> 'session', id),
@@ -102,7 +102,9 @@ SELECT id, coalesce(r ->> 'session', id), asked_as, r ->> 'name', r ->> 'label',
         'inherited_cost', r -> 'inherited_cost',
         'fork', r -> 'fork',
         'inherited_by', r -> 'inherited_by',
-        'worktree', r -> 'worktree',
+        -- Once its work was kept, its removal had begun.
+        'worktree', json(iif(r ->> '$.worktree.kept' IS NULL OR r ->> '$.worktree.removed' IS TRUE, r -> 'worktree',
+            json_set(r -> 'worktree', '$.removed', json('true'), '$.has_remains', json('true')))),
         'changes', json(iif(r ->> '$.result.changes' IS NULL, NULL, json_object(
             'text', r -> '$.result.changes',
             'branch', r -> '$.result.branch',

@@ -39,6 +39,8 @@ pub enum Effect {
     Stop,
     /// Remove its worktree, if that holds no work.
     CleanUp,
+    /// Delete what is left of a worktree that is out of use.
+    Sweep,
 }
 
 impl Effect {
@@ -72,6 +74,7 @@ impl Delegation {
             self.should_exit().then_some(Effect::Exit),
             self.must_stop.then_some(Effect::Stop),
             (self.must_clean_up && self.is_at_rest()).then_some(Effect::CleanUp),
+            self.worktree.as_ref().is_some_and(|tree| tree.has_remains).then_some(Effect::Sweep),
         ];
         effects.into_iter().flatten().collect()
     }

@@ -43,6 +43,18 @@ pub struct Reading {
     pub changes: Option<Changes>,
 }
 
+/// What has become of a worktree's contents.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Removal {
+    /// The ref that has its work. Unless that was merged, it counts as discarded.
+    pub kept: Option<String>,
+    pub origin: Option<String>,
+    pub kept_files: Option<PathBuf>,
+    /// Its commits had reached a branch without pix.
+    pub has_landed: bool,
+}
+
 /// Lua reports those that can be deserialized.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case", deny_unknown_fields)]
@@ -127,19 +139,14 @@ pub enum Event {
         base: Option<String>,
         lacks_setup: bool,
     },
+    /// The work of the rounds up to `round` is on the branch. After a crash, this can come when later rounds have run.
     Merged {
+        round: u32,
         merged: Merged,
         origin: String,
     },
-    /// Its work is safe under a ref. Unless it was merged, it counts as discarded.
-    WorkKept {
-        kept: String,
-        origin: String,
-    },
-    /// With `has_landed`, its commits had reached a branch without pix.
-    WorktreeRemoved {
-        has_landed: bool,
-    },
+    /// It is out of use, and may be deleted from now on.
+    WorktreeRemoved(Removal),
 }
 
 impl Delegation {

@@ -64,8 +64,10 @@ pub struct Worktree {
     pub git_dir: Option<PathBuf>,
     /// Where in that checkout the task was given.
     pub folder: Option<PathBuf>,
-    /// The ref under which its work was saved. From then on its removal is only to be finished.
+    /// The ref under which its work was saved when it was removed.
     pub kept: Option<String>,
+    /// The folder to which its ignored files were copied then.
+    pub kept_files: Option<PathBuf>,
     /// What `kept` is compared with.
     pub origin: Option<String>,
     /// The refs from before it was made again, the latest first.
@@ -74,7 +76,10 @@ pub struct Worktree {
     /// How many landings there were when it was made.
     pub earlier_landings: usize,
     pub lacks_setup: bool,
+    /// It is out of use. This is stored before the first of its files is deleted.
     pub removed: bool,
+    /// Its folder or its branch may still be there.
+    pub has_remains: bool,
 }
 
 /// What its worktree held when git was last asked.
@@ -90,7 +95,7 @@ pub struct Changes {
     pub fingerprint: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Merged {
     pub into: String,
     /// The branch's new tip.
@@ -101,6 +106,12 @@ pub struct Merged {
     pub committed: bool,
     /// The branch had all of it already.
     pub was_empty: bool,
+    /// The branch got copies of its commits, because it lacked what they were made on.
+    #[serde(default)]
+    pub was_copied: bool,
+    /// Some of the files that `setup` or the check had made or changed.
+    #[serde(default, deserialize_with = "json::list")]
+    pub left_out: Vec<String>,
 }
 
 /// The work of the rounds up to `round` has reached a branch, or was thrown away.

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::effect::Effect;
-use super::event::{Event, Opening, Reading};
+use super::event::{Event, Opening, Reading, Removal};
 use super::round::{Answer, Cause, Ending, How, Round, Status, Verdict};
 use super::state::{Delegation, Landing, Merged, Outcome};
 use crate::base::moment;
@@ -75,9 +75,8 @@ impl Delegation {
                 self.inherited_by = inherited_by.or(self.inherited_by);
             }
             Event::WorktreeMade { base, lacks_setup } => self.note_worktree(base, lacks_setup),
-            Event::Merged { merged, origin } => self.note_merge(merged, origin, now),
-            Event::WorkKept { kept, origin } => self.keep_work(kept, origin, now),
-            Event::WorktreeRemoved { has_landed } => self.remove_worktree(has_landed, now),
+            Event::Merged { round, merged, origin } => self.note_merge(round, merged, origin, now),
+            Event::WorktreeRemoved(removal) => self.remove_worktree(removal, now),
         }
     }
 
@@ -190,6 +189,7 @@ impl Delegation {
             Effect::Exit => self.was_asked_to_exit = true,
             Effect::Stop => self.must_stop = false,
             Effect::CleanUp => self.must_clean_up = false,
+            Effect::Sweep => self.worktree.iter_mut().for_each(|tree| tree.has_remains = false),
             _ => {}
         }
     }
@@ -216,7 +216,9 @@ impl Delegation {
                 ..Verdict::default()
             }),
             Effect::Tell { .. } => {}
-            Effect::UndoStart | Effect::Exit | Effect::Stop | Effect::CleanUp => self.finish(effect),
+            Effect::UndoStart | Effect::Exit | Effect::Stop | Effect::CleanUp | Effect::Sweep => {
+                self.finish(effect)
+            }
         }
     }
 
@@ -320,43 +322,39 @@ impl Delegation {
         tree.lacks_setup = lacks_setup;
         if let Some(base) = base {
             tree.earlier_kept.splice(..0, tree.kept.take());
-            (tree.base, tree.origin, tree.removed) = (base, None, false);
+            (tree.base, tree.origin, tree.kept_files, tree.removed) = (base, None, None, false);
             (tree.earlier_landings, self.changes) = (self.landings.len(), None);
         }
     }
 
-    fn land(&mut self, is_discarded: bool, merged: Option<Merged>, now: Timestamp) {
-        self.landings.push(Landing { round: self.latest_round_number(), at: now, is_discarded, merged });
+    fn land(&mut self, round: u32, is_discarded: bool, merged: Option<Merged>, now: Timestamp) {
+        self.landings.push(Landing { round, at: now, is_discarded, merged });
         self.ended_at = None;
     }
 
-    fn note_merge(&mut self, merged: Merged, origin: String, now: Timestamp) {
+    fn note_merge(&mut self, round: u32, merged: Merged, origin: String, now: Timestamp) {
         self.worktree.iter_mut().for_each(|tree| _ = tree.origin.get_or_insert(origin.clone()));
         // A merge that was killed and run again finds nothing left to do.
         let is_repeat = self.landing().is_some_and(|landing| {
-            landing.round == self.latest_round_number()
+            landing.round == round
                 && landing.merged.as_ref().is_some_and(|earlier| {
                     (&earlier.content, &earlier.into) == (&merged.content, &merged.into)
                 })
         });
         if !is_repeat {
-            self.land(false, Some(merged), now);
+            self.land(round, false, Some(merged), now);
         }
     }
 
-    fn keep_work(&mut self, kept: String, origin: String, now: Timestamp) {
-        let Some(tree) = self.worktree.as_mut().filter(|tree| tree.kept.is_none()) else { return };
-        (tree.kept, tree.origin) = (Some(kept), Some(origin));
-        if self.landing().is_none_or(|landing| landing.round != self.latest_round_number()) {
-            self.land(true, None, now);
-        }
-    }
-
-    fn remove_worktree(&mut self, has_landed: bool, now: Timestamp) {
+    fn remove_worktree(&mut self, Removal { kept, origin, kept_files, has_landed }: Removal, now: Timestamp) {
+        let (round, landed_round) = (self.latest_round_number(), self.landing().map(|landing| landing.round));
         let Some(tree) = self.worktree.as_mut().filter(|tree| !tree.removed) else { return };
-        tree.removed = true;
-        if has_landed && self.landing().is_none() {
-            self.land(false, None, now);
+        (tree.removed, tree.has_remains, tree.kept, tree.kept_files) = (true, true, kept, kept_files);
+        tree.origin = tree.origin.take().or(origin);
+        if tree.kept.is_some() && landed_round != Some(round) {
+            self.land(round, true, None, now);
+        } else if has_landed && landed_round.is_none() {
+            self.land(round, false, None, now);
         }
     }
 }

@@ -3,7 +3,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 
 use super::effect::Effect;
-use super::event::{Event, Opening, Reading};
+use super::event::{Event, Opening, Reading, Removal};
 use super::round::{Ending, How, Status, Verdict};
 use super::state::{Assignment, Changes, Check, Delegation, Fork, Hold, Merged, News, Worktree};
 use super::step::step;
@@ -105,9 +105,9 @@ impl Story {
     }
 
     fn merges(&mut self, content: &str) -> &mut Self {
-        let (into, commit, content) = ("main".into(), String::new(), content.into());
-        let merged = Merged { into, commit, content, committed: false, was_empty: false };
-        self.then("is merged", Event::Merged { merged, origin: String::new() })
+        let merged = Merged { into: "main".into(), content: content.into(), ..Merged::default() };
+        let round = self.state.latest_round_number();
+        self.then("is merged", Event::Merged { round, merged, origin: String::new() })
     }
 
     fn result(&self) -> (Status, &str) {
@@ -318,15 +318,26 @@ fn a_run_that_no_host_saw_becomes_a_round() {
 fn work_after_a_landing_is_ready_again_and_can_be_discarded() {
     let mut story = Story::started(Assignment::default());
     story.answers("first").is_told().merges("one").gets_mail().answers("second");
-    story.then("is thrown away", Event::WorkKept { kept: "ref".into(), origin: String::new() });
+    let removal = Removal { kept: Some("ref".into()), ..Removal::default() };
+    story.then("is thrown away", Event::WorktreeRemoved(removal));
+    story.then("is deleted", Event::Finished(Effect::Sweep));
     assert_snapshot!(story.lines, @"
     answers: ready (done) → tell
     is told: ready (done)
     is merged: landed (done)
     gets mail: working (done)
     answers: ready (done)
-    is thrown away: discarded (done)
+    is thrown away: discarded (done) → sweep
+    is deleted: discarded (done)
     ");
+}
+
+#[test]
+fn a_merge_that_is_reported_after_a_later_round_leaves_that_round_to_be_merged() {
+    let mut story = Story::started(Assignment::default());
+    story.answers("first").is_told().gets_mail().answers("second").lines.clear();
+    story.then("is reported", Event::Merged { round: 1, merged: Merged::default(), origin: String::new() });
+    assert_snapshot!(story.lines, @"is reported: ready (done)");
 }
 
 #[test]

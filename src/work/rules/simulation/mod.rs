@@ -14,7 +14,7 @@ use super::round::{Cause, Status};
 use super::state::News;
 
 const SCHEDULES: u64 = 10_000;
-const KINDS_OF_EFFECT: usize = 10;
+const KINDS_OF_EFFECT: usize = 11;
 
 /// What is wrong in the morning, if anything.
 fn fault_of(night: &Night) -> Option<&'static str> {

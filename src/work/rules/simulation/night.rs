@@ -9,7 +9,7 @@ use super::session::Session;
 use crate::state::mail::{MessageId, State};
 use crate::state::session::SessionId;
 use crate::work::rules::effect::Effect;
-use crate::work::rules::event::Event;
+use crate::work::rules::event::{Event, Removal};
 use crate::work::rules::round::Verdict;
 use crate::work::rules::state::{Assignment, Check, Delegation, Hold, News, Worktree};
 use crate::work::rules::step::step;
@@ -249,7 +249,8 @@ impl Night {
                 self.session.withdraw_mail();
                 self.end_program();
             }
-            Effect::CleanUp => {}
+            Effect::CleanUp if self.rng.bool() => self.store([Event::WorktreeRemoved(Removal::default())]),
+            Effect::CleanUp | Effect::Sweep => {}
         }
         Event::Finished(effect.clone())
     }

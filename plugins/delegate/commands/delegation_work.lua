@@ -1,0 +1,37 @@
+-- The tool with which a model diffs, merges and discards the work of its own delegates.
+
+---@param is_offered boolean
+return function(is_offered)
+  pix.command({
+    name = "delegation_work",
+    group = "Tools",
+    description = {
+      default = "Diff, merge or discard your delegate's worktree.",
+      small = "A helper's file changes: diff shows them, merge keeps them, discard drops them.",
+    },
+    params = {
+      { name = "action", choices = { "diff", "merge", "discard" }, required = true },
+      { name = "id", required = true },
+    },
+    tool = is_offered,
+    writes = true,
+    run = function(args, ctx)
+      local record, texts = require("delegate.records").find(args.id), require("delegate.merge.texts")
+      if ctx.session and record.parent ~= ctx.session.id then
+        pix.error(record.name .. " is not this session's delegate")
+      elseif args.action == "merge" then
+        local outcome = require("delegate.merge").merge({ record }, { style = "merge" }, ctx)[1]
+        local refusal = outcome.refusal
+        return refusal
+            and pix.error({ message = refusal.message, hint = refusal.hint, data = outcome.delegation })
+          or texts.merged(outcome.delegation)
+      elseif args.action == "discard" then
+        local landing = require("delegate.landing")
+        return texts.discarded(
+          landing.finish(record.phase == "discarded" and record or landing.with_worktree(record))
+        )
+      end
+      return require("delegate.diff").for_model(record)
+    end,
+  })
+end

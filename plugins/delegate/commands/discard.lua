@@ -1,0 +1,66 @@
+-- The command `discard`.
+
+local records = require("delegate.records")
+
+--- Raises unless there is nothing to lose, or the person agrees.
+---@param doomed pix.DelegationRecord[]
+---@param ctx pix.Context
+local function confirm(doomed, ctx)
+  local losses = {}
+  for _, record in ipairs(doomed) do
+    local tree = assert(records.tree(record))
+    local has_work = not tree.removed
+      and (
+        not record.ended_at or require("delegate.unsaved_work")(tree, require("delegate.work").read(record))
+      )
+    local state = record.ended_at and "has" or "still working, with"
+    losses[#losses + 1] = has_work
+        and ("%s %s %s"):format(record.name, state, require("delegate.changes").of(record).text)
+      or nil
+  end
+  if #losses == 0 then
+    return
+  end
+  pix.ui.notify(table.concat(losses, "\n"))
+  if not (ctx.terminal or ctx.via == "slash") then
+    pix.error({
+      message = "that work is not merged, and nobody can be asked here",
+      hint = "--force discards it.",
+    })
+  elseif not pix.ui.confirm("Discard it?", "It is kept for 30 days.") then
+    pix.error("nothing was discarded")
+  end
+end
+
+pix.command({
+  name = "discard",
+  group = "Delegate",
+  description = "Close delegates and remove their worktrees. The work can be had back for 30 days.",
+  params = {
+    require("delegate.commands.worktree_param")({ many = true }),
+    { name = "force", type = "boolean", help = "Do not ask" },
+  },
+  run = function(args, ctx)
+    local landing, doomed, is_listed, discarded = require("delegate.landing"), {}, {}, pix.array()
+    for _, typed in ipairs(args.id) do
+      local record = records.find(typed)
+      -- A discard that was killed can be run again.
+      record = record.phase == "discarded" and record or landing.with_worktree(record)
+      doomed[#doomed + 1], is_listed[record.id] = not is_listed[record.id] and record or nil, true
+    end
+    if not args.force then
+      confirm(doomed, ctx)
+    end
+    for i, record in ipairs(doomed) do
+      discarded[i] = landing.finish(record)
+    end
+    return discarded
+  end,
+  render = function(discarded)
+    local lines = {}
+    for i, delegation in ipairs(discarded) do
+      lines[i] = require("delegate.merge.texts").discarded(delegation)
+    end
+    return table.concat(lines, "\n")
+  end,
+})

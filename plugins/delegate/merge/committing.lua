@@ -1,0 +1,98 @@
+-- Makes a commit that is meant for the user's branch: through the repository's hooks, and signed if git is set to.
+
+local git = require("delegate.git")
+local objects = require("delegate.objects")
+local records = require("delegate.records")
+local verdicts = require("delegate.verdicts")
+
+---@class pix.NewCommit
+---@field tree string
+---@field parents string[]
+---@field message string
+
+--- Nil if it has no such hook. The user's checkout comes first: tools such as husky make a folder that no worktree has.
+---@param tree pix.Worktree
+---@param settings table<string, string|boolean>
+---@param hook string
+---@return string? folder
+local function folder_with(tree, settings, hook)
+  local configured = settings["core.hookspath"]
+  local is_relative = type(configured) == "string" and not configured:find("^[/~]")
+  local folders = is_relative and { tree.repository .. "/" .. configured, tree.path .. "/" .. configured }
+    or {
+      configured and pix.fs.real_path(tostring(configured))
+        or (tree.git_dir or git.common_dir(tree.path)) .. "/hooks",
+    }
+  for _, folder in ipairs(folders) do
+    if pix.fs.exists(folder .. "/" .. hook) then
+      return folder
+    end
+  end
+  -- A recent git also takes hooks from its settings.
+  for key in pairs(settings) do
+    if key:find("^hook%..*%.event$") then
+      return folders[1]
+    end
+  end
+end
+
+--- Runs the hooks as `git commit` or `git merge` would. They may change `new`'s tree and message.
+---@param item pix.MergeItem
+---@param new pix.NewCommit
+---@param hooks { name: string, folder: string }[]
+---@return pix.Refusal?
+local function run_hooks(item, new, hooks)
+  local record, staging = item.record, item.staging
+  local path = staging:stage(assert(records.tree(record)), new.parents[1], new.tree)
+  local git_dir = git.run(path, "rev-parse", "--absolute-git-dir")
+  local message_file, merge_file = git_dir .. "/COMMIT_EDITMSG", git_dir .. "/MERGE_HEAD"
+  local _ <close> = require("lib.finally")(function()
+    pix.fs.remove(merge_file)
+  end)
+  pix.fs.write(message_file, new.message .. "\n")
+  if new.parents[2] then
+    pix.fs.write(merge_file, table.concat(new.parents, "\n", 2) .. "\n")
+  end
+  local arguments = {
+    ["prepare-commit-msg"] = { message_file, new.parents[2] and "merge" or "message" },
+    ["commit-msg"] = { message_file },
+  }
+  for _, hook in ipairs(hooks) do
+    local argv =
+      { "git", "-c", "core.hooksPath=" .. hook.folder, "hook", "run", "--ignore-missing", hook.name, "--" }
+    table.move(arguments[hook.name] or {}, 1, 2, #argv + 1, argv)
+    local verdict = verdicts.run(argv, path, { GIT_EDITOR = ":" })
+    local refusal = not verdict.passed
+      and require("delegate.merge.refusals").hook(item, hook.name, verdict.output)
+    if refusal and not item.options.force then
+      return refusal
+    elseif refusal then
+      pix.ui.notify("--force goes on although " .. refusal.message, "warning")
+    end
+  end
+  local staged = git.run(path, "write-tree")
+  staging.fresh = staged == new.tree and staging.fresh or nil
+  new.tree, new.message = staged, pix.fs.read(message_file)
+end
+
+---@param item pix.MergeItem
+---@param new pix.NewCommit
+---@param first_hook "pre-commit"|"pre-merge-commit"
+---@return string? commit
+---@return pix.Refusal?
+return function(item, new, first_hook)
+  local tree, settings, hooks = assert(records.tree(item.record)), item.settings, {}
+  for _, name in ipairs({ first_hook, "prepare-commit-msg", "commit-msg" }) do
+    local folder = folder_with(tree, settings, name)
+    hooks[#hooks + 1] = folder and { name = name, folder = folder }
+  end
+  local refusal = hooks[1] and run_hooks(item, new, hooks)
+  if refusal then
+    return nil, refusal
+  end
+  local is_signed = settings["commit.gpgsign"] == true
+  return objects.commit(
+    tree.path,
+    { tree = new.tree, parents = new.parents, message = new.message, is_signed = is_signed }
+  )
+end

@@ -1,0 +1,32 @@
+-- This plugin's settings in the folder that a task was given in, which need not be the current one.
+
+local project_settings = {}
+
+--- Nil if it is not set, or empty.
+---@param folder string
+---@param key "setup"|"check"
+---@return string? line
+function project_settings.command(folder, key)
+  local line = pix.config_in(folder)[key]
+  if line ~= nil and type(line) ~= "string" then
+    pix.error(
+      ("plugins.delegate.%s must be a shell line in quotes, in the settings of %s"):format(key, folder)
+    )
+  end
+  return line and line:find("%S") and line or nil
+end
+
+--- Says why some of that folder's settings do not apply.
+---@param folder string
+---@param ctx { via: string }
+function project_settings.warn(folder, ctx)
+  -- A shell command has warned of the current folder's problems as it started.
+  local known = ctx.via == "cli" and table.concat(select(2, pix.config_in(".")), "\n") or ""
+  for _, problem in ipairs(select(2, pix.config_in(folder))) do
+    if not known:find(problem, 1, true) then
+      pix.ui.notify(problem, "warning")
+    end
+  end
+end
+
+return project_settings

@@ -1,0 +1,87 @@
+-- Runs a check, and remembers which git trees have passed which checks.
+
+local git = require("delegate.git")
+local worktree = require("delegate.worktree")
+
+local verdicts = {}
+
+local OUTPUT_BYTES = 8 * 1024
+local LONGEST_RUN = "1h"
+--- `kill 0` ends what the program has left in the background, such as a server for its tests.
+local RUN_AND_CLEAN_UP = '"$@" 2>&1; code=$?; trap "" TERM; kill 0; exit $code'
+local PREFIX = "passed/"
+
+---@class pix.Check
+---@field command string
+---@field folder string Where it runs, below the top of a checkout: empty, or starting with a slash.
+
+--- Runs a check's shell, or a git hook.
+---@param argv string[]
+---@param cwd string
+---@param env table<string, string>?
+---@return pix.CheckVerdict
+function verdicts.run(argv, cwd, env)
+  local options = { cwd = cwd, env = git.env(env), tail = OUTPUT_BYTES, timeout = LONGEST_RUN, tied = true }
+  ---@type boolean, any
+  local ok, result = pcall(pix.exec, { "sh", "-c", RUN_AND_CLEAN_UP, "sh", table.unpack(argv) }, options)
+  local verdict =
+    { passed = ok and result.ok, output = ok and pix.ui.style(result.stdout) or tostring(result) }
+  if not (verdict.passed or verdict.output:find("%S")) then
+    verdict.output = ("It printed nothing, and its exit code was %d."):format(result.code)
+  end
+  return verdict
+end
+
+--- Its own, or else its project's.
+---@param record pix.DelegationRecord One with a worktree.
+---@return pix.Check?
+function verdicts.check_of(record)
+  local assignment, tree = record.details.assignment, assert(record.details.worktree)
+  local command = assignment.check and assignment.check.command
+    or require("delegate.project_settings").command(tree.folder or tree.repository, "check")
+  return command
+    and { command = command, folder = ((assignment.cwd or ""):sub(#tree.path + 1):gsub("/+$", "")) }
+end
+
+--- Tells one check from another.
+---@param check pix.Check
+---@return string
+function verdicts.name(check)
+  return check.folder .. "\n" .. check.command
+end
+
+---@param tree pix.Worktree Any of the repository's.
+---@param files string A git tree.
+---@param check pix.Check
+---@return boolean
+function verdicts.has_passed(tree, files, check)
+  local passes = pix.store.get(PREFIX .. files .. worktree.home(tree))
+  return passes ~= nil and passes[verdicts.name(check)] ~= nil
+end
+
+---@param tree pix.Worktree
+---@param files string
+---@param check pix.Check
+---@param has_passed boolean
+function verdicts.note(tree, files, check, has_passed)
+  pix.store.update(PREFIX .. files .. worktree.home(tree), function(stored)
+    local passes = stored or {}
+    passes[verdicts.name(check)] = has_passed and os.time() or nil
+    return next(passes) and passes or nil
+  end)
+end
+
+---@param before number In Unix seconds.
+function verdicts.forget(before)
+  for key, passes in pairs(pix.store.list(PREFIX)) do
+    local latest = 0
+    for _, at in pairs(passes) do
+      latest = math.max(latest, at)
+    end
+    if latest < before then
+      pix.store.delete(key)
+    end
+  end
+end
+
+return verdicts
