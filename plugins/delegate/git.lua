@@ -19,8 +19,13 @@ git.ENV = {
 }
 
 --- Each changes how git reads pix's arguments, or what it prints.
-local REMOVED_VARIABLES =
-  { "GIT_DIFF_OPTS", "GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS" }
+local REMOVED_VARIABLES = {
+  "GIT_DIFF_OPTS",
+  "GIT_GLOB_PATHSPECS",
+  "GIT_NOGLOB_PATHSPECS",
+  "GIT_ICASE_PATHSPECS",
+  "GIT_LITERAL_PATHSPECS",
+}
 
 --- The settings that reach even plumbing commands.
 --- Signing, hooks, filters and merge drivers are the user's policy, and are left as they are.

@@ -4,13 +4,17 @@ local git = require("delegate.git")
 
 local objects = {}
 
---- For commits that go on no branch. They work where git has no name set, and making one twice gives the same object.
+--- For commits that go on no branch. They must work where git has no name and address set.
 local SCRATCH_AUTHOR = {
   GIT_AUTHOR_NAME = "pix",
   GIT_AUTHOR_EMAIL = "pix@localhost",
   GIT_COMMITTER_NAME = "pix",
   GIT_COMMITTER_EMAIL = "pix@localhost",
 }
+
+local MOST_REMEMBERED = 1000
+--- By commit. A merge asks for the same few again and again.
+local trees, tree_count = {}, 0
 
 ---@alias pix.GitEntry string A file's mode and object id, with a space between them.
 
@@ -26,10 +30,17 @@ function objects.is_submodule(entry)
 end
 
 ---@param folder string
----@param commit string
+---@param commit string Its id.
 ---@return string tree
 function objects.tree_of(folder, commit)
-  return git.run(folder, "rev-parse", "--verify", commit .. "^{tree}")
+  if not trees[commit] then
+    local tree = git.run(folder, "rev-parse", "--verify", commit .. "^{tree}")
+    if tree_count == MOST_REMEMBERED then
+      trees, tree_count = {}, 0
+    end
+    trees[commit], tree_count = tree, tree_count + 1
+  end
+  return trees[commit]
 end
 
 ---@param folder string
@@ -108,13 +119,21 @@ function objects.read_differences(output)
   return found
 end
 
+--- For a command that needs no index, and would take its time to read a large one.
+---@param folder string
+---@return pix.GitOptions
+function objects.without_index(folder)
+  return { cwd = folder, env = { GIT_INDEX_FILE = pix.scratchpad() .. "/no-index" } }
+end
+
 ---@param folder string
 ---@param from string
 ---@param to string
 ---@return pix.Difference[]
 function objects.differences(folder, from, to)
   local flags = { "-r", "--raw", "-z", "--no-renames", "--ignore-submodules=none", from, to }
-  return from == to and {} or objects.read_differences(git.run(folder, "diff-tree", table.unpack(flags)))
+  return from == to and {}
+    or objects.read_differences(git.run(objects.without_index(folder), "diff-tree", table.unpack(flags)))
 end
 
 return objects

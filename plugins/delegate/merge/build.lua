@@ -53,7 +53,9 @@ local function with_new_markers(build)
   local found, file = {}, nil
   local flags =
     { "-r", "--unified=0", "--no-prefix", "--diff-filter=M", "-G^<<<<<<< ", build.onto_tree, build.files }
-  for line in git.run(build.place, "diff-tree", table.unpack(flags)):gmatch("[^\n]+") do
+  for line in
+    git.run(objects.without_index(build.place.cwd), "diff-tree", table.unpack(flags)):gmatch("[^\n]+")
+  do
     file = line:match("^%+%+%+ ([^\t]+)") or file
     found[#found + 1] = line:find("^%+<<<<<<< ") and found[#found] ~= file and file or nil
   end

@@ -6,6 +6,8 @@ local objects = require("delegate.objects")
 
 local checkouts = {}
 
+local MOST_PATHSPECS = 100
+
 ---@class pix.Checkout
 ---@field path string
 ---@field git_dir string Its own.
@@ -132,6 +134,20 @@ local function in_the_way(root, added, is_deleted)
   return not objects.is_submodule(added.new) and first_kept(added.path) or nil
 end
 
+--- Naming a few paths spares git a look at every file. None means all.
+---@param differences pix.Difference[]
+---@return string[]
+local function pathspecs_of(differences)
+  local pathspecs = {}
+  for i, difference in ipairs(differences) do
+    if i > MOST_PATHSPECS or not utf8.len(difference.path) then
+      return {}
+    end
+    pathspecs[i] = ":(literal)" .. difference.path
+  end
+  return pathspecs
+end
+
 --- The user's uncommitted files that these changes would overwrite.
 ---@param index pix.ScratchIndex A copy of the checkout's. It may be refreshed.
 ---@param differences pix.Difference[]
@@ -148,9 +164,11 @@ function checkouts.endangered(index, differences)
     -- On a disk that does not tell the cases apart, the new name of a renamed file finds the old one.
     return deleted[path] or (folded[path:lower()] and git.settings(root)["core.ignorecase"] == true)
   end
+  local pathspecs = pathspecs_of(differences)
   local function edited()
     local paths = {}
     local flags = { "--name-only", "-z", "--no-renames", "--ignore-submodules=all", "HEAD", "--" }
+    table.move(pathspecs, 1, #pathspecs, #flags + 1, flags)
     for _, path in ipairs(git.entries(git.run(index:place(), "diff-index", table.unpack(flags)))) do
       paths[#paths + 1] = is_touched[path] and path or nil
     end
