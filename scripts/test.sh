@@ -52,6 +52,7 @@ need lua-language-server
 need_luacheck
 if [ "$profile" = all ]; then
   need_tmux_versions
+  need_git_versions
   need_kitty
   need zellij
 fi
@@ -80,6 +81,10 @@ trap - EXIT
 run_tests "$@"
 
 if [ "$profile" = all ] && (($# == 0)); then
+  for version in oldest newest; do
+    say "The $version git"
+    PIX_TEST_GIT=$TOOLS/conda/git-$version/bin cargo nextest run --locked landing:: worktrees::
+  done
   say "Faults"
   BINARIES=$ROOT/target/debug scripts/soak.sh 1 100 3
   # Earlier releases need not satisfy today's Clippy.

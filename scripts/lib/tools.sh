@@ -77,6 +77,16 @@ need_tmux_versions() {
   done
 }
 
+# The oldest git that the manual promises, and the newest.
+need_git_versions() {
+  local name package
+  for name in oldest:git=2.38 newest:git; do
+    package=${name#*:} name=git-${name%%:*}
+    have "$name" || from_conda "$package" "$name" || die "$name is missing. Install micromamba so that it can be fetched."
+    ln -sf "$TOOLS/conda/$name/bin/git" "$TOOLS/bin/$name"
+  done
+}
+
 # kitty needs a display and OpenGL, which only the system's own packages can give it.
 need_kitty() {
   have kitty && { have Xvfb || [ "$(uname)" = Darwin ]; } && return

@@ -105,6 +105,7 @@ pix.command({
     },
   },
   run = function(args, ctx)
+    args.id = args.id or {}
     check_usage(args)
     args.style = (args.squash and "squash") or (args.rebase and "rebase") or "merge"
     local chosen = args.all and ready_in(ctx.cwd or ".") or {}

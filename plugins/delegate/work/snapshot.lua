@@ -62,13 +62,26 @@ return function(tree)
   local path = tree.path
   require("delegate.worktree").check_whole(tree)
   local found = { is_dirty = {}, missing = {}, unmerged = {}, nested = {}, ignored = {} }
-  found.git_dir, found.settings = git.run(path, "rev-parse", "--absolute-git-dir"), git.settings(path)
-  local index <close> = ScratchIndex.new(path, found.git_dir .. "/index")
+  local status
+  status, found.git_dir, found.settings = table.unpack(pix.all({
+    function()
+      return git.run(path, table.unpack(STATUS))
+    end,
+    function()
+      return git.run(path, "rev-parse", "--absolute-git-dir")
+    end,
+    function()
+      return git.settings(path)
+    end,
+  }))
+  local needs_index = found.settings["core.ignorestat"] or status:find("%z[1u?] ")
+  local index <close> = ScratchIndex.new(path, needs_index and found.git_dir .. "/index" or nil)
   if found.settings["core.ignorestat"] then
     -- With that setting, git stops looking at a file once it has been added.
     index:run_on(git.entries(git.run(path, "ls-files", "-z")), "update-index", "--no-assume-unchanged")
+    status = git.run(index:place(), table.unpack(STATUS))
   end
-  local to_add = read_status(git.run(index:place(), table.unpack(STATUS)), found)
+  local to_add = read_status(status, found)
   -- After `git checkout --orphan`, HEAD has no commit.
   found.head = found.head or git.tip(path, tree.branch) or tree.base
   found.committed = require("delegate.objects").tree_of(path, found.head)

@@ -116,7 +116,8 @@ impl World {
         let inherited: Vec<_> =
             inherited.split(':').filter(|folder| !Path::new(folder).join("pix").exists()).collect();
         let pi = std::env::var("PIX_TEST_PI").unwrap_or(format!("{ROOT}/node_modules/.bin"));
-        let tools = format!("{ROOT}/.tools/tests:{ROOT}/.tools/bin");
+        let git = std::env::var("PIX_TEST_GIT").map(|folder| folder + ":").unwrap_or_default();
+        let tools = format!("{git}{ROOT}/.tools/tests:{ROOT}/.tools/bin");
         let path = format!("{root}/bin:{pi}:{tools}:{}", inherited.join(":"));
         let mut command = Command::new(program);
         command.env_clear().current_dir(self.home.join("project")).env("HOME", &self.home).env("PATH", path);

@@ -1,0 +1,88 @@
+//! What is kept when a worktree goes.
+
+use super::*;
+
+#[test]
+fn a_discard_asks_first_and_can_be_undone_and_a_squashed_branch_counts_as_merged() {
+    let (world, _) = repository();
+    let [doomed, squashed] = ["doomed", "squashed"].map(|label| world.finished_delegate(label));
+    world.pix(&["discard", "doomed"]).fails(1, "doomed-new").fails(1, "--force");
+    let asking = world.pane(&["pix", "discard", "doomed"]);
+    asking.wait_for("Discard it?");
+    asking.type_text("y\r");
+    let shown = asking.wait_for("git branch");
+    let undo: Vec<_> = shown.split_once("  git ").unwrap().1.split_whitespace().take(3).collect();
+    assert!(!doomed.exists());
+    world.git(&undo);
+    assert_eq!(world.git(&["show", "general-doomed:doomed-new"]), "new");
+
+    world.commit(&squashed, "squashed-new", "new\n");
+    world.git(&["merge", "--squash", "pix/squashed"]);
+    world.git(&["commit", "-m", "by hand"]);
+    assert_eq!(world.pix(&["delegation_close", "--all"]).ok(), "Closed general-squashed.");
+    assert!(!squashed.exists());
+    // The discarded work is still within its 30 days.
+    assert_eq!(world.json(&["gc"])["delegations"], 1);
+    assert_eq!(world.column(&["delegations"], "name"), ["general-doomed"]);
+}
+
+#[test]
+fn every_removal_keeps_the_delegates_ignored_files_and_says_where() {
+    let (world, _) = repository();
+    world.write("project/.git/info/exclude", ".env\nreports/\nnode_modules/\ncache/\n");
+    for command in [&["merge"][..], &["discard", "--force"], &["delegation_close"]] {
+        let (label, tree) = (command[0], world.finished_delegate(command[0]));
+        let files = "mkdir -p reports/deep node_modules cache; echo KEY=1 >.env; echo 42 >reports/deep/-n.csv
+            touch node_modules/package cache/CACHEDIR.TAG; ln -s nowhere reports/link";
+        sh(&world, &tree, files);
+        if label == "delegation_close" {
+            sh(&world, &tree, "git reset -q --hard HEAD~; git clean -qf");
+        }
+        let said = world.pix(&[command, &[label]].concat()).ok();
+        let kept = text(&world.json(&["delegations", label])["kept_files"]);
+        assert_has(&said, &kept);
+        assert_eq!(
+            sh(&world, kept.as_ref(), "find . ! -type d | sort"),
+            "./.env\n./reports/deep/-n.csv\n./reports/link"
+        );
+        assert!(!tree.exists());
+    }
+    until("the trash to be emptied", || world.names_in(".local/state/pix/trash").is_empty());
+    world.write(".local/state/pix/kept/1500000000-old/report", "");
+    world.pix(&["gc", "--older-than", "0s"]).ok();
+    assert_eq!(world.names_in(".local/state/pix/kept").len(), 3);
+}
+
+#[test]
+fn a_worktree_stays_for_what_cannot_be_kept() {
+    let (world, _) = repository();
+    let tree = world.finished_delegate("large");
+    fs::File::create(tree.join("ignored")).unwrap().set_len(101 << 20).unwrap();
+    assert_has(&world.pix(&["merge", "large"]).ok(), "stays, because it has 101 MiB");
+    fs::remove_file(tree.join("ignored")).unwrap();
+    world.pix(&["merge", "--all"]).ok();
+    assert!(!tree.exists());
+
+    let inner = world.finished_delegate("outer").join("inner");
+    world.git(&["init", inner.to_str().unwrap()]);
+    world.commit(&inner, "file", "only here\n");
+    world.pix(&["merge", "outer", "--force"]).fails(1, "nested repository, inner");
+    sh(&world, inner.parent().unwrap(), "git add -A 2>/dev/null; git commit -qm all");
+    world.pix(&["merge", "outer"]).fails(1, "nested repository, inner");
+    assert_has(&world.pix(&["discard", "outer", "--force"]).ok(), "nested repository");
+    assert!(inner.join("file").exists());
+}
+
+#[test]
+fn a_worktree_that_was_half_made_or_half_removed_is_not_read_as_deletions() {
+    let (world, _) = repository();
+    let tree = world.finished_delegate("half");
+    fs::remove_dir_all(&tree).unwrap();
+    let cut_off = r#"case "$*" in *"worktree add"*) $real "$@"; rm -r ~/.local/state/pix/worktrees/half/project/sub; kill -9 $PPID; exit; esac"#;
+    assert_eq!(with_git_shim(&world, cut_off, &["diff", "half"]).code, None);
+    assert_has(&world.pix(&["diff", "half", "--stat"]).ok(), "1 file changed, 1 insertion(+)");
+
+    fs::remove_file(tree.join(".git")).unwrap();
+    world.pix(&["merge", "half"]).fails(1, "has lost its .git");
+    assert_on_main(&world, &["sub/file"], &[]);
+}
