@@ -26,7 +26,7 @@ changes.DIFF_FLAGS = { "-r", "--find-renames", "--ignore-submodules=none" }
 ---@return string
 function changes.stat(folder, from, to, lines)
   local args = { "--stat=100", "--stat-count=" .. lines, table.unpack(changes.DIFF_FLAGS) }
-  table.move({ from, to }, 1, 2, #args + 1, args)
+  table.move({ from, to, "--" }, 1, 3, #args + 1, args)
   return git.run(folder, "diff-tree", table.unpack(args))
 end
 
@@ -103,11 +103,8 @@ function changes.of(record, known, ended_round)
       return known
     end
     local work = require("delegate.work")
-    local found = work.read(record)
-    if ended_round then
-      work.note_round(record, ended_round, found)
-    end
-    local described = describe(tree, found)
+    local described =
+      describe(tree, ended_round and work.read_after_round(record, ended_round) or work.read(record))
     described.fingerprint = mark
     return described
   end)

@@ -1,5 +1,6 @@
 -- Runs a delegation's check after a round, and sends a failure back for another round.
 
+local git = require("delegate.git")
 local records = require("delegate.records")
 local verdicts = require("delegate.verdicts")
 
@@ -12,20 +13,31 @@ local FAILURE =
 ---@return pix.CheckVerdict
 local function run(record)
   local assignment = record.details.assignment
-  return verdicts.run({ "sh", "-c", assignment.check.command }, assignment.cwd)
+  return verdicts.run({ "sh", "-c", assignment.check.command }, assignment.check.cwd or assignment.cwd)
 end
 
---- Whether the check has seen nothing but its git tree and what any checkout of that is given.
+--- Whether the worktree is as a new checkout of its files would be, so that a check there speaks for them.
+--- A `setup` has run on the files as they were before the work, and what it has built may be out of date.
 ---@param tree pix.Worktree
 ---@param found pix.Work
 ---@return boolean
-local function is_as_merged(tree, found)
-  for _, one in ipairs(found.left_out) do
-    if one.by == "check" then
-      return false
-    end
+local function is_as_new(tree, found)
+  local now, ignored = found.snapshot, require("delegate.work.ignored")
+  local has_setup = require("delegate.project_settings").command(tree.folder or tree.repository, "setup")
+  if
+    has_setup
+    or now.is_sparse
+    or now.nested[1]
+    or found.left_out[1]
+    or not ignored.are_as_copied(tree, now)
+  then
+    return false
   end
-  return not (found.snapshot.nested[1] or next(require("delegate.work.ignored").own(tree, found.snapshot)))
+  -- No tree has an empty folder.
+  local function new_files(...)
+    return git.run(tree.path, "ls-files", "--others", "--directory", "--exclude-standard", ...)
+  end
+  return new_files() == new_files("--no-empty-directory")
 end
 
 --- Also notes what the check writes, and that a merge need not check the same files again.
@@ -33,15 +45,20 @@ end
 ---@return pix.CheckVerdict
 local function run_in_worktree(record)
   local tree, before = assert(records.tree(record)), require("delegate.work").read(record)
-  local counts = is_as_merged(tree, before)
+  local counts = is_as_new(tree, before)
   ---@type pix.CheckVerdict
   local verdict
-  local after = require("delegate.work.byproducts").watch(record, "check", before, function()
+  local has_changed = require("delegate.work.byproducts").watch(record, "check", before, function()
     verdict = run(record)
   end)
-  local has_passed = verdict.passed and counts and after.files == before.snapshot.files
+  local has_passed = verdict.passed and counts and not has_changed
   if has_passed or not verdict.passed then
-    verdicts.note(tree, before.own_files, assert(verdicts.check_of(record)), has_passed)
+    verdicts.note(
+      tree,
+      before.own_files,
+      verdicts.check_in(record, assert(record.details.assignment.check)),
+      has_passed
+    )
   end
   return verdict
 end

@@ -125,10 +125,10 @@ local function remove_worktree(record)
       if tree.removed then
         return nil
       end
-      local _, why = pcall(removal.if_spent, latest, false)
+      local _, why, has_work = pcall(removal.if_spent, latest, false)
       local name = require("lib.shell").quote(record.name)
-      local text = "Its worktree and branch stay, because %s. `pix merge %s` or `pix discard %s` ends it."
-      return why and text:format(tostring(why), name, name)
+      local advice = has_work and (" `pix merge %s` or `pix discard %s` ends it."):format(name, name) or ""
+      return why and ("Its worktree and branch stay, because %s.%s"):format(tostring(why), advice)
     end)
 end
 

@@ -35,9 +35,12 @@ end
 ---@param is_terminal boolean
 function diff.show(record, is_stat, is_terminal)
   local folder, from, to, left_out = landing.ends_of(record)
-  local paths = {}
-  for i, one in ipairs(left_out) do
-    paths[i] = one.path
+  local paths, lost = {}, {}
+  for _, one in ipairs(left_out) do
+    table.insert(one.by == "nobody" and lost or paths, one.path)
+  end
+  if lost[1] then
+    pix.ui.notify("Missing, although it has not deleted that: " .. require("lib.some_of")(lost), "warning")
   end
   if paths[1] then
     pix.ui.notify(require("delegate.merge.texts").left_out(paths))

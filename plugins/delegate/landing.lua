@@ -39,6 +39,12 @@ function landing.with_worktree(record)
     if tree.removed or not git.tip(worktree.home(tree), tree.branch) then
       explain_absence(latest)
     elseif worktree.is_missing(tree) then
+      if require("delegate.work.notes").read(tree, "round").has_uncommitted then
+        pix.ui.notify(
+          ("The folder of %s was deleted, and with it what it had not committed."):format(record.name),
+          "warning"
+        )
+      end
       pix.delegations.report(record.id, { type = "worktree_made", lacks_setup = true })
       worktree.make(latest, tree)
     end

@@ -131,7 +131,7 @@ end
 ---@param to string
 ---@return pix.Difference[]
 function objects.differences(folder, from, to)
-  local flags = { "-r", "--raw", "-z", "--no-renames", "--ignore-submodules=none", from, to }
+  local flags = { "-r", "--raw", "-z", "--no-renames", "--ignore-submodules=none", from, to, "--" }
   return from == to and {}
     or objects.read_differences(git.run(objects.without_index(folder), "diff-tree", table.unpack(flags)))
 end

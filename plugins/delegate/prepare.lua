@@ -9,23 +9,33 @@ local prepare = {}
 local OUTPUT_LOOK_SECONDS = 0.1
 local OUTPUT_IN_ERROR = 2000
 
---- Copies only the files that .worktreeinclude names and git ignores.
---- Files that git tracks are in the worktree already, and other new files are the user's work in progress.
+--- As arguments for `git ls-files`: what .worktreeinclude names, and the folder of the repository's hooks.
+--- husky makes that one in each checkout, and without it git would skip the hooks for the delegate's own commits.
 ---@param tree pix.Worktree
----@param path string
-local function copy_included(tree, path)
-  local include_file = tree.repository .. "/.worktreeinclude"
-  if not pix.fs.exists(include_file) then
-    return
-  end
-  local listing = { "ls-files", "-z", "--others", "--ignored" }
-  for pattern in pix.fs.read_text(include_file):gmatch("[^\n]+") do
-    listing[#listing + 1] = pattern:find("^[^#]")
+---@return string[]
+local function patterns_to_copy(tree)
+  local include_file, patterns = tree.repository .. "/.worktreeinclude", {}
+  local hooks = git.try(tree.repository, "config", "core.hooksPath")
+  patterns[1] = hooks and hooks:find("^[^/~]") and "--exclude=/" .. hooks:gsub("^%./", "") or nil
+  for pattern in (pix.fs.exists(include_file) and pix.fs.read_text(include_file) or ""):gmatch("[^\n]+") do
+    patterns[#patterns + 1] = pattern:find("^[^#]")
         and pattern:find("%S")
         and "--exclude=" .. pattern:match("^(.*%S)")
       or nil
   end
-  local matching = listing[5] and git.run(tree.repository, table.unpack(listing)) or ""
+  return patterns
+end
+
+--- Copies only files that git ignores.
+--- Files that git tracks are in the worktree already, and other new files are the user's work in progress.
+---@param tree pix.Worktree
+---@param path string
+local function copy_included(tree, path)
+  local patterns = patterns_to_copy(tree)
+  if not patterns[1] then
+    return
+  end
+  local matching = git.run(tree.repository, "ls-files", "-z", "--others", "--ignored", table.unpack(patterns))
   local _, ignored = git.ask({ cwd = tree.repository, stdin = matching }, "check-ignore", "-z", "--stdin")
   local problem = require("delegate.copy_files")(tree.repository, git.entries(ignored), path)
   if problem then
@@ -98,7 +108,7 @@ function prepare.worktree(record, ctx)
   local folder = tree.folder or tree.repository
   project_settings.warn(folder, ctx)
   local has_setup = project_settings.command(folder, "setup")
-  if has_setup or pix.fs.exists(tree.repository .. "/.worktreeinclude") then
+  if has_setup or patterns_to_copy(tree)[1] then
     require("delegate.work.byproducts").watch(
       record,
       "setup",

@@ -16,6 +16,18 @@ function project_settings.command(folder, key)
   return line and line:find("%S") and line or nil
 end
 
+--- The setting `check`. It runs in the folder that has the project's `.pix`, or else at the top of the worktree.
+---@param tree pix.Worktree
+---@return { command: string, cwd: string }?
+function project_settings.check(tree)
+  local folder = tree.folder or tree.repository
+  local command = project_settings.command(folder, "check")
+  while #folder > #tree.repository and not pix.fs.exists(folder .. "/.pix/config.toml") do
+    folder = folder:match("(.*)/")
+  end
+  return command and { command = command, cwd = tree.path .. folder:sub(#tree.repository + 1) }
+end
+
 --- Says why some of that folder's settings do not apply.
 ---@param folder string
 ---@param ctx { via: string }

@@ -31,7 +31,7 @@ local records = {}
 ---@field is_plain boolean
 ---@field tool_limits string[]
 ---@field cwd string
----@field check? { command: string, retries: integer }
+---@field check? { command: string, cwd?: string, retries?: integer }
 ---@field launch { budget?: number, layer?: string, split?: "right"|"below", fork?: string, hops?: integer }
 
 ---@class pix.StoredRound

@@ -32,7 +32,7 @@ end
 local function files_to_keep(tree, found)
   local stamps, of_check = ignored.own(tree, found.snapshot), {}
   for path, one in pairs(found.byproducts) do
-    of_check[#of_check + 1] = one.by == "check" and path or nil
+    of_check[#of_check + 1] = (one.by == "check" or one.is_edited) and path or nil
   end
   for path, stamp in pairs(ignored.list(tree.path, of_check)) do
     stamps[path] = stamp
@@ -43,7 +43,7 @@ local function files_to_keep(tree, found)
     paths[#paths + 1], bytes, by_top[top] = path, bytes + size, (by_top[top] or 0) + size
     largest = by_top[top] >= (by_top[largest] or 0) and top or largest
   end
-  local text = "it has %d MiB of files that git does not take, most of it in %s, and pix keeps up to %d MiB"
+  local text = "it has %d MiB of ignored files, most of it in %s, and pix keeps up to %d MiB"
   return paths,
     bytes > MOST_KEPT_MIB << 20 and text:format(
       math.ceil(bytes / 2 ^ 20),
@@ -83,7 +83,7 @@ function removal.remove(record, found, fate)
     local nested = require("delegate.work.obstacles").nested_work(tree, found)
     local paths, why_not = files_to_keep(tree, found)
     if nested or why_not then
-      return nested and "it has " .. nested or why_not
+      return (nested and "it has " .. nested or why_not) .. ". Move that away, and run this command again"
     end
     local name = ("%d-%s"):format(os.time(), worktree.name(tree))
     if paths[1] then
@@ -111,6 +111,7 @@ end
 ---@param record pix.DelegationRecord
 ---@param spares_ignored boolean Whether it stays for the files in it that git does not take, such as `.env`.
 ---@return string? why_it_stays
+---@return boolean? has_work A merge or a discard would end it.
 function removal.if_spent(record, spares_ignored)
   local tree = assert(records.tree(record))
   local found = not worktree.is_missing(tree) and work.read(record) or nil
@@ -118,7 +119,7 @@ function removal.if_spent(record, spares_ignored)
     return "it has files that git does not take"
   end
   local why, has_commits = require("delegate.unsaved_work")(tree, found)
-  return why or removal.remove(record, found, { has_landed = has_commits })
+  return why or removal.remove(record, found, { has_landed = has_commits }), why ~= nil
 end
 
 --- The effect that deletes the files of a removed worktree, and finishes a removal that was cut off.

@@ -14,6 +14,8 @@ return function(record, cwd, ctx)
   end
   local lacks_setup = records.with_worktree_lock(record, function(latest, tree)
     if not (tree.removed or worktree.is_missing(tree)) then
+      -- This notes the files that have gone missing, before a new round could be taken to have deleted them.
+      pcall(require("delegate.work").read, latest)
       return tree.lacks_setup
     elseif tree.removed and tree.has_remains then
       worktree.destroy(tree)

@@ -61,6 +61,22 @@ function ScratchIndex:set(differences, side)
   git.run(self:place(git.input(lines)), "update-index", "-z", "--index-info")
 end
 
+--- A git tree in which each path has one side of its difference.
+---@param folder string
+---@param tree string
+---@param differences pix.Difference[]
+---@param side "old"|"new"
+---@return string tree
+function ScratchIndex.edit_tree(folder, tree, differences, side)
+  if not differences[1] then
+    return tree
+  end
+  local index <close> = ScratchIndex.new(folder)
+  git.run(index:place(), "read-tree", tree)
+  index:set(differences, side)
+  return git.run(index:place(), "write-tree")
+end
+
 --- Stops git from taking a file whose time alone has changed for one that was edited.
 function ScratchIndex:refresh()
   git.ask(self:place(), "update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh")

@@ -93,13 +93,13 @@ local function plan(args, ctx, id)
   if (pix.fs.stat(cwd) or {}).type ~= "folder" then
     pix.error("there is no folder " .. pix.ui.fit(cwd, 200))
   end
-  local command = args.check
-    or args.worktree and require("delegate.project_settings").command(cwd, "check")
-    or nil
-  if args.retries and not command then
-    pix.error({ kind = "usage", message = "--retries needs --check" })
-  elseif args.worktree then
+  if args.worktree then
     tree, cwd = worktree.plan(cwd, args.label and name .. "-" .. id:sub(-ID_IN_NAME) or name, args.base)
+  end
+  local work_check = args.check and { command = args.check }
+    or tree and require("delegate.project_settings").check(tree)
+  if args.retries and not work_check then
+    pix.error({ kind = "usage", message = "--retries needs --check" })
   end
   local assignment = {
     label = args.label,
@@ -110,7 +110,8 @@ local function plan(args, ctx, id)
     auto_exit = args.auto_exit,
     tool_limits = tool_limits(agent),
     cwd = cwd,
-    check = command and { command = command, retries = args.retries or RETRIES },
+    check = work_check
+      and { command = work_check.command, cwd = work_check.cwd, retries = args.retries or RETRIES },
     launch = {
       budget = args.budget,
       layer = args.window,

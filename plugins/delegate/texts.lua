@@ -41,7 +41,7 @@ end
 ---@return string?
 function texts.kept_files(delegation)
   return delegation.kept_files
-    and ("Its files that git did not take are kept for 30 days in %s"):format(delegation.kept_files)
+    and ("Its ignored and left-out files are kept for 30 days in %s"):format(delegation.kept_files)
 end
 
 ---@param delegation pix.Delegation

@@ -32,15 +32,23 @@ function verdicts.run(argv, cwd, env)
   return verdict
 end
 
---- Its own, or else its project's.
+---@param record pix.DelegationRecord
+---@param check { command: string, cwd?: string, retries?: integer } As it runs in that delegation's worktree.
+---@return pix.Check
+function verdicts.check_in(record, check)
+  local cwd, top = check.cwd or record.details.assignment.cwd, record.details.worktree.path
+  return { command = check.command, folder = (cwd:sub(#top + 1):gsub("/+$", "")) }
+end
+
+--- Its --check, or else its project's check as that is set now.
 ---@param record pix.DelegationRecord One with a worktree.
 ---@return pix.Check?
 function verdicts.check_of(record)
   local assignment, tree = record.details.assignment, assert(record.details.worktree)
-  local command = assignment.check and assignment.check.command
-    or require("delegate.project_settings").command(tree.folder or tree.repository, "check")
-  return command
-    and { command = command, folder = ((assignment.cwd or ""):sub(#tree.path + 1):gsub("/+$", "")) }
+  -- Only a check from the settings has a folder of its own.
+  local is_own = assignment.check and not assignment.check.cwd
+  local check = not is_own and require("delegate.project_settings").check(tree) or assignment.check
+  return check and verdicts.check_in(record, check)
 end
 
 --- Tells one check from another.

@@ -139,12 +139,13 @@ end
 --- Call it in `worktree.with_lock`. Makes a checkout as `git worktree add` does with these arguments.
 ---@param tree pix.Worktree Whose repository.
 ---@param path string
----@param ... string
-function worktree.add(tree, path, ...)
+---@param args string[]
+---@param setting string?
+function worktree.add(tree, path, args, setting)
   -- From the checkout if it is still there, so that its hooks and sparse patterns apply.
   local home = pix.fs.exists(tree.repository) and tree.repository or worktree.home(tree)
-  local place = { cwd = home, settings = { "core.logAllRefUpdates=true" }, tied = true }
-  local ok, err = pcall(git.run, place, "worktree", "add", "--quiet", ...)
+  local place = { cwd = home, settings = { "core.logAllRefUpdates=true", setting }, tied = true }
+  local ok, err = pcall(git.run, place, "worktree", "add", "--quiet", table.unpack(args))
   if not ok and pix.fs.exists(path .. "/.git") then
     pix.error("the repository's post-checkout hook failed in the new worktree: " .. tostring(err))
   elseif not ok then
@@ -181,7 +182,7 @@ function worktree.make(record, tree)
   require("delegate.work.byproducts").watch(record, "setup", nil, function()
     local what = git.tip(home, tree.branch) and { "--force", tree.path, tree.branch }
       or { "--no-track", "-b", tree.branch, tree.path, tree.base }
-    worktree.add(tree, tree.path, table.unpack(what))
+    worktree.add(tree, tree.path, what)
     notes.remove(tree, "unfinished")
   end)
 end

@@ -951,7 +951,7 @@ function pix.delegations.forget(id) end
 ---@field content string The git tree of the worktree as it was merged.
 ---@field committed boolean The delegate had left something uncommitted.
 ---@field was_empty boolean The branch had all of it already.
----@field was_copied boolean The branch lacked what the work started from, so it got copies of the delegate's own commits.
+---@field was_copied boolean The work started from commits that the branch lacks, and those have stayed out.
 ---@field left_out string[] The first 20 files that `setup` or the check had made or changed.
 
 ---@class pix.ForkState

@@ -73,6 +73,37 @@ fn a_resolution_is_checked_and_its_markers_are_not_merged() {
 }
 
 #[test]
+fn the_projects_check_holds_and_work_that_only_fails_together_is_resolved_without_the_setups_files() {
+    let world = World::with_repository();
+    world.write("project/.git/info/exclude", ".pix\n.worktreeinclude\n");
+    world.write("project/.worktreeinclude", "ignored\n");
+    world.write("project/ignored", "KEY=1\n");
+    let settings =
+        "[plugins.delegate]\nsetup = 'ln -s /nowhere link'\ncheck = 'test -L link && sh -c \"$(cat uses*)\"'";
+    world.write("project/.pix/config.toml", settings);
+    world.pix(&["plugin", "trust"]).ok();
+    let rename = format!("{}\n@say It is called new now.", shell("git mv file new; echo true >../uses"));
+    assert_eq!(
+        delegate(&world, &rename, &["--label", "rename", "--cwd", "sub"]).json()["check"]["passed"],
+        true
+    );
+    let careless = shell("echo cat sub/file >uses-file; echo >.gitignore; git add -A; git commit -qm use");
+    delegate(&world, &careless, &["--label", "use"]).ok();
+
+    world.model().next(&shell("git merge --no-edit main; echo cat sub/new >uses-file; git commit -qam mend"));
+    assert_has(&world.pix(&["merge", "--all", "--resolve"]).ok(), "left out, in: ignored, link.");
+    let asked = world.model().last_body().to_string();
+    for part in
+        ["fails the check", "sub/file: No such file", "Its task was: @tool bash", "It is called new now."]
+    {
+        assert_has(&asked, part);
+    }
+    assert_eq!(world.git(&["show", "main:uses-file"]), "cat sub/new");
+    assert_eq!(world.git(&["log", "--format=%s", "main", "--", "link", "ignored"]), "");
+    assert_has(&world.git(&["log", "--format=%s", "--first-parent", "main"]), "git mv file new");
+}
+
+#[test]
 fn a_failed_check_goes_back_to_the_delegate_until_it_passes_or_has_no_retry_left() {
     let world = World::with_repository();
     world.git(&["commit", "--allow-empty", "-m", "later"]);

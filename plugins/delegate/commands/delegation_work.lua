@@ -22,8 +22,11 @@ return function(is_offered)
       elseif args.action == "merge" then
         local outcome = require("delegate.merge").merge({ record }, { style = "merge" }, ctx)[1]
         local refusal = outcome.refusal
-        return refusal
-            and pix.error({ message = refusal.message, hint = refusal.hint, data = outcome.delegation })
+        -- The flags in a person's hint are not this tool's, and a model is not to force a merge.
+        local hint = refusal
+          and refusal.request
+          and "Send it this message, and merge again when it has answered:\n" .. refusal.request
+        return refusal and pix.error({ message = refusal.message, hint = hint, data = outcome.delegation })
           or texts.merged(outcome.delegation)
       elseif args.action == "discard" then
         local landing = require("delegate.landing")

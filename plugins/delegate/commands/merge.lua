@@ -5,7 +5,6 @@ local records = require("delegate.records")
 ---@param args table<string, any>
 local function check_usage(args)
   local problem = (args.squash and args.rebase and "--squash and --rebase do not go together")
-    or (args.all and args.id[1] and "--all takes no names")
     or (args.dry_run and args.resolve and "--dry-run changes nobody's work, so it does not go with --resolve")
     or (args.message and (args.all or args.id[2]) and "--message is for one delegation")
     or (args.message and not args.message:find("%S") and "the message is empty")

@@ -2,20 +2,13 @@
 --
 -- In every style its files are the same: that commit's, with the changes that `pix diff` shows.
 
-local byproducts = require("delegate.work.byproducts")
 local commit_through_hooks = require("delegate.merge.committing")
 local git = require("delegate.git")
+local history = require("delegate.merge.history")
 local objects = require("delegate.objects")
 local records = require("delegate.records")
 local refusals = require("delegate.merge.refusals")
 local subjects = require("delegate.merge.subjects")
-
----@class pix.OwnCommit
----@field id string
----@field parent string Empty if it has none.
----@field tree string
----@field author table<string, string> As git's variables.
----@field message string
 
 --- One merge that is being built.
 ---@class pix.Build
@@ -25,26 +18,9 @@ local subjects = require("delegate.merge.subjects")
 ---@field onto_tree string
 ---@field origin pix.Origin
 ---@field files string The git tree that is to result.
----@field commits pix.OwnCommit[] Without merges, the oldest first.
+---@field commits pix.OwnCommit[]
+---@field plain_commits pix.OwnCommit[] Without the merges.
 ---@field naming pix.WorkToName
-
----@param path string
----@param parents string[]
----@param origin pix.Origin
----@return pix.OwnCommit[]
-local function own_commits(path, parents, origin)
-  local format = "--format=%H%x00%P%x00%T%x00%an%x00%ae%x00%ad%x00%B%x00"
-  local range = table.concat(parents, "\n") .. "\n^" .. table.concat(origin.commits, "\n^") .. "\n"
-  local flags =
-    { "--stdin", "--reverse", "--topo-order", "--no-merges", "--no-commit-header", "--date=raw", format }
-  local output, commits = git.run({ cwd = path, stdin = range }, "rev-list", table.unpack(flags)), {}
-  for id, parent, tree, name, email, date, message in output:gmatch("(%x+)%z" .. ("(%Z*)%z"):rep(6)) do
-    local author =
-      { GIT_AUTHOR_NAME = pix.ui.style(name), GIT_AUTHOR_EMAIL = pix.ui.style(email), GIT_AUTHOR_DATE = date }
-    commits[#commits + 1] = { id = id, parent = parent, tree = tree, author = author, message = message }
-  end
-  return commits
-end
 
 --- The files to which the work adds the start of a conflict. A new file may be a test's sample, and does not count.
 ---@param build pix.Build
@@ -60,79 +36,6 @@ local function with_new_markers(build)
     found[#found + 1] = line:find("^%+<<<<<<< ") and found[#found] ~= file and file or nil
   end
   return found
-end
-
----@param build pix.Build
----@param files string
----@return string tree
-local function without_byproducts(build, files)
-  return (byproducts.strip(build.place.cwd, build.item.work.byproducts, build.origin.tree, files))
-end
-
---- Copies its commits to the top. From the first one that conflicts by itself, the rest become one commit.
----@param build pix.Build
----@return string? commit
----@return pix.Refusal?
-local function copy_commits(build)
-  local path, top, top_tree = build.place.cwd, build.onto, build.onto_tree
-  for _, commit in ipairs(build.commits) do
-    if commit.parent == "" then
-      break
-    end
-    local before, after =
-      without_byproducts(build, objects.tree_of(path, commit.parent)), without_byproducts(build, commit.tree)
-    local files, conflicts = objects.merge(build.place, before, top_tree, after)
-    if conflicts then
-      break
-    elseif commit.parent == top and files == commit.tree then
-      top = commit.id
-    elseif files ~= top_tree then
-      local is_signed = build.item.settings["commit.gpgsign"] == true
-      top = objects.commit(path, {
-        tree = files,
-        parents = { top },
-        message = commit.message,
-        env = commit.author,
-        is_signed = is_signed,
-      })
-    end
-    top_tree = files
-  end
-  if top_tree == build.files then
-    return top
-  end
-  return commit_through_hooks(
-    build.item,
-    { tree = build.files, parents = { top }, message = subjects.of_rest(build.naming) },
-    "pre-commit"
-  )
-end
-
---- Its own commits, and one more for what it has left uncommitted. That is made once, however often the queue builds.
----@param build pix.Build
----@return string? commit
----@return pix.Refusal?
-local function own_history(build)
-  local item, work = build.item, build.item.work
-  if not (build.naming.has_rest or work.parents[2]) then
-    return work.head
-  elseif not item.rest then
-    local new = { tree = work.content, parents = work.parents, message = subjects.of_rest(build.naming) }
-    item.rest = { commit_through_hooks(item, new, "pre-commit") }
-  end
-  return item.rest[1], item.rest[2]
-end
-
---- Whether its commits can go to the branch as they are, and bring nothing with them that is not its work.
----@param build pix.Build
----@return boolean
-local function has_plain_history(build)
-  for _, commit in ipairs(build.commits) do
-    if without_byproducts(build, commit.tree) ~= commit.tree then
-      return false
-    end
-  end
-  return not (build.item.work.is_split or build.item.foreign_origin)
 end
 
 ---@param path string
@@ -154,7 +57,11 @@ local function check_signature(build)
     and not git.try(build.place, "verify-commit", last.id)
   then
     local text = "git's merge.verifySignatures is set, and the last commit of %s has no good signature"
-    return { kind = "policy", message = text:format(item.record.name) }
+    return {
+      kind = "policy",
+      message = text:format(item.record.name),
+      hint = "With commit.gpgSign set, delegates sign their commits.",
+    }
   end
 end
 
@@ -167,14 +74,18 @@ local function in_style(build)
     local new = { tree = build.files, parents = { build.onto }, message = subjects.of_squash(build.naming) }
     return commit_through_hooks(item, new, "pre-commit")
   end
-  local is_copied = style == "rebase" or not has_plain_history(build)
-  local side, refusal = (is_copied and copy_commits or own_history)(build)
+  local is_copied = style == "rebase" or not history.is_plain(build)
+  local policy = item.settings["merge.ff"]
+  local lacks_message = build.naming.given and not build.naming.has_rest
+  if lacks_message and (style == "rebase" or policy == "only") then
+    local text = "%s has committed all its work, so there would be no commit for --message"
+    return nil, { kind = "policy", message = text:format(item.record.name), hint = "--squash makes one." }
+  end
+  local side, refusal = (is_copied and history.copied or history.as_it_is)(build)
   if not side or style == "rebase" then
     return side, refusal
   end
-  local policy, is_ahead = item.settings["merge.ff"], is_on_first_parent_line(path, build.onto, side)
-  local lacks_message = build.naming.given and not build.naming.has_rest
-  if is_ahead and policy ~= false and (policy == "only" or not lacks_message) then
+  if policy ~= false and not lacks_message and is_on_first_parent_line(path, build.onto, side) then
     return side
   elseif policy == "only" then
     local text = "git's merge.ff is `only`, and merging %s into %s needs a merge commit"
@@ -223,7 +134,7 @@ return function(item, onto)
   elseif item.is_empty then
     return onto
   end
-  local commits, committed = own_commits(path, work.parents, origin), objects.tree_of(path, work.head)
+  local commits, committed = history.own_commits(path, work.parents, origin), objects.tree_of(path, work.head)
   local naming = { task = item.record.task, given = item.options.message, messages = {}, files = {} }
   ---@type pix.Build
   local build = {
@@ -234,12 +145,16 @@ return function(item, onto)
     origin = origin,
     files = files,
     commits = commits,
+    plain_commits = {},
     naming = naming,
   }
   item.has_rest = require("delegate.work").has_uncommitted(work)
-  naming.has_rest = item.has_rest or without_byproducts(build, committed) ~= work.content
-  for i, commit in ipairs(commits) do
-    naming.messages[i] = commit.message
+  naming.has_rest = item.has_rest or history.without_byproducts(build, committed) ~= work.content
+  for _, commit in ipairs(commits) do
+    if not commit.is_merge then
+      table.insert(build.plain_commits, commit)
+      table.insert(naming.messages, commit.message)
+    end
   end
   for i, difference in ipairs(naming.task and {} or objects.differences(path, origin.tree, work.content)) do
     naming.files[i] = difference.path
@@ -247,6 +162,10 @@ return function(item, onto)
   local marked = item.options.force and {} or with_new_markers(build)
   if marked[1] then
     return nil, refusals.markers(item, marked)
+  end
+  local copy = not item.options.force and history.copy_of_base(build)
+  if copy then
+    return nil, refusals.copied_base(item, copy)
   end
   local unsigned = check_signature(build)
   if unsigned then

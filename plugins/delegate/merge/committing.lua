@@ -10,7 +10,7 @@ local verdicts = require("delegate.verdicts")
 ---@field parents string[]
 ---@field message string
 
---- Nil if it has no such hook. The user's checkout comes first: tools such as husky make a folder that no worktree has.
+--- Nil if it has no such hook. The user's checkout comes first, so that work cannot switch off the hook that judges it.
 ---@param tree pix.Worktree
 ---@param settings table<string, string|boolean>
 ---@param hook string
@@ -34,6 +34,27 @@ local function folder_with(tree, settings, hook)
       return folders[1]
     end
   end
+end
+
+--- A formatter's edits to the commit's files count. Other files that a hook has staged were never shown, and stay out.
+---@param path string
+---@param new pix.NewCommit
+---@return string tree
+local function with_hooks_edits(path, new)
+  local edits, is_own, wanted, paths =
+    objects.differences(path, new.tree, git.run(path, "write-tree")), {}, {}, {}
+  for _, difference in ipairs(edits[1] and objects.differences(path, new.parents[1], new.tree) or {}) do
+    is_own[difference.path] = true
+  end
+  for _, edit in ipairs(edits) do
+    if is_own[edit.path] then
+      wanted[#wanted + 1], paths[#paths + 1] = edit, edit.path
+    end
+  end
+  if wanted[1] then
+    pix.ui.notify("A commit hook has edited " .. require("lib.some_of")(paths), "warning")
+  end
+  return require("delegate.scratch_index").edit_tree(path, new.tree, wanted, "new")
 end
 
 --- Runs the hooks as `git commit` or `git merge` would. They may change `new`'s tree and message.
@@ -70,9 +91,7 @@ local function run_hooks(item, new, hooks)
       pix.ui.notify("--force goes on although " .. refusal.message, "warning")
     end
   end
-  local staged = git.run(path, "write-tree")
-  staging.fresh = staged == new.tree and staging.fresh or nil
-  new.tree, new.message = staged, pix.fs.read(message_file)
+  new.tree, new.message = with_hooks_edits(path, new), pix.fs.read(message_file)
 end
 
 ---@param item pix.MergeItem

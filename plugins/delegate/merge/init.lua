@@ -71,16 +71,43 @@ local function examine(run, item)
     item.merged, item.was_merged_before = earlier, true
     return
   end
+  if earlier and not is_landed and run.options.all then
+    pix.error({
+      message = ("%s was merged before, and %s no longer has that"):format(record.name, run.branch),
+      hint = "Name it to merge it again, or discard it.",
+    })
+  end
   item.record = landing.with_worktree(record)
   check_finished(record, run.options)
   item.work, item.check =
     require("delegate.work").read(item.record), require("delegate.verdicts").check_of(record)
-  item.settings = item.work.snapshot.settings
+  -- In the user's checkout, since a setting can depend on the folder or the branch.
+  local tree = assert(records.tree(record))
+  item.settings = git.settings(pix.fs.exists(tree.repository) and tree.repository or tree.path)
   if earlier and is_landed and (earlier.content == item.work.content or run.options.all) then
     item.merged, item.was_merged_before = earlier, true
     return
   end
   item.refusal = require("delegate.work.obstacles").to_merging(record, item.work)
+end
+
+--- If all of a batch have failed a check, the fault may be the branch's own.
+---@param run pix.MergeRun
+---@param batch pix.MergeItem[]
+---@param steps pix.QueueSteps
+local function blame_branch(run, batch, steps)
+  for _, item in ipairs(batch) do
+    if
+      (item.refusal or {}).kind ~= "check"
+      or not item.check
+      or item.check.command ~= (batch[1].check or {}).command
+    then
+      return
+    end
+  end
+  if steps.check(steps.tip(), { batch[1] }, true) then
+    pix.ui.notify(("%s fails that check by itself, without any of this work."):format(run.branch), "warning")
+  end
 end
 
 --- One pass of the queue. Each item that it returns has its `merged` or its `refusal`.
@@ -104,7 +131,11 @@ local function pass(run, listed)
       batch[#batch + 1] = not (item.merged or item.refusal) and item or nil
     end
     if batch[1] then
-      require("delegate.merge.queue")(batch, require("delegate.merge.steps")(run))
+      local steps = require("delegate.merge.steps")(run)
+      require("delegate.merge.queue")(batch, steps)
+      if batch[2] then
+        blame_branch(run, batch, steps)
+      end
     end
   end)
   for _, item in ipairs(items) do

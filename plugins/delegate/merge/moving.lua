@@ -25,6 +25,7 @@ local STRAGGLER_SECONDS = 0.4
 ---@field reason string For the reflog.
 ---@field reports table<string, table> By delegation, the event that says that it has landed.
 ---@field checkout? pix.Checkout
+---@field is_rolling_back? boolean
 ---@field is_at_ref? boolean Only the branch itself remains to be moved.
 
 ---@param common_dir string
@@ -88,7 +89,11 @@ local function settle(common_dir, move, has_moved)
       pix.delegations.report(id, event)
     end
   elseif move.checkout and git.try(common_dir, "cat-file", "-e", move.new) then
-    require("delegate.merge.rollback")(move.checkout, move.old, move.new)
+    local is_second_try = move.is_rolling_back
+    move.is_rolling_back = true
+    -- On a full disk this may fail, and the rollback is what makes room.
+    pcall(pix.store.set, key_of(common_dir), move)
+    require("delegate.merge.rollback")(move.checkout, move.old, move.new, is_second_try)
   end
   pix.store.delete(key_of(common_dir))
 end
@@ -106,6 +111,10 @@ function moving.recover(common_dir)
       move.checkout = nil
     end
     local _ <close> = move.checkout and lock_index(move.checkout)
+    if move.checkout then
+      -- The user may have deleted the lock and begun a merge of their own.
+      checkouts.check_at_rest(move.checkout, move.branch)
+    end
     settle(common_dir, move)
   end)
 end
@@ -149,8 +158,8 @@ local function carry_out(common_dir, move)
   if checkout and index then
     checkouts.check_at_rest(checkout, move.branch)
     if
-      git.run(checkout.path, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
-      ~= move.old .. "\nrefs/heads/" .. move.branch
+      git.run(checkout.path, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--")
+      ~= move.old .. "\nrefs/heads/" .. move.branch .. "\n--"
     then
       return false
     end

@@ -18,7 +18,7 @@ local MOST_TRIES = 20
 ---@class pix.QueueSteps
 ---@field tip fun(): string Where the branch is now.
 ---@field add fun(commit: string, item: any, earlier: any[]): string?, pix.Refusal? Merges one into a commit.
----@field check fun(tip: string, commit: string, items: any[]): pix.BatchFailure?
+---@field check fun(commit: string, items: any[], is_alone?: boolean): pix.BatchFailure?
 ---@field move fun(tip: string, commit: string, items: any[]): boolean, pix.BatchFailure? False: build again.
 ---@field leave fun(item: any, refusal: pix.Refusal)
 ---@field outrun pix.BatchFailure For a branch that never stays still.
@@ -36,7 +36,7 @@ local function try(batch, steps)
     table.insert(merged and built or refused, merged and item or { item, refusal })
     commit = merged or commit
   end
-  local has_moved, failure = true, commit ~= tip and steps.check(tip, commit, built) or nil
+  local has_moved, failure = true, commit ~= tip and steps.check(commit, built) or nil
   if built[1] and not failure then
     has_moved, failure = steps.move(tip, commit, built)
   end

@@ -89,6 +89,21 @@ function refusals.markers(item, files)
 end
 
 ---@param item pix.MergeItem
+---@param last_copy string
+---@return pix.Refusal
+function refusals.copied_base(item, last_copy)
+  local text = "%s has copies of the commits that it started from, and %s lacks those"
+  local request =
+    "Your branch has copies of commits that are not yours. Commit any uncommitted work, and run `%s`."
+  return {
+    kind = "base",
+    message = text:format(item.record.name, item.branch),
+    hint = ways_on(item, "drop them", true),
+    request = request:format(("git rebase --onto %s %s"):format(quote(item.branch), last_copy)),
+  }
+end
+
+---@param item pix.MergeItem
 ---@param check pix.Check
 ---@param output string
 ---@return pix.Refusal

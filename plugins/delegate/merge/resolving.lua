@@ -75,7 +75,9 @@ end
 function resolving.hand_back(item)
   local record, refusal, id = item.record, assert(item.refusal), pix.uuid()
   local tree = assert(records.tree(record))
-  pix.ui.notify(("Asking %s to resolve this: %s"):format(record.name, pix.ui.fit(refusal.message, 300)))
+  pix.ui.notify(
+    ("Handing it back: %s."):format(pix.ui.fit((refusal.message:gsub(", so it was not merged.*", "")), 300))
+  )
   local is_about_both = refusal.kind == "conflict" or refusal.kind == "check"
   local text =
     table.concat({ refusal.request, table.unpack(is_about_both and other_side(item) or {}) }, "\n\n")

@@ -104,7 +104,8 @@ end
 ---@param checkout pix.Checkout
 ---@param old string
 ---@param new string
-return function(checkout, old, new)
+---@param is_second_try boolean? An earlier rollback was cut off, and may have left old files half written.
+return function(checkout, old, new, is_second_try)
   local root, differences, by_path = checkout.path, objects.differences(checkout.path, old, new), {}
   for _, difference in ipairs(differences) do
     by_path[difference.path] = difference
@@ -121,8 +122,7 @@ return function(checkout, old, new)
     suspects[#suspects + 1] = (is_stray or is_edited[difference.path]) and difference or nil
   end
   delete_written(root, suspects, "new")
-  -- An earlier rollback may have been cut off too.
-  delete_written(root, suspects, "old")
+  delete_written(root, is_second_try and suspects or {}, "old")
   local missing = {}
   for path in pairs(differing(index, "D")) do
     if by_path[path] and type_of(root, path) == "folder" then

@@ -9,7 +9,6 @@ local worktree = require("delegate.worktree")
 ---@field path? string
 ---@field made_for? pix.Worktree
 ---@field is_set_up? boolean
----@field fresh? string The git tree that it was set up on, as long as no check has run there.
 local Staging = {}
 Staging.__index = Staging
 
@@ -25,12 +24,20 @@ function Staging.new(ctx)
   return setmetatable({ ctx = ctx }, Staging)
 end
 
+--- Hooks and checks may ask for the name of their branch. It is new each time, as a killed git may leave a ref locked.
+---@param path string
+---@return string
+local function branch_of(path)
+  return "pix-merging-" .. path:match("(%x+)/[^/]+$")
+end
+
 ---@param tree pix.Worktree
 ---@param path string
 local function delete(tree, path)
   worktree.delete_folder(path:match("(.*)/"))
   worktree.with_lock(tree, function()
     worktree.delete_checkout(worktree.home(tree), path)
+    git.try(worktree.home(tree), "update-ref", "-d", "refs/heads/" .. branch_of(path))
   end)
 end
 
@@ -53,68 +60,40 @@ function Staging:__close()
   end
 end
 
---- A sparse checkout gets the files that the work has outside its patterns too.
----@param path string
----@param since string
-local function widen(path, since)
-  if not git.settings(path)["core.sparsecheckout"] then
-    return
-  end
-  local paths = {}
-  for _, difference in ipairs(objects.differences(path, since, "HEAD")) do
-    paths[#paths + 1] = difference.new and difference.path
-  end
-  local place = { cwd = path, stdin = git.input(paths) }
-  git.run(place, "checkout-index", "--force", "--ignore-skip-worktree-bits", "-z", "--stdin")
-end
-
---- Makes it anew, so that nothing of an earlier check can decide the next.
+--- Makes it anew, so that nothing that ran there before can decide a check. Raises if the setup fails.
 ---@param tree pix.Worktree Whose settings apply.
 ---@param commit string
----@param since string What the merge started from.
-function Staging:make(tree, commit, since)
+---@return string path
+function Staging:make(tree, commit)
   self:__close()
-  self.made_for, self.is_set_up, self.fresh = tree, false, nil
+  self.made_for, self.is_set_up = tree, false
   self.path = ("%s%s/%s"):format(root(), pix.uuid(), tree.path:match("[^/]+$"))
   worktree.with_lock(tree, function()
-    worktree.add(tree, self.path, "--detach", self.path, commit)
+    -- A check must see all the files, also where the user's checkout is sparse.
+    worktree.add(
+      tree,
+      self.path,
+      { "--no-track", "-b", branch_of(self.path), self.path, commit },
+      "core.sparseCheckout=false"
+    )
   end)
-  widen(self.path, since)
   require("delegate.prepare").checkout(tree, self.path, self.ctx)
-  self.is_set_up, self.fresh = true, objects.tree_of(self.path, commit)
-end
-
---- For a check. Raises if the setup fails.
----@param tree pix.Worktree
----@param commit string
----@param since string
----@return string path
-function Staging:check_out(tree, commit, since)
-  if self.fresh == objects.tree_of(worktree.home(tree), commit) then
-    git.run(self.path, "update-ref", "--no-deref", "HEAD", commit)
-  else
-    self:make(tree, commit, since)
-  end
-  self.fresh = nil
+  self.is_set_up = true
   return self.path
 end
 
---- For hooks: HEAD is the parent, and the new commit's files are staged.
+--- For hooks: HEAD is the parent, and the new commit's files are staged. One setup serves all the hooks in a row.
 ---@param tree pix.Worktree
 ---@param parent string
 ---@param files string
 ---@return string path
 function Staging:stage(tree, parent, files)
-  local commit = objects.scratch_commit(worktree.home(tree), files, { parent })
-  if not self.is_set_up then
-    self:make(tree, commit, parent)
-  elseif self.fresh ~= files then
-    self.fresh = nil
+  if self.is_set_up then
     git.run(self.path, "read-tree", "--reset", "-u", files)
-    git.run(self.path, "update-ref", "--no-deref", "HEAD", commit)
-    widen(self.path, parent)
+  else
+    self:make(tree, objects.scratch_commit(worktree.home(tree), files, { parent }))
   end
-  git.run(self.path, "update-ref", "--no-deref", "HEAD", parent)
+  git.run(self.path, "update-ref", "HEAD", parent)
   return self.path
 end
 

@@ -73,6 +73,9 @@ local function out_of_order(run, item, earlier)
   local below = not run.options.force and require("delegate.stacking").below(item.record)
   if not below or below.phase == "landed" or below.phase == "done" or below.branch == run.branch then
     return nil
+  elseif below.phase == "discarded" and item.check then
+    -- Its check tells whether it can do without that work.
+    return nil
   end
   for _, others in ipairs({ run.landed, earlier }) do
     for _, other in ipairs(others) do
@@ -86,7 +89,7 @@ local function out_of_order(run, item, earlier)
   return {
     kind = "stacked",
     message = ("%s builds on the work of %s, which has not landed"):format(item.record.name, below.name),
-    hint = advice .. " --force merges its own changes without that.",
+    hint = advice .. " --force merges its own changes without that, and without a check.",
   }
 end
 
@@ -118,17 +121,17 @@ local function would_overwrite(files, checkout)
     return {
       kind = "checkout",
       message = text:format(item.record.name, some_of(files), checkout.path),
-      hint = "Commit that or move it away, and then merge again.",
+      hint = "Move that away or commit it, and then merge again.",
     }
   end
 end
 
 ---@param run pix.MergeRun
----@param tip string
 ---@param commit string
 ---@param items pix.MergeItem[]
+---@param is_alone boolean? The commit has none of their work, and only their checks count.
 ---@return pix.BatchFailure?
-local function check(run, tip, commit, items)
+local function check(run, commit, items, is_alone)
   local files = objects.tree_of(run.common_dir, commit)
   local owners = due_checks(run, files, items)
   -- The move looks again. This look only saves a check whose result could not be used.
@@ -142,10 +145,12 @@ local function check(run, tip, commit, items)
     local tree, due = assert(records.tree(owner.record)), assert(owner.check)
     local key = files .. verdicts.name(due)
     if not run.failures[key] then
-      local what = items[2] and #items .. " delegations" or items[1].record.name
+      local what = is_alone and "nothing merged"
+        or items[2] and #items .. " delegations"
+        or items[1].record.name
       say(run, ("Checking %s with %s: %s"):format(run.branch, what, pix.ui.fit(due.command, 200)))
       ---@type boolean, any
-      local is_set_up, path = pcall(owner.staging.check_out, owner.staging, tree, commit, tip)
+      local is_set_up, path = pcall(owner.staging.make, owner.staging, tree, commit)
       local verdict = is_set_up
           and verdicts.run({ "sh", "-c", due.command }, path .. due.folder, { PIX_PROJECT = tree.folder })
         or {
@@ -167,7 +172,8 @@ end
 ---@param commit string
 ---@return pix.Merged
 local function merged_of(item, commit)
-  local left_out = pix.array()
+  local left_out, below = pix.array(), require("delegate.stacking").below(item.record)
+  local has_base_landed = below and below.phase ~= "discarded" and not item.options.force
   for i = 1, math.min(#item.work.left_out, MOST_LEFT_OUT) do
     left_out[i] = pix.ui.style(item.work.left_out[i].path)
   end
@@ -177,7 +183,7 @@ local function merged_of(item, commit)
     content = item.work.content,
     committed = not item.is_empty and item.has_rest == true,
     was_empty = item.is_empty,
-    was_copied = not item.is_empty and item.foreign_origin ~= nil,
+    was_copied = not item.is_empty and item.foreign_origin ~= nil and not has_base_landed,
     left_out = left_out,
   }
 end
@@ -249,8 +255,8 @@ return function(run)
       local ok, commit, why = pcall(require("delegate.merge.build"), item, onto)
       return ok and commit or nil, not ok and refusals.error(item.record.name, commit) or why
     end,
-    check = function(tip, commit, items)
-      return check(run, tip, commit, items)
+    check = function(commit, items, is_alone)
+      return check(run, commit, items, is_alone)
     end,
     move = function(tip, commit, items)
       return move(run, tip, commit, items)

@@ -14,7 +14,7 @@ local COLUMNS = 72
 ---@param text string?
 ---@return string?
 local function first_line(text)
-  return text and text:match("[^%s#][^\r\n]*")
+  return text and (text:match("%S[^\r\n]*") or ""):gsub("^#+%s+", ""):match(".+")
 end
 
 --- For what the delegate has left uncommitted.

@@ -7,7 +7,7 @@ local texts = {}
 ---@param paths string[]
 ---@return string
 function texts.left_out(paths)
-  return ("Left out, because its setup or its check wrote that: %s."):format(require("lib.some_of")(paths))
+  return ("What its setup or its check wrote is left out, in: %s."):format(require("lib.some_of")(paths))
 end
 
 ---@param delegation pix.Delegation

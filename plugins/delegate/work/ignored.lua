@@ -88,6 +88,26 @@ function ignored.own(tree, now)
   return stamps
 end
 
+--- Whether there are none but those that pix has put there.
+---@param tree pix.Worktree
+---@param now pix.Snapshot
+---@return boolean
+function ignored.are_as_copied(tree, now)
+  local copied = notes.read(tree, "ignored-setup")
+  for _, entry in ipairs(now.ignored) do
+    local stamps = ignored.list(tree.path, { entry })
+    if not next(stamps) then
+      return false
+    end
+    for path, stamp in pairs(stamps) do
+      if copied[path] ~= stamp then
+        return false
+      end
+    end
+  end
+  return true
+end
+
 --- Notes that a command has written those that were not the delegate's before it ran.
 ---@param tree pix.Worktree
 ---@param now pix.Snapshot
@@ -99,6 +119,12 @@ function ignored.note(tree, now, by, own_before)
     by == "check" and notes.read(tree, "ignored-setup") or {}, ignored.list(tree.path, now.ignored)
   for path in pairs(stamps) do
     stamps[path] = not (own_before[path] or spared[path]) and stamps[path] or nil
+  end
+  for _, entry in ipairs(by == "setup" and now.ignored or {}) do
+    -- Such as node_modules, whose files are not listed.
+    stamps[entry] = stamps[entry]
+      or entry:find("/$") and can_be_rebuilt(tree.path, entry:sub(1, -2), true) and ""
+      or nil
   end
   notes.write(tree, "ignored-" .. by, stamps)
 end

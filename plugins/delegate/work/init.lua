@@ -17,6 +17,7 @@ local work = {}
 ---@field origin pix.Origin
 ---@field byproducts table<string, pix.Byproduct>
 ---@field left_out pix.Byproduct[] Those that the worktree has now.
+---@field lost string[] Files that are gone, although the delegate has not deleted them.
 ---@field own_files string The worktree's files without them, as a git tree.
 ---@field content string The work as a git tree: `own_files`, and the branch's commits if HEAD has left those.
 ---@field clashes? string[] The files in which those two conflict.
@@ -51,6 +52,32 @@ local function parents_of(tree, now)
   return { now.head, table.unpack(pix.fs.exists(merging) and git.lines(pix.fs.read(merging)) or {}) }, nil
 end
 
+--- The files that have gone missing while the delegate was at rest. They are noted, since a later round cannot tell.
+---@param record pix.DelegationRecord
+---@param now pix.Snapshot
+---@param known table<string, pix.Byproduct> It adds them, so that they count as still there.
+---@return string[]
+local function lost_files(record, now, known)
+  local tree, lost, note = assert(records.tree(record)), {}, {}
+  local round, earlier = notes.read(tree, "round"), notes.read(tree, "lost")
+  local is_at_rest = round.number == tostring(records.latest_round(record))
+    and not record.details.assignment.is_plain
+  for _, path in ipairs(now.missing) do
+    if not known[path] and (earlier[path] or (is_at_rest and not round["deleted " .. path])) then
+      lost[#lost + 1], note[path] = path, ""
+    end
+  end
+  if lost[1] or next(earlier) then
+    notes.write(tree, "lost", note)
+  end
+  for _, difference in ipairs(lost[1] and objects.differences(tree.path, now.committed, now.files) or {}) do
+    known[difference.path] = note[difference.path]
+        and { path = difference.path, old = difference.old, by = "nobody" }
+      or known[difference.path]
+  end
+  return lost
+end
+
 ---@param record pix.DelegationRecord One whose worktree is there.
 ---@return pix.Work
 function work.read(record)
@@ -60,7 +87,12 @@ function work.read(record)
   local found = { snapshot = now, parents = parents, is_split = tip ~= nil and #parents > 1 }
   found.head = parents[2] and objects.scratch_commit(path, now.committed, parents) or parents[1]
   found.origin, found.byproducts = origin.of(tree, found.head), byproducts.of(record, now)
+  byproducts.add_unignored(tree, found.byproducts, found.origin.tree, now.files)
+  found.lost = lost_files(record, now, found.byproducts)
   found.own_files, found.left_out = byproducts.strip(path, found.byproducts, found.origin.tree, now.files)
+  for _, one in ipairs(found.left_out) do
+    one.is_left_out = true
+  end
   found.content = found.own_files
   if tip then
     local on_head = objects.scratch_commit(path, found.own_files, { now.head })
@@ -77,12 +109,8 @@ end
 ---@param found pix.Work
 ---@return boolean
 function work.has_uncommitted(found)
-  local is_left_out = {}
-  for _, one in ipairs(found.left_out) do
-    is_left_out[one.path] = true
-  end
   for path in pairs(found.snapshot.files ~= found.snapshot.committed and found.snapshot.is_dirty or {}) do
-    if not is_left_out[path] then
+    if not (found.byproducts[path] or {}).is_left_out then
       return true
     end
   end
@@ -94,21 +122,20 @@ function work.has_uncommitted(found)
   return false
 end
 
---- Notes what only the end of a round can tell: which files it has deleted, and which commits are not its own.
+--- Also notes what only the end of a round can tell: which files it has deleted, and which commits are not its own.
 ---@param record pix.DelegationRecord
 ---@param round integer
----@param found pix.Work
-function work.note_round(record, round, found)
-  local tree, others = assert(records.tree(record)), {}
-  for _, commit in ipairs(found.origin.commits) do
-    others[#others + 1] = (commit == tree.base or not origin.was_made_here(tree, commit)) and commit or nil
-  end
-  local note = { number = tostring(round) }
-  note.origin = others[1] and table.concat(others, " ") or notes.read(tree, "round").origin
+---@return pix.Work
+function work.read_after_round(record, round)
+  local tree, found = assert(records.tree(record)), work.read(record)
+  local note = { number = tostring(round), origin = table.concat(origin.taken_in(tree, found.head), " ") }
   for _, path in ipairs(found.snapshot.missing) do
     note["deleted " .. path] = ""
   end
+  note.has_uncommitted = work.has_uncommitted(found) and "" or nil
   notes.write(tree, "round", note)
+  local is_as_read = note.origin == "" or note.origin == table.concat(found.origin.commits, " ")
+  return is_as_read and found or work.read(record)
 end
 
 return work

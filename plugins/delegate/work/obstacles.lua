@@ -1,7 +1,6 @@
 -- The states of a worktree in which no commit can stand for the work.
 
 local git = require("delegate.git")
-local notes = require("delegate.work.notes")
 local objects = require("delegate.objects")
 local quote = require("lib.shell").quote
 local records = require("delegate.records")
@@ -51,26 +50,12 @@ function obstacles.nested_work(tree, found)
   return nested[1] and "work in a submodule or a nested repository, " .. some_of(nested)
 end
 
---- The files that were there when its last round ended, and are gone now.
----@param record pix.DelegationRecord
----@param found pix.Work
----@return string[]
-local function lost_files(record, found)
-  local round, lost = notes.read(assert(records.tree(record)), "round"), {}
-  local is_known = round.number == tostring(records.latest_round(record))
-    and not record.details.assignment.is_plain
-  for _, path in ipairs(is_known and found.snapshot.missing or {}) do
-    lost[#lost + 1] = not (round["deleted " .. path] or found.byproducts[path]) and path or nil
-  end
-  return lost
-end
-
 ---@param record pix.DelegationRecord
 ---@param found pix.Work
 ---@return pix.Refusal?
 function obstacles.to_merging(record, found)
   local tree, now = assert(records.tree(record)), found.snapshot
-  local operation, lost = git.operation(now.git_dir), lost_files(record, found)
+  local operation, lost = git.operation(now.git_dir), found.lost
   -- A merge whose conflicts are all resolved lacks only its commit, and a bisect has only moved HEAD.
   if now.unmerged[1] or (operation and operation ~= "a merge" and operation ~= "a bisect") then
     operation = operation or "resolving a conflict"

@@ -6,6 +6,8 @@ local objects = require("delegate.objects")
 
 local origin = {}
 
+local MOST_EARLIER_TIPS = 100
+
 ---@class pix.Origin
 ---@field commits string[] The latest commits in its history that are not its own. Usually one.
 ---@field commit string One that stands for them all.
@@ -34,21 +36,59 @@ function origin.was_made_here(tree, commit)
   return false
 end
 
+--- The latest commits that `head` shares with its base, its target, what was noted of that, and `more`.
+---@param tree pix.Worktree
+---@param head string
+---@param more string[]
+---@return string[] commits
+local function shared_with(tree, head, more)
+  local others = { tree.base, table.unpack(more) }
+  for commit in (notes.read(tree, "round").origin or ""):gmatch("%x+") do
+    others[#others + 1] = commit
+  end
+  others[#others + 1] = tree.target and "refs/heads/" .. tree.target
+  others[#others + 1] = "--"
+  others = git.lines(git.run(tree.path, "rev-list", "--no-walk", "--ignore-missing", table.unpack(others)))
+  return others[1]
+      and git.lines(select(2, git.ask(tree.path, "merge-base", "--all", head, table.unpack(others))))
+    or {}
+end
+
+--- The commits that it has taken in from its target, also those that the user has since removed from there.
+---@param tree pix.Worktree
+---@param head string
+---@return string[]
+function origin.taken_in(tree, head)
+  local earlier_tips = tree.target
+    and git.try(
+      tree.path,
+      "rev-list",
+      "--walk-reflogs",
+      "-n",
+      tostring(MOST_EARLIER_TIPS),
+      "refs/heads/" .. tree.target,
+      "--"
+    )
+  -- The target may also have had the delegate's own commits for a while, if someone has tried a merge by hand.
+  for _, more in ipairs({ git.lines(earlier_tips or ""), {} }) do
+    local commits, has_own = shared_with(tree, head, more), false
+    for _, commit in ipairs(commits) do
+      has_own = has_own or (commit ~= tree.base and origin.was_made_here(tree, commit))
+    end
+    if not has_own then
+      return commits
+    end
+  end
+  return { notes.read(tree, "round").origin }
+end
+
 ---@param tree pix.Worktree
 ---@param head string A commit with all the delegate's history.
 ---@param onto string? The commit that it is to be merged into, if that is not the tip of its target.
 ---@return pix.Origin
 function origin.of(tree, head, onto)
-  local path, others = tree.path, { tree.base }
-  -- The note covers commits that the delegate took in, and that the user has rewritten since.
-  for commit in (notes.read(tree, "round").origin or ""):gmatch("%x+") do
-    others[#others + 1] = commit
-  end
-  others[#others + 1] = tree.target and "refs/heads/" .. tree.target
-  others[#others + 1] = onto
-  others = git.lines(git.run(path, "rev-list", "--no-walk", "--ignore-missing", table.unpack(others)))
-  local has_shared, shared = git.ask(path, "merge-base", "--all", head, table.unpack(others))
-  local commits = has_shared and git.lines(shared) or { tree.base }
+  local path, commits = tree.path, shared_with(tree, head, { onto })
+  commits[1] = commits[1] or tree.base
   local commit = commits[1]
   for i = 2, #commits do
     commit =

@@ -5,7 +5,7 @@ local git = require("delegate.git")
 
 ---@class pix.Snapshot
 ---@field git_dir string The worktree's own.
----@field settings table<string, string|boolean> git's.
+---@field is_sparse boolean
 ---@field head string
 ---@field branch? string The one that it is on.
 ---@field files string A git tree of all that git does not ignore, committed or not.
@@ -56,29 +56,47 @@ local function read_status(status, found)
   return to_add
 end
 
+--- The files at which git has been told not to look, by `update-index` or by the setting core.ignoreStat.
+---@param tracked string What `ls-files -v -z` prints.
+---@param is_sparse boolean Then git itself marks the files that are left out.
+---@return string[]
+local function hidden_files(tracked, is_sparse)
+  local hidden, entries = {}, "\0" .. tracked
+  for _, tag in ipairs(is_sparse and { "h" } or { "h", "s", "S" }) do
+    -- A plain search is far quicker than a pattern, and nearly always finds nothing.
+    local first = entries:find("\0" .. tag .. " ", 1, true)
+    for path in entries:sub(first or -1):gmatch("%z" .. tag .. " (%Z+)") do
+      hidden[#hidden + 1] = path
+    end
+  end
+  return hidden
+end
+
 ---@param tree pix.Worktree
 ---@return pix.Snapshot
 return function(tree)
   local path = tree.path
   require("delegate.worktree").check_whole(tree)
   local found = { is_dirty = {}, missing = {}, unmerged = {}, nested = {}, ignored = {} }
-  local status
-  status, found.git_dir, found.settings = table.unpack(pix.all({
+  local status, tracked
+  status, tracked, found.git_dir = table.unpack(pix.all({
     function()
       return git.run(path, table.unpack(STATUS))
     end,
     function()
-      return git.run(path, "rev-parse", "--absolute-git-dir")
+      return git.run(path, "ls-files", "-v", "-z", "--sparse")
     end,
     function()
-      return git.settings(path)
+      return git.run(path, "rev-parse", "--absolute-git-dir")
     end,
   }))
-  local needs_index = found.settings["core.ignorestat"] or status:find("%z[1u?] ")
+  found.is_sparse = pix.fs.exists(found.git_dir .. "/info/sparse-checkout")
+  local hidden = hidden_files(tracked, found.is_sparse)
+  local needs_index = hidden[1] or status:find("%z[1u?] ")
   local index <close> = ScratchIndex.new(path, needs_index and found.git_dir .. "/index" or nil)
-  if found.settings["core.ignorestat"] then
-    -- With that setting, git stops looking at a file once it has been added.
-    index:run_on(git.entries(git.run(path, "ls-files", "-z")), "update-index", "--no-assume-unchanged")
+  if hidden[1] then
+    index:run_on(hidden, "update-index", "--no-assume-unchanged")
+    index:run_on(found.is_sparse and {} or hidden, "update-index", "--no-skip-worktree")
     status = git.run(index:place(), table.unpack(STATUS))
   end
   local to_add = read_status(status, found)
@@ -88,5 +106,6 @@ return function(tree)
   index:run_on(found.missing, "update-index", "--force-remove")
   index:run_on(to_add, "update-index", "--add", "--remove", "--replace")
   found.files = next(found.is_dirty) and git.run(index:place(), "write-tree") or found.committed
+  require("delegate.work.submodules").add_unseen(path, found)
   return found
 end

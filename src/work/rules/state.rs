@@ -42,6 +42,8 @@ pub struct Assignment {
 #[serde(default)]
 pub struct Check {
     pub command: String,
+    /// Where it runs, if that is not the delegate's folder.
+    pub cwd: Option<PathBuf>,
     /// How many more rounds a failure gets.
     pub retries: u32,
 }

@@ -41,7 +41,7 @@ impl Story {
 
     fn with_check(retries: u32) -> Self {
         Self::started(Assignment {
-            check: Some(Check { command: "test".into(), retries }),
+            check: Some(Check { command: "test".into(), cwd: None, retries }),
             ..Assignment::default()
         })
     }
@@ -236,7 +236,7 @@ fn what_a_tool_returned_is_told_after_all_if_it_never_arrived() {
 #[test]
 fn a_deadline_stops_a_round_and_a_check_but_not_what_has_a_result() {
     let deadline = Some(Timestamp::UNIX_EPOCH + SignedDuration::from_secs(60));
-    let check = Some(Check { command: "test".into(), retries: 2 });
+    let check = Some(Check { command: "test".into(), cwd: None, retries: 2 });
     let begin = || Story::started(Assignment { deadline, check: check.clone(), ..Assignment::default() });
     let [mut working, mut checking, mut finished] = [begin(), begin(), begin()];
     checking.answers("done");

@@ -83,6 +83,10 @@ fn after_a_kill_nobody_commits_half_a_merge_and_the_next_one_repairs_all_but_a_p
         "new\nold"
     );
     world.write("project/a-changed", "edited since\n");
+    world.write("project/.git/MERGE_HEAD", &world.git(&["rev-parse", "pix/x"]));
+    world.pix(&["merge", "x"]).fails(1, "in the middle of a merge");
+    assert!(checkout.join("b/added").exists());
+    fs::remove_file(checkout.join(".git/MERGE_HEAD")).unwrap();
     world.pix(&["merge", "x"]).fails(1, "your uncommitted a-changed");
     assert_eq!(world.git(&["status", "--porcelain"]), " M a-changed\n M sub/file");
     world.git(&["restore", "a-changed"]);

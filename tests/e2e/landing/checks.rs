@@ -74,7 +74,6 @@ fn all_takes_this_repositorys_ready_work_and_checks_a_tree_once() {
     world.pix(&["merge", "--all", "--dry-run"]).ok();
     assert_eq!(world.column(&["merge", "--all"], "phase"), ["landed"; 3]);
     assert_eq!(runs(&world).len(), 1);
-    world.pix(&["merge", "--all", "one"]).fails(2, "--all");
 }
 
 #[test]
@@ -105,12 +104,19 @@ fn a_rounds_verdict_holds_only_for_the_files_that_it_saw() {
     assert_eq!(count_after_merge("edited", "echo bad >sub/file", 1), 2);
     sh(&world, &world.finished_delegate("helped"), "touch wants-ignored ignored");
     assert_eq!(count_after_merge("helped", "", 1), 2);
+    sh(&world, &world.finished_delegate("hollow"), "mkdir empty");
+    assert_eq!(count_after_merge("hollow", "", 0), 2);
 
     // Nor are files that go missing after the round its deletions.
     let tree = world.finished_delegate("lossy");
     fs::remove_file(tree.join(".gitignore")).unwrap();
     end_round(&world, "lossy", 1, "true");
     fs::remove_dir_all(tree.join("sub")).unwrap();
+    assert_has(
+        &world.pix(&["diff", "lossy", "--stat"]).stderr,
+        "Missing, although it has not deleted that: sub/file",
+    );
+    end_round(&world, "lossy", 2, "true");
     world.pix(&["merge", "lossy"]).fails(1, "missing from its worktree: sub/file\n");
     sh(&world, &tree, "git restore sub");
     world.pix(&["merge", "lossy"]).ok();
@@ -121,17 +127,41 @@ fn a_rounds_verdict_holds_only_for_the_files_that_it_saw() {
 fn what_the_check_wrote_stays_out_even_if_it_was_committed() {
     let (world, _) = repository();
     let tree = world.finished_delegate("x");
-    end_round(&world, "x", 1, "echo log >check.log; echo more >>x-new; rm sub/file; echo snapshot >wanted");
+    fs::write(tree.join("sub/new"), "").unwrap();
+    end_round(
+        &world,
+        "x",
+        1,
+        "rm sub/new; echo log >check.log; echo more >>x-new; rm sub/file; echo snapshot >wanted",
+    );
     let shown = world.pix(&["diff", "x", "--stat"]);
-    assert_has(&shown.ok(), "2 files changed, 2 insertions(+)");
+    assert_has(&shown.ok(), "3 files changed, 2 insertions(+)");
     assert_has(&shown.stderr, "check.log, sub/file, wanted, x-new");
 
     sh(&world, &tree, "git add check.log wanted; git commit -qm careless; touch -t 203001010000 wanted");
     let merged = world.pix(&["merge", "x"]).ok();
-    assert_on_main(&world, &["sub/file", "wanted"], &["check.log"]);
+    assert_on_main(&world, &["sub/file", "sub/new", "wanted"], &["check.log"]);
     assert_eq!(world.git(&["show", "main:x-new"]), "new");
     assert_eq!(world.git(&["log", "--format=%s", "main", "--", "check.log"]), "");
     assert!(Path::new(merged.rsplit(' ').next().unwrap()).join("check.log").exists(), "{merged}");
+}
+
+#[test]
+fn a_commit_that_it_took_in_and_the_user_has_removed_stays_out() {
+    let (world, checkout) = repository();
+    let tree = world.finished_delegate("x");
+    world.commit(&checkout, "secret", "key\n");
+    sh(&world, &tree, "git merge -q --no-edit main; git -C ~/project reset -q --hard HEAD~");
+    end_round(&world, "x", 1, "true");
+    world.pix(&["merge", "x"]).ok();
+    assert_eq!(world.git(&["log", "--format=%s", "main", "--", "secret", "x-committed"]), "x-committed");
+}
+
+#[test]
+fn a_branch_that_fails_by_itself_is_named() {
+    let (world, _) = with_check("false");
+    ["one", "two"].iter().for_each(|label| drop(world.finished_delegate(label)));
+    world.pix(&["merge", "one", "two"]).fails(1, "main fails that check by itself");
 }
 
 #[test]

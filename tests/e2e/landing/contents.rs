@@ -17,6 +17,8 @@ fn commits_that_the_branch_lacks_or_has_lost_stay_out() {
     assert_eq!(world.git(&["log", "--format=%an: %s", "main~", "-2"]), "A: Its own\ntest: later");
     assert!(!world.git(&["rev-list", "main"]).contains(&secret));
     world.pix(&["merge", "clashing"]).fails(1, "conflicts with main").fails(1, "secret");
+    sh(&world, &clashing, "git rebase -q main");
+    world.pix(&["merge", "clashing"]).fails(1, "copies of the commits that it started from");
 }
 
 #[test]
@@ -45,6 +47,7 @@ fn work_on_the_branch_counts_wherever_head_is() {
         "git switch -qc wip; touch unfinished; git add .; git commit -qm wip; git switch -q main",
     );
     for (label, line, more) in [
+        ("hiding", "git update-index --skip-worktree sub/file; echo more >sub/file", "sub/file"),
         ("behind", "git checkout -q HEAD~", "behind-new"),
         ("visiting", "git checkout -q --detach wip", "visiting-new"),
         ("split", "git switch -qc other HEAD~; touch other; git add other; git commit -qm other", "other"),
@@ -53,6 +56,7 @@ fn work_on_the_branch_counts_wherever_head_is() {
         world.pix(&["merge", label]).ok();
         assert_on_main(&world, &[&format!("{label}-committed"), more], &["unfinished"]);
     }
+    assert_eq!(world.git(&["show", "main:sub/file"]), "more");
 }
 
 #[test]

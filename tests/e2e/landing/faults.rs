@@ -4,10 +4,14 @@ use std::collections::BTreeSet;
 
 use super::*;
 
-/// Shell lines that run at pix's nth git command.
-fn at_step(world: &World, step: usize, lines: &str) -> String {
-    world.write("left", &format!("{step}\n"));
-    format!("read -r left <~/left; echo $((left - 1)) >~/left\nif [ $left = 1 ]; then {lines}; fi")
+/// Shell lines that run once: at pix's nth git command, or at one that has the words `latest`. pix runs some side by side.
+fn at_step(world: &World, step: usize, latest: &str, lines: &str) -> String {
+    world.write("steps", "");
+    let _ = fs::remove_dir(world.home.join("has-run"));
+    format!(
+        r#"echo >>~/steps; case "$*" in *"{latest}"*) step={step};; *) step=$(wc -l <~/steps); esac
+        if [ $step -ge {step} ] && mkdir ~/has-run 2>/dev/null; then {lines}; fi"#
+    )
 }
 
 /// Kills pix as it starts its first git command, then its second, and so on, and each time runs it again.
@@ -17,7 +21,7 @@ fn survives_a_kill_at_each_step(command: &[&str], work_is_in: impl Fn(&World, &s
     for step in (1..).step_by(if is_long_run() { 1 } else { 7 }) {
         let label = format!("step{step}");
         let (tree, args) = (world.finished_delegate(&label), [command, &[label.as_str()]].concat());
-        let killed = with_git_shim(&world, &at_step(&world, step, "kill -9 $PPID"), &args);
+        let killed = with_git_shim(&world, &at_step(&world, step, "no step", "kill -9 $PPID"), &args);
         world.pix(&args).ok();
         let commit = work_is_in(&world, &label);
         for file in ["committed", "new"] {
@@ -82,8 +86,7 @@ fn random_kill(rng: &mut fastrand::Rng) -> String {
 /// The move takes few of a merge's steps, but is where a fault can do harm. So most faults come there at the latest.
 fn at_random_step(world: &World, rng: &mut fastrand::Rng, steps: usize, lines: &str) -> String {
     let latest = rng.choice(["worktree list", "read-tree -m", "update-ref -m", "no step"]).unwrap();
-    let hurry = format!(r#"case "$*" in *"{latest}"*) [ $(cat ~/left) -lt 1 ] || echo 1 >~/left; esac"#);
-    format!("{hurry}\n{}", at_step(world, rng.usize(1..steps), lines))
+    at_step(world, rng.usize(1..steps), latest, lines)
 }
 
 #[test]

@@ -36,10 +36,18 @@ fn a_merge_commit_has_its_own_hooks_and_their_edits_are_kept() {
     assert_eq!(world.git(&["log", "-1", "--format=%s"]), r#"Merge "Add a rate limit" into main"#);
     assert_eq!(fs::read_to_string(world.home.join("post-merge")).unwrap(), "plain-committed\n");
 
-    hook(&world, ".git/hooks/pre-commit", "echo formatted >named-new; git add named-new");
+    hook(
+        &world,
+        ".git/hooks/pre-commit",
+        "echo formatted | tee named-new >stray; git add -A; touch unstaged",
+    );
     hook(&world, ".git/hooks/commit-msg", "grep -q ^feat: $1 && printf '\\nChange-Id: 1\\n' >>$1");
     world.pix(&["merge", "named"]).fails(1, "--message");
-    world.pix(&["merge", "named", "--message", "feat: it"]).ok();
+    world.config("[plugins.delegate]\ncheck = 'test ! -e unstaged'");
+    let merged = world.pix(&["merge", "named", "--message", "feat: it"]);
+    merged.ok();
+    assert_has(&merged.stderr, "A commit hook has edited named-new");
+    assert_on_main(&world, &[], &["stray"]);
     assert_eq!(world.git(&["log", "-1", "--format=%B"]).trim(), "feat: it\n\nChange-Id: 1");
     assert_eq!(fs::read_to_string(checkout.join("named-new")).unwrap(), "formatted\n");
     assert!(!named.exists());

@@ -74,6 +74,22 @@ fn a_worktree_stays_for_what_cannot_be_kept() {
 }
 
 #[test]
+fn a_file_in_a_submodule_that_was_never_filled_keeps_the_worktree() {
+    let (world, checkout) = repository();
+    let add = "git init -q ../lib; git -C ../lib commit -q --allow-empty -m lib
+        git -c protocol.file.allow=always submodule -q add ~/lib lib; git commit -qm lib";
+    sh(&world, &checkout, add);
+    let notes = world.finished_delegate("x").join("lib/notes");
+    fs::write(&notes, "only here").unwrap();
+    assert_has(
+        &world.pix(&["discard", "x", "--force"]).ok(),
+        "work in a submodule or a nested repository, lib",
+    );
+    fs::remove_file(notes).unwrap();
+    world.pix(&["merge", "x"]).ok();
+}
+
+#[test]
 fn a_worktree_that_was_half_made_or_half_removed_is_not_read_as_deletions() {
     let (world, _) = repository();
     let tree = world.finished_delegate("half");

@@ -6,7 +6,7 @@ const PREFERENCES: &str = "[branch \"main\"]\nmergeOptions = --squash -Xtheirs\n
     [core]\nautocrlf = input\nsafecrlf\nignoreStat\nsplitIndex\nuntrackedCache = true\nabbrev = 4\ncommentChar = C\n\
     [status]\nshowUntrackedFiles = no\nshowStash\n[merge]\nrenames = false\nautoStash\n[diff]\nrenames = false\n\
     [log]\nshowSignature\n[color]\nui = always\n[i18n]\nlogOutputEncoding = UTF-16\n[safe]\nbareRepository = explicit\n\
-    [rebase]\nautoSquash\nupdateRefs\n[submodule]\nrecurse\n[feature]\nmanyFiles\n";
+    [rebase]\nautoSquash\nupdateRefs\n[submodule]\nrecurse\n[index]\nversion = 4\n";
 
 #[test]
 fn preferences_change_nothing() {
@@ -57,7 +57,7 @@ fn a_sparse_checkout_with_a_separate_git_folder_merges_and_checks_files_outside_
     let set_up = "mkdir lib; touch lib/hidden; git add .; git commit -qm lib
         git init -q --separate-git-dir ../store.git .; git sparse-checkout set sub";
     sh(&world, &checkout, set_up);
-    world.config("[plugins.delegate]\ncheck = 'ls docs/page'");
+    world.config("[plugins.delegate]\ncheck = 'git symbolic-ref HEAD && ls docs/page lib/hidden'");
     sh(&world, &world.finished_delegate("x"), "mkdir docs; echo page >docs/page");
     assert_has(&world.pix(&["diff", "x", "--stat"]).ok(), "3 files changed");
     world.pix(&["merge", "x"]).ok();

@@ -22,7 +22,7 @@ local function run(count, world)
       end
       return commit .. item .. " "
     end,
-    check = function(_, commit)
+    check = function(commit)
       if verdicts[commit] == nil then
         night.checks, verdicts[commit] = night.checks + 1, not (world.fails and world.fails(commit))
         night.tip = night.tip .. (world.person and world.person(night.checks) or "")

@@ -69,7 +69,7 @@ impl Night {
         let assignment = Assignment {
             parent: Some(SessionId("parent".into())),
             auto_exit: rng.bool(),
-            check: rng.bool().then(|| Check { command: "test".into(), retries: rng.u32(..3) }),
+            check: rng.bool().then(|| Check { command: "test".into(), cwd: None, retries: rng.u32(..3) }),
             deadline: (rng.u8(..5) == 0).then(|| now + SignedDuration::from_secs(rng.i64(1..150))),
             ..Assignment::default()
         };
