@@ -18,7 +18,7 @@ end
 
 --- The setting `check`. It runs in the folder that has the project's `.pix`, or else at the top of the worktree.
 ---@param tree pix.Worktree
----@return { command: string, cwd: string }?
+---@return pix.AssignedCheck?
 function project_settings.check(tree)
   local folder = tree.folder or tree.repository
   local command = project_settings.command(folder, "check")

@@ -31,8 +31,12 @@ local records = {}
 ---@field is_plain boolean
 ---@field tool_limits string[]
 ---@field cwd string
----@field check? { command: string, cwd?: string, retries?: integer }
+---@field check? pix.AssignedCheck
 ---@field launch { budget?: number, layer?: string, split?: "right"|"below", fork?: string, hops?: integer }
+
+---@class pix.AssignedCheck
+---@field command string
+---@field cwd? string
 
 ---@class pix.StoredRound
 ---@field number integer

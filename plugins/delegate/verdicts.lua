@@ -33,7 +33,7 @@ function verdicts.run(argv, cwd, env)
 end
 
 ---@param record pix.DelegationRecord
----@param check { command: string, cwd?: string, retries?: integer } As it runs in that delegation's worktree.
+---@param check pix.AssignedCheck As it runs in that delegation's worktree.
 ---@return pix.Check
 function verdicts.check_in(record, check)
   local cwd, top = check.cwd or record.details.assignment.cwd, record.details.worktree.path

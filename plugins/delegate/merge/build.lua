@@ -120,21 +120,29 @@ end
 ---@return pix.Refusal?
 return function(item, onto)
   local work, tree = item.work, assert(records.tree(item.record))
-  local path, origin = tree.path, require("delegate.work.origin").of(tree, work.head, onto)
+  local path, is_compared = tree.path, work.origin.others:find(onto, 1, true)
+  local origin = is_compared and work.origin or require("delegate.work.origin").of(tree, work.head, onto)
   item.origin, item.foreign_origin = origin, nil
   for _, commit in ipairs(origin.commits) do
     item.foreign_origin = not git.is_ancestor(path, commit, onto) and commit or item.foreign_origin
   end
   -- As in `git merge`, the branch's own .gitattributes choose the merge drivers.
   local place, onto_tree = { cwd = path, env = { GIT_ATTR_SOURCE = onto } }, objects.tree_of(path, onto)
-  local files, conflicts = objects.merge(place, origin.tree, onto_tree, work.content)
+  local committed = objects.tree_of(path, work.head)
+  local files, conflicts
+  if item.foreign_origin or committed ~= work.content then
+    files, conflicts = objects.merge(place, origin.tree, onto_tree, work.content)
+  else
+    -- git finds the same base by itself, which is quicker.
+    files, conflicts = objects.merge_commits(place, onto, work.head)
+  end
   item.is_empty = files == onto_tree and not conflicts
   if conflicts then
     return nil, refusals.conflict(item, conflicts)
   elseif item.is_empty then
     return onto
   end
-  local commits, committed = history.own_commits(path, work.parents, origin), objects.tree_of(path, work.head)
+  local commits = history.own_commits(path, work.parents, origin)
   local naming = { task = item.record.task, given = item.options.message, messages = {}, files = {} }
   ---@type pix.Build
   local build = {

@@ -6,15 +6,22 @@ local worktree = require("delegate.worktree")
 
 ---@class pix.Staging
 ---@field ctx { via: string }
+---@field id? string
 ---@field path? string
 ---@field made_for? pix.Worktree
 ---@field is_set_up? boolean
 local Staging = {}
 Staging.__index = Staging
 
+--- Hooks and checks may ask for the name of their branch. git makes it first and pix deletes it last, so it also
+--- tells what a killed merge has left.
+local BRANCH_PREFIX = "pix-merging-"
+local ID_DIGITS = 12
+
+---@param id string
 ---@return string
-local function root()
-  return pix.fs.real_path(pix.paths().state) .. "/merging/"
+local function folder_of(id)
+  return pix.fs.real_path(pix.paths().state) .. "/merging/" .. id
 end
 
 --- Declare it with `<close>`.
@@ -24,39 +31,36 @@ function Staging.new(ctx)
   return setmetatable({ ctx = ctx }, Staging)
 end
 
---- Hooks and checks may ask for the name of their branch. It is new each time, as a killed git may leave a ref locked.
----@param path string
----@return string
-local function branch_of(path)
-  return "pix-merging-" .. path:match("(%x+)/[^/]+$")
-end
-
 ---@param tree pix.Worktree
----@param path string
-local function delete(tree, path)
-  worktree.delete_folder(path:match("(.*)/"))
+---@param id string
+local function delete(tree, id)
+  local home, inside = worktree.home(tree), folder_of(id) .. "/"
+  worktree.delete_folder(folder_of(id))
   worktree.with_lock(tree, function()
-    worktree.delete_checkout(worktree.home(tree), path)
-    git.try(worktree.home(tree), "update-ref", "-d", "refs/heads/" .. branch_of(path))
+    for _, checkout in ipairs(require("delegate.merge.checkouts").list(home)) do
+      if checkout.path:sub(1, #inside) == inside then
+        worktree.delete_checkout(home, checkout.path)
+      end
+    end
+    git.try(home, "update-ref", "-d", "refs/heads/" .. BRANCH_PREFIX .. id)
   end)
 end
 
 --- Call it under the repository's merge lock. Deletes those of merges that were killed.
 ---@param tree pix.Worktree
 function Staging.clear(tree)
-  if pix.fs.exists(root()) and pix.fs.list(root())[1] then
-    for _, checkout in ipairs(require("delegate.merge.checkouts").list(worktree.home(tree))) do
-      if checkout.path:sub(1, #root()) == root() then
-        delete(tree, checkout.path)
-      end
-    end
+  local pattern = "refs/heads/" .. BRANCH_PREFIX .. ("[0-9a-f]"):rep(ID_DIGITS)
+  for _, ref in
+    ipairs(git.lines(git.run(worktree.home(tree), "for-each-ref", "--format=%(refname)", pattern)))
+  do
+    delete(tree, ref:sub(-ID_DIGITS))
   end
 end
 
 function Staging:__close()
-  if self.path then
+  if self.id then
     -- What stays is deleted by the next merge.
-    pcall(delete, self.made_for, self.path)
+    pcall(delete, self.made_for, self.id)
   end
 end
 
@@ -67,13 +71,14 @@ end
 function Staging:make(tree, commit)
   self:__close()
   self.made_for, self.is_set_up = tree, false
-  self.path = ("%s%s/%s"):format(root(), pix.uuid(), tree.path:match("[^/]+$"))
+  self.id = pix.uuid():sub(-ID_DIGITS)
+  self.path = folder_of(self.id) .. tree.path:match("/[^/]+$")
   worktree.with_lock(tree, function()
     -- A check must see all the files, also where the user's checkout is sparse.
     worktree.add(
       tree,
       self.path,
-      { "--no-track", "-b", branch_of(self.path), self.path, commit },
+      { "--no-track", "-b", BRANCH_PREFIX .. self.id, self.path, commit },
       "core.sparseCheckout=false"
     )
   end)

@@ -12,6 +12,7 @@ local MOST_EARLIER_TIPS = 100
 ---@field commits string[] The latest commits in its history that are not its own. Usually one.
 ---@field commit string One that stands for them all.
 ---@field tree string That commit's.
+---@field others string The ids of the commits that the work was compared with.
 
 --- Whether the worktree's reflog has it as a new commit, and not only as a place that HEAD has moved to.
 ---@param tree pix.Worktree
@@ -41,6 +42,7 @@ end
 ---@param head string
 ---@param more string[]
 ---@return string[] commits
+---@return string[] others The commits that it was compared with.
 local function shared_with(tree, head, more)
   local others = { tree.base, table.unpack(more) }
   for commit in (notes.read(tree, "round").origin or ""):gmatch("%x+") do
@@ -49,9 +51,9 @@ local function shared_with(tree, head, more)
   others[#others + 1] = tree.target and "refs/heads/" .. tree.target
   others[#others + 1] = "--"
   others = git.lines(git.run(tree.path, "rev-list", "--no-walk", "--ignore-missing", table.unpack(others)))
-  return others[1]
-      and git.lines(select(2, git.ask(tree.path, "merge-base", "--all", head, table.unpack(others))))
-    or {}
+  local shared = others[1]
+    and select(2, git.ask(tree.path, "merge-base", "--all", head, table.unpack(others)))
+  return git.lines(shared or ""), others
 end
 
 --- The commits that it has taken in from its target, also those that the user has since removed from there.
@@ -87,14 +89,19 @@ end
 ---@param onto string? The commit that it is to be merged into, if that is not the tip of its target.
 ---@return pix.Origin
 function origin.of(tree, head, onto)
-  local path, commits = tree.path, shared_with(tree, head, { onto })
+  local path, commits, others = tree.path, shared_with(tree, head, { onto })
   commits[1] = commits[1] or tree.base
   local commit = commits[1]
   for i = 2, #commits do
     commit =
       objects.scratch_commit(path, objects.merge_commits(path, commit, commits[i]), { commit, commits[i] })
   end
-  return { commits = commits, commit = commit, tree = objects.tree_of(path, commit) }
+  return {
+    commits = commits,
+    commit = commit,
+    tree = objects.tree_of(path, commit),
+    others = table.concat(others, " "),
+  }
 end
 
 return origin

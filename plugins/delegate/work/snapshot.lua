@@ -2,6 +2,7 @@
 
 local ScratchIndex = require("delegate.scratch_index")
 local git = require("delegate.git")
+local notes = require("delegate.work.notes")
 
 ---@class pix.Snapshot
 ---@field git_dir string The worktree's own.
@@ -57,17 +58,26 @@ local function read_status(status, found)
 end
 
 --- The files at which git has been told not to look, by `update-index` or by the setting core.ignoreStat.
----@param tracked string What `ls-files -v -z` prints.
----@param is_sparse boolean Then git itself marks the files that are left out.
+---@param tree pix.Worktree
+---@param now pix.Snapshot
 ---@return string[]
-local function hidden_files(tracked, is_sparse)
-  local hidden, entries = {}, "\0" .. tracked
-  for _, tag in ipairs(is_sparse and { "h" } or { "h", "s", "S" }) do
+local function hidden_files(tree, now)
+  -- Listing a large index takes a while, so pix notes the last one that had none.
+  local stamp = require("delegate.work.ignored").stamp(now.git_dir .. "/index")
+  if stamp == notes.read(tree, "plain-index").stamp then
+    return {}
+  end
+  local hidden, entries = {}, "\0" .. git.run(tree.path, "ls-files", "-v", "-z", "--sparse")
+  -- In a sparse checkout, git itself marks the files that it leaves out.
+  for _, tag in ipairs(now.is_sparse and { "h" } or { "h", "s", "S" }) do
     -- A plain search is far quicker than a pattern, and nearly always finds nothing.
     local first = entries:find("\0" .. tag .. " ", 1, true)
     for path in entries:sub(first or -1):gmatch("%z" .. tag .. " (%Z+)") do
       hidden[#hidden + 1] = path
     end
+  end
+  if not hidden[1] then
+    pcall(notes.write, tree, "plain-index", { stamp = stamp or "" })
   end
   return hidden
 end
@@ -78,20 +88,16 @@ return function(tree)
   local path = tree.path
   require("delegate.worktree").check_whole(tree)
   local found = { is_dirty = {}, missing = {}, unmerged = {}, nested = {}, ignored = {} }
-  local status, tracked
-  status, tracked, found.git_dir = table.unpack(pix.all({
+  local status, hidden = table.unpack(pix.all({
     function()
       return git.run(path, table.unpack(STATUS))
     end,
     function()
-      return git.run(path, "ls-files", "-v", "-z", "--sparse")
-    end,
-    function()
-      return git.run(path, "rev-parse", "--absolute-git-dir")
+      found.git_dir = git.run(path, "rev-parse", "--absolute-git-dir")
+      found.is_sparse = pix.fs.exists(found.git_dir .. "/info/sparse-checkout")
+      return hidden_files(tree, found)
     end,
   }))
-  found.is_sparse = pix.fs.exists(found.git_dir .. "/info/sparse-checkout")
-  local hidden = hidden_files(tracked, found.is_sparse)
   local needs_index = hidden[1] or status:find("%z[1u?] ")
   local index <close> = ScratchIndex.new(path, needs_index and found.git_dir .. "/index" or nil)
   if hidden[1] then

@@ -93,3 +93,15 @@ fn format_3_opens() {
     "#);
     assert_snapshot!(lines(&world.json(&["workflows"]), &["/name", "/state", "/budget"]), @r#""night" "done" 3.0"#);
 }
+
+#[test]
+fn a_removal_that_format_2_had_begun_is_finished() {
+    let cut_off =
+        "UPDATE plugin_store SET value = json_remove(value, '$.worktree.removed') WHERE json_valid(value);";
+    let world = opened("v2_work", cut_off);
+    let merged = world.json(&["delegations", "merged"]);
+    assert!(
+        merged["phase"] == "landed" && merged["worktree"].is_null() && merged["kept"].is_string(),
+        "{merged}"
+    );
+}
