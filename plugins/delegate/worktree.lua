@@ -116,9 +116,7 @@ function worktree.plan(cwd, name, start)
   local point = start and starting_point(cwd, start) or { base = head, target = git.current_branch(cwd) }
   local plain, git_dir = name:gsub("%.", "-"), git.common_dir(cwd)
   local below = not point.on_top_of and require("delegate.stacking").owner_of(git_dir, point.target)
-  if below then
-    point.on_top_of, point.target = below.id, below.details.worktree.target
-  end
+  point = below and require("delegate.stacking").starting_point(below) or point
   ---@type pix.Worktree
   local tree = {
     -- Named as the checkout is, so that the delegate is listed and found under the same project.

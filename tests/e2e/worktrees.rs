@@ -29,8 +29,17 @@ fn a_delegate_is_woken_after_its_worktree_has_gone_and_resolves_its_own_conflict
 
     world.write("project/sub/file", "ours\n");
     world.git(&["commit", "-am", "meanwhile"]);
+    // The merge is interrupted and run again, and main moves once more while the delegate resolves.
+    let outrun = "git merge main; echo first >sub/file; git commit -qam first; cd ~/project; echo later >sub/file; git commit -qam later";
+    world.model().next(&format!("@stall resolving\n{}", shell(outrun)));
+    let interrupted = world.start(&["merge", "db", "--resolve"]);
+    world.model().wait_for_stall("resolving");
+    interrupted.signal(rustix::process::Signal::INT);
+    assert_eq!(interrupted.finish().code, Some(130));
     world.model().next(&shell("git merge main; echo both >sub/file; git add sub/file"));
-    world.pix(&["merge", "db", "--resolve"]).ok();
+    let again = world.start(&["merge", "db", "--resolve"]);
+    world.model().release("resolving");
+    again.finish().ok();
     assert_eq!(fs::read_to_string(world.home.join("project/sub/file")).unwrap(), "both\n");
     assert!(!Path::new(tree).exists() && world.windows().is_empty());
     assert_eq!(delegate(&world, "the same script again", &["--label", "db"]).json()["name"], "general-db-2");
@@ -88,7 +97,8 @@ fn the_projects_check_holds_and_work_that_only_fails_together_is_resolved_withou
         true
     );
     let careless = shell("echo cat sub/file >uses-file; echo >.gitignore; git add -A; git commit -qm use");
-    delegate(&world, &careless, &["--label", "use"]).ok();
+    let branch = text(&delegate(&world, &careless, &["--label", "use"]).json()["branch"]);
+    delegate(&world, &shell("touch stacked"), &["--base", &branch]).ok();
 
     world.model().next(&shell("git merge --no-edit main; echo cat sub/new >uses-file; git commit -qam mend"));
     assert_has(&world.pix(&["merge", "--all", "--resolve"]).ok(), "left out, in: ignored, link.");
@@ -98,7 +108,7 @@ fn the_projects_check_holds_and_work_that_only_fails_together_is_resolved_withou
     {
         assert_has(&asked, part);
     }
-    assert_eq!(world.git(&["show", "main:uses-file"]), "cat sub/new");
+    assert_eq!(world.git(&["show", "main:uses-file", "main:stacked"]), "cat sub/new");
     assert_eq!(world.git(&["log", "--format=%s", "main", "--", "link", "ignored"]), "");
     assert_has(&world.git(&["log", "--format=%s", "--first-parent", "main"]), "git mv file new");
 }
