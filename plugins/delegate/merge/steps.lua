@@ -149,8 +149,10 @@ local function check(run, commit, items, is_alone)
         or items[2] and #items .. " delegations"
         or items[1].record.name
       say(run, ("Checking %s with %s: %s"):format(run.branch, what, pix.ui.fit(due.command, 200)))
+      -- The owner may have landed in an earlier pass, whose checkout nobody would delete.
+      local staging = items[1].staging
       ---@type boolean, any
-      local is_set_up, path = pcall(owner.staging.make, owner.staging, tree, commit)
+      local is_set_up, path = pcall(staging.make, staging, tree, commit)
       local verdict = is_set_up
           and verdicts.run({ "sh", "-c", due.command }, path .. due.folder, { PIX_PROJECT = tree.folder })
         or {
