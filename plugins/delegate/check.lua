@@ -23,7 +23,7 @@ end
 ---@return boolean
 local function is_as_new(tree, found)
   local now, ignored = found.snapshot, require("delegate.work.ignored")
-  local has_setup = require("delegate.project_settings").command(tree.folder or tree.repository, "setup")
+  local has_setup = require("delegate.project_settings").setup(tree)
   if
     has_setup
     or now.is_sparse

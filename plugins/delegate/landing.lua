@@ -52,6 +52,13 @@ function landing.with_worktree(record)
   end)
 end
 
+--- Raises unless it can be discarded. One that has been can be again, which finishes a discard that was killed.
+---@param record pix.DelegationRecord
+---@return pix.DelegationRecord latest
+function landing.to_discard(record)
+  return record.phase == "discarded" and record or landing.with_worktree(record)
+end
+
 --- Ends its session, saves its work, and removes its worktree. It may be killed at any step, and run again.
 ---@param record pix.DelegationRecord
 ---@param merged_content string? The worktree stays if it holds other work by now.

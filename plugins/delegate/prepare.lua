@@ -89,7 +89,7 @@ end
 ---@param ctx { via: string }
 function prepare.checkout(tree, path, ctx)
   copy_included(tree, path)
-  local setup = project_settings.command(tree.folder or tree.repository, "setup")
+  local setup = project_settings.setup(tree)
   if setup then
     run_setup(tree, path, setup, function(lines)
       if lines then
@@ -105,9 +105,8 @@ end
 ---@param ctx { via: string }
 function prepare.worktree(record, ctx)
   local tree = assert(records.tree(record))
-  local folder = tree.folder or tree.repository
-  project_settings.warn(folder, ctx)
-  local has_setup = project_settings.command(folder, "setup")
+  project_settings.warn(tree.folder or tree.repository, ctx)
+  local has_setup = project_settings.setup(tree)
   if has_setup or patterns_to_copy(tree)[1] then
     require("delegate.work.byproducts").watch(
       record,

@@ -6,7 +6,7 @@ local project_settings = {}
 ---@param folder string
 ---@param key "setup"|"check"
 ---@return string? line
-function project_settings.command(folder, key)
+local function shell_line(folder, key)
   local line = pix.config_in(folder)[key]
   if line ~= nil and type(line) ~= "string" then
     pix.error(
@@ -16,12 +16,18 @@ function project_settings.command(folder, key)
   return line and line:find("%S") and line or nil
 end
 
+---@param tree pix.Worktree
+---@return string? line
+function project_settings.setup(tree)
+  return shell_line(tree.folder or tree.repository, "setup")
+end
+
 --- The setting `check`. It runs in the folder that has the project's `.pix`, or else at the top of the worktree.
 ---@param tree pix.Worktree
 ---@return pix.AssignedCheck?
 function project_settings.check(tree)
   local folder = tree.folder or tree.repository
-  local command = project_settings.command(folder, "check")
+  local command = shell_line(folder, "check")
   while #folder > #tree.repository and not pix.fs.exists(folder .. "/.pix/config.toml") do
     folder = folder:match("(.*)/")
   end

@@ -30,6 +30,13 @@ function worktree.home(tree)
   return tree.git_dir or tree.repository
 end
 
+--- The folder with the repository itself. A worktree of an earlier release has not stored it.
+---@param tree pix.Worktree
+---@return string
+function worktree.common_dir(tree)
+  return tree.git_dir or git.common_dir(tree.repository)
+end
+
 --- Unique, and fit for a ref or a file.
 ---@param tree pix.Worktree
 ---@return string

@@ -30,9 +30,7 @@ return function(is_offered)
           or texts.merged(outcome.delegation)
       elseif args.action == "discard" then
         local landing = require("delegate.landing")
-        return texts.discarded(
-          landing.finish(record.phase == "discarded" and record or landing.with_worktree(record))
-        )
+        return texts.discarded(landing.finish(landing.to_discard(record)))
       end
       return require("delegate.diff").for_model(record)
     end,

@@ -43,9 +43,7 @@ pix.command({
   run = function(args, ctx)
     local landing, doomed, is_listed, discarded = require("delegate.landing"), {}, {}, pix.array()
     for _, typed in ipairs(args.id) do
-      local record = records.find(typed)
-      -- A discard that was killed can be run again.
-      record = record.phase == "discarded" and record or landing.with_worktree(record)
+      local record = landing.to_discard(records.find(typed))
       doomed[#doomed + 1], is_listed[record.id] = not is_listed[record.id] and record or nil, true
     end
     if not args.force then

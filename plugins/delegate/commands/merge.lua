@@ -31,7 +31,7 @@ local function ready_in(cwd)
   for _, record in ipairs((records.list({ recent = 0 }))) do
     local is_due = record.phase == "ready" or (record.phase == "landed" and record.merged)
     if is_due and record.worktree and not record.details.assignment.is_plain then
-      ready[#ready + 1] = select(2, pcall(require("delegate.merge").repository_of, records.tree(record)))
+      ready[#ready + 1] = select(2, pcall(require("delegate.worktree").common_dir, records.tree(record)))
             == here
           and record
         or nil

@@ -3,6 +3,7 @@
 local ScratchIndex = require("delegate.scratch_index")
 local git = require("delegate.git")
 local objects = require("delegate.objects")
+local type_of = require("delegate.files").type_of
 
 local checkouts = {}
 
@@ -99,13 +100,6 @@ function checkouts.of_branch(tree, common_dir, branch)
     checkouts.check_at_rest(checkout, branch)
     return checkout
   end
-end
-
----@param root string
----@param path string
----@return string? type
-local function type_of(root, path)
-  return (pix.fs.stat(root .. "/" .. path, { no_follow = true }) or {}).type
 end
 
 --- What is in the way of a new file. git itself would overwrite it if it is ignored.

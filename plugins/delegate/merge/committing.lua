@@ -21,7 +21,7 @@ local function folder_with(tree, settings, hook)
   local folders = is_relative and { tree.repository .. "/" .. configured, tree.path .. "/" .. configured }
     or {
       configured and pix.fs.real_path(tostring(configured))
-        or (tree.git_dir or git.common_dir(tree.path)) .. "/hooks",
+        or require("delegate.worktree").common_dir(tree) .. "/hooks",
     }
   for _, folder in ipairs(folders) do
     if pix.fs.exists(folder .. "/" .. hook) then

@@ -223,12 +223,6 @@ local function merge_into_branch(run, listed, outcomes)
   end
 end
 
----@param tree pix.Worktree
----@return string
-function merging.repository_of(tree)
-  return tree.git_dir or git.common_dir(tree.repository)
-end
-
 ---@param record pix.DelegationRecord
 ---@param options pix.MergeOptions
 ---@return string common_dir
@@ -243,7 +237,7 @@ local function destination(record, options)
       hint = "--into names the one to merge into.",
     })
   wait_for_check(record, options)
-  return merging.repository_of(tree), branch
+  return require("delegate.worktree").common_dir(tree), branch
 end
 
 --- It may be killed at any step, and run again.

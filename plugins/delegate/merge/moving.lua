@@ -15,7 +15,7 @@ local moving = {}
 local LOCK_TEXT =
   "pix holds this lock while it merges. If that was cut off, run `pix merge` again, which repairs this checkout.\n"
 local LOCK_LOOKS, LOCK_PAUSE = 250, 0.02
---- A git that pix has ended is gone after this long, and so are the locks of one that it has not.
+--- How long a git that pix has ended may go on writing files.
 local STRAGGLER_SECONDS = 0.4
 
 ---@class pix.BranchMove
@@ -60,7 +60,7 @@ local function clear_ref_locks(common_dir, move)
   local files = { ("%s/refs/heads/%s.lock"):format(common_dir, move.branch), (move.checkout or {}).git_dir }
   files[2] = files[2] and files[2] .. "/HEAD.lock"
   for _, file in ipairs(files) do
-    local stamp = require("delegate.work.ignored").stamp
+    local stamp = require("delegate.files").stamp
     local before = stamp(file)
     if before then
       pix.sleep(LOCK_LOOKS * LOCK_PAUSE)
@@ -129,7 +129,7 @@ local function move_ref(common_dir, move)
   local place = move.checkout and move.checkout.path or common_dir
   local ok, err =
     pcall(git.run, place, "update-ref", "-m", move.reason, "refs/heads/" .. move.branch, move.new, move.old)
-  -- A lock that git has reported is someone else's.
+  -- Only a git that died without a message can have left its own locks.
   move.is_at_ref = not ok and tostring(err):find("exit code") ~= nil
   if not ok and git.tip(common_dir, move.branch) == move.old then
     error(err, 0)

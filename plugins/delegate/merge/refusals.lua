@@ -49,7 +49,7 @@ end
 ---@return string
 local function about_setup(item)
   local tree = item.record.details.worktree --[[@as pix.Worktree]]
-  local has_setup = require("delegate.project_settings").command(tree.folder or tree.repository, "setup")
+  local has_setup = require("delegate.project_settings").setup(tree)
   return has_setup and ""
     or "\nIt ran in a new checkout. If it needs installed packages, set plugins.delegate.setup."
 end

@@ -41,7 +41,7 @@ local function type_of(root, path)
   if above and type_of(root, above) ~= "folder" then
     return nil
   end
-  return (pix.fs.stat(root .. "/" .. path, { no_follow = true }) or {}).type
+  return require("delegate.files").type_of(root, path)
 end
 
 --- Deletes those of the files that hold one side of their difference, whole or in part.

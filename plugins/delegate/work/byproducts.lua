@@ -9,6 +9,7 @@ local ignored = require("delegate.work.ignored")
 local notes = require("delegate.work.notes")
 local objects = require("delegate.objects")
 local records = require("delegate.records")
+local stamp_of = require("delegate.files").stamp
 local submodules = require("delegate.work.submodules")
 
 local byproducts = {}
@@ -47,7 +48,7 @@ local function add_latest(record, now, found, has_just_ended)
   local lost = notes.read(tree, "lost")
   for _, difference in ipairs(objects.differences(tree.path, run.before, now.files)) do
     local path, known = difference.path, found[difference.path]
-    local stamp = ignored.stamp(tree.path .. "/" .. path)
+    local stamp = stamp_of(tree.path .. "/" .. path)
     local written = stamp and stamp:match(" (.*)")
     local is_in_time = not ended or (written and written >= note_file.modified_at and written <= ended)
     if
@@ -92,7 +93,7 @@ function byproducts.of(record, now, has_just_ended)
     if not (one.old or one.new) then
       is_adopted = one.stamp ~= submodules.stamp(file)
     elseif one.by == "check" then
-      local stamp = ignored.stamp(file)
+      local stamp = stamp_of(file)
       checked_out = checked_out or stamp ~= one.stamp and last_checkout(tree.path) or nil
       local is_written = stamp ~= one.stamp and (not stamp or stamp:match(" (.*)") > checked_out)
       is_adopted = is_written or (one.old and not now.is_dirty[path])
@@ -118,7 +119,7 @@ function byproducts.add_unignored(tree, known, origin, files)
       ] ~= nil
     end
     if is_given and not difference.old then
-      local is_edited = given[path] and given[path] ~= ignored.stamp(tree.path .. "/" .. path)
+      local is_edited = given[path] and given[path] ~= stamp_of(tree.path .. "/" .. path)
       known[path] = { path = path, new = difference.new, by = "setup", is_edited = is_edited }
     end
   end

@@ -1,5 +1,6 @@
 -- The files in a worktree that git ignores. No commit holds them, so pix has to tell which are the delegate's work.
 
+local files = require("delegate.files")
 local notes = require("delegate.work.notes")
 
 local ignored = {}
@@ -32,14 +33,6 @@ local function can_be_rebuilt(root, path, is_folder)
   return name == "target" and (pix.fs.exists(above .. "Cargo.toml") or pix.fs.exists(above .. "pom.xml"))
 end
 
---- Differs after each write to the file. Nil if it is not there.
----@param file string
----@return string? stamp
-function ignored.stamp(file)
-  local about = pix.fs.stat(file, { no_follow = true })
-  return about and ("%d %s"):format(about.size, about.modified_at)
-end
-
 --- Every file at or below those paths, but for what can plainly be rebuilt.
 ---@param root string
 ---@param paths string[]
@@ -47,11 +40,11 @@ end
 function ignored.list(root, paths)
   local stamps, is_rebuilt = {}, {}
   local function visit(path)
-    local kind = (pix.fs.stat(root .. "/" .. path, { no_follow = true }) or {}).type
+    local kind = files.type_of(root, path)
     if not kind or kind == "other" or can_be_rebuilt(root, path, kind == "folder") then
       return
     elseif kind ~= "folder" then
-      stamps[path] = ignored.stamp(root .. "/" .. path)
+      stamps[path] = files.stamp(root .. "/" .. path)
       return
     end
     for _, name in ipairs(pix.fs.list(root .. "/" .. path)) do

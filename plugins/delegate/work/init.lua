@@ -18,7 +18,7 @@ local work = {}
 ---@field byproducts table<string, pix.Byproduct>
 ---@field left_out pix.Byproduct[] Those that the worktree has now.
 ---@field lost string[] Files that are gone, although the delegate has not deleted them.
----@field own_files string The worktree's files without them, as a git tree.
+---@field own_files string The worktree's files as a git tree, without the byproducts.
 ---@field content string The work as a git tree: `own_files`, and the branch's commits if HEAD has left those.
 ---@field clashes? string[] The files in which those two conflict.
 

@@ -63,7 +63,7 @@ end
 ---@return string[]
 local function hidden_files(tree, now)
   -- Listing a large index takes a while, so pix notes the last one that had none.
-  local stamp = require("delegate.work.ignored").stamp(now.git_dir .. "/index")
+  local stamp = require("delegate.files").stamp(now.git_dir .. "/index")
   if stamp == notes.read(tree, "plain-index").stamp then
     return {}
   end
