@@ -16,7 +16,7 @@ end
 ---@return boolean
 local function must_stay(tree)
   local kept = tree.kept or (tree.earlier_kept or {})[1]
-  return not tree.removed or tree.has_remains or is_recent(kept) or is_recent(tree.kept_files)
+  return not tree.removed or is_recent(kept) or is_recent(tree.kept_files)
 end
 
 --- Also those of a removal that was killed before it had stored the ref's name.
@@ -47,6 +47,25 @@ local function is_over(record)
   return record.ended_at ~= nil and not (has_news or details.program or (tree and must_stay(tree)))
 end
 
+---@param record pix.DelegationRecord
+---@return boolean is_forgotten
+local function forget(record)
+  local tree = records.tree(record)
+  -- The runner may not have got to it yet, and without the record nobody would.
+  if tree and tree.has_remains then
+    local ok, err = pcall(require("delegate.removal").sweep, record)
+    if not ok then
+      pix.ui.notify(("%s is not forgotten yet: %s"):format(record.name, tostring(err)), "warning")
+      return false
+    end
+  end
+  if tree then
+    delete_kept_refs(tree)
+  end
+  pix.delegations.forget(record.id)
+  return true
+end
+
 ---@param older_than number Seconds since it started.
 ---@param is_dry boolean?
 ---@return integer count
@@ -55,14 +74,7 @@ return function(older_than, is_dry)
   pix.delegations.catch_up()
   for _, record in ipairs((records.list({}))) do
     if record.started_at < before and is_over(record) and pix.sessions.state(record.session) == "closed" then
-      count = count + 1
-      if not is_dry then
-        local tree = records.tree(record)
-        if tree then
-          delete_kept_refs(tree)
-        end
-        pix.delegations.forget(record.id)
-      end
+      count = count + ((is_dry or forget(record)) and 1 or 0)
     end
   end
   if not is_dry then

@@ -104,7 +104,7 @@ function launch.undo(record)
         worktree.destroy(tree)
       end)
       -- A start that was withdrawn leaves no record for the effect `sweep`.
-      worktree.delete_folder(worktree.trash(tree))
+      worktree.empty_trash(tree)
       pix.delegations.report(record.id, { type = "worktree_removed" })
     end
   end)

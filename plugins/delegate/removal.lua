@@ -129,7 +129,7 @@ function removal.sweep(record)
     -- Its delegate may have been woken since, and then the folder is a new worktree.
     return tree.removed and worktree.destroy(tree)
   end)
-  worktree.delete_folder(worktree.trash(assert(records.tree(record))))
+  worktree.empty_trash(assert(records.tree(record)))
   return ok or error(err, 0)
 end
 

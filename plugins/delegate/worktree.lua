@@ -194,8 +194,16 @@ end
 
 ---@param tree pix.Worktree
 ---@return string
-function worktree.trash(tree)
+local function trash_of(tree)
   return ("%s/trash/%s"):format(pix.paths().state, worktree.name(tree))
+end
+
+---@param tree pix.Worktree
+function worktree.empty_trash(tree)
+  -- The runner and `pix gc` may both be at it.
+  pix.lock(trash_of(tree), function()
+    worktree.delete_folder(trash_of(tree))
+  end)
 end
 
 --- Call it in `worktree.with_lock`. Removes it and its branch, whatever they hold.
@@ -206,8 +214,8 @@ function worktree.destroy(tree)
   if pix.fs.exists(tree.path) then
     -- If the trash is on another disk, the folder is deleted in place.
     pcall(function()
-      pix.fs.mkdir(worktree.trash(tree))
-      pix.fs.rename(tree.path, worktree.trash(tree) .. "/" .. pix.uuid())
+      pix.fs.mkdir(trash_of(tree))
+      pix.fs.rename(tree.path, trash_of(tree) .. "/" .. pix.uuid())
     end)
   end
   worktree.delete_checkout(home, tree.path)

@@ -27,6 +27,20 @@ fn a_discard_asks_first_and_can_be_undone_and_a_squashed_branch_counts_as_merged
 }
 
 #[test]
+fn gc_deletes_what_the_runner_has_yet_to_sweep() {
+    let (world, _) = repository();
+    let tree = world.finished_delegate("x");
+    world.write(".local/state/pix/trash/x/earlier/file", "");
+    let sql = "UPDATE delegations
+        SET details = json_set(details, '$.worktree.removed', json('true'), '$.worktree.has_remains', json('true'))";
+    world.state_db().execute(sql, []).unwrap();
+    assert_eq!(world.json(&["gc", "--dry-run"])["delegations"], 1);
+    assert!(tree.exists());
+    assert_eq!(world.json(&["gc"])["delegations"], 1);
+    assert!(!tree.exists() && world.names_in(".local/state/pix/trash").is_empty());
+}
+
+#[test]
 fn every_removal_keeps_the_delegates_ignored_files_and_says_where() {
     let (world, _) = repository();
     world.write("project/.git/info/exclude", ".env\nreports/\nnode_modules/\ncache/\n");
