@@ -143,21 +143,21 @@ node_is_new_enough() {
 
 # The tests start Node a thousand times, and most of those live for a second or two.
 make_node_start_quickly() {
-  # No time is spent on optimising code or on collecting garbage early. These flags cannot go in NODE_OPTIONS.
-  local flags=(--no-opt --no-maglev --single-threaded --initial-old-space-size=512)
+  # No time is spent on optimising code or on collecting garbage early, and the compile cache gets every function.
+  # These flags cannot go in NODE_OPTIONS.
+  local flags=(--no-opt --no-maglev --liftoff-only --no-lazy --single-threaded --initial-old-space-size=512)
+  local folder=$TOOLS/tests
+  mkdir -p "$folder"
   # conda-forge's build lacks the snapshot that halves Node's own start. A snapshot fits only one set of flags.
-  local snapshot=(--build-snapshot node:generate_default_snapshot)
-  mkdir -p "$TOOLS/tests"
-  (
-    cd "$TOOLS" || exit
-    bin/node --snapshot-blob node.snapshot "${snapshot[@]}"
-    bin/node "${flags[@]}" --snapshot-blob tests/node.snapshot "${snapshot[@]}"
-  )
-  cat >"$TOOLS/tests/node" <<EOF
+  "$TOOLS/bin/node" "${flags[@]}" --snapshot-blob "$folder/node.snapshot" --build-snapshot node:generate_default_snapshot
+  # pix starts a Pi with the Node that the last one ran in, which would otherwise be one without the flags.
+  # shellcheck disable=SC2016
+  echo 'process.execPath = `${__dirname}/node`;' >"$folder/exec-path.cjs"
+  cat >"$folder/node" <<EOF
 #!/bin/sh
-exec '$TOOLS/bin/node' ${flags[*]} --snapshot-blob='$TOOLS/tests/node.snapshot' "\$@"
+exec '$TOOLS/bin/node' ${flags[*]} --snapshot-blob='$folder/node.snapshot' --require='$folder/exec-path.cjs' "\$@"
 EOF
-  chmod +x "$TOOLS/tests/node"
+  chmod +x "$folder/node"
 }
 
 need_node() {

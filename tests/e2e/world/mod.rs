@@ -123,10 +123,6 @@ impl World {
         command.env_clear().current_dir(self.home.join("project")).env("HOME", &self.home).env("PATH", path);
         command.env("TMPDIR", format!("{root}/tmp")).env("TMUX_TMPDIR", format!("{root}/tmp"));
         command.env("NODE_COMPILE_CACHE", format!("{}/node", env!("CARGO_TARGET_TMPDIR")));
-        let snapshot = format!("{ROOT}/.tools/node.snapshot");
-        command.envs(
-            Path::new(&snapshot).exists().then(|| ("NODE_OPTIONS", format!("--snapshot-blob={snapshot:?}"))),
-        );
         command.envs([
             ("LANG", "C.UTF-8"),
             ("TERM", "xterm-256color"),
