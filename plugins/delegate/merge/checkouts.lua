@@ -38,17 +38,23 @@ local function refuse_during(place, operation, branch)
   })
 end
 
+--- Each checkout's own, the main one's first.
+---@param common_dir string
+---@return string[]
+function checkouts.git_dirs(common_dir)
+  local linked, git_dirs = common_dir .. "/worktrees", { common_dir }
+  for _, name in ipairs(pix.fs.exists(linked) and pix.fs.list(linked) or {}) do
+    git_dirs[#git_dirs + 1] = linked .. "/" .. name
+  end
+  return git_dirs
+end
+
 --- During those, HEAD is detached, and git lists the branch as free.
 ---@param common_dir string
 ---@param branch string
 ---@param main_checkout string
 local function check_not_left(common_dir, branch, main_checkout)
-  local linked = common_dir .. "/worktrees"
-  local git_dirs = { common_dir }
-  for _, name in ipairs(pix.fs.exists(linked) and pix.fs.list(linked) or {}) do
-    git_dirs[#git_dirs + 1] = linked .. "/" .. name
-  end
-  for _, git_dir in ipairs(git_dirs) do
+  for _, git_dir in ipairs(checkouts.git_dirs(common_dir)) do
     for _, name in ipairs(LEFT_BRANCHES) do
       local file = git_dir .. "/" .. name
       local names = "\n" .. (pix.fs.exists(file) and pix.fs.read(file) or ""):gsub("refs/heads/", "")

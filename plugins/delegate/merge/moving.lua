@@ -34,13 +34,19 @@ local function key_of(common_dir)
   return "move/" .. common_dir
 end
 
+---@param file string
+---@return boolean
+local function is_own_lock(file)
+  return pix.fs.exists(file) and select(2, pcall(pix.fs.read, file)) == LOCK_TEXT
+end
+
 --- Declare what it returns with `<close>`. A lock that a killed merge has left is taken over.
 ---@param checkout pix.Checkout
 ---@return table
 local function lock_index(checkout)
   local file = checkout.git_dir .. "/index.lock"
   for _ = 1, LOCK_LOOKS do
-    if pix.fs.create(file, LOCK_TEXT) or select(2, pcall(pix.fs.read, file)) == LOCK_TEXT then
+    if pix.fs.create(file, LOCK_TEXT) or is_own_lock(file) then
       return finally(function()
         pix.fs.remove(file)
       end)
@@ -104,6 +110,12 @@ function moving.recover(common_dir)
   pix.lock(key_of(common_dir), function()
     local move = pix.store.get(key_of(common_dir))
     if not move then
+      -- A merge may have been killed before it had stored its intent, or after it had deleted that.
+      for _, git_dir in ipairs(checkouts.git_dirs(common_dir)) do
+        if is_own_lock(git_dir .. "/index.lock") then
+          pix.fs.remove(git_dir .. "/index.lock")
+        end
+      end
       return
     elseif
       move.checkout and not (pix.fs.exists(move.checkout.path) and pix.fs.exists(move.checkout.git_dir))

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::{env, fs};
 
@@ -82,9 +83,15 @@ fn write(call: &Call, appends: bool) -> Result<()> {
 
 fn create(call: Call) -> Result<bool> {
     let content = call.bytes(1, "content")?;
-    on_path(&call, "create", |path| match fs::File::create_new(path) {
-        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
-        opened => opened?.write_all(&content).map(|()| true).inspect_err(|_| drop(fs::remove_file(path))),
+    // It appears whole or not at all, so that its content can tell whose lock it is.
+    on_path(&call, "create", |path| {
+        let usual = fs::Permissions::from_mode(0o666);
+        let mut draft = tempfile::Builder::new().permissions(usual).tempfile_in(path.with_file_name(""))?;
+        draft.write_all(&content)?;
+        match draft.persist_noclobber(path) {
+            Err(refused) if refused.error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
+            placed => Ok(placed.map(|_| true)?),
+        }
     })
 }
 

@@ -75,6 +75,21 @@ fn a_full_disk_or_ctrl_c_leaves_the_checkout_as_it_was() {
 }
 
 #[test]
+fn a_lock_from_a_kill_before_the_first_file_goes_at_the_next_merge_whatever_that_does() {
+    let (world, checkout) = repository();
+    world.finished_delegate("x");
+    let lock = checkout.join(".git/index.lock");
+    let kill = "if [ -e ~/project/.git/index.lock ]; then kill -9 $PPID; exit; fi";
+    assert_eq!(with_git_shim(&world, kill, &["merge", "x"]).code, None);
+    assert!(lock.exists());
+    world.pix(&["merge", "x", "--dry-run"]).ok();
+    assert!(!lock.exists());
+    fs::write(&lock, "git's own").unwrap();
+    world.pix(&["merge", "x", "--dry-run"]).ok();
+    assert!(lock.exists());
+}
+
+#[test]
 fn after_a_kill_nobody_commits_half_a_merge_and_the_next_one_repairs_all_but_a_persons_edit() {
     let (world, checkout) = wide_work();
     assert_eq!(merge_that_is_cut_off(&world, "kill -9 $PPID; exit").code, None);
