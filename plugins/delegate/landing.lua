@@ -24,7 +24,7 @@ local function explain_absence(record)
   pix.error({ message = ("%s %s"):format(record.name, fate), hint = hint })
 end
 
---- Raises unless it has a worktree. A folder that someone has deleted is made again from its branch.
+--- Raises unless it has a worktree. A folder that someone has deleted is made again.
 ---@param record pix.DelegationRecord
 ---@return pix.DelegationRecord latest
 function landing.with_worktree(record)
@@ -39,12 +39,6 @@ function landing.with_worktree(record)
     if tree.removed or not git.tip(worktree.home(tree), tree.branch) then
       explain_absence(latest)
     elseif worktree.is_missing(tree) then
-      if require("delegate.work.notes").read(tree, "round").has_uncommitted then
-        pix.ui.notify(
-          ("The folder of %s was deleted, and with it what it had not committed."):format(record.name),
-          "warning"
-        )
-      end
       pix.delegations.report(record.id, { type = "worktree_made", lacks_setup = true })
       worktree.make(latest, tree)
     end

@@ -34,6 +34,12 @@ function project_settings.check(tree)
   return command and { command = command, cwd = tree.path .. folder:sub(#tree.repository + 1) }
 end
 
+--- Raises if the project's settings may name a check that is not in force.
+---@param tree pix.Worktree
+function project_settings.require_check(tree)
+  pix.config_in(tree.folder or tree.repository, { needs = "check" })
+end
+
 --- Says why some of that folder's settings do not apply.
 ---@param folder string
 ---@param ctx { via: string }

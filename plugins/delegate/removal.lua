@@ -61,6 +61,8 @@ local function keep_work(tree, found, name)
   if found.clashes and not found.is_split then
     parents = { found.snapshot.head, parents[1] }
   end
+  local left = require("delegate.work.left_commits")(tree, found)
+  parents = table.move(left, 1, #left, #parents + 1, { table.unpack(parents) })
   local is_all_committed = #parents == 1 and found.content == objects.tree_of(tree.path, parents[1])
   git.run(
     tree.path,
@@ -68,6 +70,11 @@ local function keep_work(tree, found, name)
     ref,
     is_all_committed and parents[1] or objects.scratch_commit(tree.path, found.content, parents)
   )
+  if left[1] then
+    local text =
+      "Commits that were left behind on a detached HEAD are not part of the work, and are kept in %s: %s."
+    pix.ui.notify(text:format(ref, require("lib.some_of")(left)), "warning")
+  end
   return ref
 end
 

@@ -40,13 +40,20 @@ function verdicts.check_in(record, check)
   return { command = check.command, folder = (cwd:sub(#top + 1):gsub("/+$", "")) }
 end
 
+--- Whether it was given a --check. Only a check from the settings has a folder of its own.
+---@param record pix.DelegationRecord
+---@return boolean
+function verdicts.has_own_check(record)
+  local check = record.details.assignment.check
+  return check ~= nil and not check.cwd
+end
+
 --- Its --check, or else its project's check as that is set now.
 ---@param record pix.DelegationRecord One with a worktree.
 ---@return pix.Check?
 function verdicts.check_of(record)
   local assignment, tree = record.details.assignment, assert(record.details.worktree)
-  -- Only a check from the settings has a folder of its own.
-  local is_own = assignment.check and not assignment.check.cwd
+  local is_own = verdicts.has_own_check(record)
   local check = not is_own and require("delegate.project_settings").check(tree) or assignment.check
   return check and verdicts.check_in(record, check)
 end

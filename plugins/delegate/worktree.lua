@@ -44,11 +44,11 @@ function worktree.name(tree)
   return (tree.branch:gsub("^pix.", ""))
 end
 
---- Keeps git from pruning the uncommitted files that a check may overwrite.
+--- See `work/backup.lua`.
 ---@param tree pix.Worktree
 ---@return string
-function worktree.ref_before_check(tree)
-  return "refs/pix/before-check/" .. worktree.name(tree)
+function worktree.backup_ref(tree)
+  return "refs/pix/backup/" .. worktree.name(tree)
 end
 
 --- Whether its folder is gone, or has never been filled to the end. It can then be made again from its branch.
@@ -176,18 +176,23 @@ function worktree.delete_checkout(home, path)
   git.try(home, "worktree", "remove", "--force", "--force", path)
 end
 
---- Call it in `worktree.with_lock`, on one that `is_missing`. A branch that is there already keeps its commits.
+--- Call it in `worktree.with_lock`, on one that `is_missing`. A branch that is there already keeps its commits,
+--- and gets back the files that were uncommitted.
 ---@param record pix.DelegationRecord
 ---@param tree pix.Worktree
 function worktree.make(record, tree)
   local home = worktree.home(tree)
   notes.write(tree, "unfinished", {})
   worktree.delete_checkout(home, tree.path)
+  local files = require("delegate.work.backup").recover(record, tree)
   -- A post-checkout hook may add files.
-  require("delegate.work.byproducts").watch(record, "setup", nil, function()
+  require("delegate.work.byproducts").watch_checkout(record, files or "HEAD", function()
     local what = git.tip(home, tree.branch) and { "--force", tree.path, tree.branch }
       or { "--no-track", "-b", tree.branch, tree.path, tree.base }
     worktree.add(tree, tree.path, what)
+    if files then
+      git.run(tree.path, "read-tree", "--reset", "-u", files)
+    end
     notes.remove(tree, "unfinished")
   end)
 end
@@ -221,15 +226,15 @@ function worktree.destroy(tree)
   worktree.delete_checkout(home, tree.path)
   pix.fs.remove(notes.path(tree), { recursive = true })
   pcall(pix.fs.remove, tree.path:match("^(.*/worktrees/[^/]+)/[^/]+$"))
-  local before_check = worktree.ref_before_check(tree)
+  local backup = worktree.backup_ref(tree)
   for _, ref in
     ipairs(
       git.lines(
-        git.try(home, "for-each-ref", "--format=%(refname)", before_check, "refs/heads/" .. tree.branch) or ""
+        git.try(home, "for-each-ref", "--format=%(refname)", backup, "refs/heads/" .. tree.branch) or ""
       )
     )
   do
-    if ref == before_check then
+    if ref == backup then
       git.run(home, "update-ref", "-d", ref)
     elseif ref == "refs/heads/" .. tree.branch then
       git.run(home, "branch", "--delete", "--force", tree.branch)

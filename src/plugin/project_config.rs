@@ -12,6 +12,7 @@ use crate::base::paths::Paths;
 
 /// A plugin's setting whose name starts like this is a budget.
 const LIMIT_PREFIX: &str = "max_";
+const TRUST_HINT: &str = "Read it, then run `pix plugin trust`.";
 
 /// The settings that apply in a folder.
 pub fn load(paths: &Paths, folder: &Path) -> Result<Config> {
@@ -23,6 +24,23 @@ pub fn load_last_good(paths: &Paths, folder: &Path) -> Option<Config> {
     Some(with_project(last_good::recall_config(paths, &paths.config_file())?, paths, folder))
 }
 
+/// Fails if the project's config.toml sets a plugin's key, or may do so, and is not in force as it is written.
+pub fn require_in_force(paths: &Paths, folder: &Path, plugin: &str, key: &str) -> Result<()> {
+    let Some(project) = trust::project_of(folder).filter(|project| trust::config_of(project).is_file())
+    else {
+        return Ok(());
+    };
+    let file = trust::config_of(project);
+    let label = paths.abbreviate(&file);
+    let written = Config::parse(&Config::text_of(&file, paths)?, label.clone()).map_err(|mistake| {
+        Error::failed(mistake.to_string()).hint(format!("Correct that file, since it may set `{key}`."))
+    })?;
+    if written.settings(plugin).contains_key(key) && !trust::projects(paths)?.contains(project) {
+        return Err(Error::failed(format!("{label} sets `{key}`, and is not trusted")).hint(TRUST_HINT));
+    }
+    Ok(())
+}
+
 fn with_project(mut config: Config, paths: &Paths, folder: &Path) -> Config {
     let Some(project) = trust::project_of(folder).filter(|project| trust::config_of(project).is_file())
     else {
@@ -31,7 +49,7 @@ fn with_project(mut config: Config, paths: &Paths, folder: &Path) -> Config {
     let file = trust::config_of(project);
     if !trust::projects(paths).is_ok_and(|trusted| trusted.contains(project)) {
         let untrusted = Error::failed(format!("{} does not apply", paths.abbreviate(&file)));
-        config.ignored.push(untrusted.hint("Read it, then run `pix plugin trust`."));
+        config.ignored.push(untrusted.hint(TRUST_HINT));
         return config;
     }
     // A mistake in a project must not take the user's own settings out of force.

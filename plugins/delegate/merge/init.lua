@@ -7,6 +7,7 @@ local quote = require("lib.shell").quote
 local records = require("delegate.records")
 local refusals = require("delegate.merge.refusals")
 local stacking = require("delegate.stacking")
+local verdicts = require("delegate.verdicts")
 
 local merging = {}
 
@@ -79,14 +80,16 @@ local function examine(run, item)
   end
   item.record = landing.with_worktree(record)
   check_finished(record, run.options)
-  item.work, item.check =
-    require("delegate.work").read(item.record), require("delegate.verdicts").check_of(record)
+  item.work, item.check = require("delegate.work").read(item.record), verdicts.check_of(record)
   -- In the user's checkout, since a setting can depend on the folder or the branch.
   local tree = assert(records.tree(record))
   item.settings = git.settings(pix.fs.exists(tree.repository) and tree.repository or tree.path)
   if earlier and is_landed and (earlier.content == item.work.content or run.options.all) then
     item.merged, item.was_merged_before = earlier, true
     return
+  end
+  if not (run.options.force or verdicts.has_own_check(record)) then
+    require("delegate.project_settings").require_check(tree)
   end
   item.refusal = require("delegate.work.obstacles").to_merging(record, item.work)
 end

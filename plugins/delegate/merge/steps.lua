@@ -126,6 +126,24 @@ local function would_overwrite(files, checkout)
   end
 end
 
+---@param owner pix.MergeItem
+---@param checkout string The merge's own.
+---@return pix.CheckVerdict
+local function run_check(owner, checkout)
+  local tree, due = assert(records.tree(owner.record)), assert(owner.check)
+  local folder = checkout .. due.folder
+  if not pix.fs.exists(folder) then
+    -- In an empty stand-in for a folder that was moved or deleted, many checks would pass.
+    for _, files in ipairs({ owner.work.origin.tree, owner.work.content }) do
+      if git.try(checkout, "cat-file", "-e", files .. ":" .. due.folder:sub(2)) then
+        return { passed = false, output = ("The merged files lack its folder, %s."):format(due.folder:sub(2)) }
+      end
+    end
+    pix.fs.mkdir(folder)
+  end
+  return verdicts.run({ "sh", "-c", due.command }, folder, { PIX_PROJECT = tree.folder })
+end
+
 ---@param run pix.MergeRun
 ---@param commit string
 ---@param items pix.MergeItem[]
@@ -153,8 +171,7 @@ local function check(run, commit, items, is_alone)
       local staging = items[1].staging
       ---@type boolean, any
       local is_set_up, path = pcall(staging.make, staging, tree, commit)
-      local verdict = is_set_up
-          and verdicts.run({ "sh", "-c", due.command }, path .. due.folder, { PIX_PROJECT = tree.folder })
+      local verdict = is_set_up and run_check(owner, path)
         or {
           passed = false,
           output = table.concat({ tostring(path), type(path) == "table" and path.hint or nil }, "\n"),

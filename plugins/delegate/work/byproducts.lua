@@ -9,6 +9,7 @@ local ignored = require("delegate.work.ignored")
 local notes = require("delegate.work.notes")
 local objects = require("delegate.objects")
 local records = require("delegate.records")
+local snapshot = require("delegate.work.snapshot")
 local stamp_of = require("delegate.files").stamp
 local submodules = require("delegate.work.submodules")
 
@@ -182,33 +183,40 @@ end
 --- Notes what `command` does to the worktree.
 ---@param record pix.DelegationRecord
 ---@param by "setup"|"check"
----@param before pix.Work? Nil if the worktree has just been checked out, so that all else in it is a byproduct.
+---@param before pix.Work
 ---@param command fun()
 ---@return boolean has_changed Whether it has changed any file that git does not ignore.
 function byproducts.watch(record, by, before, command)
   local tree = assert(records.tree(record))
-  local own_ignored = before and ignored.own(tree, before.snapshot) or {}
-  local run =
-    { by = by, round = tostring(record.details.last_round), before = before and before.own_files or "HEAD" }
-  if before then
-    store(record, before.snapshot)
-    for _, path in ipairs(before.snapshot.nested) do
-      run["nested " .. path] = ""
-    end
-    if before.own_files ~= before.snapshot.committed then
-      git.run(tree.path, "update-ref", require("delegate.worktree").ref_before_check(tree), before.own_files)
-    end
+  local own_ignored = ignored.own(tree, before.snapshot)
+  local run = { by = by, round = tostring(record.details.last_round), before = before.own_files }
+  store(record, before.snapshot)
+  for _, path in ipairs(before.snapshot.nested) do
+    run["nested " .. path] = ""
   end
   notes.write(tree, "running", run)
   command()
-  local now = require("delegate.work.snapshot")(tree)
-  local has_changed = not before or now.files ~= before.snapshot.files
-  if before and has_changed and bring_back(tree.path, before, now) then
-    now = require("delegate.work.snapshot")(tree)
+  local now = snapshot(tree)
+  local has_changed = now.files ~= before.snapshot.files
+  if has_changed and bring_back(tree.path, before, now) then
+    now = snapshot(tree)
   end
   ignored.note(tree, now, by, own_ignored)
   store(record, now, true)
   return has_changed
+end
+
+--- For a `command` that makes the worktree. All in it but `files` then counts as the setup's.
+---@param record pix.DelegationRecord
+---@param files string A git tree, or a name for one.
+---@param command fun()
+function byproducts.watch_checkout(record, files, command)
+  local tree = assert(records.tree(record))
+  notes.write(tree, "running", { by = "setup", before = files })
+  command()
+  local now = snapshot(tree)
+  ignored.note(tree, now, "setup", {})
+  store(record, now, true)
 end
 
 return byproducts

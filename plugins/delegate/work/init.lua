@@ -123,6 +123,7 @@ function work.has_uncommitted(found)
 end
 
 --- Also notes what only the end of a round can tell: which files it has deleted, and which commits are not its own.
+--- And it takes a copy of what is uncommitted.
 ---@param record pix.DelegationRecord
 ---@param round integer
 ---@return pix.Work
@@ -132,8 +133,11 @@ function work.read_after_round(record, round)
   for _, path in ipairs(found.snapshot.missing) do
     note["deleted " .. path] = ""
   end
-  note.has_uncommitted = work.has_uncommitted(found) and "" or nil
   notes.write(tree, "round", note)
+  local is_copied, problem = pcall(require("delegate.work.backup").take, record, found)
+  if not is_copied then
+    pix.log.warn("The uncommitted work of", record.name, "has no copy:", tostring(problem))
+  end
   local is_as_read = note.origin == "" or note.origin == table.concat(found.origin.commits, " ")
   return is_as_read and found or work.read(record)
 end

@@ -18,13 +18,7 @@ use crate::state::gc;
 pub fn register(pix: &Area) -> Result<()> {
     pix.function("pix.gc", collect_garbage)?;
     pix.function("pix.settings", settings)?;
-    pix.function("pix.config_in", |call| {
-        let folder = call.path(0, "folder")?;
-        let config = project_config::load(&call.directory().paths, &folder.canonicalize().unwrap_or(folder))?;
-        let unknown = call.scope.runtime.unknown_project_settings(&config);
-        let problems: Vec<_> = config.ignored.iter().chain(&unknown).map(Error::explain).collect();
-        Ok((Data(config.settings(call.scope.plugin.name())), Data(problems)))
-    })?;
+    pix.function("pix.config_in", config_in)?;
     // `pix.config` differs from one plugin to the next.
     let config = pix.lua.create_function(|_, (_, key): (Value, Value)| {
         let scope = Scope::current().ok().filter(|_| key.as_string().is_some_and(|key| key == "config"));
@@ -59,6 +53,24 @@ fn collect_garbage(call: Call) -> Result<Data<gc::Collected>> {
     }
     let Options { older_than, dry_run } = call.options(0)?;
     gc::collect(&call.directory().paths, older_than.map_or(gc::KEEP, |span| span.0), dry_run).map(Data)
+}
+
+fn config_in(call: Call) -> Result<(Data<Args>, Data<Vec<String>>)> {
+    #[derive(Default, Deserialize)]
+    #[serde(default, deny_unknown_fields)]
+    struct Options {
+        needs: Option<String>,
+    }
+    let (folder, Options { needs }) = (call.path(0, "folder")?, call.options(1)?);
+    let (folder, plugin) = (folder.canonicalize().unwrap_or(folder), call.scope.plugin.name());
+    let paths = &call.directory().paths;
+    if let Some(key) = needs {
+        project_config::require_in_force(paths, &folder, plugin, &key)?;
+    }
+    let config = project_config::load(paths, &folder)?;
+    let unknown = call.scope.runtime.unknown_project_settings(&config);
+    let problems = config.ignored.iter().chain(&unknown).map(Error::explain).collect();
+    Ok((Data(config.settings(plugin)), Data(problems)))
 }
 
 fn settings(call: Call) -> Result<Data<Args>> {

@@ -1,7 +1,5 @@
 //! The branch moves only to a commit that has passed. `tests/lua/delegate/queue_test.lua` has the queue's logic.
 
-use serde_json::json;
-
 use super::*;
 
 /// The check notes each run, with its folder.
@@ -16,23 +14,6 @@ fn with_check(line: &str) -> (World, PathBuf) {
 
 fn runs(world: &World) -> Vec<String> {
     fs::read_to_string(world.home.join("runs")).unwrap().lines().map(Into::into).collect()
-}
-
-/// Gives it a round that has just ended, and waits for the runner to check that.
-fn end_round(world: &World, label: &str, number: u32, check: &str) {
-    let tree = world.home.join(format!(".local/state/pix/worktrees/{label}/project"));
-    let round = json!({ "number": number, "ending": { "how": "answered", "at": "2020-01-01T00:00:00Z" } });
-    let assignment = json!({ "agent": "general", "cwd": tree, "check": { "command": check } });
-    let sql = "BEGIN; INSERT INTO rounds VALUES ('LABEL', NUMBER, ROUND);
-        UPDATE delegations SET is_active = 1, details = json_set(details, '$.assignment', json(ASSIGNMENT), '$.last_round', NUMBER)
-        WHERE id = 'LABEL'; COMMIT";
-    let quoted = |value: serde_json::Value| format!("'{value}'");
-    let sql = sql.replace("LABEL", label).replace("NUMBER", &number.to_string());
-    world
-        .state_db()
-        .execute_batch(&sql.replace("ROUND", &quoted(round)).replace("ASSIGNMENT", &quoted(assignment)))
-        .unwrap();
-    world.eval(&format!("pix.delegations.catch_up('{label}') pix.delegations.wait('{label}')"));
 }
 
 #[test]
@@ -175,6 +156,44 @@ fn work_that_was_stopped_before_its_check_needs_force() {
     world.pix(&["merge", "half"]).fails(1, "before its check had passed");
     world.pix(&["merge", "half", "--force"]).ok();
     assert_on_main(&world, &["half-new"], &[]);
+}
+
+#[test]
+fn a_merge_runs_the_projects_check_as_it_is_written_now_or_refuses() {
+    let (world, _) = repository();
+    ["x", "own", "forced"].iter().for_each(|label| drop(world.finished_delegate(label)));
+    let set =
+        |value| world.write("project/.pix/config.toml", &format!("[plugins.delegate]\ncheck = {value}"));
+    set("'true'");
+    world
+        .pix(&["merge", "x"])
+        .fails(1, "config.toml sets `check`, and is not trusted")
+        .fails(1, "plugin trust");
+    world.pix(&["plugin", "trust"]).ok();
+    world.pix(&["merge", "x", "--dry-run"]).ok();
+    set("exit 1");
+    world.pix(&["merge", "x"]).fails(1, "was not merged: ~/project/.pix/config.toml:2");
+    end_round(&world, "own", 1, "true");
+    world.pix(&["merge", "own"]).ok();
+    world.pix(&["merge", "forced", "--force"]).ok();
+    set("'exit 1'");
+    world.pix(&["merge", "x"]).fails(1, "failed its check");
+    assert_on_main(&world, &["own-new", "forced-new"], &["x-new"]);
+}
+
+#[test]
+fn a_check_gets_a_folder_that_git_never_had_and_no_stand_in_for_a_lost_one() {
+    let (world, checkout) = repository();
+    for (label, folder) in [("fresh", "build"), ("lost", "sub")] {
+        let cwd = world.finished_delegate(label).join(folder);
+        let assignment = json!({ "agent": "general", "cwd": cwd, "check": { "command": "test -e ../sub" } });
+        let sql =
+            "UPDATE delegations SET details = json_set(details, '$.assignment', json(?1)) WHERE id = ?2";
+        world.state_db().execute(sql, [&assignment.to_string(), label]).unwrap();
+    }
+    world.pix(&["merge", "fresh"]).ok();
+    sh(&world, &checkout, "git mv sub moved; git commit -qm moved");
+    world.pix(&["merge", "lost"]).fails(1, "lack its folder, sub");
 }
 
 #[test]

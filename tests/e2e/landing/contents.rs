@@ -21,6 +21,11 @@ fn commits_that_the_branch_lacks_or_has_lost_stay_out() {
     world.pix(&["merge", "clashing"]).fails(1, "copies of the commits that it started from");
 }
 
+fn stack(world: &World, upper: &str, lower: &str) {
+    let sql = "UPDATE delegations SET details = json_set(details, '$.worktree.on_top_of', ?2) WHERE id = ?1";
+    world.state_db().execute(sql, [upper, lower]).unwrap();
+}
+
 #[test]
 fn stacked_work_follows_also_a_squash() {
     let (world, _) = repository();
@@ -28,14 +33,27 @@ fn stacked_work_follows_also_a_squash() {
     world.git(&["switch", "-q", "--detach", "pix/one"]);
     world.commit(&world.finished_delegate("two"), "sub/file", "one's, and two's\n");
     world.git(&["switch", "-q", "main"]);
-    let sql =
-        "UPDATE delegations SET details = json_set(details, '$.worktree.on_top_of', 'one') WHERE id = 'two'";
-    world.state_db().execute(sql, []).unwrap();
+    stack(&world, "two", "one");
     world.pix(&["delegations"]).ok();
     world.pix(&["merge", "two"]).fails(1, "Merge general-one first");
     world.pix(&["merge", "two", "one", "--squash"]).ok();
     assert_eq!(world.git(&["show", "main:sub/file"]), "one's, and two's");
     assert_eq!(world.git(&["rev-list", "--count", "main"]), "3");
+}
+
+#[test]
+fn work_that_was_stacked_on_discarded_work_lands_only_with_a_check() {
+    let (world, _) = repository();
+    world.finished_delegate("one");
+    world.git(&["switch", "-q", "--detach", "pix/one"]);
+    world.finished_delegate("two");
+    world.git(&["switch", "-q", "main"]);
+    stack(&world, "two", "one");
+    world.pix(&["discard", "one", "--force"]).ok();
+    world.pix(&["merge", "two"]).fails(1, "That work was discarded");
+    world.config("[plugins.delegate]\ncheck = 'true'");
+    world.pix(&["merge", "two"]).ok();
+    assert_on_main(&world, &["two-committed", "two-new"], &["one-committed"]);
 }
 
 #[test]

@@ -11,6 +11,8 @@ mod settings;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use serde_json::json;
+
 use crate::world::*;
 
 fn repository() -> (World, PathBuf) {
@@ -52,6 +54,23 @@ fn with_git_shim(world: &World, lines: &str, args: &[&str]) -> Outcome {
     fs::rename(world.home.join("shim/draft"), world.home.join("shim/git")).unwrap();
     let start = r#"PATH=~/shim:$PATH PIX_PID=$$ exec pix "$@""#;
     Running::start(world.command("sh").args(["-c", start, "sh"]).args(args), b"").finish()
+}
+
+/// Gives it a round that has just ended, and waits for the runner to check that.
+fn end_round(world: &World, label: &str, number: u32, check: &str) {
+    let tree = world.home.join(format!(".local/state/pix/worktrees/{label}/project"));
+    let round = json!({ "number": number, "ending": { "how": "answered", "at": "2020-01-01T00:00:00Z" } });
+    let assignment = json!({ "agent": "general", "cwd": tree, "check": { "command": check } });
+    let sql = "BEGIN; INSERT INTO rounds VALUES ('LABEL', NUMBER, ROUND);
+        UPDATE delegations SET is_active = 1, details = json_set(details, '$.assignment', json(ASSIGNMENT), '$.last_round', NUMBER)
+        WHERE id = 'LABEL'; COMMIT";
+    let quoted = |value: serde_json::Value| format!("'{value}'");
+    let sql = sql.replace("LABEL", label).replace("NUMBER", &number.to_string());
+    world
+        .state_db()
+        .execute_batch(&sql.replace("ROUND", &quoted(round)).replace("ASSIGNMENT", &quoted(assignment)))
+        .unwrap();
+    world.eval(&format!("pix.delegations.catch_up('{label}') pix.delegations.wait('{label}')"));
 }
 
 fn state_of(world: &World, checkout: &Path) -> [String; 3] {

@@ -104,6 +104,44 @@ fn a_file_in_a_submodule_that_was_never_filled_keeps_the_worktree() {
 }
 
 #[test]
+fn a_deleted_folder_comes_back_as_its_last_round_left_it() {
+    let (world, checkout) = repository();
+    let [tree, clashing] = ["x", "clashing"].map(|label| world.finished_delegate(label));
+    sh(&world, &tree, "rm sub/file; touch ignored; git add -f ignored");
+    end_round(&world, "x", 1, "touch check.log");
+    let shown = world.pix(&["diff", "x"]).ok();
+    fs::remove_dir_all(tree.parent().unwrap()).unwrap();
+    sh(&world, &checkout, "git worktree prune; git gc -q --prune=now");
+    assert_has(&world.pix(&["delegation_close", "x"]).ok(), "had uncommitted changes");
+    let again = world.pix(&["diff", "x"]);
+    assert_eq!(again.ok(), shown);
+    assert_has(&again.stderr, "left uncommitted: ignored, sub/file, x-new");
+    world.pix(&["merge", "x"]).ok();
+    assert_on_main(&world, &["x-committed", "x-new", "ignored"], &["sub/file", "check.log"]);
+
+    end_round(&world, "clashing", 1, "true");
+    world.commit(&clashing, "clashing-new", "a person's\n");
+    fs::remove_dir_all(&clashing).unwrap();
+    let warning = world.pix(&["discard", "clashing", "--force"]).stderr;
+    let branch = warning.trim().rsplit(' ').next().unwrap().trim_end_matches('.');
+    assert_eq!(world.git(&["show", &format!("{branch}:clashing-new")]), "new");
+    assert_eq!(world.git(&["for-each-ref", "refs/pix/backup"]), "");
+}
+
+#[test]
+fn commits_that_were_left_on_a_detached_head_are_kept_and_do_not_land() {
+    let (world, _) = repository();
+    let lines = "git reset -q --hard main; git switch -q --detach; git add .; git commit -qm left
+        git rev-parse HEAD; git switch -q pix/x";
+    let left = sh(&world, &world.finished_delegate("x"), lines);
+    assert_has(&world.pix(&["delegation_close", "x"]).ok(), "commits that are on no branch");
+    assert_has(&world.pix(&["merge", "x"]).stderr, &left);
+    assert_on_main(&world, &[], &["x-new"]);
+    let holders = world.git(&["for-each-ref", "--format=%(refname)", "--contains", &left]);
+    assert_eq!(holders, text(&world.json(&["delegations", "x"])["kept"]));
+}
+
+#[test]
 fn a_worktree_that_was_half_made_or_half_removed_is_not_read_as_deletions() {
     let (world, _) = repository();
     let tree = world.finished_delegate("half");
