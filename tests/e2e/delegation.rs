@@ -156,10 +156,9 @@ fn a_worktree_goes_only_when_it_holds_no_work() {
     assert_eq!(worktrees(), 0);
     world.trust("project");
     assert_eq!(delegate("idle", "true").json()["result"]["changes"], "no changes");
-    until("the untouched worktree to go", || {
-        world.json(&["delegation_status", "general-idle"])["branch"].is_null()
-    });
-    assert_eq!((worktrees(), world.git(&["branch"])), (0, "* main".into()));
+    // Its branch goes last.
+    until("the untouched worktree to go", || world.git(&["branch"]) == "* main");
+    assert!(worktrees() == 0 && world.json(&["delegation_status", "general-idle"])["branch"].is_null());
 
     let done = delegate("work", "echo two >> sub/file; git commit -qam second; touch notes").json();
     let (branch, folder) = (text(&done["branch"]), text(&done["worktree"]));
