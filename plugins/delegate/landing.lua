@@ -19,12 +19,14 @@ local function explain_absence(record)
   elseif tree.kept then
     fate = "was discarded"
   end
-  local place = tree.kept or (git.tip(worktree.home(tree), tree.branch) and tree.branch)
+  local place = tree.kept
+    or (git.tip(worktree.home(tree), tree.branch) and tree.branch)
+    or require("delegate.work.backup").recovered_branch(tree)
   local hint = place and ("Its work is in %s."):format(place) or "It held no unmerged work."
   pix.error({ message = ("%s %s"):format(record.name, fate), hint = hint })
 end
 
---- Raises unless it has a worktree. A folder that someone has deleted is made again.
+--- Raises unless it has a worktree. A folder that someone has deleted is made again from its branch.
 ---@param record pix.DelegationRecord
 ---@return pix.DelegationRecord latest
 function landing.with_worktree(record)
@@ -36,7 +38,10 @@ function landing.with_worktree(record)
     pix.error(record.name .. " has not begun yet")
   end
   return records.with_worktree_lock(record, function(latest, tree)
-    if tree.removed or not git.tip(worktree.home(tree), tree.branch) then
+    if tree.removed then
+      explain_absence(latest)
+    elseif not git.tip(worktree.home(tree), tree.branch) then
+      require("delegate.work.backup").recover(latest, tree)
       explain_absence(latest)
     elseif worktree.is_missing(tree) then
       pix.delegations.report(record.id, { type = "worktree_made", lacks_setup = true })

@@ -2,42 +2,78 @@
 
 local project_settings = {}
 
+---@class pix.SettingsPlace
+---@field folder string
+---@field inner string Its path below the top of its checkout: empty, or starting with a slash.
+---@field is_linked boolean It is in a linked worktree, whose copy of the settings is seldom trusted, and may go.
+
+--- Where a worktree's settings may be, the nearest first: from the folder of its task upwards, and then the same in
+--- the repository's main checkout. The last is for the user's own settings, and those above the repository.
+---@param tree pix.Worktree
+---@return pix.SettingsPlace[]
+local function places_of(tree)
+  local given_in, main = tree.folder or tree.repository, (tree.git_dir or ""):match("^(.+)/%.git$")
+  local tops, places = { tree.repository, main ~= tree.repository and main or nil }, {}
+  for i, top in ipairs(tops) do
+    local inner = given_in:sub(#tree.repository + 1)
+    while inner do
+      if pix.fs.exists(top .. inner .. "/.pix/config.toml") then
+        places[#places + 1] = { folder = top .. inner, inner = inner, is_linked = i < #tops }
+      end
+      inner = inner:match("(.*)/")
+    end
+  end
+  places[#places + 1] = { folder = tops[#tops], inner = "", is_linked = false }
+  return places
+end
+
 --- Nil if it is not set, or empty.
----@param folder string
+---@param tree pix.Worktree
 ---@param key "setup"|"check"
 ---@return string? line
-local function shell_line(folder, key)
-  local line = pix.config_in(folder)[key]
-  if line ~= nil and type(line) ~= "string" then
-    pix.error(
-      ("plugins.delegate.%s must be a shell line in quotes, in the settings of %s"):format(key, folder)
-    )
+---@return pix.SettingsPlace? place
+local function shell_line(tree, key)
+  for _, place in ipairs(places_of(tree)) do
+    local line = pix.config_in(place.folder)[key]
+    if type(line) == "string" then
+      return line:find("%S") and line or nil, place
+    elseif line ~= nil then
+      local text = "plugins.delegate.%s must be a shell line in quotes, in the settings of %s"
+      pix.error(text:format(key, place.folder))
+    end
   end
-  return line and line:find("%S") and line or nil
 end
 
 ---@param tree pix.Worktree
 ---@return string? line
 function project_settings.setup(tree)
-  return shell_line(tree.folder or tree.repository, "setup")
+  return (shell_line(tree, "setup"))
 end
 
 --- The setting `check`. It runs in the folder that has the project's `.pix`, or else at the top of the worktree.
 ---@param tree pix.Worktree
 ---@return pix.AssignedCheck?
 function project_settings.check(tree)
-  local folder = tree.folder or tree.repository
-  local command = shell_line(folder, "check")
-  while #folder > #tree.repository and not pix.fs.exists(folder .. "/.pix/config.toml") do
-    folder = folder:match("(.*)/")
-  end
-  return command and { command = command, cwd = tree.path .. folder:sub(#tree.repository + 1) }
+  local command, place = shell_line(tree, "check")
+  return command and { command = command, cwd = tree.path .. assert(place).inner }
 end
 
 --- Raises if the project's settings may name a check that is not in force.
 ---@param tree pix.Worktree
 function project_settings.require_check(tree)
-  pix.config_in(tree.folder or tree.repository, { needs = "check" })
+  local problem
+  for _, place in ipairs(places_of(tree)) do
+    local ok, settings = pcall(pix.config_in, place.folder, { needs = "check" })
+    if ok and settings.check then
+      return
+    elseif not (ok or place.is_linked) then
+      error(settings, 0)
+    end
+    problem = problem or not ok and settings
+  end
+  if problem then
+    error(problem, 0)
+  end
 end
 
 --- Says why some of that folder's settings do not apply.

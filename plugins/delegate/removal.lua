@@ -103,6 +103,8 @@ function removal.remove(record, found, fate)
       end
     end
     event.kept, event.origin = fate.keeps_work and keep_work(tree, found, name) or nil, found.origin.commit
+  else
+    require("delegate.work.backup").recover(record, tree)
   end
   pix.delegations.report(record.id, event)
   local ok, err = pcall(worktree.destroy, tree)

@@ -41,11 +41,8 @@ end
 ---@return string? why
 ---@return boolean has_commits Whether it has any of its own, merged or not.
 return function(tree, found)
-  local tip = not found and git.tip(worktree.home(tree), tree.branch) or nil
   if found and require("delegate.work").has_uncommitted(found) then
     return "it has uncommitted changes", false
-  elseif tip and require("delegate.work.backup").exists(tree) then
-    return "it had uncommitted changes when its folder was deleted", false
   end
   for _, commit in ipairs(found and require("delegate.work.left_commits")(tree, found) or {}) do
     if not is_merged(tree, commit) then
@@ -53,7 +50,7 @@ return function(tree, found)
     end
   end
   local has_commits = false
-  for _, commit in ipairs(found and found.parents or { tip }) do
+  for _, commit in ipairs(found and found.parents or { git.tip(worktree.home(tree), tree.branch) }) do
     if not is_merged(tree, commit, found and found.snapshot.branch) then
       return "it has commits that are not merged", true
     end

@@ -176,23 +176,19 @@ function worktree.delete_checkout(home, path)
   git.try(home, "worktree", "remove", "--force", "--force", path)
 end
 
---- Call it in `worktree.with_lock`, on one that `is_missing`. A branch that is there already keeps its commits,
---- and gets back the files that were uncommitted.
+--- Call it in `worktree.with_lock`, on one that `is_missing`. A branch that is there already keeps its commits.
 ---@param record pix.DelegationRecord
 ---@param tree pix.Worktree
 function worktree.make(record, tree)
   local home = worktree.home(tree)
   notes.write(tree, "unfinished", {})
   worktree.delete_checkout(home, tree.path)
-  local files = require("delegate.work.backup").recover(record, tree)
+  require("delegate.work.backup").recover(record, tree)
   -- A post-checkout hook may add files.
-  require("delegate.work.byproducts").watch_checkout(record, files or "HEAD", function()
+  require("delegate.work.byproducts").watch_checkout(record, function()
     local what = git.tip(home, tree.branch) and { "--force", tree.path, tree.branch }
       or { "--no-track", "-b", tree.branch, tree.path, tree.base }
     worktree.add(tree, tree.path, what)
-    if files then
-      git.run(tree.path, "read-tree", "--reset", "-u", files)
-    end
     notes.remove(tree, "unfinished")
   end)
 end

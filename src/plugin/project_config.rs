@@ -12,7 +12,6 @@ use crate::base::paths::Paths;
 
 /// A plugin's setting whose name starts like this is a budget.
 const LIMIT_PREFIX: &str = "max_";
-const TRUST_HINT: &str = "Read it, then run `pix plugin trust`.";
 
 /// The settings that apply in a folder.
 pub fn load(paths: &Paths, folder: &Path) -> Result<Config> {
@@ -36,7 +35,8 @@ pub fn require_in_force(paths: &Paths, folder: &Path, plugin: &str, key: &str) -
         Error::failed(mistake.to_string()).hint(format!("Correct that file, since it may set `{key}`."))
     })?;
     if written.settings(plugin).contains_key(key) && !trust::projects(paths)?.contains(project) {
-        return Err(Error::failed(format!("{label} sets `{key}`, and is not trusted")).hint(TRUST_HINT));
+        let hint = format!("Read it, then run `pix plugin trust` in {}.", paths.abbreviate(project));
+        return Err(Error::failed(format!("{label} sets `{key}`, and is not trusted")).hint(hint));
     }
     Ok(())
 }
@@ -49,7 +49,7 @@ fn with_project(mut config: Config, paths: &Paths, folder: &Path) -> Config {
     let file = trust::config_of(project);
     if !trust::projects(paths).is_ok_and(|trusted| trusted.contains(project)) {
         let untrusted = Error::failed(format!("{} does not apply", paths.abbreviate(&file)));
-        config.ignored.push(untrusted.hint(TRUST_HINT));
+        config.ignored.push(untrusted.hint("Read it, then run `pix plugin trust`."));
         return config;
     }
     // A mistake in a project must not take the user's own settings out of force.

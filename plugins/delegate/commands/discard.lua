@@ -9,14 +9,14 @@ local function confirm(doomed, ctx)
   local losses = {}
   for _, record in ipairs(doomed) do
     local tree = assert(records.tree(record))
-    local has_work = not tree.removed
-      and (
-        not record.ended_at or require("delegate.unsaved_work")(tree, require("delegate.work").read(record))
-      )
-    local state = record.ended_at and "has" or "still working, with"
-    losses[#losses + 1] = has_work
-        and ("%s %s %s"):format(record.name, state, require("delegate.changes").of(record).text)
-      or nil
+    local why = record.ended_at
+      and not tree.removed
+      and require("delegate.unsaved_work")(tree, require("delegate.work").read(record))
+    if why or not (record.ended_at or tree.removed) then
+      local changes = require("delegate.changes").of(record)
+      losses[#losses + 1] = why and changes.is_empty and ("%s: %s"):format(record.name, why)
+        or ("%s %s %s"):format(record.name, why and "has" or "still working, with", changes.text)
+    end
   end
   if #losses == 0 then
     return

@@ -1,9 +1,10 @@
--- A copy of the work that a delegate's branch lacks, as its last round left it. It is in the repository, so it outlives
--- the worktree's folder, and git does not prune the files that a check overwrites.
+-- A copy of what only the worktree holds, as its last round left it: uncommitted files, and commits off its branch.
+-- It is a commit on top of that branch, so it outlives the folder, and git does not prune what a check overwrites.
 --
--- It is a commit on top of the branch. With a second parent, it holds more than uncommitted files.
+-- pix never puts it back by itself, since a person may have taken something out of the work after that round.
 
 local git = require("delegate.git")
+local notes = require("delegate.work.notes")
 local objects = require("delegate.objects")
 local records = require("delegate.records")
 local worktree = require("delegate.worktree")
@@ -11,16 +12,11 @@ local worktree = require("delegate.worktree")
 local backup = {}
 
 ---@param tree pix.Worktree
----@return boolean
-function backup.exists(tree)
-  return git.try(worktree.home(tree), "rev-parse", "--verify", worktree.backup_ref(tree)) ~= nil
-end
-
----@param tree pix.Worktree
 local function delete(tree)
+  local home, ref = worktree.home(tree), worktree.backup_ref(tree)
   -- Even for a ref that is not there, git would take the lock that all deletions share.
-  if backup.exists(tree) then
-    git.run(worktree.home(tree), "update-ref", "-d", worktree.backup_ref(tree))
+  if git.try(home, "rev-parse", "--verify", ref) then
+    git.run(home, "update-ref", "-d", ref)
   end
 end
 
@@ -29,52 +25,77 @@ end
 function backup.take(record, found)
   local tree, now = assert(records.tree(record)), found.snapshot
   local tip = now.branch == tree.branch and now.head or git.tip(tree.path, tree.branch) or tree.base
-  local head = found.clashes and now.head or found.head
-  if head == tip and found.content == objects.tree_of(tree.path, tip) then
+  local parents, head =
+    require("delegate.work.left_commits")(tree, found), found.clashes and now.head or found.head
+  table.insert(parents, 1, tip)
+  parents[#parents + 1] = head ~= tip and head or nil
+  if not parents[2] and found.content == objects.tree_of(tree.path, tip) then
     return delete(tree)
   end
-  local commit = objects.scratch_commit(tree.path, found.content, { tip, head ~= tip and head or nil })
+  local commit = objects.scratch_commit(tree.path, found.content, parents)
   git.run(tree.path, "update-ref", worktree.backup_ref(tree), commit)
-  -- A discard may have come in between. It stores the removal before it deletes the refs.
   if not (records.get(record.id) or {}).worktree then
+    -- A discard has come in between. It stores the removal before it deletes the refs.
     delete(tree)
+  elseif not (parents[2] or require("delegate.work").has_uncommitted(found)) then
+    -- It only leaves out committed byproducts, which pix does by itself as long as it has its notes.
+    notes.write(tree, "spare-backup", { [commit] = "" })
   end
 end
 
---- The files for a worktree that is made again. A copy that does not fit its branch becomes a branch of its own.
+--- Whether its branch, or the one that it is for, has those changes by now.
+---@param tree pix.Worktree
+---@param commit string
+---@param parent string
+---@return boolean
+local function is_saved(tree, commit, parent)
+  local home = worktree.home(tree)
+  for _, branch in ipairs({ tree.branch, tree.target }) do
+    local tip = git.tip(home, branch)
+    if tip then
+      local ours = objects.tree_of(home, tip)
+      local files, conflicts =
+        objects.merge({ cwd = home }, objects.tree_of(home, parent), ours, objects.tree_of(home, commit))
+      if files == ours and not conflicts then
+        return true
+      end
+    end
+  end
+  return false
+end
+
+--- Call it under the worktree's lock, when its folder is gone. Makes a branch of the copy, which pix never deletes.
 ---@param record pix.DelegationRecord
 ---@param tree pix.Worktree
----@return string? files A git tree. Nil if they are those of its branch.
 function backup.recover(record, tree)
-  local home, ref = worktree.home(tree), worktree.backup_ref(tree)
-  local commit, parent, second_parent = (git.try(home, "rev-list", "--parents", "-1", ref, "--") or ""):match(
-    "^(%x+) (%x+) ?(%x*)"
-  )
+  local home = worktree.home(tree)
+  local listed = git.try(home, "rev-list", "--parents", "-1", worktree.backup_ref(tree), "--") or ""
+  local commit, parent, second_parent = listed:match("^(%x+) (%x+) ?(%x*)")
   if not commit then
-    return nil
+    return
+  elseif
+    not (notes.read(tree, "spare-backup")[commit] or second_parent == "" and is_saved(tree, commit, parent))
+  then
+    local branch, recovered =
+      ("%s-recovered-%s"):format(tree.branch, commit:sub(1, 8)), notes.read(tree, "recovered")
+    git.run(home, "update-ref", "refs/heads/" .. branch, commit)
+    recovered[branch] = ""
+    notes.write(tree, "recovered", recovered)
+    local text = "The folder of %s was deleted. The work that its branch lacked is now on the branch %s."
+    pix.ui.notify(text:format(record.name, branch), "warning")
   end
-  local tip, deleted = git.tip(home, tree.branch), ("The folder of %s was deleted."):format(record.name)
-  if tip and second_parent == "" then
-    local ours = objects.tree_of(home, tip)
-    local files, conflicts =
-      objects.merge({ cwd = home }, objects.tree_of(home, parent), ours, objects.tree_of(home, commit))
-    local paths = {}
-    for i, difference in ipairs(conflicts and {} or objects.differences(home, ours, files)) do
-      paths[i] = difference.path
-    end
-    if paths[1] then
-      local text = "%s pix brings back what its last round left uncommitted: %s."
-      pix.ui.notify(text:format(deleted, require("lib.some_of")(paths)), "warning")
-    end
-    if not conflicts then
-      return files
-    end
-  end
-  local branch = ("%s-recovered-%s"):format(tree.branch, commit:sub(1, 8))
-  git.run(home, "update-ref", "refs/heads/" .. branch, commit)
-  local text = "%s Its last round left work that does not fit on its branch. That is on the branch %s."
-  pix.ui.notify(text:format(deleted, branch), "warning")
   delete(tree)
+end
+
+--- A branch of recovered work that nobody has dealt with yet.
+---@param tree pix.Worktree
+---@return string? branch
+function backup.recovered_branch(tree)
+  for branch in pairs(notes.read(tree, "recovered")) do
+    if git.tip(worktree.home(tree), branch) then
+      return branch
+    end
+  end
 end
 
 return backup

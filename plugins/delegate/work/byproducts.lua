@@ -19,6 +19,7 @@ local byproducts = {}
 ---@field by "setup"|"check"|"nobody" By nobody, a file has gone missing. A nested repository has no `old` and no `new`.
 ---@field is_edited? boolean It stays out all the same, as `.env` must, and is kept with the ignored files.
 ---@field is_left_out? boolean The worktree has it now.
+---@field is_absent? boolean A setup's file that git does not take now. Only earlier commits can have it.
 ---@field stamp? string Tells whether it has been written since.
 
 --- When the command that was cut off must have ended, since someone else has had the worktree from then on.
@@ -124,6 +125,10 @@ function byproducts.add_unignored(tree, known, origin, files)
       known[path] = { path = path, new = difference.new, by = "setup", is_edited = is_edited }
     end
   end
+  -- One of its commits may have such a file, although a later one has taken it out again.
+  for path in pairs(given) do
+    known[path] = known[path] or { path = path, by = "setup", is_absent = true }
+  end
 end
 
 --- A git tree without those of them that it has. One that `origin` has too is not a change, and stays.
@@ -141,9 +146,12 @@ function byproducts.strip(folder, known, origin, files)
       and not (one.old or one.new)
       and not difference.old
       and objects.is_submodule(difference.new)
-    -- An earlier commit may have what an earlier check wrote to the same new file.
-    local is_earlier = one and one.is_left_out and not (one.old or difference.old)
-    left_out[#left_out + 1] = one and (is_nested or is_earlier or one.new == difference.new) and one or nil
+    -- An earlier commit may have another version of the same new file.
+    local is_earlier = one and (one.is_left_out or one.is_absent) and not (one.old or difference.old)
+    left_out[#left_out + 1] = one
+        and (is_nested or is_earlier or not one.is_absent and one.new == difference.new)
+        and one
+      or nil
   end
   return ScratchIndex.edit_tree(folder, files, left_out, "old"), left_out
 end
@@ -206,13 +214,12 @@ function byproducts.watch(record, by, before, command)
   return has_changed
 end
 
---- For a `command` that makes the worktree. All in it but `files` then counts as the setup's.
+--- For a `command` that makes the worktree. All that differs from its HEAD then counts as the setup's.
 ---@param record pix.DelegationRecord
----@param files string A git tree, or a name for one.
 ---@param command fun()
-function byproducts.watch_checkout(record, files, command)
+function byproducts.watch_checkout(record, command)
   local tree = assert(records.tree(record))
-  notes.write(tree, "running", { by = "setup", before = files })
+  notes.write(tree, "running", { by = "setup", before = "HEAD" })
   command()
   local now = snapshot(tree)
   ignored.note(tree, now, "setup", {})

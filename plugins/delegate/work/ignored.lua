@@ -119,6 +119,10 @@ function ignored.note(tree, now, by, own_before)
       or entry:find("/$") and can_be_rebuilt(tree.path, entry:sub(1, -2), true) and ""
       or nil
   end
+  -- In a worktree that is made again, git may no longer ignore what the first setup left.
+  for path, stamp in pairs(by == "setup" and notes.read(tree, "ignored-setup") or {}) do
+    stamps[path] = stamps[path] or stamp
+  end
   notes.write(tree, "ignored-" .. by, stamps)
 end
 

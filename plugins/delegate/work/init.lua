@@ -63,7 +63,8 @@ local function lost_files(record, now, known)
   local is_at_rest = round.number == tostring(records.latest_round(record))
     and not record.details.assignment.is_plain
   for _, path in ipairs(now.missing) do
-    if not known[path] and (earlier[path] or (is_at_rest and not round["deleted " .. path])) then
+    local is_known = known[path] and not known[path].is_absent
+    if not is_known and (earlier[path] or (is_at_rest and not round["deleted " .. path])) then
       lost[#lost + 1], note[path] = path, ""
     end
   end

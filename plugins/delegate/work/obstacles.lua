@@ -88,6 +88,21 @@ function obstacles.to_merging(record, found)
       ),
     }
   end
+  local recovered = require("delegate.work.backup").recovered_branch(tree)
+  if recovered then
+    local steps = ("`git merge --squash %s` takes that in, and `git branch -D %s` lets the merge go on"):format(
+      quote(recovered),
+      quote(recovered)
+    )
+    return {
+      kind = "lost",
+      message = ("the folder of %s was deleted, so part of its work is only on the branch %s"):format(
+        record.name,
+        recovered
+      ),
+      hint = ("In %s, %s."):format(quote(tree.path), steps),
+    }
+  end
   local nested = obstacles.nested_work(tree, found)
   return nested
     and {

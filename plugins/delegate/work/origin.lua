@@ -28,7 +28,7 @@ function origin.was_made_here(tree, commit)
     "HEAD",
     "--"
   ) or ""
-  for action in log:gmatch(commit .. " ([^\n]*)") do
+  for action in ("\n" .. log):gmatch("\n" .. commit .. " ([^\n]*)") do
     local is_move = action:find("^checkout") or action:find("^reset") or action:find("[Ff]ast%-forward$")
     if action ~= "" and not (is_move or action:find("%(start%)") or action:find("%(finish%)")) then
       return true

@@ -182,6 +182,23 @@ fn a_merge_runs_the_projects_check_as_it_is_written_now_or_refuses() {
 }
 
 #[test]
+fn the_projects_check_holds_below_another_pix_folder_and_from_a_linked_worktree() {
+    let (world, checkout) = repository();
+    world.write("project/.pix/config.toml", "[plugins.delegate]\ncheck = 'exit 1'");
+    let set_up = "pix plugin trust; git add .; git commit -qm settings; mkdir -p sub/.pix/plugins
+        git worktree add -q ../linked";
+    sh(&world, &checkout, set_up);
+    world.finished_delegate("x");
+    for (top, inner) in [("project", "project/sub"), ("linked", "linked"), ("removed", "removed/sub")] {
+        let sql = "UPDATE delegations SET details =
+            json_set(details, '$.worktree.repository', ?1, '$.worktree.folder', ?2, '$.worktree.git_dir', ?3)";
+        let folders = [top, inner, "project/.git"].map(|path| world.home.join(path).display().to_string());
+        world.state_db().execute(sql, folders).unwrap();
+        world.pix(&["merge", "x"]).fails(1, "failed its check");
+    }
+}
+
+#[test]
 fn a_check_gets_a_folder_that_git_never_had_and_no_stand_in_for_a_lost_one() {
     let (world, checkout) = repository();
     for (label, folder) in [("fresh", "build"), ("lost", "sub")] {

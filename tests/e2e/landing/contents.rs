@@ -21,6 +21,26 @@ fn commits_that_the_branch_lacks_or_has_lost_stay_out() {
     world.pix(&["merge", "clashing"]).fails(1, "copies of the commits that it started from");
 }
 
+#[test]
+fn a_given_secret_is_in_no_commit_that_lands_also_if_it_was_taken_out_or_the_folder_deleted() {
+    let (world, _) = repository();
+    hook(&world, ".git/hooks/post-checkout", "test -e ignored || echo TOKEN=1 >ignored");
+    for (label, then) in [("removed", "git rm -q --cached ignored; git commit -qm mended"), ("deleted", "")] {
+        let tree = world.finished_delegate(label);
+        // So that pix makes the worktree, and sees what the hook puts there.
+        fs::remove_dir_all(&tree).unwrap();
+        world.pix(&["diff", label]).ok();
+        sh(&world, &tree, &format!("git add -f ignored; git commit -qm careless; {then}"));
+        end_round(&world, label, 1, "true");
+        if label == "deleted" {
+            fs::remove_dir_all(&tree).unwrap();
+        }
+        world.pix(&["merge", label]).ok();
+        assert_on_main(&world, &[&format!("{label}-committed")], &[]);
+        assert_eq!(world.git(&["log", "--full-history", "--format=%s", "main", "--", "ignored"]), "");
+    }
+}
+
 fn stack(world: &World, upper: &str, lower: &str) {
     let sql = "UPDATE delegations SET details = json_set(details, '$.worktree.on_top_of', ?2) WHERE id = ?1";
     world.state_db().execute(sql, [upper, lower]).unwrap();

@@ -104,41 +104,50 @@ fn a_file_in_a_submodule_that_was_never_filled_keeps_the_worktree() {
 }
 
 #[test]
-fn a_deleted_folder_comes_back_as_its_last_round_left_it() {
+fn a_deleted_folder_loses_no_round_and_its_merge_waits_for_a_person() {
     let (world, checkout) = repository();
-    let [tree, clashing] = ["x", "clashing"].map(|label| world.finished_delegate(label));
-    sh(&world, &tree, "rm sub/file; touch ignored; git add -f ignored");
-    end_round(&world, "x", 1, "touch check.log");
-    let shown = world.pix(&["diff", "x"]).ok();
-    fs::remove_dir_all(tree.parent().unwrap()).unwrap();
-    sh(&world, &checkout, "git worktree prune; git gc -q --prune=now");
-    assert_has(&world.pix(&["delegation_close", "x"]).ok(), "had uncommitted changes");
-    let again = world.pix(&["diff", "x"]);
-    assert_eq!(again.ok(), shown);
-    assert_has(&again.stderr, "left uncommitted: ignored, sub/file, x-new");
-    world.pix(&["merge", "x"]).ok();
-    assert_on_main(&world, &["x-committed", "x-new", "ignored"], &["sub/file", "check.log"]);
+    let [tree, closed, saved] = ["x", "closed", "saved"].map(|label| world.finished_delegate(label));
+    sh(&world, &tree, "git switch -qc feature; git rm -q sub/file; git commit -qm later");
+    ["x", "closed", "saved"].iter().for_each(|label| end_round(&world, label, 1, "touch check.log"));
+    world.commit(&saved, "saved-new", "new\n");
+    [&tree, &closed, &saved].iter().for_each(|tree| fs::remove_dir_all(tree.parent().unwrap()).unwrap());
+    sh(&world, &checkout, "git worktree prune; git branch -qD feature pix/closed; git gc -q --prune=now");
 
-    end_round(&world, "clashing", 1, "true");
-    world.commit(&clashing, "clashing-new", "a person's\n");
-    fs::remove_dir_all(&clashing).unwrap();
-    let warning = world.pix(&["discard", "clashing", "--force"]).stderr;
+    let refused = world.pix(&["merge", "x"]);
+    refused.fails(1, "part of its work is only on the branch pix/x-recovered-");
+    let steps: Vec<_> = refused.stderr.split('`').skip(1).step_by(2).collect();
+    sh(&world, &tree, &steps.join("\n"));
+    world.pix(&["merge", "x", "saved"]).ok();
+    assert_on_main(&world, &["x-committed", "x-new", "saved-new"], &["sub/file", "check.log"]);
+
+    let warning = world.pix(&["delegation_close", "closed"]).stderr;
     let branch = warning.trim().rsplit(' ').next().unwrap().trim_end_matches('.');
-    assert_eq!(world.git(&["show", &format!("{branch}:clashing-new")]), "new");
+    assert_eq!(world.git(&["show", &format!("{branch}:closed-new")]), "new");
     assert_eq!(world.git(&["for-each-ref", "refs/pix/backup"]), "");
 }
 
 #[test]
 fn commits_that_were_left_on_a_detached_head_are_kept_and_do_not_land() {
     let (world, _) = repository();
-    let lines = "git reset -q --hard main; git switch -q --detach; git add .; git commit -qm left
-        git rev-parse HEAD; git switch -q pix/x";
-    let left = sh(&world, &world.finished_delegate("x"), lines);
-    assert_has(&world.pix(&["delegation_close", "x"]).ok(), "commits that are on no branch");
-    assert_has(&world.pix(&["merge", "x"]).stderr, &left);
-    assert_on_main(&world, &[], &["x-new"]);
-    let holders = world.git(&["for-each-ref", "--format=%(refname)", "--contains", &left]);
-    assert_eq!(holders, text(&world.json(&["delegations", "x"])["kept"]));
+    for (label, leave) in [("switched", "git switch -q"), ("rebased", "git rebase -q main")] {
+        let lines = format!(
+            "git reset -q --hard main; git switch -q --detach; git add .; git commit -qm left
+            git rev-parse HEAD; {leave} pix/{label}"
+        );
+        let left = sh(&world, &world.finished_delegate(label), &lines);
+        assert_has(&world.pix(&["delegation_close", label]).ok(), "commits that are on no branch");
+        world.pix(&["discard", label]).fails(1, "commits that are on no branch");
+        assert_has(&world.pix(&["merge", label]).stderr, &left);
+        assert_on_main(&world, &[], &[&format!("{label}-new")]);
+        let holders = world.git(&["for-each-ref", "--format=%(refname)", "--contains", &left]);
+        assert_eq!(holders, text(&world.json(&["delegations", label])["kept"]));
+    }
+
+    // Nor is it held up by a commit that it only looked at, or by one that it has rewritten.
+    let lines = "rm visitor-new; git checkout -q $(git commit-tree -m others HEAD^{tree}); git checkout -q -
+        git reset -q --hard main";
+    sh(&world, &world.finished_delegate("visitor"), lines);
+    assert_eq!(world.pix(&["delegation_close", "visitor"]).ok(), "Closed general-visitor.");
 }
 
 #[test]
