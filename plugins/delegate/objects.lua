@@ -29,16 +29,22 @@ function objects.is_submodule(entry)
   return entry ~= nil and entry:find("^160000") ~= nil
 end
 
+--- For whoever has learnt it in passing, so that `objects.tree_of` need not ask git.
+---@param commit string
+---@param tree string Its id.
+function objects.remember_tree(commit, tree)
+  if tree_count == MOST_REMEMBERED then
+    trees, tree_count = {}, 0
+  end
+  trees[commit], tree_count = tree, tree_count + 1
+end
+
 ---@param folder string
 ---@param commit string Its id.
 ---@return string tree
 function objects.tree_of(folder, commit)
   if not trees[commit] then
-    local tree = git.run(folder, "rev-parse", "--verify", commit .. "^{tree}")
-    if tree_count == MOST_REMEMBERED then
-      trees, tree_count = {}, 0
-    end
-    trees[commit], tree_count = tree, tree_count + 1
+    objects.remember_tree(commit, git.run(folder, "rev-parse", "--verify", commit .. "^{tree}"))
   end
   return trees[commit]
 end
@@ -52,7 +58,12 @@ function objects.commit(folder, new)
     table.move({ "-p", parent }, 1, 2, #args + 1, args)
   end
   local message = new.message:match("^(.*%S)") or ""
-  return git.run({ cwd = folder, env = new.env, stdin = message .. "\n" }, "commit-tree", table.unpack(args))
+  local place = { cwd = folder, env = new.env, stdin = message .. "\n" }
+  local commit = git.run(place, "commit-tree", table.unpack(args))
+  if new.tree:find("^%x+$") then
+    objects.remember_tree(commit, new.tree)
+  end
+  return commit
 end
 
 ---@param folder string

@@ -43,7 +43,9 @@ end
 ---@return string[]
 function checkouts.git_dirs(common_dir)
   local linked, git_dirs = common_dir .. "/worktrees", { common_dir }
-  for _, name in ipairs(pix.fs.exists(linked) and pix.fs.list(linked) or {}) do
+  -- git deletes that folder with the last linked worktree, which may be just now.
+  local is_there, names = pcall(pix.fs.list, linked)
+  for _, name in ipairs(is_there and names or {}) do
     git_dirs[#git_dirs + 1] = linked .. "/" .. name
   end
   return git_dirs

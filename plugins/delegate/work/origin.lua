@@ -50,7 +50,13 @@ local function shared_with(tree, head, more)
   end
   others[#others + 1] = tree.target and "refs/heads/" .. tree.target
   others[#others + 1] = "--"
-  others = git.lines(git.run(tree.path, "rev-list", "--no-walk", "--ignore-missing", table.unpack(others)))
+  local flags =
+    { "--no-walk", "--ignore-missing", "--no-commit-header", "--format=%H %T", table.unpack(others) }
+  others = {}
+  for commit, files in git.run(tree.path, "rev-list", table.unpack(flags)):gmatch("(%x+) (%x+)") do
+    others[#others + 1] = commit
+    objects.remember_tree(commit, files)
+  end
   local shared = others[1]
     and select(2, git.ask(tree.path, "merge-base", "--all", head, table.unpack(others)))
   return git.lines(shared or ""), others
