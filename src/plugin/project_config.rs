@@ -25,8 +25,7 @@ pub fn load_last_good(paths: &Paths, folder: &Path) -> Option<Config> {
 
 /// Fails if the project's config.toml sets a plugin's key, or may do so, and is not in force as it is written.
 pub fn require_in_force(paths: &Paths, folder: &Path, plugin: &str, key: &str) -> Result<()> {
-    let Some(project) = trust::project_of(folder).filter(|project| trust::config_of(project).is_file())
-    else {
+    let Some(project) = project_with_config(folder) else {
         return Ok(());
     };
     let file = trust::config_of(project);
@@ -41,9 +40,12 @@ pub fn require_in_force(paths: &Paths, folder: &Path, plugin: &str, key: &str) -
     Ok(())
 }
 
+fn project_with_config(folder: &Path) -> Option<&Path> {
+    trust::project_of(folder).filter(|project| trust::config_of(project).is_file())
+}
+
 fn with_project(mut config: Config, paths: &Paths, folder: &Path) -> Config {
-    let Some(project) = trust::project_of(folder).filter(|project| trust::config_of(project).is_file())
-    else {
+    let Some(project) = project_with_config(folder) else {
         return config;
     };
     let file = trust::config_of(project);

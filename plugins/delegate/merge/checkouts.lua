@@ -45,7 +45,10 @@ function checkouts.git_dirs(common_dir)
   local linked, git_dirs = common_dir .. "/worktrees", { common_dir }
   -- git deletes that folder with the last linked worktree, which may be just now.
   local is_there, names = pcall(pix.fs.list, linked)
-  for _, name in ipairs(is_there and names or {}) do
+  if not is_there then
+    names = pix.fs.exists(linked) and pix.fs.list(linked) or {}
+  end
+  for _, name in ipairs(names) do
     git_dirs[#git_dirs + 1] = linked .. "/" .. name
   end
   return git_dirs

@@ -31,7 +31,7 @@ local function is_visiting(tree, now)
     ipairs(git.lines(git.run(tree.path, "for-each-ref", "--format=%(refname)", "--contains", now.head)))
   do
     if ref ~= "refs/heads/" .. (now.branch or "") then
-      return not origin.was_made_here(tree, now.head)
+      return not require("delegate.work.reflog").read(tree).is_made_here[now.head]
     end
   end
   return false

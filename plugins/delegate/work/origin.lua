@@ -3,6 +3,7 @@
 local git = require("delegate.git")
 local notes = require("delegate.work.notes")
 local objects = require("delegate.objects")
+local reflog = require("delegate.work.reflog")
 
 local origin = {}
 
@@ -13,29 +14,6 @@ local MOST_EARLIER_TIPS = 100
 ---@field commit string One that stands for them all.
 ---@field tree string That commit's.
 ---@field others string The ids of the commits that the work was compared with.
-
---- Whether the worktree's reflog has it as a new commit, and not only as a place that HEAD has moved to.
----@param tree pix.Worktree
----@param commit string
----@return boolean
-function origin.was_made_here(tree, commit)
-  local log = git.try(
-    tree.path,
-    "log",
-    "--walk-reflogs",
-    "--no-show-signature",
-    "--format=%H %gs",
-    "HEAD",
-    "--"
-  ) or ""
-  for action in ("\n" .. log):gmatch("\n" .. commit .. " ([^\n]*)") do
-    local is_move = action:find("^checkout") or action:find("^reset") or action:find("[Ff]ast%-forward$")
-    if action ~= "" and not (is_move or action:find("%(start%)") or action:find("%(finish%)")) then
-      return true
-    end
-  end
-  return false
-end
 
 --- The latest commits that `head` shares with its base, its target, what was noted of that, and `more`.
 ---@param tree pix.Worktree
@@ -81,7 +59,7 @@ function origin.taken_in(tree, head)
   for _, more in ipairs({ git.lines(earlier_tips or ""), {} }) do
     local commits, has_own = shared_with(tree, head, more), false
     for _, commit in ipairs(commits) do
-      has_own = has_own or (commit ~= tree.base and origin.was_made_here(tree, commit))
+      has_own = has_own or (commit ~= tree.base and reflog.read(tree).is_made_here[commit] == true)
     end
     if not has_own then
       return commits
