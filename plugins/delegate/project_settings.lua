@@ -33,8 +33,11 @@ end
 ---@return string? line
 ---@return pix.SettingsPlace? place
 local function shell_line(tree, key)
-  for _, place in ipairs(places_of(tree)) do
-    local line = pix.config_in(place.folder)[key]
+  local places = places_of(tree)
+  for i, place in ipairs(places) do
+    local settings, _, projects_own = pix.config_in(place.folder)
+    -- The user's own line is in force at every place, and counts only if no project has one.
+    local line = (projects_own[key] ~= nil or i == #places or nil) and settings[key]
     if type(line) == "string" then
       return line:find("%S") and line or nil, place
     elseif line ~= nil then
@@ -63,13 +66,13 @@ end
 function project_settings.require_check(tree)
   local problem
   for _, place in ipairs(places_of(tree)) do
-    local ok, settings = pcall(pix.config_in, place.folder, { needs = "check" })
-    if ok and settings.check then
+    local ok, err, _, projects_own = pcall(pix.config_in, place.folder, { needs = "check" })
+    if ok and projects_own.check then
       return
     elseif not (ok or place.is_linked) then
-      error(settings, 0)
+      error(err, 0)
     end
-    problem = problem or not ok and settings
+    problem = problem or not ok and err
   end
   if problem then
     error(problem, 0)
@@ -81,8 +84,8 @@ end
 ---@param ctx { via: string }
 function project_settings.warn(folder, ctx)
   -- A shell command has warned of the current folder's problems as it started.
-  local known = ctx.via == "cli" and table.concat(select(2, pix.config_in(".")), "\n") or ""
-  for _, problem in ipairs(select(2, pix.config_in(folder))) do
+  local known = ctx.via == "cli" and table.concat((select(2, pix.config_in("."))), "\n") or ""
+  for _, problem in ipairs((select(2, pix.config_in(folder)))) do
     if not known:find(problem, 1, true) then
       pix.ui.notify(problem, "warning")
     end

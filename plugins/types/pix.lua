@@ -133,11 +133,13 @@ function pix.publish(key, value) end
 function pix.settings(params) end
 
 --- What `pix.config` would be in another folder, whose project may have settings of its own.
---- With `needs`, it raises if the project may set that key in vain: its file has a mistake, or sets the key and is not trusted.
+--- `needs` names a key that must not be missed. The call then raises if that key seems misspelt, or if the project's
+--- file has a syntax error, or sets the key and is not trusted.
 ---@param folder string
 ---@param options? { needs?: string }
 ---@return table<string, any>
 ---@return string[] problems Why some of that project's settings do not apply.
+---@return table<string, any> projects_own What a trusted project's file sets, without your own settings.
 function pix.config_in(folder, options) end
 
 ---@alias pix.Event "session_start"|"session_shutdown"|"input"|"user_bash"|"before_agent_start"|"agent_start"|"turn_start"|"context"|"tool_call"|"tool_result"|"turn_end"|"agent_settled"|"model_select"|"session_before_compact"|"session_before_fork"|"session_before_switch"|"session_tree"|"status"|"session_change"|"message"|"launch"|"delegation"|"workflow"|"delegation_effect"

@@ -23,21 +23,32 @@ pub fn load_last_good(paths: &Paths, folder: &Path) -> Option<Config> {
     Some(with_project(last_good::recall_config(paths, &paths.config_file())?, paths, folder))
 }
 
-/// Fails if the project's config.toml sets a plugin's key, or may do so, and is not in force as it is written.
-pub fn require_in_force(paths: &Paths, folder: &Path, plugin: &str, key: &str) -> Result<()> {
-    let Some(project) = project_with_config(folder) else {
-        return Ok(());
-    };
-    let file = trust::config_of(project);
-    let label = paths.abbreviate(&file);
-    let written = Config::parse(&Config::text_of(&file, paths)?, label.clone()).map_err(|mistake| {
-        Error::failed(mistake.to_string()).hint(format!("Correct that file, since it may set `{key}`."))
-    })?;
-    if written.settings(plugin).contains_key(key) && !trust::projects(paths)?.contains(project) {
-        let hint = format!("Read it, then run `pix plugin trust` in {}.", paths.abbreviate(project));
-        return Err(Error::failed(format!("{label} sets `{key}`, and is not trusted")).hint(hint));
+/// As `load`, but fails if a config.toml may be meant to set this key of a plugin, and does not do so.
+pub fn load_needing(paths: &Paths, folder: &Path, plugin: &str, key: &str) -> Result<Config> {
+    if let Some(project) = project_with_config(folder) {
+        let file = trust::config_of(project);
+        let label = paths.abbreviate(&file);
+        let written = Config::parse(&Config::text_of(&file, paths)?, label.clone()).map_err(|mistake| {
+            Error::failed(mistake.to_string()).hint(format!("Correct that file, since it may set `{key}`."))
+        })?;
+        if !written.settings(plugin).contains_key(key) {
+            refuse_lookalike(&written, plugin, key)?;
+        } else if !trust::projects(paths)?.contains(project) {
+            let hint = format!("Read it, then run `pix plugin trust` in {}.", paths.abbreviate(project));
+            return Err(Error::failed(format!("{label} sets `{key}`, and is not trusted")).hint(hint));
+        }
     }
-    Ok(())
+    let config = load(paths, folder)?;
+    if !config.settings(plugin).contains_key(key) {
+        refuse_lookalike(&config, plugin, key)?;
+    }
+    Ok(config)
+}
+
+fn refuse_lookalike(config: &Config, plugin: &str, key: &str) -> Result<()> {
+    let Some(found) = config.lookalike_of(&["plugins", plugin, key]) else { return Ok(()) };
+    let message = format!("`{}` may be a misspelt `plugins.{plugin}.{key}`", found.join("."));
+    Err(Error::failed(config.problem_at(&found, message).to_string()).hint("Correct that key, or remove it."))
 }
 
 fn project_with_config(folder: &Path) -> Option<&Path> {

@@ -55,7 +55,9 @@ fn collect_garbage(call: Call) -> Result<Data<gc::Collected>> {
     gc::collect(&call.directory().paths, older_than.map_or(gc::KEEP, |span| span.0), dry_run).map(Data)
 }
 
-fn config_in(call: Call) -> Result<(Data<Args>, Data<Vec<String>>)> {
+type Settings = Data<Args>;
+
+fn config_in(call: Call) -> Result<(Settings, Data<Vec<String>>, Settings)> {
     #[derive(Default, Deserialize)]
     #[serde(default, deny_unknown_fields)]
     struct Options {
@@ -64,16 +66,17 @@ fn config_in(call: Call) -> Result<(Data<Args>, Data<Vec<String>>)> {
     let (folder, Options { needs }) = (call.path(0, "folder")?, call.options(1)?);
     let (folder, plugin) = (folder.canonicalize().unwrap_or(folder), call.scope.plugin.name());
     let paths = &call.directory().paths;
-    if let Some(key) = needs {
-        project_config::require_in_force(paths, &folder, plugin, &key)?;
-    }
-    let config = project_config::load(paths, &folder)?;
+    let config = match needs {
+        Some(key) => project_config::load_needing(paths, &folder, plugin, &key)?,
+        None => project_config::load(paths, &folder)?,
+    };
     let unknown = call.scope.runtime.unknown_project_settings(&config);
     let problems = config.ignored.iter().chain(&unknown).map(Error::explain).collect();
-    Ok((Data(config.settings(plugin)), Data(problems)))
+    let projects_own = config.project.as_ref().map(|project| project.settings(plugin)).unwrap_or_default();
+    Ok((Data(config.settings(plugin)), Data(problems), Data(projects_own)))
 }
 
-fn settings(call: Call) -> Result<Data<Args>> {
+fn settings(call: Call) -> Result<Settings> {
     let params: Vec<Param> = call.list(0, "params")?;
     command::check::check_params(&params).map_err(|why| call.bad("params", why))?;
     let plugin = &call.scope.plugin;

@@ -182,6 +182,20 @@ fn a_merge_runs_the_projects_check_as_it_is_written_now_or_refuses() {
 }
 
 #[test]
+fn a_misspelt_check_holds_up_the_merge() {
+    let (world, _) = repository();
+    world.finished_delegate("x");
+    world.config("[plugins.delegate]\nchekc = 'make'");
+    world.pix(&["merge", "x"]).fails(1, "config.toml:2: `plugins.delegate.chekc` may be a misspelt");
+    world.config("");
+    world.write("project/.pix/config.toml", "[plugin.delegate]\ncheck = 'make'");
+    world.pix(&["plugin", "trust"]).ok();
+    world.pix(&["merge", "x"]).fails(1, ".pix/config.toml:2: `plugin.delegate.check` may be a misspelt");
+    world.write("project/.pix/config.toml", "[plugins.delegate]\nsetup = 'true'");
+    world.pix(&["merge", "x"]).ok();
+}
+
+#[test]
 fn the_projects_check_holds_below_another_pix_folder_and_from_a_linked_worktree() {
     let (world, checkout) = repository();
     world.write("project/.pix/config.toml", "[plugins.delegate]\ncheck = 'exit 1'");
@@ -189,7 +203,14 @@ fn the_projects_check_holds_below_another_pix_folder_and_from_a_linked_worktree(
         git worktree add -q ../linked";
     sh(&world, &checkout, set_up);
     world.finished_delegate("x");
-    for (top, inner) in [("project", "project/sub"), ("linked", "linked"), ("removed", "removed/sub")] {
+    world.config("[plugins.delegate]\ncheck = 'true'");
+    world.write("project/docs/.pix/config.toml", "");
+    for (top, inner) in [
+        ("project", "project/sub"),
+        ("project", "project/docs"),
+        ("linked", "linked"),
+        ("removed", "removed/sub"),
+    ] {
         let sql = "UPDATE delegations SET details =
             json_set(details, '$.worktree.repository', ?1, '$.worktree.folder', ?2, '$.worktree.git_dir', ?3)";
         let folders = [top, inner, "project/.git"].map(|path| world.home.join(path).display().to_string());
