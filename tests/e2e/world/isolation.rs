@@ -6,7 +6,7 @@ use std::{env, thread};
 const INSIDE: &str = "PIX_TEST_IS_ISOLATED";
 /// Codex keeps its daemon's sockets in a folder named after the user's id, whatever HOME and TMPDIR say.
 const OWN_CODEX_FOLDER: &str =
-    "mkdir -p /tmp/codex-daemon-0 && mount -t tmpfs -o mode=700 tmpfs /tmp/codex-daemon-0";
+    "mkdir -p -m 700 /tmp/codex-daemon-0 && mount -t tmpfs -o mode=700 tmpfs /tmp/codex-daemon-0";
 
 /// On Linux the test runs again in network and PID namespaces of its own. Elsewhere it has only the proxy that
 /// `World` sets for Claude Code and Codex.
