@@ -6,6 +6,7 @@ local settings = pix.settings({
   { name = "command", many = true },
   { name = "webhook" },
   { name = "webhook_format", choices = { "text", "json" }, default = "text" },
+  { name = "webhook_details", type = "boolean", default = false },
   {
     name = "on",
     many = true,
@@ -29,6 +30,7 @@ end
 
 --- Long enough for a session to find that someone is looking, or to start its next run.
 local PAUSE_SECONDS = 0.5
+local WORDS = { unseen = "finished", needs_you = "needs you", failed = "failed" }
 local run = require("lib.program")
 
 ---@type table<string, fun(title: string, text: string, session: { id: string }, event: string)>
@@ -85,7 +87,18 @@ function ways.command(title, text, session, event)
   run(settings.command, { env = env, stdin = pix.json.encode(session) })
 end
 
+--- What leaves the machine, unless `webhook_details` is set. A session's title is its first prompt.
+---@param subject { id: string, harness?: pix.Harness, name?: string, short_id?: string }
+---@return string
+local function bare_title(subject)
+  local kind = subject.harness and require("lib.status").harness(subject) or "Workflow"
+  return kind .. " " .. pix.ui.fit(subject.name or subject.short_id or subject.id, 80)
+end
+
 function ways.webhook(title, text, session, event)
+  if not settings.webhook_details then
+    title, text = bare_title(session), WORDS[event]
+  end
   local line = ("%s: %s"):format(title, text)
   local request = { body = line, headers = { ["content-type"] = "text/plain; charset=utf-8" } }
   if settings.webhook_format == "json" then
@@ -105,14 +118,12 @@ for _, event in ipairs(settings.on) do
 end
 wanted.failed = wanted.failed or wanted.needs_you
 
-local TEXTS = { unseen = "finished", needs_you = "needs you: %s", failed = "failed: %s" }
-
 ---@param title string
 ---@param event "unseen"|"needs_you"|"failed"
 ---@param detail string?
 ---@param subject { id: string } The session, or else the delegation or the workflow.
 local function notify(title, event, detail, subject)
-  local text = TEXTS[event]:format(pix.ui.fit(detail or "", 200))
+  local text = WORDS[event] .. (event ~= "unseen" and ": " .. pix.ui.fit(detail or "", 200) or "")
   for _, way in ipairs(wanted[event] and chosen or {}) do
     local ok, err = pcall(ways[way], title, text, subject, event)
     if not ok then

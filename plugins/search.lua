@@ -10,6 +10,9 @@ local HITS_OF_A_SESSION = 3
 local ENTRY_CHARACTERS = 8
 local MOST_HITS_FOR_A_MODEL = 25
 
+local settings = pix.settings({ { name = "scope", choices = { "project", "all" }, default = "project" } })
+local is_whole_history = settings.scope == "all"
+
 ---@param hit pix.Hit
 ---@return string
 local function highlighted(hit)
@@ -130,8 +133,9 @@ pix.command({
   name = "search_sessions",
   group = "Tools",
   description = {
-    default = "Search the text of all sessions, past and running. "
-      .. 'Every word must match in one message; "quote" phrases, and end a prefix with *.',
+    default = ("Search %s sessions, past and running. "):format(
+      is_whole_history and "all" or "this project's"
+    ) .. 'Every word must match in one message; "quote" phrases, and end a prefix with *.',
     small = "Find old conversations. Put one or two words in query.",
   },
   params = {
@@ -143,8 +147,10 @@ pix.command({
     { name = "limit", type = "integer", default = 10, help = "At most " .. MOST_HITS_FOR_A_MODEL },
   },
   tool = true,
-  run = function(args)
+  run = function(args, ctx)
     local query = args.query
+    -- What a model finds goes to its provider, which may never have seen another project.
+    args.same_project_as = not is_whole_history and ((ctx.session or {}).cwd or ctx.cwd or ".") or nil
     args.query, args.limit = nil, math.max(1, math.min(args.limit, MOST_HITS_FOR_A_MODEL))
     return pix.sessions.search(query, args)
   end,

@@ -45,6 +45,7 @@ end
 ---@param item pix.BoardItem
 ---@param dialog pix.Dialog
 ---@return fun()?
+---@return boolean? may_approve
 local function answer_for(key, item, dialog)
   local args = nil
   if key:find("^%d$") and (dialog.options or {})[tonumber(key)] then
@@ -63,7 +64,8 @@ local function answer_for(key, item, dialog)
     else
       actions.type_answer(item, dialog)
     end
-  end
+  end,
+    key ~= "n" and key ~= "c"
 end
 
 ---@param key string
@@ -122,6 +124,12 @@ local function turn(key, page)
   state.page = lines and page or nil
 end
 
+---@param dialog pix.Dialog
+local function show_whole(dialog)
+  state.page = state.page or { title = "The dialog", texts = dialogs.spans(dialog), full = true, scroll = 0 }
+  state.paged = { page = state.page, id = dialog.id }
+end
+
 ---@param key string
 ---@param text? string
 ---@param is_local boolean
@@ -131,19 +139,26 @@ return function(key, text, is_local)
     key == "text" and text or key, nil, false, nil
   local page, item = state.page, state.listed[state.position]
   local row = not state.found and item or nil
-  local answer = row and state.dialog and not page and answer_for(key, row, state.dialog)
+  local dialog, answer, may_approve = state.dialog_in_sight(), nil, nil
+  if row and dialog then
+    answer, may_approve = answer_for(key, row, dialog)
+  end
   if key == "ctrl+c" or key == "q" and not (page or confirmation) then
     state.leave()
   elseif confirmation then
     return key == "y" and confirmation.agreed()
-  elseif page then
-    turn(key, page)
   elseif answer and state.is_dialog_new then
     warn("The dialog has just changed. Read it, then press again.")
-  elseif answer then
+  elseif dialog and may_approve and state.seen_dialog ~= dialog.id then
+    show_whole(dialog)
+    warn("Its end is off the screen. Scroll to it, then press again.")
+  elseif dialog and answer then
+    state.page, state.answered_dialog = nil, dialog.id
     answer()
-  elseif key == " " and state.dialog then
-    state.page = { title = "The dialog", texts = dialogs.spans(state.dialog), full = true, scroll = 0 }
+  elseif page then
+    turn(key, page)
+  elseif key == " " and dialog then
+    show_whole(dialog)
   elseif key == "esc" then
     state.filter, state.found = state.found and state.filter or "", nil
   elseif key == "?" then

@@ -83,6 +83,10 @@ local function draw()
   if height > assumed then
     pix.screen.draw(view(height))
   end
+  local dialog = state.dialog_in_sight()
+  if dialog and state.overflow <= (state.page and state.page.scroll or 0) then
+    state.seen_dialog = dialog.id
+  end
 end
 
 local function ask_questions()

@@ -27,6 +27,9 @@
 ---@field confirmation? { text: string, agreed: fun() } The next key answers it.
 ---@field dialog? pix.Dialog The one that is on the screen.
 ---@field is_dialog_new? boolean It has only just taken another's place, so a key was meant for that one.
+---@field paged? { page: pix.Panel, id: string } The last page that was opened for a dialog.
+---@field seen_dialog? string The id of the last dialog whose end has been on the screen.
+---@field answered_dialog? string The id of the last dialog that was answered here.
 ---@field notice? pix.Span
 ---@field redraw fun()
 ---@field refresh fun() Reads the delegations and workflows again.
@@ -46,6 +49,14 @@ local state = {
   redraw = function() end,
   leave = function() end,
 }
+
+--- The selected row's dialog, unless another page covers it.
+---@return pix.Dialog?
+function state.dialog_in_sight()
+  local dialog, paged = not state.found and state.dialog or nil, state.paged or {}
+  local is_covered = state.page and not (dialog and paged.page == state.page and paged.id == dialog.id)
+  return not is_covered and dialog or nil
+end
 
 --- A delegate keeps its key when its session ends.
 ---@param item table A session, an item or a hit.

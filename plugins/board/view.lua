@@ -9,7 +9,9 @@ local status = require("lib.status")
 
 local NOTHING = {}
 --- A key that comes this soon after one dialog has replaced another was meant for the first.
-local READING_SECONDS = 0.3
+local READING_SECONDS = 1
+--- The same after an answer of the person's own, who then expects the dialog to go.
+local OWN_ANSWER_SECONDS = 0.3
 
 ---@param session pix.BoardItem
 ---@return boolean
@@ -61,8 +63,9 @@ local function note_dialog(dialog, selection_has_moved)
     if reading then
       reading:cancel()
     end
+    local is_own_doing = not selection_has_moved and state.answered_dialog == state.dialog.id
     reading = pix.task(function()
-      pix.sleep(READING_SECONDS)
+      pix.sleep(is_own_doing and OWN_ANSWER_SECONDS or READING_SECONDS)
       state.is_dialog_new = false
     end)
   end

@@ -8,7 +8,7 @@ local project_settings = {}
 ---@field is_linked boolean It is in a linked worktree, whose copy of the settings is seldom trusted, and may go.
 
 --- Where a worktree's settings may be, the nearest first: from the folder of its task upwards, and then the same in
---- the repository's main checkout. The last is for the user's own settings, and those above the repository.
+--- the repository's main checkout. The last also stands for the user's own settings, and those above the repository.
 ---@param tree pix.Worktree
 ---@return pix.SettingsPlace[]
 local function places_of(tree)
@@ -17,13 +17,11 @@ local function places_of(tree)
   for i, top in ipairs(tops) do
     local inner = given_in:sub(#tree.repository + 1)
     while inner do
-      if pix.fs.exists(top .. inner .. "/.pix/config.toml") then
-        places[#places + 1] = { folder = top .. inner, inner = inner, is_linked = i < #tops }
-      end
+      -- A trusted file stays in force after it has been deleted, so every folder may have one.
+      places[#places + 1] = { folder = top .. inner, inner = inner, is_linked = i < #tops }
       inner = inner:match("(.*)/")
     end
   end
-  places[#places + 1] = { folder = tops[#tops], inner = "", is_linked = false }
   return places
 end
 

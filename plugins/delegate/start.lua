@@ -59,10 +59,11 @@ end
 ---@param args table<string, any>
 ---@param agent pix.Agent
 ---@param parent pix.Session?
+---@param is_for_model boolean A model has chosen the arguments.
 ---@return pix.Harness harness
 ---@return string? model
 ---@return string? thinking
-local function choose_model(args, agent, parent)
+local function choose_model(args, agent, parent, is_for_model)
   local harness = args.harness or agent.harness or (parent or {}).harness or DEFAULT_HARNESS
   -- Models and thinking levels have other names in each harness.
   local from_agent = harness == (agent.harness or DEFAULT_HARNESS) and agent or {}
@@ -78,6 +79,13 @@ local function choose_model(args, agent, parent)
     model = require("delegate.models")(model, from_parent.model)
     pix.models.check(model)
   end
+  local provider = (from_parent.model or ""):match("^[^/]*")
+  if args.fork and args.model and is_for_model and assert(model):match("^[^/]*") ~= provider then
+    pix.error({
+      message = ("a fork would send this conversation to another provider than %s"):format(provider),
+      hint = "Leave `model` out, or delegate without `fork`. The user can name that model in an agent's file.",
+    })
+  end
   return harness, model, args.thinking or from_agent.thinking or from_parent.thinking
 end
 
@@ -87,7 +95,7 @@ end
 ---@return table new For `pix.delegations.start`.
 local function plan(args, ctx, id)
   local agent, parent = agents.get(args.agent), ctx.session
-  local harness, model, thinking = choose_model(args, agent, parent)
+  local harness, model, thinking = choose_model(args, agent, parent, ctx.via == "tool")
   local name = ("%s-%s"):format(agent.name, args.label or id:sub(-ID_IN_NAME))
   local tree, cwd = nil, pix.fs.real_path(args.cwd or ctx.cwd or pix.error("the current folder is gone"))
   if (pix.fs.stat(cwd) or {}).type ~= "folder" then

@@ -20,6 +20,13 @@ function dialogs.spans(dialog)
   for number, option in ipairs(dialog.options or {}) do
     spans[#spans + 1] = { text = ("%d  %s"):format(number, option) }
   end
+  if dialog.is_cut then
+    table.insert(
+      spans,
+      1,
+      { text = "pix had to cut this. Only its own terminal can approve it.", style = "red" }
+    )
+  end
   return spans
 end
 

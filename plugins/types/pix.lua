@@ -133,13 +133,13 @@ function pix.publish(key, value) end
 function pix.settings(params) end
 
 --- What `pix.config` would be in another folder, whose project may have settings of its own.
---- `needs` names a key that must not be missed. The call then raises if that key seems misspelt, or if the project's
---- file has a syntax error, or sets the key and is not trusted.
+--- `needs` names a key that must not be missed. The call then raises if that key seems misspelt, or if a project's
+--- file has a syntax error, or sets the key and is not trusted to.
 ---@param folder string
 ---@param options? { needs?: string }
 ---@return table<string, any>
 ---@return string[] problems Why some of that project's settings do not apply.
----@return table<string, any> projects_own What a trusted project's file sets, without your own settings.
+---@return table<string, any> projects_own What a trusted `.pix/config.toml` in that very folder sets.
 function pix.config_in(folder, options) end
 
 ---@alias pix.Event "session_start"|"session_shutdown"|"input"|"user_bash"|"before_agent_start"|"agent_start"|"turn_start"|"context"|"tool_call"|"tool_result"|"turn_end"|"agent_settled"|"model_select"|"session_before_compact"|"session_before_fork"|"session_before_switch"|"session_tree"|"status"|"session_change"|"message"|"launch"|"delegation"|"workflow"|"delegation_effect"
@@ -333,6 +333,7 @@ function pix.sessions.index(opts) end
 ---@class pix.Filter
 ---@field cwd? string Sessions in this folder or below it, in any worktree of its repository.
 ---@field project? string Sessions whose repository or folder has this name.
+---@field same_project_as? string Sessions in that folder's repository, or outside one in that very folder.
 ---@field harness? pix.Harness Its sessions alone, even if it is not installed.
 ---@field file? string For `list`: the sessions that edited or read it.
 ---@field session? string One session.
@@ -466,6 +467,7 @@ function pix.sessions.index(opts) end
 ---@field title? string
 ---@field message? string For an input, its placeholder.
 ---@field options? string[]
+---@field is_cut? boolean Some of it was too long for the record. pix can then refuse it, and cannot approve it.
 
 ---@class pix.Work
 ---@field kind string `watch`, `delegation`, `message`, or a plugin's own.

@@ -22,7 +22,8 @@ const KEYS: &[(&str, &[&str])] = &[
     ("tools", &["disabled"]),
     ("index", &["folders"]),
     ("budget", &["day"]),
-    ("delegation", &["allow_unguarded"]),
+    ("delegation", &["allow_unguarded", "allow_any_session"]),
+    ("trust", &["later_changes"]),
     ("window", &["layer", "resume_by"]),
     ("tiers", &[]),
     ("prices", &[]),
@@ -40,6 +41,7 @@ pub struct Config {
     pub index: Index,
     pub budget: Budget,
     pub delegation: Delegation,
+    pub trust: Trust,
     pub window: Window,
     /// By patterns for `provider/id`.
     pub tiers: BTreeMap<String, Tier>,
@@ -49,9 +51,9 @@ pub struct Config {
     /// What a project's config.toml says in vain.
     #[serde(skip)]
     pub ignored: Vec<Error>,
-    /// The project's config.toml that has been laid over this one.
+    /// The projects whose config.toml has been laid over this one, the outermost first.
     #[serde(skip)]
-    pub project: Option<Box<Config>>,
+    pub projects: Vec<(std::path::PathBuf, Config)>,
     #[serde(skip)]
     label: String,
     /// Every key that the file has, as a path, with its line.
@@ -112,8 +114,17 @@ pub struct Budget {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, expecting = "a table")]
 pub struct Delegation {
-    /// A session may delegate to a harness that cannot keep its guards or tool limits.
+    /// A session may be started without guards or limits that cannot be carried over to it.
     pub allow_unguarded: bool,
+    /// A delegate may reach and clear sessions as any other session may.
+    pub allow_any_session: bool,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, expecting = "a table")]
+pub struct Trust {
+    /// A trusted project's changes apply without being trusted again.
+    pub later_changes: bool,
 }
 
 /// Dollars for a million tokens.

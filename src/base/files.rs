@@ -13,6 +13,9 @@ use super::waiting::PollingWait;
 
 pub const MAY_BE_SUSPENDED: &str = "If you suspended a pix with Ctrl+Z, resume it with `fg` or end it.";
 
+/// How long a file that has become empty is waited for, before that counts as meant.
+pub const SAVE_TIME: Duration = Duration::from_secs(2);
+
 pub fn uid() -> u32 {
     rustix::process::geteuid().as_raw()
 }
@@ -137,6 +140,12 @@ pub fn is_abandoned(path: &Path) -> bool {
 /// The time since it was last written.
 pub fn age(path: &Path) -> Option<Duration> {
     Some(path.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default())
+}
+
+/// Whether it has only just become empty, as a save in place leaves it for a moment.
+pub fn is_being_saved(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| file.is_file() && file.len() == 0)
+        && age(path).is_some_and(|age| age < SAVE_TIME)
 }
 
 pub fn has_extension(path: &Path, extension: &str) -> bool {

@@ -68,6 +68,17 @@ impl Paths {
         self.state.join("last-good")
     }
 
+    /// Has the `.pix` of each trusted project, below that project's whole path.
+    pub fn trusted_copies(&self) -> PathBuf {
+        self.state.join("trust/copies")
+    }
+
+    /// The project's own file, for one in a trusted copy. Any other path stays as it is.
+    pub fn original_of(&self, path: &Path) -> PathBuf {
+        path.strip_prefix(self.trusted_copies())
+            .map_or_else(|_| path.to_owned(), |rest| Path::new("/").join(rest))
+    }
+
     pub fn waits(&self) -> PathBuf {
         self.state.join("waits")
     }
@@ -118,8 +129,9 @@ impl Paths {
         self.home.join(".pi/session-control")
     }
 
-    /// A path as people write it, with `~` for the home folder.
+    /// A path as people know it: the file that they edit, with `~` for the home folder.
     pub fn abbreviate(&self, path: &Path) -> String {
+        let path = self.original_of(path);
         match path.strip_prefix(&self.home) {
             Ok(rest) if rest.as_os_str().is_empty() => "~".into(),
             Ok(rest) => format!("~/{}", rest.display()),

@@ -14,6 +14,8 @@ use notify::event::ModifyKind;
 use notify::{Event, EventKind, RecommendedWatcher, RecursiveMode, Watcher as _};
 use tokio::sync::Notify;
 
+use super::files;
+
 /// A save is several events, with the file missing or half written in between.
 const QUIET: Duration = Duration::from_millis(15);
 const LONGEST_BURST: Duration = Duration::from_millis(200);
@@ -123,6 +125,16 @@ impl Watcher {
     /// May also resolve when nothing has changed.
     pub async fn changed(&self) {
         self.changed_within(LONGEST_BURST).await;
+        let is_saving = || {
+            let interests = self.shared.interests.lock().unwrap_or_else(PoisonError::into_inner);
+            interests.iter().any(|path| files::is_being_saved(path))
+        };
+        let started = Instant::now();
+        while is_saving() && started.elapsed() < files::SAVE_TIME {
+            self.is_due.set(true);
+            tokio::time::sleep(QUIET).await;
+            self.is_due.set(false);
+        }
     }
 
     /// Like `changed`, without waiting for a burst to end. For files that are replaced atomically, perhaps

@@ -11,8 +11,8 @@ const PLUGIN: &str = "Develop and install plugins.
   new NAME             Write a working plugin with a test, and what editors need for completion
   check [NAME|PATH]    Load plugins and config.toml, and exit 1 on any problem
   test [NAME|PATH]     Run *_test.lua files, without Pi or a model
-  dev [NAME]           Follow the reloads, logs and errors of all running sessions
-  trust [DIR]          Let a project's .pix/plugins run
+  dev [NAME]           Follow all sessions' reloads, logs and errors, and trust your saves
+  trust [DIR]          Let a project's .pix apply, as it is now
   add SOURCE[@REF]     Install from OWNER/REPO on GitHub, a git URL or a folder
   update [NAME[@REF]]  Fetch new commits, show them, and switch over if they load
   remove NAME          Uninstall
@@ -46,6 +46,7 @@ pub fn specs() -> Vec<Spec> {
             { "name": "from", "help": "new: copy this example, such as todo or permission_gate" },
             { "name": "as", "help": "add: the plugin's name, if not the repository's" },
             { "name": "revoke", "type": "boolean", "help": "trust: take it back" },
+            { "name": "dry_run", "type": "boolean", "help": "trust: only show what has changed since you last did" },
         ]},
         { "name": "rpc", "group": "Message", "description": "Speak Pi's RPC protocol with a running session, on stdin and stdout.", "params": [
             { "name": "target", "type": "session", "positional": true, "required": true, "help": "The session" },

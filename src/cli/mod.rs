@@ -15,6 +15,7 @@ mod plugin;
 mod plugin_dev;
 mod plugin_sharing;
 mod plugin_test;
+mod plugin_trust;
 mod rpc;
 mod run;
 mod search_path;

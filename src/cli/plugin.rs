@@ -1,4 +1,4 @@
-//! `pix plugin list`, `new`, `check` and `trust`.
+//! `pix plugin list`, `new` and `check`.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use super::context::{Cli, is_set, text};
-use super::{plugin_dev, plugin_sharing, plugin_test};
+use super::{plugin_dev, plugin_sharing, plugin_test, plugin_trust};
 use crate::base::error::{Context, Error, Result};
 use crate::base::text::did_you_mean;
 use crate::plugin::command::{Args, Spec};
@@ -24,6 +24,9 @@ pub fn run(cli: &Cli, args: &Args) -> Result<()> {
     {
         return Err(Error::usage(format!("--{flag} belongs to `pix plugin {own}`")));
     }
+    if is_set(args, "dry_run") && action != "trust" {
+        return Err(Error::usage("--dry-run belongs to `pix plugin trust`"));
+    }
     match action {
         "add" | "update" | "remove" | "sync" if is_set(args, "project") => {
             Err(Error::usage("plugins are installed for you, and not for a project")
@@ -39,7 +42,7 @@ pub fn run(cli: &Cli, args: &Args) -> Result<()> {
         "remove" => plugin_sharing::remove(cli, required("NAME")?),
         "sync" if name.is_some() => Err(Error::usage("`pix plugin sync` takes no name")),
         "sync" => plugin_sharing::sync(cli),
-        _ => set_trust(cli, name, !is_set(args, "revoke")),
+        _ => plugin_trust::run(cli, name, is_set(args, "revoke"), is_set(args, "dry_run")),
     }
 }
 
@@ -85,7 +88,7 @@ fn new(cli: &Cli, name: &str, example: Option<&str>, in_project: bool) -> Result
     let shell = cli.shell()?.quietly();
     let cwd = current_dir()?;
     let root = if in_project {
-        trust::project_of(&cwd).unwrap_or(&cwd).join(".pix")
+        trust::around(cli.paths(), &cwd).pop().map_or(cwd, |project| project.root).join(".pix")
     } else {
         cli.paths().config.clone()
     };
@@ -132,22 +135,4 @@ fn check(cli: &Cli, only: Option<&str>) -> Result<()> {
         None => Check::ok(&listing.name, listing.commands.join(" ")),
     }));
     ui::check::conclude(&checks, cli.wants_json)
-}
-
-fn set_trust(cli: &Cli, folder: Option<&str>, is_trusted: bool) -> Result<()> {
-    let start = match folder {
-        Some(folder) => Path::new(folder).canonicalize().context(|| format!("cannot find {folder}"))?,
-        None => current_dir()?,
-    };
-    let project = trust::project_of(&start).unwrap_or(&start);
-    trust::set(cli.paths(), project, is_trusted)?;
-    let place = cli.paths().abbreviate(&trust::plugins_of(project));
-    match (cli.wants_json, is_trusted) {
-        (true, _) => ui::print_json(&json!({ "project": project, "trusted": is_trusted })),
-        (_, true) => ui::print(&format!(
-            "The plugins in {place} now run, and the project's settings apply, with all later changes to them."
-        )),
-        (_, false) => ui::print(&format!("The plugins in {place} no longer run.")),
-    }
-    Ok(())
 }

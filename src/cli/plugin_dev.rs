@@ -1,8 +1,9 @@
-//! `pix plugin dev`: follows the hosts' log.
+//! `pix plugin dev`: follows the hosts' log, and trusts a person's saves meanwhile.
 
 use std::io;
 
 use super::context::Cli;
+use super::plugin_trust;
 use crate::base::error::Result;
 use crate::base::log::{Level, LogLine};
 use crate::base::tail::Tail;
@@ -31,7 +32,12 @@ pub fn follow(cli: &Cli, only: Option<&str>) -> Result<()> {
                 .for_each(|entry| print(cli, &entry));
         }
     };
-    signals::run_until_signal(following)?
+    signals::run_until_signal(async {
+        tokio::select! {
+            ended = following => ended,
+            ended = plugin_trust::follow_saves(cli), if cli.directory.caller.is_none() => ended,
+        }
+    })?
 }
 
 fn print(cli: &Cli, entry: &LogLine) {

@@ -64,7 +64,7 @@ pub fn permission_dialog<'a>(title: String, facts: impl Iterator<Item = (&'a str
         kind: "confirm".into(),
         title: Some(title),
         message: Some(facts.map(line).collect::<Vec<_>>().join("\n")),
-        options: None,
+        ..Dialog::default()
     }
 }
 

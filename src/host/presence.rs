@@ -285,10 +285,14 @@ fn cut_at(characters: usize, text: &str) -> String {
     }
 }
 
-fn capped_dialog(Dialog { id, kind, title, message, options }: &Dialog) -> Dialog {
+fn capped_dialog(Dialog { id, kind, title, message, options, .. }: &Dialog) -> Dialog {
+    let is_longer = |text: &String, most| text.chars().nth(most).is_some();
+    let is_cut = title.iter().chain(message).any(|text| is_longer(text, DIALOG_CHARACTERS))
+        || options.iter().flatten().any(|option| is_longer(option, TEXT_CHARACTERS))
+        || options.as_ref().is_some_and(|all| all.len() > MOST_OPTIONS);
     let [title, message] = [title, message]
         .map(|text| Some(cut_at(DIALOG_CHARACTERS, text.as_deref().filter(|text| !text.is_empty())?)));
     let options =
         options.as_ref().map(|all| all.iter().take(MOST_OPTIONS).map(|option| capped(option)).collect());
-    Dialog { id: id.clone(), kind: kind.clone(), title, message, options }
+    Dialog { id: id.clone(), kind: kind.clone(), title, message, options, is_cut }
 }

@@ -122,16 +122,31 @@ async fn in_time(host: &Rc<Host>, request: &Request) -> Result<Value> {
                 (request.field("unseen")?.unwrap_or(true), request.field::<String>("failure")?);
             host.link.ask("mark_unseen", json!({ "unseen": unseen, "failure": failure })).await
         }
-        protocol::ANSWER_DIALOG => {
-            let id = request.field::<String>("dialogId")?.ok_or_else(|| Error::usage("Missing dialogId"))?;
-            host.link
-                .ask("answer_dialog", json!({ "id": id, "value": request.field::<Value>("value")? }))
-                .await
-        }
+        protocol::ANSWER_DIALOG => answer_dialog(host, request).await,
         _ if host.neighbours.borrow().requests.contains(&request.command) => {
             host.link.call("request", request.whole()).await
         }
         _ => host.plugins.handle_request(request).await,
+    }
+}
+
+/// Only the dialog that the record shows can be approved, and only if the record shows all of it.
+async fn answer_dialog(host: &Host, request: &Request) -> Result<Value> {
+    let id = request.field::<String>("dialogId")?.ok_or_else(|| Error::usage("Missing dialogId"))?;
+    let (value, session) = (request.field::<Value>("value")?, host.presence.borrow().session().clone());
+    let may_approve = value.as_ref().is_some_and(|value| *value != false);
+    match session.dialog.as_ref().filter(|shown| shown.id == id) {
+        Some(shown) if may_approve && shown.is_cut => {
+            Err(Error::failed("the dialog is too long for pix to show, so it cannot be approved from here")
+                .hint(format!(
+                    "`pix attach {}` goes to its terminal. `no` and --cancel work from here.",
+                    session.short_id
+                )))
+        }
+        None if may_approve => {
+            Err(Error::failed(format!("the dialog {id} is no longer open, so nothing was answered")))
+        }
+        _ => host.link.ask("answer_dialog", json!({ "id": id, "value": value })).await,
     }
 }
 

@@ -18,6 +18,8 @@ pub struct Question {
     pub exchanges: Vec<Exchange>,
     pub max_tokens: Option<u64>,
     pub through: Option<i64>,
+    /// The plugin that asks from one of its own handlers.
+    pub asker: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -61,7 +63,7 @@ impl Failed {
     }
 }
 
-/// `method` is `replay`, `rebuild` or `complete`.
+/// `method` is `replay`, `rebuild` or `summarize`.
 pub async fn call_model(host: &Host, method: &str, question: impl Serialize) -> Result<Value, Failed> {
     let answer: Value = host.link.call(method, question).await?;
     match answer["error"].as_str() {
@@ -86,12 +88,19 @@ fn described(mut answer: Value, reason: Option<&Error>) -> Value {
 }
 
 pub async fn ask(host: &Host, request: &Request) -> Result<Value> {
-    let question: Question = serde_json::from_value(request.whole())
+    let mut question: Question = serde_json::from_value(request.whole())
         .map_err(|error| Error::usage(format!("Invalid side call: {error}")))?;
     if question.prompt.trim().is_empty() {
         return Err(Error::usage("Missing prompt"));
     }
     host.link.ask::<Value>("ping", ()).await?;
+    if question.asker.is_none() {
+        for text in
+            question.exchanges.iter_mut().map(|earlier| &mut earlier.question).chain([&mut question.prompt])
+        {
+            *text = host.plugins.pass_input(text).await?;
+        }
+    }
     match replay(host, &question).await {
         Err(failed) if request.field("fallback")?.unwrap_or(true) => {
             call_model(host, "rebuild", &question).await.map(|answer| failed.made_up_by(answer))

@@ -6,7 +6,6 @@ use super::Host;
 use super::side_calls::{self, Failed, Question};
 use crate::base::config::Config;
 use crate::base::error::{Error, Result};
-use crate::harness::pi::bridge::frames::TextMessage;
 use crate::plugin::last_good;
 
 const CHEAP_MODELS: &[&str] = &[
@@ -24,8 +23,7 @@ const TASK: &str = "what was asked, what got done or decided, which files were \
     involved, what went wrong, and what is left. Quote paths, identifiers and error messages exactly.";
 
 pub async fn summarize(host: &Host) -> Result<Value> {
-    let messages: Vec<TextMessage> = host.link.ask("since_last_prompt", ()).await?;
-    if messages.is_empty() {
+    if !host.link.ask::<bool>("has_prompt", ()).await? {
         return Err(Error::failed("No messages to summarize"));
     }
     let (paths, file) = (&host.directory.paths, host.directory.paths.config_file());
@@ -42,7 +40,7 @@ pub async fn summarize(host: &Host) -> Result<Value> {
     };
     let mut answer = match replayed {
         Ok(answer) => answer,
-        Err(failed) => failed.made_up_by(rebuild(host, &messages, configured, own).await?),
+        Err(failed) => failed.made_up_by(rebuild(host, configured, own).await?),
     };
     answer["summary"] = answer["text"].clone();
     // The session-control extension gives it without the provider.
@@ -63,21 +61,13 @@ async fn replay(host: &Host) -> Result<Value, Failed> {
     }
 }
 
-async fn rebuild(
-    host: &Host,
-    messages: &[TextMessage],
-    configured: Option<String>,
-    own: Option<String>,
-) -> Result<Value> {
-    let exchange: String = messages
-        .iter()
-        .map(|message| format!("<{0}>\n{1}\n</{0}>\n", message.role, message.content))
-        .collect();
-    let prompt = format!("{exchange}\nSummarize the exchange above: {TASK}");
+async fn rebuild(host: &Host, configured: Option<String>, own: Option<String>) -> Result<Value> {
+    let (prompt, is_named) = (format!("Summarize the exchange above: {TASK}"), configured.is_some());
     let mut failure = None;
     for model in models(host, configured, own).await? {
-        let request = json!({ "model": model, "system": SYSTEM_PROMPT, "prompt": prompt, "exchanges": [] });
-        match side_calls::call_model(host, "complete", request).await.map_err(|failed| failed.error) {
+        let request =
+            json!({ "model": model, "isNamed": is_named, "system": SYSTEM_PROMPT, "prompt": prompt });
+        match side_calls::call_model(host, "summarize", request).await.map_err(|failed| failed.error) {
             Ok(answer) => return Ok(answer),
             Err(error) => failure = Some(format!("{model}: {error}")),
         }
@@ -112,12 +102,10 @@ fn candidates<'a>(configured: Option<&'a str>, own: Option<&'a str>) -> Vec<&'a 
         Some(model) => vec![model],
         None => {
             let provider = |model: &'a str| model.split('/').next();
-            let mut models: Vec<_> =
-                CHEAP_MODELS.iter().copied().filter(|model| Some(*model) != own).collect();
-            // Prefer the session's own provider, so that the conversation goes to no other company.
-            models.sort_by_key(|model| provider(model) != own.and_then(provider));
-            models.extend(own);
-            models
+            // The conversation goes to no other company than the one that has it.
+            let is_sibling =
+                |model: &&'a str| Some(*model) != own && provider(model) == own.and_then(provider);
+            CHEAP_MODELS.iter().copied().filter(is_sibling).chain(own).collect()
         }
     }
 }
@@ -127,9 +115,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_sessions_provider_comes_first_and_its_model_last() {
-        let models = candidates(None, Some("openai/big"));
-        assert_eq!((models[0], models[models.len() - 1]), ("openai/gpt-6-luna", "openai/big"));
+    fn only_the_sessions_provider_is_asked_unless_another_is_named() {
+        assert_eq!(candidates(None, Some("openai/big")), ["openai/gpt-6-luna", "openai/big"]);
+        assert_eq!(candidates(None, Some("local/small")), ["local/small"]);
+        assert_eq!(candidates(None, None), [""; 0]);
         assert_eq!(candidates(Some("session"), Some("openai/big")), ["openai/big"]);
         assert_eq!(candidates(Some("a/b"), Some("openai/big")), ["a/b"]);
     }

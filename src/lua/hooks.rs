@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use futures_util::FutureExt;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::task::spawn_local;
 
 use super::commands::as_json;
@@ -12,6 +12,9 @@ use super::json::{self, Nulls};
 use super::runtime::Runtime;
 use crate::base::error::{Error, Result};
 use crate::harness::pi::hooks::{Chain, Flaw, Hook};
+
+/// The `source` of an input that is a side call's question.
+const SIDE_CALL: &str = "side_call";
 
 impl Runtime {
     /// Returns what Pi should do about it.
@@ -26,6 +29,12 @@ impl Runtime {
             chain.fail(plugin, &format!("checks {} and does not load.", subject(hook)));
         }
         let mut listeners = self.listeners(&self.loaded_plugins(), &name);
+        // A handler that asks a side question would otherwise be asked about that, and ask again.
+        let asker = chain.event["messages"].as_array().and_then(|all| all.last()?["pixAsker"].as_str());
+        listeners.retain(|listener| Some(listener.scope.plugin.name()) != asker);
+        if chain.event["source"] == SIDE_CALL {
+            listeners.retain(|listener| listener.handler.may_answer);
+        }
         // The first summary wins, and a user's plugin should win over the built-in one.
         if hook == Hook::BeforeCompact {
             listeners.reverse();
@@ -49,9 +58,23 @@ impl Runtime {
                 Err(error) => error,
             };
             listener.report(&failure);
-            chain.fail(plugin, &explain(hook, &failure));
+            if listener.handler.is_guard() || hook == Hook::ToolResult {
+                chain.fail(plugin, &explain(hook, &failure));
+            }
         }
         chain.outcome()
+    }
+
+    /// Lets the `input` handlers rewrite a side call's question, as they would a prompt.
+    pub async fn pass_question(self: &Rc<Self>, text: String) -> Result<String> {
+        let outcome = self.handle_event(json!({ "type": "input", "text": text, "source": SIDE_CALL })).await;
+        match (outcome["reason"].as_str(), outcome["text"].as_str()) {
+            (Some(reason), _) => Err(Error::failed(reason)),
+            _ if outcome["action"] == "handled" => {
+                Err(Error::failed("a plugin's input handler has dropped the question"))
+            }
+            (None, changed) => Ok(changed.map_or(text, Into::into)),
+        }
     }
 
     /// The plugins that guarded an event and of which no version loads, each with that event.
@@ -72,6 +95,7 @@ fn subject(hook: Hook) -> &'static str {
     match hook {
         Hook::ToolResult => "tools' output",
         Hook::UserBash => "shell commands",
+        Hook::Input | Hook::Context => "what the model is sent",
         _ => "tool calls",
     }
 }
@@ -79,7 +103,7 @@ fn subject(hook: Hook) -> &'static str {
 fn explain(hook: Hook, failure: &Error) -> String {
     match hook {
         // The error may quote the very text that was to be hidden.
-        Hook::ToolResult => "failed to check it. The user has been told why.".into(),
+        _ if hook.can_hide_text() => "failed to check it. The user has been told why.".into(),
         _ => format!("failed to check this call: {failure}"),
     }
 }

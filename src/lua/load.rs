@@ -1,5 +1,6 @@
 //! Runs one plugin's top level, and notes what it declared and what that depended on.
 
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use futures_util::FutureExt;
@@ -31,7 +32,10 @@ impl Runtime {
         let shared_before =
             (cache.is_some() && !is_builtin).then(|| footprint::of_shared_tables(&self.vm.lua));
         let (outcome, was_stuck) = match self.load(&plugin) {
-            Ok(Ending::Returned) => (self.refuse_misspelt_settings(&plugin), false),
+            Ok(Ending::Returned) => (
+                self.refuse_emptied_guard(&plugin).and_then(|()| self.refuse_misspelt_settings(&plugin)),
+                false,
+            ),
             Ok(Ending::Stuck(error)) => (Err(error), true),
             Err(error) => (Err(error), false),
         };
@@ -80,6 +84,20 @@ impl Runtime {
         match self.load(&plugin) {
             Ok(Ending::Returned) => slot.good = Some(plugin),
             Ok(Ending::Stuck(error)) | Err(error) => slot.failed = Some((plugin, error)),
+        }
+    }
+
+    /// An empty file is valid Lua, and a save in place leaves one for a moment.
+    fn refuse_emptied_guard(&self, plugin: &Plugin) -> Result<()> {
+        let (inputs, paths) = (plugin.inputs.borrow(), &self.directory.paths);
+        let had_content = |file: &&PathBuf| {
+            let before = GoodPlugin::recall(paths, &plugin.source).and_then(|before| before.content_of(file));
+            before.is_some_and(|content| !content.is_empty())
+        };
+        match inputs.empty_files().find(had_content) {
+            Some(file) => Err(Error::failed(format!("{} is empty", paths.abbreviate(file)))
+                .hint("To switch the plugin off, delete it or set `enabled = false`.")),
+            None => Ok(()),
         }
     }
 

@@ -78,13 +78,14 @@ impl Runtime {
         let mut cache = self.may_defer.get().then(|| Cache::read(paths));
         let mut slots = Vec::<Slot>::new();
         let mut has_shared_changed = false;
-        // Highest first: a plugin only loads if none above it has its name.
+        // Highest first: a plugin is only used if none above it has its name.
         for (source, mut activation) in plugin::discover(paths).into_iter().rev() {
             let is_opt_in =
                 source.origin == Origin::Builtin && OFF_BY_DEFAULT.contains(&source.name.as_str());
+            let is_shadowed = slots.iter().any(|slot| slot.source.name == source.name && slot.is_in_use());
             if !config.is_enabled(&source.name).unwrap_or(!is_opt_in) {
                 activation = Activation::Disabled;
-            } else if slots.iter().any(|slot| slot.source.name == source.name && slot.is_in_use()) {
+            } else if is_shadowed && source.origin == Origin::Builtin {
                 activation = Activation::Replaced;
             }
             let mut slot = Slot::new(source, activation);
@@ -96,6 +97,10 @@ impl Runtime {
                     has_shared_changed |= self.fill_from_cache(&mut slot, cache, need, force, may_cache);
                 }
                 None => self.fill(&mut slot, &config, force),
+            }
+            // A project must not switch a guard off by having a plugin of the same name.
+            if is_shadowed && activation == Activation::Active && !slot.may_guard() {
+                slot = Slot::new(slot.source, Activation::Replaced);
             }
             slots.push(slot);
         }
@@ -154,10 +159,8 @@ impl Runtime {
     }
 
     fn fill(self: &Rc<Self>, slot: &mut Slot, config: &Config, force: bool) {
-        let (name, origin) = (&slot.source.name, slot.source.origin);
-        if let Some(old) =
-            self.slots.borrow().iter().find(|old| old.source.name == *name && old.source.origin == origin)
-        {
+        let name = &slot.source.name;
+        if let Some(old) = self.slots.borrow().iter().find(|old| old.source.is_same_plugin(&slot.source)) {
             (slot.good, slot.failed, slot.guarded) =
                 (old.good.clone(), old.failed.clone(), old.guarded.clone());
         }

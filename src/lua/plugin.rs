@@ -42,9 +42,9 @@ impl Handler {
             || (takes_answer && self.may_answer)
     }
 
-    fn is_guard(&self) -> bool {
+    pub fn is_guard(&self) -> bool {
         Hook::named(&self.name)
-            .is_some_and(|hook| hook.fails_closed() && (self.may_answer || !hook.has_watchers()))
+            .is_some_and(|hook| hook.fails_closed() && (self.may_answer || !hook.can_hide_text()))
     }
 }
 

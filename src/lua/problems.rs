@@ -42,8 +42,10 @@ impl Runtime {
     }
 
     pub fn unknown_project_settings(&self, config: &Config) -> Vec<Error> {
-        let Some(project) = &config.project else { return Vec::new() };
-        project.plugins.keys().flat_map(|name| self.unknown_settings(project, name)).collect()
+        let projects = config.projects.iter().map(|(_, own)| own);
+        projects
+            .flat_map(|own| own.plugins.keys().flat_map(|name| self.unknown_settings(own, name)))
+            .collect()
     }
 
     /// Each problem is said when it appears, and not again while it lasts.

@@ -142,10 +142,11 @@ impl Runtime {
 
     /// A file that cannot be read leaves the last good one in force.
     pub fn read_config(&self) {
-        let (paths, folder) = (&self.directory.paths, &trust::starting_folder());
-        let read = project_config::load(paths, folder);
+        let paths = &self.directory.paths;
+        let projects = trust::in_force(paths);
+        let read = project_config::load(paths, &projects);
         self.config_error.replace(read.as_ref().err().cloned());
-        let read = read.ok().or_else(|| project_config::load_last_good(paths, folder));
+        let read = read.ok().or_else(|| project_config::load_last_good(paths, &projects));
         let mut config = self.config.borrow_mut();
         *config = Some(read.map(Rc::new).or(config.take()).unwrap_or_default());
     }

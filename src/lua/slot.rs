@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::plugin::Plugin;
 use crate::base::error::Error;
+use crate::harness::pi::hooks::Hook;
 use crate::plugin::cache::Declared;
 use crate::plugin::{Activation, Source};
 
@@ -28,6 +29,12 @@ impl Slot {
 
     pub fn is_in_use(&self) -> bool {
         self.good.is_some() || self.deferred.is_some()
+    }
+
+    /// Whether it handles an event that a guard would.
+    pub fn may_guard(&self) -> bool {
+        let events = self.declared().map(|declared| declared.events).unwrap_or_default();
+        events.iter().chain(&self.guarded).filter_map(|event| Hook::named(event)).any(Hook::fails_closed)
     }
 
     pub fn declared(&self) -> Option<Declared> {

@@ -37,6 +37,10 @@ impl Inputs {
         found.map(unchanged).collect()
     }
 
+    pub fn empty_files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.files.iter().filter(|(_, digest)| **digest == Some(xxh3_64(b""))).map(|(path, _)| path)
+    }
+
     pub fn paths(&self) -> Vec<PathBuf> {
         self.files.keys().cloned().collect()
     }

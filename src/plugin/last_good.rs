@@ -1,9 +1,10 @@
 //! Copies of the last guard plugins and config files that loaded. A typo must not leave a new session unguarded.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+use std::{fs, thread};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::de::DeserializeOwned;
@@ -16,6 +17,10 @@ use crate::base::config::Config;
 use crate::base::error::Result;
 use crate::base::paths::Paths;
 use crate::base::{files, json, log};
+
+const SAVE_LOOK: Duration = Duration::from_millis(10);
+/// How long the copy of a config file that has become empty is kept.
+const SLOWEST_SAVE: Duration = Duration::from_secs(60);
 
 #[derive(Serialize, Deserialize)]
 pub struct GoodPlugin {
@@ -62,9 +67,18 @@ impl GoodPlugin {
 
 /// Reads a config file, and keeps a copy if it is well formed.
 pub fn read_config(paths: &Paths, file: &Path) -> Result<Config> {
-    let text = Config::text_of(file, paths)?;
+    let (started, mut text) = (Instant::now(), Config::text_of(file, paths)?);
+    let may_be_saving = || files::is_being_saved(file) && started.elapsed() < files::SAVE_TIME;
+    if text.is_empty() && copy_of(paths, file).exists() {
+        while may_be_saving() {
+            thread::sleep(SAVE_LOOK);
+        }
+        text = Config::text_of(file, paths)?;
+    }
     let config = Config::parse(&text, paths.abbreviate(file))?;
-    keep(paths, file, Some(&text).filter(|text| !text.is_empty()));
+    if !text.is_empty() || files::age(file).is_none_or(|age| age > SLOWEST_SAVE) {
+        keep(paths, file, Some(&text).filter(|text| !text.is_empty()));
+    }
     Ok(config)
 }
 
@@ -82,7 +96,9 @@ fn place_of(paths: &Paths, source: &Source) -> Option<PathBuf> {
 }
 
 fn copy_of(paths: &Paths, original: &Path) -> PathBuf {
-    paths.last_good().join(format!("{:016x}.json", xxh3_64(original.as_os_str().as_bytes())))
+    paths
+        .last_good()
+        .join(format!("{:016x}.json", xxh3_64(paths.original_of(original).as_os_str().as_bytes())))
 }
 
 fn recall<T: DeserializeOwned>(paths: &Paths, original: &Path) -> Option<T> {

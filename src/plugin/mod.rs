@@ -90,31 +90,48 @@ pub struct Source {
     pub file: File,
 }
 
+impl Source {
+    /// Whether one is a version of the other. Two projects can each have a plugin of one name.
+    pub fn is_same_plugin(&self, other: &Self) -> bool {
+        (&self.name, self.origin) == (&other.name, other.origin)
+            && self.project_copy() == other.project_copy()
+    }
+
+    /// The folder with the `.pix` that it is in.
+    pub fn project_copy(&self) -> Option<&Path> {
+        let File::Disk(file) = &self.file else { return None };
+        let folder = file.ancestors().find(|folder| folder.file_name().is_some_and(|name| name == ".pix"));
+        folder.filter(|_| self.origin == Origin::Project)?.parent()
+    }
+}
+
 /// In the order of precedence, lowest first.
 pub fn discover(paths: &Paths) -> Vec<(Source, Activation)> {
     let from = |origin, activation| move |(name, file)| (Source { name, origin, file }, activation);
     let mut found: Vec<_> = embedded(&PLUGINS).map(from(Origin::Builtin, Activation::Active)).collect();
     found.extend(in_folder(&paths.plugins()).map(from(Origin::User, Activation::Active)));
-    if let Some(project) = trust::project_of(&trust::starting_folder()) {
-        let is_trusted = trust::projects(paths).is_ok_and(|trusted| trusted.contains(project));
-        let activation = if is_trusted { Activation::Active } else { Activation::Untrusted };
-        found.extend(in_folder(&trust::plugins_of(project)).map(from(Origin::Project, activation)));
+    for project in trust::in_force(paths) {
+        let activation = if project.copy.is_some() { Activation::Active } else { Activation::Untrusted };
+        let folder = trust::plugins_of(project.copy.as_ref().unwrap_or(&project.root));
+        found.extend(in_folder(&folder).map(from(Origin::Project, activation)));
     }
     found
 }
 
 /// Where a change can alter what `discover` finds, or how it is configured.
 pub fn places(paths: &Paths) -> Vec<PathBuf> {
-    let cwd = trust::starting_folder();
-    let projects =
-        trust::projects(paths).unwrap_or_default().into_iter().filter(|project| cwd.starts_with(project));
-    let mut places = vec![paths.config_file(), trust::file(paths)];
-    let projects: Vec<_> = projects.collect();
-    places.extend(projects.iter().map(|project| trust::config_of(project)));
-    for folder in projects.iter().map(|project| trust::plugins_of(project)).chain([paths.plugins()]) {
-        // A folder that has no init.lua yet, and a link that leads nowhere yet.
-        places.extend(files::list(&folder).into_iter().filter(|entry| !entry.is_file()));
-        places.push(folder);
+    let mut places = vec![paths.config_file(), trust::file(paths), paths.plugins()];
+    // A folder that has no init.lua yet, and a link that leads nowhere yet.
+    places.extend(files::list(&paths.plugins()).into_iter().filter(|entry| !entry.is_file()));
+    for project in trust::in_force(paths) {
+        // The project's own files are watched only to tell of their changes.
+        places.extend(
+            project
+                .copy
+                .iter()
+                .flat_map(|copy| [copy, &project.root])
+                .flat_map(|root| trust::content::places(root)),
+        );
     }
     places
 }

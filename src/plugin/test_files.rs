@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Activation, File, Origin, Source, TEST_ENDING, at_path, discover, tested_by};
+use super::{Activation, File, Origin, Source, TEST_ENDING, at_path, discover, tested_by, trust};
 use crate::base::error::{Error, Result};
 use crate::base::paths::Paths;
 use crate::base::{files, paths, text};
@@ -13,6 +13,15 @@ const DEPTH: usize = 3;
 /// `typed` is a plugin's name, a plugin, a test or a folder. Without it, all plugins of the user and the project.
 pub fn find(paths: &Paths, typed: Option<&str>) -> Result<Vec<PathBuf>> {
     let all = discover(paths);
+    // A project's plugin runs as it was trusted, so its tests would say nothing of a change.
+    let is_asked =
+        |source: &Source| source.origin == Origin::Project && typed.is_none_or(|name| name == source.name);
+    for project in trust::in_force(paths) {
+        if all.iter().any(|(source, _)| is_asked(source) && source.project_copy() == project.copy.as_deref())
+        {
+            project.require_unchanged(paths)?;
+        }
+    }
     let Some(typed) = typed else {
         let trusted = all.iter().filter(|(_, activation)| *activation != Activation::Untrusted);
         return Ok(trusted.flat_map(|(source, _)| of_plugin(source)).collect());

@@ -130,6 +130,10 @@ pub struct Dialog {
     pub title: Option<String>,
     pub message: Option<String>,
     pub options: Option<Vec<String>>,
+    /// Some of it is too long for the record, so it can be refused from elsewhere, and not approved.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[cfg_attr(test, ts(skip))]
+    pub is_cut: bool,
 }
 
 /// Of the budgets that cover a session, the one with the least left. In dollars.

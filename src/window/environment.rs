@@ -9,6 +9,12 @@ pub const WINDOW_VARIABLE: &str = "PIX_WINDOW";
 /// Tells a delegate the id of its parent.
 pub const PARENT_VARIABLE: &str = "PIX_PARENT";
 
+/// The folder whose `.pix` applies to a session that works in a copy of it.
+pub const PROJECT_VARIABLE: &str = "PIX_PROJECT";
+
+/// A JSON list of more projects whose `.pix` applies, because they guard the session's parent.
+pub const OUTER_PROJECTS_VARIABLE: &str = "PIX_OUTER_PROJECTS";
+
 /// The variables by which a Pi identifies itself to its child processes. A new Pi or tmux server must not inherit them.
 pub const SESSION_VARIABLES: &[&str] = &[
     "PI_SESSION_ID",
@@ -19,7 +25,8 @@ pub const SESSION_VARIABLES: &[&str] = &[
     "PIX_PI_PID",
     PARENT_VARIABLE,
     "PIX_PAYER",
-    "PIX_PROJECT",
+    PROJECT_VARIABLE,
+    OUTER_PROJECTS_VARIABLE,
     "PIX_TRANSIENT",
     WINDOW_VARIABLE,
 ];

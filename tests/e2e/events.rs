@@ -84,7 +84,7 @@ fn a_guard_blocks_a_call_also_when_it_fails_hangs_or_cannot_be_asked() {
     assert_has(&run("hang"), "did not answer in 1s");
 
     // Without its copy, the last good version goes with its host.
-    world.replace(".config/pix/plugins/guard.lua", "not lua");
+    world.write(".config/pix/plugins/guard.lua", "not lua");
     pi.wait_for_notice("last good version");
     fs::remove_dir_all(world.home.join(".local/state/pix/last-good")).unwrap();
     let first = world.host_pids()[0];

@@ -106,7 +106,7 @@ fn a_broken_plugin_keeps_its_last_good_version_and_costs_one_notice() {
     let world = World::new();
     world.plugin("a", &answering("a", "1"));
     let pi = world.rpc("worker", &[]);
-    world.replace(".config/pix/plugins/a.lua", &(answering("a", "2") + "\n\nlocal x = nil + 1"));
+    world.write(".config/pix/plugins/a.lua", &(answering("a", "2") + "\n\nlocal x = nil + 1"));
     assert_has(&pi.wait_for_notice("keeps its last good version"), "~/.config/pix/plugins/a.lua:3:");
     for value in [1, 2] {
         world.plugin("b", &answering("b", &value.to_string()));
@@ -116,7 +116,7 @@ fn a_broken_plugin_keeps_its_last_good_version_and_costs_one_notice() {
 
     world.config("[plugins.b]\nenabled = false");
     world.wait_for_reply("worker", "b", Value::Null);
-    world.replace(".config/pix/config.toml", "[plugins.b]\nenabled = ");
+    world.write(".config/pix/config.toml", "[plugins.b]\nenabled = ");
     pi.wait_for_notice("config.toml:2:");
     world.plugin("a", &answering("a", "3"));
     world.wait_for_reply("worker", "a", 3);
@@ -238,6 +238,7 @@ fn a_projects_plugins_run_only_while_it_is_trusted() {
     world.pix(&["plugin", "trust"]).ok();
     world.wait_for_reply("worker", "v", 1);
     world.write("project/.pix/plugins/local.lua", &answering("v", "2"));
+    world.pix(&["plugin", "trust"]).ok();
     world.wait_for_reply("worker", "v", 2);
     world.pix(&["plugin", "trust", "--revoke"]).ok();
     world.wait_for_reply("worker", "v", Value::Null);
@@ -261,7 +262,7 @@ fn run_watch_follows_the_script_its_modules_plugins_and_config() {
 
     world.write("project/job.lua", "pix.every(0.01, function() print('old') end) pix.sleep(600)");
     watching.stdout.wait_for("old");
-    world.replace("project/job.lua", "not lua");
+    world.write("project/job.lua", "not lua");
     watching.stderr.wait_for("job.lua:1:");
     let ticks = watching.stdout.text().len();
     until("the last good version to go on", || watching.stdout.text().len() > ticks);

@@ -81,7 +81,7 @@ fn sessions_open_in_tabs_and_splits_of_kitty() {
     world.pix(&["focus", &text(&child["id"])]).ok();
     world.config("[plugins.title]\nenabled = true\n");
     until("the titles", || kitty.overview() == ["○ parent 1", "*○ -a $(b) 1"]);
-    world.config("");
+    world.config("\n");
     until("Pi's own titles", || kitty.overview()[0] == "π - parent - project 1");
 
     // A tab that is closed by hand stays closed, and one that goes with kitty comes back.

@@ -49,6 +49,7 @@ mod restore;
 mod rpc;
 mod rpc_differential;
 mod runner;
+mod safety;
 mod session_control;
 mod setup;
 mod shell_init;

@@ -92,7 +92,7 @@ fn an_unknown_caller_has_a_hop_limit_and_cannot_delegate() {
     };
     assert_eq!([ask(), ask()], [Ok("echo: hi".into()), Ok("echo: hi".into())]);
     assert_has(&ask().unwrap_err(), "max_hops");
-    world.config("");
+    world.config("\n");
     assert_has(&client.call("delegate", json!({ "task": "do it" })).unwrap_err(), "allow_unguarded");
     client.0.finish().ok();
 }

@@ -163,7 +163,7 @@ fn clear_can_keep_a_summary_and_holds_mail_meanwhile() {
 }
 
 #[test]
-fn a_summary_without_a_replay_uses_a_cheap_model_or_the_sessions_or_the_configured_one() {
+fn a_summary_without_a_replay_uses_its_providers_cheap_model_or_the_sessions_or_the_configured_one() {
     let world = World::new();
     let origin = format!("http://127.0.0.1:{}", world.model().port);
     world.edit_pi_file("models.json", |models| {
@@ -172,9 +172,9 @@ fn a_summary_without_a_replay_uses_a_cheap_model_or_the_sessions_or_the_configur
     let pi = world.rpc("worker", &[]);
     world.ask("worker", "earlier work");
     world.ask("worker", "recent work");
-    for model in ["responses", "completions"] {
-        pi.call(json!({ "type": "set_model", "provider": "scripted", "modelId": model }));
-    }
+    let choose =
+        |provider, model| pi.call(json!({ "type": "set_model", "provider": provider, "modelId": model }));
+    choose("anthropic", "claude-sonnet-5-5");
     let cost = world.session("worker")["cost"].as_f64();
     world.model().next("@say It did things.");
     let response = world.connect("worker").request(json!({ "type": "get_summary" }));
@@ -187,6 +187,9 @@ fn a_summary_without_a_replay_uses_a_cheap_model_or_the_sessions_or_the_configur
 
     let model = || world.json(&["summary", "worker"])["model"].take();
     world.model().next("@fail 404 1 retired");
+    assert_eq!(model(), "anthropic/claude-sonnet-5-5");
+    // Another provider gets nothing unasked, although it has a key and a cheap model.
+    choose("scripted", "completions");
     assert_eq!(model(), "scripted/completions");
     world.config("[summary]\nmodel = 'scripted/responses'");
     assert_eq!(model(), "scripted/responses");

@@ -73,7 +73,7 @@ fn everything_works_with(version: &str) {
     assert_eq!(show(&world, &api, "#{window_active}"), "1");
     until("it to be seen", || show(&world, &api, "#{window_name}") == "P1 ○ api");
 
-    world.config("");
+    world.config("\n");
     until("its own name", || show(&world, &api, "#{window_name} #{pane_title}") == "api π - api - project");
     world.tmux(&["kill-server"]).ok();
     assert_eq!(world.lost_sessions(), ["first", "api"]);

@@ -177,6 +177,7 @@ fn a_worktree_gets_its_ignored_files_and_a_trusted_projects_setup() {
 
     let before = world.git(&["worktree", "list"]);
     world.write("project/.pix/config.toml", "[plugins.delegate]\nsetup = 'echo no network; exit 7'");
+    world.pix(&["plugin", "trust"]).ok();
     delegate(&world, "a task", &[]).fails(1, "setup failed with exit code 7").fails(1, "no network");
     world.write_executable(
         &world.home.join("project/.git/hooks/post-checkout"),

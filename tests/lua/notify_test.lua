@@ -9,10 +9,24 @@ local function posted(t)
   end)
 end
 
-pix.test("a webhook gets one line of text", function(t)
+pix.test("a webhook gets the name and the event", function(t)
   local request = posted(t)
-  t.same({ request.url, request.body }, { URL, "Pi api: needs you: Push?" })
+  t.same({ request.url, request.body }, { URL, "Pi api: needs you" })
 end, { config = { webhook = URL } })
+
+pix.test("a session without a name goes by its id, and never by its first prompt", function(t)
+  local unnamed = { id = "two", short_id = "two", harness = "pi", status = "needs_you" }
+  unnamed.title, unnamed.detail = "private prompt", "private command"
+  t.fire("status", unnamed)
+  local sent = pix.json.encode(t.wait_for(function()
+    return t.requests[1]
+  end))
+  t.same({ sent:match("Pi two: needs you"), sent:find("private") }, { "Pi two: needs you" })
+end, { config = { webhook = URL, webhook_format = "json" } })
+
+pix.test("details are sent when the user asks for them", function(t)
+  t.same(posted(t).body, "Pi api: needs you: Push?")
+end, { config = { webhook = URL, webhook_details = true } })
 
 pix.test("or JSON, and only once although `via` names it too", function(t)
   t.same(posted(t).json.event, "needs_you")
@@ -38,4 +52,4 @@ pix.test("a deadline is a failure, and an abort is none", function(t)
     return t.requests[1]
   end)
   t.same({ #t.requests, t.requests[1].body }, { 1, "Pi x: failed: it reached its deadline" })
-end, { config = { webhook = URL, on = { "failed" } } })
+end, { config = { webhook = URL, webhook_details = true, on = { "failed" } } })

@@ -26,6 +26,8 @@ pub struct Filter {
     pub cwd: Option<PathBuf>,
     /// The last part of the repository's path, or of the folder's.
     pub project: Option<String>,
+    /// Only the project that this folder belongs to, and none that is nested in it.
+    pub same_project_as: Option<PathBuf>,
     /// The sessions that read or edited it.
     pub file: Option<PathBuf>,
     pub session: Option<String>,
@@ -68,6 +70,7 @@ pub struct Selector {
     /// As it was typed, and without links.
     folders: Option<[PathBuf; 2]>,
     project: Option<String>,
+    same_project_as: Option<PathBuf>,
 }
 
 impl Selector {
@@ -75,7 +78,10 @@ impl Selector {
     pub fn new(filter: &Filter, id: Option<SessionId>, paths: &Paths) -> Self {
         let typed = filter.cwd.as_ref().map(|cwd| paths::expand(cwd, &paths.home));
         let folders = typed.map(|typed| [paths::real_path(&typed), typed]);
-        Self { id, folders, project: filter.project.as_ref().map(|project| project.to_lowercase()) }
+        let project = filter.project.as_ref().map(|project| project.to_lowercase());
+        let same_project_as =
+            filter.same_project_as.as_ref().map(|folder| paths::expand(folder, &paths.home));
+        Self { id, folders, project, same_project_as }
     }
 
     pub fn picks(&self, id: &SessionId, cwd: Option<&Path>, projects: &Projects) -> bool {
@@ -91,6 +97,10 @@ impl Selector {
         self.id.as_ref().is_none_or(|wanted| wanted == id)
             && self.folders.as_ref().is_none_or(is_below)
             && self.project.as_ref().is_none_or(is_named)
+            && self
+                .same_project_as
+                .as_ref()
+                .is_none_or(|own| projects.project_of(own) == projects.project_of(cwd))
     }
 }
 

@@ -15,6 +15,8 @@ use crate::client::budget;
 use crate::client::connection;
 use crate::harness::pi::replay::{self, Api, Fork};
 use crate::lua::json::Data;
+use crate::lua::plugin::Handler;
+use crate::lua::scope::Via;
 use crate::state::ledger::{AccountId, Ledger};
 
 const SIDE_CALL_TIMEOUT: Duration = Duration::from_secs(600);
@@ -43,6 +45,12 @@ async fn ask(call: Call) -> Result<Data<Value>> {
     ]);
     let timeout = timeout.map_or(SIDE_CALL_TIMEOUT, |span| span.0);
     let peer = call.peer(Some(timeout)).await?;
+    // Or its handler would be asked about its own question, and might ask again.
+    let hides = |handler: &Handler| matches!(handler.name.as_str(), "context" | "input");
+    let is_from_own_handler = call.scope.origin == Via::Event
+        && call.scope.plugin.registered.borrow().events.iter().any(hides)
+        && call.directory().caller.as_ref().is_some_and(|caller| caller.is(&peer.session));
+    request.insert("asker".into(), is_from_own_handler.then(|| call.scope.plugin.name()).into());
     let asked = AccountId::of_session(&peer.session.id);
     // The session that is asked checks and charges its own budgets.
     let payer = budget::payer(call.directory()).filter(|payer| *payer != asked);

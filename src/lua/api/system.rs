@@ -12,7 +12,7 @@ use crate::lua::commands::{as_json, as_text, is_plain_table};
 use crate::lua::json::Data;
 use crate::lua::scope::Scope;
 use crate::plugin::command::{self, Args, Param};
-use crate::plugin::project_config;
+use crate::plugin::{project_config, trust};
 use crate::state::gc;
 
 pub fn register(pix: &Area) -> Result<()> {
@@ -66,13 +66,15 @@ fn config_in(call: Call) -> Result<(Settings, Data<Vec<String>>, Settings)> {
     let (folder, Options { needs }) = (call.path(0, "folder")?, call.options(1)?);
     let (folder, plugin) = (folder.canonicalize().unwrap_or(folder), call.scope.plugin.name());
     let paths = &call.directory().paths;
+    let projects = trust::around(paths, &folder);
     let config = match needs {
-        Some(key) => project_config::load_needing(paths, &folder, plugin, &key)?,
-        None => project_config::load(paths, &folder)?,
+        Some(key) => project_config::load_needing(paths, &projects, plugin, &key)?,
+        None => project_config::load(paths, &projects)?,
     };
     let unknown = call.scope.runtime.unknown_project_settings(&config);
     let problems = config.ignored.iter().chain(&unknown).map(Error::explain).collect();
-    let projects_own = config.project.as_ref().map(|project| project.settings(plugin)).unwrap_or_default();
+    let projects_own = config.projects.iter().find(|(root, _)| *root == folder);
+    let projects_own = projects_own.map(|(_, project)| project.settings(plugin)).unwrap_or_default();
     Ok((Data(config.settings(plugin)), Data(problems), Data(projects_own)))
 }
 
@@ -90,7 +92,8 @@ fn settings(call: Call) -> Result<Settings> {
     checked.map(Data).map_err(|error| {
         let (config, table) = (call.scope.runtime.config(), ["plugins", plugin.name()]);
         let is_blamed = |key: &str| error.message.contains(&format!("{}.{key}", table.join(".")));
-        let project = config.project.as_deref().filter(|project| project.keys_in(&table).any(is_blamed));
+        let project =
+            config.projects.iter().map(|(_, own)| own).rfind(|own| own.keys_in(&table).any(is_blamed));
         project.unwrap_or(&config).problem_at(&table, error.message)
     })
 }

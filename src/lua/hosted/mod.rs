@@ -43,6 +43,7 @@ enum LuaTask {
     },
     Event(&'static str, Value),
     Request(Value, oneshot::Sender<Result<Value>>),
+    Question(String, oneshot::Sender<Result<String>>),
     Launch(SessionId, Box<Plan>, oneshot::Sender<Result<()>>),
     Shutdown(Value, oneshot::Sender<()>),
 }
@@ -135,6 +136,13 @@ impl Plugins {
         answer.await.context(|| "the plugins have stopped".into())?
     }
 
+    /// A side call's question, as the handlers that rewrite the session's input want it.
+    pub async fn pass_input(&self, text: &str) -> Result<String> {
+        let (reply, answer) = oneshot::channel();
+        let _ = self.tasks.send(LuaTask::Question(text.into(), reply));
+        answer.await.context(|| "the plugins have stopped".into())?
+    }
+
     /// Returns when the session runs. It happens on the Lua thread, as plugins amend the plan and may open the window.
     pub async fn start_session(&self, id: SessionId, plan: Plan) -> Result<()> {
         let (reply, answer) = oneshot::channel();
@@ -189,6 +197,7 @@ async fn run(runtime: Rc<Runtime>, task: LuaTask) {
             answer = runtime.handle_request(&request) => drop(reply.send(answer)),
             () = reply.closed() => {}
         },
+        LuaTask::Question(text, reply) => drop(reply.send(runtime.pass_question(text).await)),
         LuaTask::Launch(id, plan, reply) => {
             let amended = async || runtime.amend(plan.checked(&runtime.directory.paths)?).await;
             let _ =

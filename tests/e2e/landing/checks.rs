@@ -159,7 +159,7 @@ fn work_that_was_stopped_before_its_check_needs_force() {
 }
 
 #[test]
-fn a_merge_runs_the_projects_check_as_it_is_written_now_or_refuses() {
+fn a_merge_runs_the_projects_check_as_it_is_trusted_now_or_refuses() {
     let (world, _) = repository();
     ["x", "own", "forced"].iter().for_each(|label| drop(world.finished_delegate(label)));
     let set =
@@ -172,11 +172,14 @@ fn a_merge_runs_the_projects_check_as_it_is_written_now_or_refuses() {
     world.pix(&["plugin", "trust"]).ok();
     world.pix(&["merge", "x", "--dry-run"]).ok();
     set("exit 1");
+    world.pix(&["merge", "x", "--dry-run"]).ok();
+    world.pix(&["plugin", "trust"]).ok();
     world.pix(&["merge", "x"]).fails(1, "was not merged: ~/project/.pix/config.toml:2");
     end_round(&world, "own", 1, "true");
     world.pix(&["merge", "own"]).ok();
     world.pix(&["merge", "forced", "--force"]).ok();
     set("'exit 1'");
+    world.pix(&["plugin", "trust"]).ok();
     world.pix(&["merge", "x"]).fails(1, "failed its check");
     assert_on_main(&world, &["own-new", "forced-new"], &["x-new"]);
 }
@@ -187,11 +190,12 @@ fn a_misspelt_check_holds_up_the_merge() {
     world.finished_delegate("x");
     world.config("[plugins.delegate]\nchekc = 'make'");
     world.pix(&["merge", "x"]).fails(1, "config.toml:2: `plugins.delegate.chekc` may be a misspelt");
-    world.config("");
+    world.config("\n");
     world.write("project/.pix/config.toml", "[plugin.delegate]\ncheck = 'make'");
     world.pix(&["plugin", "trust"]).ok();
     world.pix(&["merge", "x"]).fails(1, ".pix/config.toml:2: `plugin.delegate.check` may be a misspelt");
     world.write("project/.pix/config.toml", "[plugins.delegate]\nsetup = 'true'");
+    world.pix(&["plugin", "trust"]).ok();
     world.pix(&["merge", "x"]).ok();
 }
 

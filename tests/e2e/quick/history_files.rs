@@ -157,7 +157,7 @@ fn nested_overridden_linked_and_extra_folders_count_once() {
             .finish()
             .json();
     assert_eq!((&index["sessions"], &index["files_read"]), (&json!(5), &json!(5)));
-    world.config("");
+    world.config("\n");
     let mut ids = world.ids(&[]);
     ids.sort();
     assert_eq!(ids, ["linked", "nested", "setting"]);

@@ -36,10 +36,7 @@ fn a_session_that_needs_you_calls_the_webhook() {
     host.stdout.wait_for("short_id");
     host.feed(state_frame("Push? ü").to_string());
     let request = server.wait_for_request();
-    assert!(
-        request.starts_with("POST /topic") && request.ends_with("Pi scripted: needs you: Push? ü"),
-        "{request}"
-    );
+    assert!(request.starts_with("POST /topic") && request.ends_with("Pi scripted: needs you"), "{request}");
 }
 
 #[test]

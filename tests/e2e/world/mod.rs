@@ -206,13 +206,6 @@ impl World {
         fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
     }
 
-    /// Unlike `write`, it never leaves the file empty for a moment, which a watcher could take for a good version.
-    pub fn replace(&self, path: &str, content: &str) {
-        let draft = self.root.path().join("tmp/draft");
-        fs::write(&draft, content).unwrap();
-        fs::rename(draft, self.home.join(path)).unwrap();
-    }
-
     pub fn plugin(&self, name: &str, source: &str) -> PathBuf {
         self.write(&format!(".config/pix/plugins/{name}.lua"), source)
     }

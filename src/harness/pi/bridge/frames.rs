@@ -266,10 +266,3 @@ pub struct SlashDeclaration {
     /// What the typed words follow: the name, and any fixed arguments.
     pub head: String,
 }
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct TextMessage {
-    pub role: String,
-    pub content: String,
-    pub timestamp: Value,
-}

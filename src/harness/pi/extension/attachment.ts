@@ -11,6 +11,7 @@ import { compact, rewind } from "./actions.ts";
 import { type Dialog, Dialogs } from "./dialogs.ts";
 import { Events } from "./events.ts";
 import type { Declarations, ToolDeclaration } from "./frames.ts";
+import { Hiding } from "./hiding.ts";
 import { Keys } from "./keys.ts";
 import type { HostLink } from "./link.ts";
 import type { Level } from "./protocol.ts";
@@ -26,6 +27,8 @@ interface AttachmentOwner {
   session: AgentSession | undefined;
   /** A plugin has kept a run from starting. */
   runRefused(): void;
+  /** Whether pix has started the current run. */
+  isOwnRun(): boolean;
 }
 
 export class Attachment {
@@ -33,6 +36,7 @@ export class Attachment {
   readonly ctx: ExtensionContext;
   readonly dialogs: Dialogs;
   readonly events: Events;
+  readonly hiding: Hiding;
   readonly screen: Screen;
   readonly loadedAt = new Date().toISOString();
   /** Undefined if the project has nothing that needs trust. */
@@ -43,7 +47,11 @@ export class Attachment {
   private readonly leftToOthers = new Set<string>();
   private waitingTools: ToolDeclaration[] | undefined;
 
-  constructor(pi: ExtensionAPI, ctx: ExtensionContext, { link, session, runRefused }: AttachmentOwner) {
+  constructor(
+    pi: ExtensionAPI,
+    ctx: ExtensionContext,
+    { link, session, runRefused, isOwnRun }: AttachmentOwner,
+  ) {
     this.pi = pi;
     this.ctx = ctx;
     this.trusts = hasTrustRequiringProjectResources?.(ctx.cwd) ? ctx.isProjectTrusted() : undefined;
@@ -51,7 +59,17 @@ export class Attachment {
     this.tools = new Tools(pi, link, session);
     this.slashes = new Slashes(pi, ctx, link, (text, level) => this.say(text, level));
     const veto = new Veto(pi, ctx, session, runRefused);
-    this.events = new Events(pi, link, (reason) => veto.refuse(reason));
+    this.hiding = new Hiding(pi, {
+      session,
+      isOwnRun,
+      hasContextPlugin: () => this.events.hears("context"),
+      say: (text) => this.say(text, "error"),
+    });
+    this.events = new Events(pi, link, {
+      run: (reason) => veto.refuse(reason),
+      request: (reason) => this.hiding.refuse(reason),
+      input: (reason) => veto.refuseInput(reason),
+    });
     this.screen = new Screen(ctx);
     this.keys = new Keys(ctx, (key) => void this.slashes.press(key));
   }
@@ -108,15 +126,15 @@ export class Attachment {
         });
       case "last_answer":
         return lastAnswer(ctx);
-      case "since_last_prompt":
-        return sinceLastPrompt(ctx);
+      case "has_prompt":
+        return sinceLastPrompt(ctx).length > 0;
       case "models":
         return ctx.modelRegistry.getAvailable().map(({ provider, id }) => `${provider}/${id}`);
       case "compact":
-        return compact(ctx, params as string | null);
+        return this.hiding.ownCall(() => compact(ctx, params as string | null));
       case "clear":
         return this.slashes.inCommandContext((inCommand) =>
-          rewind(pi, inCommand, (params as { summarize: boolean }).summarize),
+          this.hiding.ownCall(() => rewind(pi, inCommand, (params as { summarize: boolean }).summarize)),
         );
       default:
         throw new Error(`This session's bridge is older than pix and lacks ${method}. Run /reload in it.`);

@@ -165,6 +165,7 @@ export class Bridge {
         if (!this.session?.isStreaming) this.deliveries.settleUndelivered();
         this.status.publish();
       },
+      isOwnRun: () => this.deliveries.unfinished().length > 0 || this.late.sharing?.job !== undefined,
     });
     this.listen(pi);
     this.aborter.watchDialogs(ctx);

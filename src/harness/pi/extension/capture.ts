@@ -3,6 +3,7 @@
 import type { AgentMessage } from "@earendil-works/pi-agent-core";
 import type { Api, AssistantMessage, Model } from "@earendil-works/pi-ai";
 import type { AgentSession, ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { Hiding } from "./hiding.ts";
 import type { HostLink } from "./link.ts";
 
 /** What a model call beside the conversation needs. */
@@ -12,8 +13,7 @@ export interface Place {
   session: AgentSession | undefined;
   capture: Capture | undefined;
   link: HostLink;
-  /** A plugin changes the messages of each request. */
-  hasContextHook: boolean;
+  hiding: Hiding;
 }
 
 export interface Request {

@@ -31,18 +31,25 @@ interface RunAnswer {
 
 type Handler = (event: PiEvent, ctx: ExtensionContext) => unknown;
 
+/** Pi's API has no way to stop these, each of which takes the reason. */
+interface Refusals {
+  run(reason: string): void;
+  request(reason: string): void;
+  input(reason: string): void;
+}
+
 /** Made anew at each `/reload`, which replaces Pi's `pi` object. */
 export class Events {
   private readonly pi: ExtensionAPI;
   private readonly link: HostLink;
-  private readonly veto: (reason: string) => void;
+  private readonly refuse: Refusals;
   private readonly listening = new Map<string, () => void>();
   private guarded: string[] = [];
 
-  constructor(pi: ExtensionAPI, link: HostLink, veto: (reason: string) => void) {
+  constructor(pi: ExtensionAPI, link: HostLink, refuse: Refusals) {
     this.pi = pi;
     this.link = link;
-    this.veto = veto;
+    this.refuse = refuse;
   }
 
   /** What was declared stays in force while the host is down, so that the `guarded` events fail closed. */
@@ -74,6 +81,15 @@ export class Events {
       .catch((error) => (this.guarded.includes(event.type) ? unchecked(event.type, messageOf(error)) : null));
     if (!answer) return undefined;
     if (event.type === "before_agent_start") return this.prepareRun(event, answer);
+    if (event.type === "context" && answer.block) {
+      this.refuse.request(String(answer.reason));
+      // For a Pi that sends the request all the same.
+      return { messages: [{ role: "user", content: answer.reason, timestamp: Date.now() }] };
+    }
+    if (event.type === "input" && answer.block) {
+      this.refuse.input(String(answer.reason));
+      return { action: "handled" };
+    }
     if (event.type !== "tool_call" || answer.block || !event.input) return answer;
     // Pi takes a change to a call only as an edit of this object.
     for (const key of Object.keys(event.input)) delete event.input[key];
@@ -83,7 +99,7 @@ export class Events {
 
   private prepareRun({ systemPromptOptions: options = {} }: PiEvent, answer: RunAnswer): unknown {
     const { context, system, systemPrompt, messages = [], reason } = answer;
-    if (reason !== undefined) return this.veto(reason);
+    if (reason !== undefined) return this.refuse.run(reason);
     if (systemPrompt !== undefined) options.forceSystemPrompt = systemPrompt;
     // A prompt that replaces Pi's has no part for additions.
     const end = options.forceSystemPrompt === undefined ? "appendSystemPrompt" : "forceSystemPrompt";
@@ -121,6 +137,8 @@ function unchecked(type: string, why: string): Record<string, unknown> {
   const because = (subject: string) =>
     `because the pix plugin that guards ${subject} could not be asked. ${why}`;
   if (type === "tool_call") return { block: true, reason: `Blocked, ${because("tool calls")}` };
+  if (type === "context" || type === "input")
+    return { block: true, reason: `Not sent to the model, ${because("its text")}` };
   if (type === "user_bash") {
     const output = `Blocked, ${because("shell commands")}`;
     return { result: { output, exitCode: 1, cancelled: false, truncated: false } };

@@ -85,7 +85,7 @@ export class HostCalls {
       case "capture":
       case "replay":
       case "rebuild":
-      case "complete":
+      case "summarize":
       case "inherit":
         return this.parts.late.sideCall(method, params, signal);
       case "job":

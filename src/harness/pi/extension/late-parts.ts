@@ -40,13 +40,9 @@ export class LateParts {
     const isModelCall = method !== "capture" && method !== "inherit";
     const refusal = isModelCall && !brake.isTypedRun && (await brake.refusal(signal));
     if (refusal) throw new Error(refusal);
-    const [{ serve }, { pi, ctx, events }] = [await this.sideCalls, await this.early.attached()];
-    return serve(
-      method,
-      params,
-      { pi, ctx, session, capture, link, hasContextHook: events.hears("context") },
-      signal,
-    );
+    const [{ serve }, { pi, ctx, hiding }] = [await this.sideCalls, await this.early.attached()];
+    const place = { pi, ctx, session, capture, link, hiding };
+    return hiding.ownCall(() => serve(method, params, place, signal));
   }
 
   async serveClient(method: string, params: unknown): Promise<unknown> {

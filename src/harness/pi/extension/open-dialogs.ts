@@ -1,6 +1,7 @@
 // The dialogs that any extension has open in this Pi, so that a person can answer them from elsewhere.
 
 import type { ExtensionUIContext, ExtensionUIDialogOptions } from "@earendil-works/pi-coding-agent";
+import { matchesKey } from "@earendil-works/pi-tui";
 import { eitherSignal } from "./link.ts";
 
 /** The Rust half is `Dialog` in ../../../state/session.rs. */
@@ -23,7 +24,11 @@ interface OpenDialog {
   answer?: (value: DialogAnswer["value"]) => void;
 }
 
+/** A key that comes this soon after an answer from elsewhere was meant for the dialog that has gone. */
+const LATE_KEY_MS = 1_000;
+
 export class OpenDialogs {
+  private answeredElsewhereAt = Number.NEGATIVE_INFINITY;
   /** Pi shows the last one. */
   private open: OpenDialog[] = [];
   private readonly changed: () => void;
@@ -46,11 +51,13 @@ export class OpenDialogs {
     if (!dialog) throw new Error(`the dialog ${id} is no longer open, so nothing was answered`);
     if (!dialog.answer) throw new Error("this dialog can only be answered in its own terminal");
     dialog.answer(value);
+    this.answeredElsewhereAt = performance.now();
   }
 
   /** All extensions share one `ui` object, which a reload replaces. */
   watch(ui: ExtensionUIContext, isHeadless: boolean): void {
     const { select, confirm, input, editor, custom } = ui;
+    ui.onTerminalInput((data) => (this.isLateKey(data) ? { consume: true } : undefined));
     ui.confirm = (title, message, given) =>
       this.answerable(
         { kind: "confirm", title, message },
@@ -80,6 +87,12 @@ export class OpenDialogs {
     ui.editor = (title, text) =>
       isHeadless ? ui.input(title, text) : this.track({ kind: "editor", title }, () => editor(title, text));
     ui.custom = (factory, options) => this.track({ kind: "custom" }, () => custom(factory, options));
+  }
+
+  /** Escape and Ctrl+C approve nothing. */
+  private isLateKey(data: string): boolean {
+    if (performance.now() - this.answeredElsewhereAt > LATE_KEY_MS) return false;
+    return this.open.length > 0 && !matchesKey(data, "escape") && !matchesKey(data, "ctrl+c");
   }
 
   private async answerable<T>(

@@ -62,6 +62,11 @@ export function probe(pi: ExtensionAPI): void {
         "modelRuntime.streamSimple",
       ),
       budgets: hasMethods(session, "agent.transformContext"),
+      "hiding text from side calls": hasMethods(
+        session,
+        "extensionRunner.emitContext",
+        "extensionRunner.emitBeforeProviderRequest",
+      ),
       "keeping mail when Pi leaves a session": hasMethods(
         AgentSessionRuntime?.prototype,
         "dispose",

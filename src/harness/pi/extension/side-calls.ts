@@ -6,7 +6,7 @@ import { buildSessionContext, convertToLlm } from "@earendil-works/pi-coding-age
 import type { Place, Request } from "./capture.ts";
 import { type Inheritance, inherit } from "./fork.ts";
 import { behindStandIn, replyOf, withoutStandIn } from "./tail.ts";
-import { textOf, tokensOf } from "./transcript.ts";
+import { sinceLastPrompt, textOf, tokensOf } from "./transcript.ts";
 
 const MOST_NESTED_CONTEXTS = 16;
 let contextsUnderway = 0;
@@ -18,8 +18,11 @@ interface Question {
   maxTokens?: number | null;
   /** The time of the latest message that the model has to see. */
   through?: number | null;
-  /** For a call that stands alone: `provider/id`, and its system prompt. */
+  /** The plugin that asks from one of its handlers, whose `context` handler need not check its own question. */
+  asker?: string | null;
+  /** For a summary: `provider/id`, whether the user has named that model, and its system prompt. */
   model?: string;
+  isNamed?: boolean;
   system?: string;
 }
 
@@ -29,8 +32,8 @@ export function serve(method: string, params: unknown, place: Place, signal: Abo
       return replay(params as Question, place, signal);
     case "rebuild":
       return rebuild(params as Question, place, signal);
-    case "complete":
-      return complete(params as Question, place, signal);
+    case "summarize":
+      return summarize(params as Question, place, signal);
     case "inherit":
       return inherit(params as Inheritance, place);
     default:
@@ -70,13 +73,16 @@ function exchange({ exchanges, prompt }: Question, model: Model<Api>): Message[]
 }
 
 /** Pi words the tail as a request of its own, and the host splices that onto the capture. */
-function replay(question: Question, place: Place, signal: AbortSignal): Promise<object> {
+async function replay(question: Question, place: Place, signal: AbortSignal): Promise<object> {
   const { model, payload, covers, reply, thinking } = lastRequest(place);
   if ((question.through ?? 0) > ((reply ?? covers)?.timestamp ?? 0)) {
     throw new Error("the last request lacks some of the conversation");
   }
   const onPayload = async (tail: unknown) => {
-    const bodies = { capture: JSON.stringify(payload), tail: withoutStandIn(tail) };
+    const bodies = {
+      capture: JSON.stringify(payload),
+      tail: withoutStandIn(await place.hiding.request(tail)),
+    };
     return JSON.parse(
       await place.link.call<string>("splice", { api: model.api, ...bodies, limit: question.maxTokens }),
     );
@@ -84,10 +90,17 @@ function replay(question: Question, place: Place, signal: AbortSignal): Promise<
   const all = place.session?.messages ?? [];
   // The shell commands that a person has run with `!` since the captured request.
   const later =
-    reply && place.ctx.isIdle() ? all.slice(all.findLastIndex(({ role }) => role === "assistant") + 1) : [];
-  const shellRuns = convertToLlm(later.filter(({ role }) => role === "bashExecution"));
-  const tail = [...(reply ? [reply] : []), ...shellRuns, ...exchange(question, model)];
+    reply && !question.asker && place.ctx.isIdle()
+      ? all.slice(all.findLastIndex(({ role }) => role === "assistant") + 1)
+      : [];
+  const shellRuns = later.filter(({ role }) => role === "bashExecution");
+  const asked = exchange(question, model).map((message) => ({
+    ...message,
+    pixAsker: question.asker ?? undefined,
+  }));
+  const news = [...(reply ? [reply] : []), ...shellRuns, ...asked];
   const earlier = covers && all.includes(covers) ? all.slice(0, all.indexOf(covers) + 1) : all;
+  const tail = convertToLlm(await withoutEndlessNesting(() => place.hiding.tail(earlier, news)));
   const messages = behindStandIn(earlier, tail, model);
   return call(place, model, { messages }, { ...asTheSession(place, thinking), signal, onPayload });
 }
@@ -96,39 +109,46 @@ async function rebuild(question: Question, place: Place, signal: AbortSignal): P
   const { ctx, pi, session } = place;
   if (!ctx.model) throw new Error("the session has no model");
   const { messages } = buildSessionContext(ctx.sessionManager.getEntries(), ctx.sessionManager.getLeafId());
-  const earlier = await (session?.agent.convertToLlm ?? convertToLlm)(await asPluginsWant(messages, place));
-  const systemPrompt = earlier[0]?.role === "system" ? undefined : ctx.getSystemPrompt();
-  const context = { systemPrompt, messages: [...earlier, ...exchange(question, ctx.model)] };
+  const all = [...messages, ...exchange(question, ctx.model)];
+  const shown = await withoutEndlessNesting(() => place.hiding.messages(all));
+  const sent = await (session?.agent.convertToLlm ?? convertToLlm)(shown);
+  const context = {
+    systemPrompt: sent[0]?.role === "system" ? undefined : ctx.getSystemPrompt(),
+    messages: sent,
+  };
   const options = {
     ...asTheSession(place, pi.getThinkingLevel()),
     signal,
     maxTokens: question.maxTokens ?? undefined,
+    onPayload: (payload: unknown) => place.hiding.request(payload),
   };
   return call(place, ctx.model, context, options);
 }
 
-/** What a `context` handler keeps from the model must not reach it in a side call. */
-async function asPluginsWant(
-  messages: AgentMessage[],
-  { session, hasContextHook }: Place,
-): Promise<AgentMessage[]> {
-  if (!session || !hasContextHook) return messages;
-  // A handler that makes a side call would otherwise be asked again for that one, without end.
+/** A handler that makes a side call is asked again for that one. */
+function withoutEndlessNesting(hide: () => Promise<AgentMessage[]>): Promise<AgentMessage[]> {
   if (contextsUnderway >= MOST_NESTED_CONTEXTS) throw new Error("a context handler keeps making side calls");
   contextsUnderway++;
-  return session.extensionRunner.emitContext(messages).finally(() => contextsUnderway--);
+  return hide().finally(() => contextsUnderway--);
 }
 
-function complete(question: Question, place: Place, signal: AbortSignal): Promise<object> {
+/** A call that stands alone, and is given the exchange since the last prompt as text. */
+async function summarize(question: Question, place: Place, signal: AbortSignal): Promise<object> {
+  const { ctx, hiding, session } = place;
   const [provider = "", ...id] = (question.model ?? "").split("/");
-  const model = place.ctx.modelRegistry.find(provider, id.join("/"));
+  const model = ctx.modelRegistry.find(provider, id.join("/"));
   if (!model) throw new Error(`Pi has no model ${question.model}`);
-  return call(
-    place,
-    model,
-    { systemPrompt: question.system, messages: exchange(question, model) },
-    { signal },
-  );
+  // One provider's models can each have an address of their own.
+  if (!question.isNamed && model.baseUrl !== ctx.model?.baseUrl)
+    throw new Error("it is on another server than the session's model");
+  const shown = await withoutEndlessNesting(() => hiding.tail(session?.messages ?? [], sinceLastPrompt(ctx)));
+  const quoted = shown.flatMap((message) => {
+    const text = (message.role === "user" || message.role === "assistant") && textOf(message);
+    return text ? `<${message.role}>\n${text}\n</${message.role}>\n` : [];
+  });
+  const messages = exchange({ prompt: `${quoted.join("")}\n${question.prompt}`, exchanges: [] }, model);
+  const onPayload = (payload: unknown) => hiding.request(payload);
+  return call(place, model, { systemPrompt: question.system, messages }, { signal, onPayload });
 }
 
 /** With the session's id, Pi sends its routing headers. Its Anthropic thread and Codex socket must stay untouched. */

@@ -1,5 +1,6 @@
 // Reads a session's entries into the shapes that the host asks for.
 
+import type { AgentMessage } from "@earendil-works/pi-agent-core";
 import type { Usage } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
 import type { ContextUse, SessionFacts, Tokens } from "./frames.ts";
@@ -36,10 +37,12 @@ export function lastAnswer(ctx: ExtensionContext): TextMessage | undefined {
   return entry && asText(entry);
 }
 
-export function sinceLastPrompt(ctx: ExtensionContext): TextMessage[] {
+export function sinceLastPrompt(ctx: ExtensionContext): AgentMessage[] {
   const branch = ctx.sessionManager.getBranch();
   const start = branch.findLastIndex(isPrompt);
-  return start < 0 ? [] : branch.slice(start).flatMap((entry) => asText(entry) ?? []);
+  return start < 0
+    ? []
+    : branch.slice(start).flatMap((entry) => (entry.type === "message" ? entry.message : []));
 }
 
 export function tokensOf(usage: Partial<Usage> | undefined): Tokens {

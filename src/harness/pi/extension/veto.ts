@@ -19,12 +19,12 @@ export class Veto {
     refused: () => void,
   ) {
     this.ctx = ctx;
-    const runner = session?.extensionRunner;
-    this.canRefuse = typeof runner?.emitBeforeAgentStart === "function";
-    if (!runner || !this.canRefuse) return;
     pi.on("input", ({ source, text }) => {
       this.typed = source === "interactive" ? text : undefined;
     });
+    const runner = session?.extensionRunner;
+    this.canRefuse = typeof runner?.emitBeforeAgentStart === "function";
+    if (!runner || !this.canRefuse) return;
     // Pi swallows what a handler throws. An error from here fails the prompt before it is in the transcript.
     const emit = runner.emitBeforeAgentStart.bind(runner);
     runner.emitBeforeAgentStart = async (...args) => {
@@ -34,9 +34,7 @@ export class Veto {
       const reason = this.reason;
       if (reason === undefined) return prepared;
       this.reason = undefined;
-      if (typed && ctx.mode === "tui") {
-        ctx.ui.setEditorText([typed, ctx.ui.getEditorText()].filter(Boolean).join("\n\n"));
-      }
+      this.giveBack(typed);
       setImmediate(refused);
       throw new Error(printable(reason));
     };
@@ -49,5 +47,16 @@ export class Veto {
       this.ctx.ui.notify(printable(reason), "error");
       this.ctx.abort();
     }
+  }
+
+  /** For an input that a handler of Pi's event `input` is about to swallow. */
+  refuseInput(reason: string): void {
+    this.ctx.ui.notify(printable(reason), "error");
+    this.giveBack(this.typed);
+  }
+
+  private giveBack(typed: string | undefined): void {
+    const { ui, mode } = this.ctx;
+    if (typed && mode === "tui") ui.setEditorText([typed, ui.getEditorText()].filter(Boolean).join("\n\n"));
   }
 }

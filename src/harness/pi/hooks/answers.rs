@@ -50,10 +50,10 @@ impl Hook {
 
     fn unknown_key(self, key: &str) -> Flaw {
         let near = text::did_you_mean(key, self.keys().iter().copied());
-        // Handlers that only watch results may happen to return some other table.
+        // Handlers that only watch may happen to return some other table.
         let is_misspelt = near.is_some() || OTHER_WORDS_FOR_CONTENT.contains(&key);
         let why = format!("pix does not know the key `{key}`. {}", near.unwrap_or_else(|| self.advice()));
-        match self.fails_closed() && (self != Self::ToolResult || is_misspelt) {
+        match self.fails_closed() && (!self.can_hide_text() || is_misspelt) {
             true => Flaw::Unusable(why),
             false => Flaw::Ignored(why),
         }

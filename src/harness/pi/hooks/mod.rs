@@ -50,7 +50,12 @@ impl Hook {
 
     /// Whether a handler that fails, or cannot be asked, stops what it was asked about.
     pub fn fails_closed(self) -> bool {
-        matches!(self, Self::ToolCall | Self::ToolResult | Self::UserBash)
+        self.can_hide_text() || matches!(self, Self::ToolCall | Self::UserBash)
+    }
+
+    /// Such a handler guards only if it has an answer to give.
+    pub fn can_hide_text(self) -> bool {
+        matches!(self, Self::Input | Self::Context | Self::ToolResult)
     }
 
     /// Whether a handler that has no answer to give is left to run beside Pi, for as long as it likes.
@@ -89,6 +94,7 @@ impl Chain {
         let because = format!("because the pix plugin {plugin} {why}");
         match self.hook {
             Hook::ToolCall | Hook::UserBash => self.block(format!("Blocked, {because}")),
+            Hook::Input | Hook::Context => self.block(format!("Not sent to the model, {because}")),
             Hook::ToolResult => self.decide(json!({
                 "content": [text_block(&format!("The tool ran, and its output is withheld, {because}"))],
                 "details": {},

@@ -72,6 +72,7 @@ fn what_a_guard_may_have_meant_is_never_consent() {
         ("user_bash", json!({ "result": {} }), "`output`"),
         ("tool_result", json!({ "a": 1, "contents": "x" }), "Did you mean `content`?"),
         ("tool_result", json!({ "text": "x" }), "`text`"),
+        ("context", json!({ "message": [] }), "`messages`"),
         ("tool_result", json!({ "content": [{ "type": "text" }] }), "`content` must be"),
     ] {
         let (outcome, flaws) = after(event, json!([answer]));
@@ -90,7 +91,6 @@ fn other_answers_without_effect_are_pointed_out() {
         ("tool_call", json!({ "terminate": true, "reason": "no" })),
         ("tool_result", json!({})),
         ("input", json!("text")),
-        ("context", json!({ "message": [] })),
         ("turn_start", json!({ "block": true })),
     ] {
         assert!(matches!(after(event, json!([answer])).1[..], [Flaw::Ignored(_)]), "{event} {answer}");
