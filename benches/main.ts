@@ -3,6 +3,7 @@
 import { cpus } from "node:os";
 import * as attended from "./attended.ts";
 import * as commands from "./commands.ts";
+import * as confinement from "./confinement.ts";
 import * as control from "./control.ts";
 import * as delegation from "./delegation.ts";
 import * as history from "./history.ts";
@@ -20,6 +21,7 @@ const all: Record<string, () => Promise<void>> = {
   ...commands,
   ...plugins,
   ...delegation,
+  ...confinement,
   ...work,
   ...merge,
   ...sharing,

@@ -16,7 +16,7 @@ local function read_sum(typed)
     })
 end
 
---- The ledger knows a session by its id, since names change. Also warns of sessions that no budget can stop.
+--- The ledger knows a session by its id, since names change. Also warns of sessions that it cannot count.
 ---@param balances pix.Balance[]
 local function add_names(balances)
   local running, names, has_closed = pix.sessions.list({ live = true }), {}, false
@@ -34,9 +34,9 @@ local function add_names(balances)
     balance.name = balance.kind == "session" and names[balance.id] or balance.name
   end
   for _, session in ipairs(running) do
-    if session.budget and session.has_price == false then
-      local warning = "Pi has no price for %s, so no budget can stop %s."
-      pix.ui.notify(warning:format(session.model, require("lib.status").name(session)), "warning")
+    if session.budget and session.uncounted then
+      local warning = "%s works only on what you type there, because %s"
+      pix.ui.notify(warning:format(require("lib.status").name(session), session.uncounted), "warning")
     end
   end
 end

@@ -91,7 +91,7 @@ end
 ---@param subject { id: string, harness?: pix.Harness, name?: string, short_id?: string }
 ---@return string
 local function bare_title(subject)
-  local kind = subject.harness and require("lib.status").harness(subject) or "Workflow"
+  local kind = subject.harness and require("lib.status").harness({ harness = subject.harness }) or "Workflow"
   return kind .. " " .. pix.ui.fit(subject.name or subject.short_id or subject.id, 80)
 end
 

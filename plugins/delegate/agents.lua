@@ -1,5 +1,7 @@
 -- Reads the agents' files.
 
+local agent_limits = require("delegate.agent_limits")
+
 local agents = {}
 
 agents.LEVELS = { "off", "minimal", "low", "medium", "high", "xhigh", "max" }
@@ -11,13 +13,12 @@ agents.LEVELS = { "off", "minimal", "low", "medium", "high", "xhigh", "max" }
 ---@field model? string
 ---@field thinking? string
 ---@field auto_exit boolean
+---@field copy? boolean It works on a copy of the checkout, which is thrown away.
 ---@field tools? string[]
 ---@field exclude_tools? string[]
 ---@field prompt string
 ---@field file? string None for a built-in one.
 
---- Pi's own tools. An agent's file from another program writes these with a capital.
-local PI_TOOLS = " read bash edit write grep find ls "
 local SWITCHES = { ["true"] = true, yes = true, on = true, ["false"] = false, no = false, off = false }
 
 ---@param text string
@@ -64,27 +65,7 @@ function readers.auto_exit(value)
   return SWITCHES[tostring(value):lower()], "true or false"
 end
 
-function readers.tools(value)
-  local names, expected = pix.array(), "a list of names, or names with commas"
-  for index, item in pairs(type(value) == "table" and value or { value }) do
-    if type(index) ~= "number" or type(item) ~= "string" then
-      return nil, expected
-    end
-    for name in item:gmatch("[^,%s]+") do
-      names[#names + 1] = PI_TOOLS:find(" " .. name:lower() .. " ", 1, true) and name:lower() or name
-    end
-  end
-  return names
-end
-
-readers.exclude_tools = readers.tools
-
---- A limit that is spelt `excludeTools` must not go unnoticed. Keys for other programs are left alone.
----@param key any
----@return string
-local function field_of(key)
-  return (tostring(key):gsub("(%l)(%u)", "%1_%2"):gsub("%-", "_"):lower())
-end
+readers.copy = readers.auto_exit
 
 --- In YAML a `: ` cannot stand in bare text, and people write one in a description all the same.
 ---@param key string
@@ -101,6 +82,7 @@ end
 local function split(text)
   local _, opened = text:find("^%s*%-%-%-[ \t]*\n")
   if not opened then
+    agent_limits.refuse_stray(text)
     return {}, text
   end
   local closing, closed = (text .. "\n"):find("\n%-%-%-[ \t]*\n", opened)
@@ -116,6 +98,17 @@ local function split(text)
   return front_matter ~= pix.null and front_matter or {}, text:sub(closed + 1)
 end
 
+---@param agent pix.Agent
+---@param tool string
+---@return boolean
+local function may_use(agent, tool)
+  local allowed = agent.tools and " " .. table.concat(agent.tools, " ") .. " "
+  local is_allowed = not allowed or allowed:find(" " .. tool .. " ") or allowed:find("[*+-]")
+  return is_allowed
+      and not (" " .. table.concat(agent.exclude_tools or {}, " ") .. " "):find(" " .. tool .. " ")
+    or false
+end
+
 ---@param name string
 ---@param file string
 ---@return pix.Agent
@@ -126,14 +119,19 @@ local function read(name, file)
   local front_matter, body = split(pix.fs.read_text(file))
   local agent = { name = name, file = file, auto_exit = true, prompt = trimmed(body) }
   for key, value in pairs(front_matter) do
-    local field = field_of(key)
+    local field = agent_limits.field_of(key)
     if readers[field] and value ~= pix.null then
       local parsed, expected = readers[field](value)
       if parsed == nil then
         pix.error(("`%s` must be %s, not %s"):format(key, expected, pix.ui.fit(pix.json.encode(value), 60)))
       end
       agent[field] = parsed
+    elseif value ~= pix.null then
+      agent_limits.add(agent, tostring(key), value)
     end
+  end
+  if agent.copy == nil and name == "reviewer" then
+    agent.copy = not (may_use(agent, "edit") or may_use(agent, "write"))
   end
   agent.model = tostring(agent.model):lower() ~= "inherit" and agent.model or nil
   return agent
@@ -179,7 +177,7 @@ function agents.read_all()
   end
   for _, agent in ipairs(require("delegate.built_in_agents")) do
     -- A user's file that is broken may have had stricter limits.
-    if agent.name == "general" or not problems[agent.name] then
+    if not problems[agent.name] then
       by_name[agent.name] = by_name[agent.name] or agent
     end
   end

@@ -1,4 +1,4 @@
--- A delegate's host gives it its role, and keeps a fork on its parent's cache and out of its parent's checkout.
+-- A delegate's host gives it its role, and keeps a fork on its parent's cache.
 
 local records = require("delegate.records")
 
@@ -6,7 +6,7 @@ local INHERIT_SECONDS = 60
 
 ---@param own pix.DelegationRecord
 return function(own)
-  local id, role, tree = own.id, own.details.role, records.tree(own)
+  local id, role = own.id, own.details.role
   if not own.fork then
     pix.on("before_agent_start", function()
       return { system = role }
@@ -24,11 +24,4 @@ return function(own)
   pix.handle("delegate.fork_ended", function(request)
     require("delegate.fork").note_end(id, request.reason)
   end)
-
-  if tree then
-    pix.on("tool_call", function(call, ctx)
-      local reason = require("delegate.checkout_guard")(tree, call.toolName, call.input, ctx.cwd)
-      return reason and { block = true, reason = reason }
-    end)
-  end
 end

@@ -17,6 +17,7 @@ return {
     name = "reviewer",
     description = "Finds faults in code.",
     auto_exit = true,
+    copy = true,
     exclude_tools = { "edit", "write" },
     prompt = REVIEWER,
   },

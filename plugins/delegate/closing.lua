@@ -12,6 +12,9 @@ local EXIT_LOOKS, EXIT_PAUSE = 250, 0.02
 --- The effect that follows the exit of a delegate that has done its task.
 ---@param record pix.DelegationRecord
 function closing.clean_up(record)
+  if record.details.assignment.copy then
+    return require("delegate.copy").release(record)
+  end
   records.with_worktree_lock(record, function(latest, tree)
     -- Whoever wakes it takes this lock after storing `starting`, and makes a removed worktree again.
     local state, mail = pix.sessions.state(record.session), pix.mail.list({ id = record.session })
@@ -137,6 +140,7 @@ end
 ---@return pix.Delegation
 function closing.close(record)
   closing.end_session(record)
+  require("delegate.copy").release(record)
   local left = {}
   if running_session(record.session) then
     left[1] = "Its session is open elsewhere, and stays."

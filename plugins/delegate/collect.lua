@@ -62,6 +62,7 @@ local function forget(record)
   if tree then
     delete_kept_refs(tree)
   end
+  require("delegate.copy").release(record)
   pix.delegations.forget(record.id)
   return true
 end

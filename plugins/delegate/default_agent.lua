@@ -1,22 +1,7 @@
 -- The agent may be left out of `delegate`. A word that looks like a mistyped agent is not taken for the task.
 
 local agents = require("delegate.agents")
-
---- Whether one letter is missing, added, wrong, or swapped with the next.
----@param word string
----@param name string
----@return boolean
-local function is_one_slip_from(word, name)
-  local at = 1
-  while at <= #word and word:byte(at) == name:byte(at) do
-    at = at + 1
-  end
-  local own, right = word:sub(at), name:sub(at)
-  return own:sub(2) == right:sub(2)
-    or own:sub(2) == right
-    or own == right:sub(2)
-    or own:gsub("^(.)(.)", "%2%1") == right
-end
+local is_one_slip_from = require("lib.is_one_slip_from")
 
 ---@param args { agent?: string, task: string }
 ---@param via string How the command was called.

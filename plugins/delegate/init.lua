@@ -26,6 +26,8 @@ local settings = pix.settings({
   { name = "max_running", type = "integer", default = 8 },
   { name = "setup" },
   { name = "check" },
+  { name = "confine", choices = { "off", "files", "on", "strict" }, default = "on" },
+  { name = "writable", many = true },
 })
 
 -- A state.db that cannot be read is reported by whatever needs it.
@@ -53,12 +55,16 @@ pix.on("launch", function(launch, ctx)
   if not record then
     return nil
   end
-  local tree = records.tree(record)
-  if tree and launch.resumes then
+  local assignment = record.details.assignment
+  local tree = records.tree(record) or assignment.copy
+  if assignment.copy then
+    require("delegate.copy").provide(record, ctx)
+  elseif tree and launch.resumes then
     require("delegate.revive")(record, launch.cwd, ctx)
   end
-  local checkout = tree and (tree.folder or tree.repository)
-  return { args = record.details.assignment.tool_limits, env = { PIX_PROJECT = checkout } }
+  local project = tree and require("delegate.project_settings").project_folder(tree)
+  local env = { PIX_PROJECT = project, PIX_CONFINEMENT = require("delegate.confine")(record) }
+  return { args = assignment.tool_limits, env = env }
 end, { timeout = REVIVAL_SECONDS })
 
 pix.check("git", function()

@@ -11,7 +11,9 @@ local GO_ON = "Your work was cut off. Go on with your task, and then give your r
 ---@param ctx pix.Context
 local function make_worktree(record, ctx)
   local tree = records.tree(record)
-  if not (tree and tree.lacks_setup) then
+  if record.details.assignment.copy then
+    return require("delegate.copy").provide(record, ctx)
+  elseif not (tree and tree.lacks_setup) then
     return
   end
   worktree.with_lock(tree, function()
@@ -54,14 +56,18 @@ end
 ---@return boolean
 local function is_given_up(id)
   local latest = records.get(id)
-  return not latest or latest.state == "closed" or (latest.result ~= nil and not latest.details.is_started)
+  return not latest
+    or latest.state == "closed"
+    or latest.past_deadline
+    or (latest.result ~= nil and not latest.details.is_started)
 end
 
 ---@param record pix.DelegationRecord
 ---@param effect { args?: string[] }
 ---@param ctx pix.Context
 function launch.start(record, effect, ctx)
-  local assignment, tree = record.details.assignment, records.tree(record)
+  local assignment = record.details.assignment
+  local tree = records.tree(record) or assignment.copy
   if assignment.is_plain and not effect.args then
     pix.error("the command that was starting it has ended, and its arguments are not stored")
   end
@@ -72,7 +78,8 @@ function launch.start(record, effect, ctx)
     elseif not assignment.is_plain then
       queue_task(record)
     end
-    local session = pix.sessions.spawn({
+    ---@type boolean, any
+    local is_open, outcome = pcall(pix.sessions.spawn, {
       harness = record.harness,
       id = record.session,
       name = record.name,
@@ -86,8 +93,13 @@ function launch.start(record, effect, ctx)
       layer = assignment.launch.layer,
       split = assignment.launch.split,
     })
-    if is_given_up(record.id) then
-      pix.window.close(session.terminal)
+    if not is_open then
+      if type(outcome) == "table" and (outcome.data or {}).uncounted then
+        require("delegate.closing").close(records.get(record.id) or record)
+      end
+      error(outcome, 0)
+    elseif is_given_up(record.id) then
+      pix.window.close(outcome.terminal)
     end
   end)
 end
@@ -98,6 +110,7 @@ function launch.undo(record)
   -- A deadline can end a start that is still under way.
   pix.lock("start of " .. record.id, function()
     pcall(pix.mail.cancel, "task-" .. record.id)
+    require("delegate.copy").release(record)
     local tree = records.tree(record)
     if tree and not (records.get(record.id) or record).details.is_started then
       worktree.with_lock(tree, function()

@@ -1,8 +1,9 @@
--- Makes a worktree ready to work in: copies what .worktreeinclude names, and runs the project's setup.
+-- Makes a worktree ready to work in: copies the project's rules and what .worktreeinclude names, and runs its setup.
 
 local git = require("delegate.git")
 local project_settings = require("delegate.project_settings")
 local records = require("delegate.records")
+local rule_files = require("delegate.rule_files")
 
 local prepare = {}
 
@@ -100,20 +101,34 @@ function prepare.checkout(tree, path, ctx)
   end
 end
 
+--- The same for one that a session is to work in.
+---@param tree pix.Worktree
+---@param rules string[] From `rule_files.lacking`.
+---@param ctx { via: string }
+function prepare.workplace(tree, rules, ctx)
+  rule_files.copy(tree, rules)
+  if not project_settings.setup(tree) then
+    return prepare.checkout(tree, tree.path, ctx)
+  end
+  require("delegate.setup_links")(tree, function()
+    prepare.checkout(tree, tree.path, ctx)
+  end)
+end
+
 --- For its own worktree.
 ---@param record pix.DelegationRecord
 ---@param ctx { via: string }
 function prepare.worktree(record, ctx)
   local tree = assert(records.tree(record))
   project_settings.warn(tree.folder or tree.repository, ctx)
-  local has_setup = project_settings.setup(tree)
-  if has_setup or patterns_to_copy(tree)[1] then
+  local has_setup, rules = project_settings.setup(tree), rule_files.lacking(tree, record.harness)
+  if has_setup or rules[1] or patterns_to_copy(tree)[1] then
     require("delegate.work.byproducts").watch(
       record,
       "setup",
       require("delegate.work").read(record),
       function()
-        prepare.checkout(tree, tree.path, ctx)
+        prepare.workplace(tree, rules, ctx)
       end
     )
   end

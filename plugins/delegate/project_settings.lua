@@ -25,6 +25,25 @@ local function places_of(tree)
   return places
 end
 
+--- The folder of its task, and then the same in the main checkout if that is another.
+---@param tree pix.Worktree
+---@return string[]
+function project_settings.folders(tree)
+  local folders, places = {}, places_of(tree)
+  for _, place in ipairs(places) do
+    folders[#folders + 1] = place.inner == places[1].inner and place.folder or nil
+  end
+  return folders
+end
+
+--- Whose plugins its session gets. Another delegate's worktree is never trusted, so its main checkout stands in.
+---@param tree pix.Worktree
+---@return string
+function project_settings.project_folder(tree)
+  local folders, own = project_settings.folders(tree), pix.fs.real_path(pix.paths().state) .. "/worktrees/"
+  return folders[1]:sub(1, #own) == own and folders[2] or folders[1]
+end
+
 --- Nil if it is not set, or empty.
 ---@param tree pix.Worktree
 ---@param key "setup"|"check"

@@ -31,6 +31,8 @@ local records = {}
 ---@field is_plain boolean
 ---@field tool_limits string[]
 ---@field cwd string
+---@field copy? pix.Worktree
+---@field is_read_only? boolean
 ---@field check? pix.AssignedCheck
 ---@field launch { budget?: number, layer?: string, split?: "right"|"below", fork?: string, hops?: integer }
 

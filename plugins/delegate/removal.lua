@@ -124,7 +124,7 @@ end
 function removal.if_spent(record, spares_ignored)
   local tree = assert(records.tree(record))
   local found = not worktree.is_missing(tree) and work.read(record) or nil
-  if spares_ignored and found and (found.snapshot.ignored[1] or found.left_out[1]) then
+  if spares_ignored and found and require("delegate.rule_files").has_others(tree, found) then
     return "it has files that git does not take"
   end
   local why, has_commits = require("delegate.unsaved_work")(tree, found)

@@ -101,9 +101,13 @@ local function plan(args, ctx, id)
   if (pix.fs.stat(cwd) or {}).type ~= "folder" then
     pix.error("there is no folder " .. pix.ui.fit(cwd, 200))
   end
+  local unique, copy, cwd_in_copy = args.label and name .. "-" .. id:sub(-ID_IN_NAME) or name, nil, nil
   if args.worktree then
-    tree, cwd = worktree.plan(cwd, args.label and name .. "-" .. id:sub(-ID_IN_NAME) or name, args.base)
+    tree, cwd = worktree.plan(cwd, unique, args.base)
+  elseif agent.copy then
+    copy, cwd_in_copy = require("delegate.copy").plan(cwd, unique)
   end
+  cwd = cwd_in_copy or cwd
   local work_check = args.check and { command = args.check }
     or tree and require("delegate.project_settings").check(tree)
   if args.retries and not work_check then
@@ -118,6 +122,8 @@ local function plan(args, ctx, id)
     auto_exit = args.auto_exit,
     tool_limits = tool_limits(agent),
     cwd = cwd,
+    copy = copy,
+    is_read_only = agent.copy and not (tree or copy),
     check = work_check
       and { command = work_check.command, cwd = work_check.cwd, retries = args.retries or RETRIES },
     launch = {
@@ -135,7 +141,7 @@ local function plan(args, ctx, id)
   local new =
     { id = id, name = name, model = model, thinking = thinking, assignment = assignment, worktree = tree }
   new.deadline = args.deadline
-  new.texts = { task = args.task, role = texts.role(agent, parent, tree) }
+  new.texts = { task = args.task, role = texts.role(agent, parent, tree, copy) }
   new.texts.digest = args.from and require("delegate.digest")(args.from)
   new.fork = args.fork and fork.foresee({ parent = assignment.parent, model = model, thinking = thinking })
     or nil

@@ -5,8 +5,9 @@ local texts = {}
 ---@param agent pix.Agent
 ---@param parent pix.Session?
 ---@param tree pix.Worktree?
+---@param copy pix.Worktree?
 ---@return string
-function texts.role(agent, parent, tree)
+function texts.role(agent, parent, tree, copy)
   local parts = { agent.prompt ~= "" and agent.prompt or nil }
   if parent then
     local name = parent.name and (" (%s)"):format(pix.ui.fit(parent.name, 80)) or ""
@@ -22,6 +23,11 @@ function texts.role(agent, parent, tree)
       tree.path,
       tree.branch
     ) .. "Change files only there, and commit your work."
+  elseif copy then
+    parts[#parts + 1] = ("You work in %s, a copy of %s with its uncommitted changes. "):format(
+      copy.path,
+      copy.repository
+    ) .. "It is thrown away afterwards, so name files by their paths from its top."
   end
   parts[#parts + 1] = "You cannot delegate. Finish with one self-contained message: it is your result, and whoever "
     .. "gave you the task sees nothing else of this conversation."

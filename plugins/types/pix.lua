@@ -450,6 +450,7 @@ function pix.sessions.index(opts) end
 ---@field title? string The first prompt's first line.
 ---@field last_answer? string The start of its last reply, while it runs.
 ---@field has_price? boolean Whether Pi knows what its model costs, while it runs.
+---@field uncounted? string Why pix cannot tell what it spends. Under a budget it then takes no messages.
 ---@field messages integer
 ---@field cost number In dollars.
 ---@field tokens pix.Tokens

@@ -18,7 +18,7 @@ local function execute(watch)
     { "sh", "-c", "exec 2>&1; " .. (#watch.command == 1 and watch.command[1] or 'exec "$@"'), "sh" }
   table.move(watch.command, 1, #watch.command > 1 and #watch.command or 0, #argv + 1, argv)
   ---@type boolean, any
-  local ok, result = pcall(pix.exec, argv, { cwd = watch.cwd, tail = OUTPUT_BYTES + 1 })
+  local ok, result = pcall(pix.exec, argv, { cwd = watch.cwd, tail = OUTPUT_BYTES + 1, tied = true })
   if not ok then
     return 126, result.message
   end

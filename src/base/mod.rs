@@ -3,6 +3,7 @@
 pub mod backoff;
 pub mod children;
 pub mod config;
+pub mod confinement;
 pub mod detached;
 pub mod duration;
 pub mod error;

@@ -1,16 +1,12 @@
 //! `pix host …`: the processes that pix starts for itself. No person types these, and the help does not show them.
 
-use std::io::{self, Read};
-
 use super::context::Cli;
-use super::{mcp, run};
+use super::{attended, mcp, run};
 use crate::base::config::Config;
 use crate::base::error::{Context, Error, Result};
 use crate::base::log;
-use crate::base::paths::Paths;
-use crate::client::{attendant, launch};
+use crate::client::launch;
 use crate::lua::testing;
-use crate::state::session::Harness;
 use crate::work::runner::{self, worker};
 use crate::{host, ui};
 
@@ -18,11 +14,9 @@ pub fn run(cli: &Cli, words: &[String]) -> Result<()> {
     let paths = cli.paths();
     let Some((role, rest)) = words.split_first() else { return host::lifecycle::run(paths.clone()) };
     match (role.as_str(), rest) {
-        ("--attend", [attended]) => host::attendant::lifecycle::run(paths.clone(), attended),
-        ("--attended", [attended, program, args @ ..]) => {
-            launch::attended::run(paths, attended, program, args)
-        }
-        ("--hook", [name]) => hook(paths, name),
+        ("--attend", [session]) => host::attendant::lifecycle::run(paths.clone(), session),
+        ("--attended", [session, program, args @ ..]) => attended::start(cli, session, program, args),
+        ("--hook", [name]) => attended::hook(cli, name),
         ("--tool", []) => mcp::worker::serve(&cli.directory),
         ("--launch", [file]) => launch::file::run(paths, file.as_ref()),
         ("--runner", []) => runner::run(paths.clone()),
@@ -48,11 +42,4 @@ fn work(cli: &Cli, task: &str) -> Result<()> {
     let task = serde_json::from_str(task).context(|| "cannot read the task".into())?;
     let outcome = cli.shell().and_then(|shell| shell.work_on(&task));
     outcome.inspect_err(|error| ui::write(format!("{}{}", worker::FAILURE_MARK, error.explain()).as_bytes()))
-}
-
-fn hook(paths: &Paths, name: &str) -> Result<()> {
-    let harness = Harness::named(name).ok_or_else(|| Error::usage(format!("there is no harness {name}")))?;
-    let mut input = Vec::new();
-    io::stdin().read_to_end(&mut input).context(|| "cannot read the hook's input".into())?;
-    attendant::relay_hook(paths, harness, &input).map(|reply| ui::write(&reply))
 }

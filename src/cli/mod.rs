@@ -1,6 +1,8 @@
 //! The command line: the few commands that Rust keeps, and the way to the plugins' commands.
 
+mod attended;
 mod completions;
+mod confined;
 mod context;
 mod core;
 mod doctor;
@@ -31,7 +33,7 @@ use crate::base::config::Config;
 use crate::base::error::{Error, Result};
 use crate::base::paths::Paths;
 use crate::base::waiting::Deadline;
-use crate::base::{children, duration, log, signals};
+use crate::base::{children, confinement, duration, log, signals};
 use crate::client::sessions::{self, Caller, Directory};
 use crate::client::ssh::{self, Machine};
 use crate::harness::pi::rpc_line::RpcLine;
@@ -39,8 +41,14 @@ use crate::plugin::command::{Args, Headline, RESERVED, Spec, ask, parser};
 use crate::state::session::Harness;
 use crate::ui;
 use crate::ui::table::Canvas;
+use crate::work::reach;
 
 pub fn main() -> ExitCode {
+    // First, since every shell command of a confined session comes this way.
+    if env::args_os().nth(1).is_some_and(|word| word == confinement::FLAG) {
+        confined::run(&env::args_os().skip(2).collect::<Vec<_>>()).unwrap_or_else(|error| ui::report(&error));
+        return ExitCode::FAILURE;
+    }
     let words: Result<Vec<_>, _> = env::args_os().skip(1).map(|word| word.into_string()).collect();
     let words = words.map_err(|word| Error::usage(format!("the argument {word:?} is not UTF-8 text")));
     let paths = Paths::from_env();
@@ -159,13 +167,16 @@ impl Cli {
         match operands.collect::<Vec<_>>()[..] {
             _ if self.directory.caller.is_none() => {}
             ["answer", ..] => return Err(sessions::only_a_person("answer a dialog")),
+            ["plugin", "trust" | "dev", ..] => return Err(sessions::only_a_person("trust a project")),
             ["budget", _, _, ..] => {
                 return Err(sessions::only_a_person("change a budget on another machine"));
             }
             _ => {}
         }
         let flags = self.wants_json.then(|| "--json".to_owned());
-        let machine = Machine::new(name, &Config::load(self.paths())?.remote)?;
+        let config = Config::load(self.paths())?;
+        reach::check(&self.directory, &config, None, words.first().map_or("", String::as_str))?;
+        let machine = Machine::new(name, &config.remote)?;
         std::process::exit(
             machine.forward(&flags.into_iter().chain(words.iter().cloned()).collect::<Vec<_>>())?.into(),
         )
@@ -173,6 +184,7 @@ impl Cli {
 
     fn rpc(&self, words: &[String]) -> Result<()> {
         let catalog = self.catalog();
+        reach::check(&self.directory, &Config::load(self.paths()).unwrap_or_default(), None, "rpc")?;
         signals::run_until_signal(async {
             let args = ask::read_args(&core::spec("rpc"), "pix rpc", words, &catalog).await?;
             rpc::run(

@@ -12,19 +12,17 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::base::error::{Context, Error, Result};
 use crate::base::paths::Paths;
 use crate::base::{detached, files, json, socket};
-use crate::harness::live::AttendedSession;
+use crate::harness::live::{AttendedSession, Program};
 use crate::harness::pi::bridge::install;
-use crate::harness::{self, installed};
 use crate::state::live::record;
-use crate::state::session::Harness;
 use crate::window::environment::OTHER_HARNESS_VARIABLES;
 
 const START_WAIT: Duration = Duration::from_secs(20);
 const START_LOOK: Duration = Duration::from_millis(2);
 /// A little longer than Codex keeps a thread loaded that nobody uses.
 const LINGERING: Duration = Duration::from_secs(75);
-/// For a hook that holds up the session while it waits.
-const REPLY_WAIT: Duration = Duration::from_millis(500);
+/// For a hook that holds up the session while it waits. After a dialog, the attendant takes a second on purpose.
+const REPLY_WAIT: Duration = Duration::from_millis(1500);
 
 /// Where the attendant listens for hooks. Its journal has the same name.
 pub fn socket_of(paths: &Paths, attended: &AttendedSession) -> PathBuf {
@@ -78,11 +76,8 @@ fn until_listening(paths: &Paths, attended: &AttendedSession) -> Result<()> {
 }
 
 /// Passes a hook's event to its session's attendant, and returns what the hook is to print.
-pub fn relay_hook(paths: &Paths, harness: Harness, input: &[u8]) -> Result<Vec<u8>> {
-    let mut event: Value = json::parse(input).context(|| "cannot read the hook's input".into())?;
-    let is_wanted = installed::is_on(paths, harness) && !installed::is_disabled();
-    let attended = harness::program_of(harness).and_then(|program| program.session_of_hook(&event));
-    let Some(attended) = attended.filter(|_| is_wanted) else { return Ok(Vec::new()) };
+pub fn relay_hook(paths: &Paths, program: &dyn Program, mut event: Value) -> Result<Vec<u8>> {
+    let Some(attended) = program.session_of_hook(&event) else { return Ok(Vec::new()) };
     let is_for_person = event["hook_event_name"] == "PermissionRequest";
     if is_for_person {
         start_if_missing(paths, &attended).and_then(|()| until_listening(paths, &attended))?;

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::connection;
 use super::sessions::Directory;
@@ -59,11 +59,8 @@ pub async fn tell_sessions(directory: &Directory) -> Result<Vec<Session>> {
     Ok(join_all(asks).await.into_iter().flatten().collect())
 }
 
-pub fn no_price(session: &Session) -> String {
-    let model = session.model.as_deref().unwrap_or("its model");
-    let advice = match session.estimated {
-        true => "Give it one under `[prices]` in pix's config.toml.",
-        false => "Give it a `cost` in Pi's models.json.",
-    };
-    format!("Pi has no price for {model}, so no budget can stop {}. {advice}", session.label())
+/// Whether pix has started this process, which is to become a session, under a budget.
+pub fn starts_capped() -> bool {
+    let terms = env::var(TERMS_VARIABLE).ok().and_then(|terms| serde_json::from_str::<Value>(&terms).ok());
+    terms.is_some_and(|terms| terms["is_capped"] == true)
 }

@@ -45,6 +45,9 @@ pub const CORE_REQUESTS: &[&str] = &[
 
 pub const ANSWER_DIALOG: &str = "answer_dialog";
 
+/// Asks the session's guards about a tool call of a harness other than Pi.
+pub const JUDGE_CALL: &str = "pix.judge_call";
+
 /// With a prefix, because a plugin may already handle `eval`.
 pub const EVAL: &str = "pix.eval";
 

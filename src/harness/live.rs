@@ -6,17 +6,18 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 use tokio::sync::Notify;
 
 use super::pi::tool_limits::ToolLimits;
 use crate::base;
+use crate::base::confinement::Confinement;
 use crate::base::error::{Error, Result};
 use crate::base::paths::Paths;
 use crate::base::process::Process;
 use crate::state::mail::{MessageId, Mode};
 use crate::state::session::{Dialog, Harness, SessionId};
-use crate::state::start::Start;
+use crate::state::session_limits::{Endpoint, Limits};
 
 /// How long a program that pix has started may take until its session can be attended.
 pub const START_WAIT: Duration = Duration::from_secs(120);
@@ -36,6 +37,8 @@ pub struct AttendedSession {
     pub model: Option<String>,
     /// The thinking level, for a harness that takes it with a message.
     pub thinking: Option<String>,
+    /// Its parent's mode, for a harness that has no flags for all of that.
+    pub mode: Map<String, Value>,
     /// It was found idle in a harness that keeps sessions loaded for a while after their window has closed.
     pub may_be_left: bool,
 }
@@ -51,6 +54,8 @@ pub struct Look {
     pub cwd: PathBuf,
     pub file: Option<PathBuf>,
     pub model: Option<String>,
+    /// The transcripts of its subagents.
+    pub subagent_files: Vec<PathBuf>,
 }
 
 /// A question for yes or no, which shows each of the `facts` on a line.
@@ -122,6 +127,8 @@ pub struct Traits {
     /// A message in the mode `now` ends the run by itself.
     pub interrupts_by_message: bool,
     pub can_limit_tools: bool,
+    /// Only pix's hook before a tool call lets it refuse a write, or end a run for a budget.
+    pub is_stopped_by_hook: bool,
     pub pace: Option<Pace>,
 }
 
@@ -141,8 +148,13 @@ pub trait Live {
         Vec::new()
     }
 
-    /// The flags that limit the session, and which a wake or a delegate must keep.
-    fn limits(&self) -> Start;
+    /// What it may do, as far as pix has seen.
+    fn limits(&self) -> Limits;
+
+    /// Asks the program for what `limits` cannot see by itself.
+    async fn refresh_limits(&self) -> Result<()> {
+        Ok(())
+    }
 
     /// Returns when the harness has the message, with the turn that it is for if the harness tells.
     async fn deliver(&self, id: &MessageId, text: &str, mode: Mode) -> Result<Option<String>>;
@@ -217,6 +229,47 @@ pub trait Program: Sync {
     }
 
     fn command(&self, options: CommandOptions) -> Result<Vec<String>>;
+
+    fn flags_for_delegate(&self, parent: &Limits) -> Vec<String>;
+
+    fn flags_for_wake(&self, earlier: &Limits, transcript: Option<&Path>) -> Vec<String>;
+
+    /// The project's files that may forbid a session in `cwd` something.
+    fn rule_files(&self, paths: &Paths, cwd: &Path) -> Vec<PathBuf>;
+
+    /// Where it would send its requests for that provider, if it were started from this process with `args`.
+    fn endpoint(&self, paths: &Paths, args: &[String], provider: &str) -> Endpoint;
+
+    /// Why pix would not be asked before each tool call of a session that was started in the same way.
+    fn why_no_tool_hook(&self, paths: &Paths, args: &[String]) -> Option<String>;
+
+    /// The variables with which such a session confines its shell.
+    fn confining(&self, _paths: &Paths, _args: &[String], _: &Confinement) -> Result<Vec<(String, String)>> {
+        Ok(Vec::new())
+    }
+
+    /// What keeps a delegate of this harness in its worktree, for `pix doctor`.
+    fn about_confinement(&self) -> &'static str;
+
+    /// Whether the harness has started this process for a hook or a server, and not for the model's shell.
+    fn is_running_own_helper(&self) -> bool {
+        false
+    }
+
+    /// The folder that the session of the running hook was started in.
+    fn project_of_hook(&self) -> Option<PathBuf> {
+        None
+    }
+
+    /// Pi's event `tool_call`, if a hook's event is about to run a tool.
+    fn tool_call(&self, _event: &Value) -> Option<Value> {
+        None
+    }
+
+    /// What that hook is to print for the guards' outcome.
+    fn verdict(&self, _event: &Value, _outcome: &Value) -> Option<Value> {
+        None
+    }
 
     /// The first of these arguments that weakens its permissions or its sandbox.
     fn bypass_in(&self, args: &[String]) -> Option<String>;

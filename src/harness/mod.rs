@@ -2,6 +2,7 @@
 
 mod claude;
 mod codex;
+pub mod endpoint;
 pub mod flags;
 pub mod history;
 pub mod installed;

@@ -21,8 +21,13 @@ pub fn check(host: &Host) {
 /// Call it before the record takes the new state.
 pub fn note_cost(host: &Host, state: &LiveState) {
     let (cost, is_typed) = (state.session.cost, state.is_typed);
-    if cost != host.presence.borrow().session().cost {
-        host.mail.send(move |mail| mail.meter.report(cost, is_typed), |_, ()| ());
+    let (before, uncounted) = (host.presence.borrow(), state.session.uncounted.clone());
+    if (cost, &uncounted) != (before.session().cost, &before.session().uncounted) {
+        let report = move |mail: &mut SessionMail| {
+            mail.meter.report(cost, is_typed);
+            mail.meter.uncounted = uncounted;
+        };
+        host.mail.send(report, |_, ()| ());
         check(host);
     }
 }

@@ -1,5 +1,6 @@
 //! Acts on the frames that the bridge sends.
 
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use serde::de::DeserializeOwned;
@@ -10,6 +11,7 @@ use tokio::task::spawn_local;
 use super::reporter::ReportedState;
 use super::session_mail::SessionMail;
 use super::{Host, budget, relay, side_calls};
+use crate::base::confinement::Confinement;
 use crate::base::error::{Context, Result};
 use crate::base::lines::{Line, Lines};
 use crate::base::{json, limits, log};
@@ -88,6 +90,10 @@ pub async fn serve(host: &Rc<Host>, frames: &mut Frames) -> Ending {
                 spawn_local(budget::may_spend(host.clone(), frame.id));
                 continue;
             }
+            "may_write" => {
+                host.link.reply(frame.id, refusal_to_write(frame.params));
+                continue;
+            }
             "splice" => {
                 host.link.reply(frame.id, side_calls::splice(&frame.params));
                 continue;
@@ -137,6 +143,12 @@ pub async fn serve(host: &Rc<Host>, frames: &mut Frames) -> Ending {
         host.link.reply(frame.id, result.map(|()| Value::Null));
     }
     Ending::Orphaned
+}
+
+/// Why a tool may not write to one of these places, or null.
+fn refusal_to_write(places: Value) -> Result<Value> {
+    let (places, confinement) = (read::<Vec<PathBuf>>(places)?, Confinement::from_env()?);
+    Ok(confinement.and_then(|confinement| places.iter().find_map(|place| confinement.refusal(place))).into())
 }
 
 fn apply_neighbours(host: &Host, mut neighbours: Neighbours) -> Result<()> {

@@ -95,7 +95,6 @@ async fn serve(paths: Paths) -> Result<()> {
         calls: RefCell::default(),
         next_expiry: watch::Sender::new(None),
         is_out_of_budget: watch::Sender::new(false),
-        unpriced_model: RefCell::default(),
         stop_lock: Default::default(),
         directory,
         link,

@@ -18,6 +18,8 @@ pub struct Meter {
     /// The session's cost as Pi last reported it, and whether a person typed what caused it.
     reported: (f64, bool),
     charged: f64,
+    /// Why that cost cannot be trusted.
+    pub uncounted: Option<String>,
     offer: watch::Receiver<Offer>,
     pub standing: Standing,
 }
@@ -45,6 +47,7 @@ impl Meter {
             opening: Some(opening),
             reported: (pi.cost, true),
             charged: pi.cost,
+            uncounted: pi.uncounted.clone(),
             offer,
             standing: None,
         }
@@ -77,7 +80,11 @@ impl Meter {
         self.charged = cost;
         let Offer { has_loaded, day_budget, .. } = *self.offer.borrow();
         if has_loaded {
-            self.standing = Some(ledger.tightest(&self.account, day_budget)?);
+            self.standing = Some(
+                ledger
+                    .tightest(&self.account, day_budget)?
+                    .map(|cap| Cap { uncounted: self.uncounted.clone(), ..cap }),
+            );
         }
         Ok(())
     }

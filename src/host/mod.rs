@@ -41,7 +41,6 @@ use self::session_mail::{MailUpdate, NextStep, SessionMail};
 use self::subscriptions::Subscriptions;
 use crate::base::error::{Error, Result};
 use crate::base::log::{self, Level};
-use crate::client::budget::no_price;
 use crate::client::sessions::Directory;
 use crate::harness::pi::bridge::frames::{Delivery, Neighbours};
 use crate::harness::pi::bridge::link::Link;
@@ -88,8 +87,6 @@ struct Host {
     next_expiry: watch::Sender<Option<Timestamp>>,
     /// While a budget is spent, no message is handed to Pi.
     is_out_of_budget: watch::Sender<bool>,
-    /// The model of which the person has been told that it has no price.
-    unpriced_model: RefCell<Option<String>>,
     /// Each `send` holds it for reading, and a stop with `if_unused` for writing. So either a message prevents that
     /// stop, or its sender learns of the stop.
     stop_lock: RwLock<()>,
@@ -114,13 +111,6 @@ impl Host {
         let mut presence = self.presence.borrow_mut();
         presence.set_working(is_working);
         presence.set_budget(update.budget.as_ref().and_then(Option::as_ref), is_mail_held);
-        let session = presence.session();
-        if session.budget.is_some()
-            && session.has_price == Some(false)
-            && self.unpriced_model.replace(session.model.clone()) != session.model
-        {
-            self.warn(&no_price(session));
-        }
         drop((update, presence));
         self.announce();
         if self.presence.borrow().is_behind() {

@@ -10,12 +10,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Host;
-use crate::base::error::{Context, Result};
+use crate::base::error::Result;
 use crate::client::launch::{self, Plan};
-use crate::state::db;
 use crate::state::live::record;
 use crate::state::session::SessionId;
-use crate::state::start::Start;
 
 /// How long a session that runs only for its clients waits for its client to arrive, or to come back after a restart of the host.
 const ARRIVAL_WAIT: Duration = Duration::from_secs(30);
@@ -44,11 +42,7 @@ pub async fn carry_out(host: &Host, line: &str) -> Result<(Value, Option<Session
     let Move { response, to } = host.link.call("move", json!({ "line": line, "running": running })).await?;
     let Some(Destination { id, cwd, file, args }) = to else { return Ok((response, None)) };
     let env = [(launch::TRANSIENT_VARIABLE.to_owned(), id.to_string())].into();
-    // A closed session that the client switches to keeps its own limits as well.
-    let (state, session) = (paths.clone(), id.clone());
-    let earlier = tokio::task::spawn_blocking(move || Start::read(&*db::open(&state)?, &session)).await;
-    let inherited = earlier.context(|| "cannot read the session's flags".into())??.flags;
-    let plan = Plan { id: Some(id.clone()), cwd, resumes: file, args, env, inherited, ..Plan::default() };
+    let plan = Plan { id: Some(id.clone()), cwd, resumes: file, args, env, ..Plan::default() };
     host.plugins.start_session(id.clone(), plan).await?;
     Ok((response, Some(id)))
 }

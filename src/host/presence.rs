@@ -191,7 +191,7 @@ impl Presence {
         }
         session.last_answer =
             pi.last_answer.as_deref().map(|answer| text::fit(&text::one_line(answer), ANSWER_COLUMNS).into());
-        session.has_price = pi.has_price;
+        (session.has_price, session.uncounted) = (pi.has_price, pi.uncounted.clone());
         (session.unseen, session.loaded_at, session.context) = (state.unseen, state.loaded_at, pi.context);
         session.name = pi.name.clone();
         session.cwd = Some(pi.cwd.clone());

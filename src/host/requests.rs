@@ -8,7 +8,7 @@ use tokio::task::spawn_local;
 use super::outbox::Outbox;
 use super::session_mail::SessionMail;
 use super::subscriptions::Topic;
-use super::{Host, jobs, relay, reload, side_calls, summary};
+use super::{Host, jobs, relay, reload, side_calls, storage, summary};
 use crate::base::error::{Error, Result};
 use crate::base::{self, waiting};
 use crate::client::protocol::{self, Request};
@@ -151,13 +151,9 @@ async fn answer_dialog(host: &Host, request: &Request) -> Result<Value> {
 }
 
 async fn describe_parent(host: &Host) -> Result<Value> {
-    let mut parent: Value = host.link.ask("parent", ()).await?;
-    if let Some(guards) = parent["guards"].as_array_mut() {
-        guards.extend(
-            host.plugins.offer.borrow().guards.iter().map(|name| format!("the plugin {name}").into()),
-        );
-    }
-    Ok(parent)
+    // The bridge may have to ask the guards, each of which gets a moment.
+    host.link.ask::<Value>("ping", ()).await?;
+    Ok(json!(storage::with_projects(&host.directory.paths, host.link.call("parent", ()).await?)))
 }
 
 fn status(host: &Host) -> Value {

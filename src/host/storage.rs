@@ -1,4 +1,4 @@
-//! The mail thread's hold on `state.db`: it follows a file that is deleted or replaced, and records the session's state and flags.
+//! The mail thread's hold on `state.db`: it follows a file that is deleted or replaced, and records the session's state and limits.
 
 use std::cell::OnceCell;
 use std::process;
@@ -8,11 +8,12 @@ use jiff::Timestamp;
 use crate::base::error::{Error, Result};
 use crate::base::paths::Paths;
 use crate::harness::pi::bridge::frames::Hello;
+use crate::plugin::trust;
 use crate::state::mail::queue::Seq;
 use crate::state::mail::store::MailStore;
 use crate::state::session::SessionId;
+use crate::state::session_limits::Limits;
 use crate::state::session_state::{SessionStates, State};
-use crate::state::start::Start;
 
 pub struct Storage {
     paths: Paths,
@@ -21,7 +22,7 @@ pub struct Storage {
     /// Why the file that replaced the open one cannot be used yet.
     problem: Option<String>,
     /// None for a session without a file, which cannot be woken.
-    start: Option<Start>,
+    start: Option<Limits>,
     is_start_stored: bool,
     is_one_shot: bool,
     instance: String,
@@ -34,7 +35,7 @@ pub struct Storage {
 
 impl Storage {
     pub fn new(paths: &Paths, hello: &Hello) -> Self {
-        let start = Some(hello.started.clone())
+        let start = Some(with_projects(paths, hello.started.clone()))
             .filter(|_| hello.state.session.file.is_some() || hello.attended.is_some());
         Self {
             paths: paths.clone(),
@@ -82,8 +83,11 @@ impl Storage {
         self.first_place + seq
     }
 
-    pub fn set_start(&mut self, start: Start) {
-        self.is_start_stored &= self.start.replace(start.clone()) == Some(start);
+    pub fn set_start(&mut self, start: Limits) {
+        if let Some(known) = &mut self.start {
+            let start = with_projects(&self.paths, start);
+            self.is_start_stored &= std::mem::replace(known, start.clone()) == start;
+        }
     }
 
     pub fn is_behind(&self) -> bool {
@@ -121,10 +125,17 @@ impl Storage {
     fn record_start(&self, closed_at: Option<Timestamp>) -> Result<()> {
         let Some(own) = &self.start else { return Ok(()) };
         let db = &self.mail()?.db;
-        let stored = Start::read(db, &self.session).unwrap_or_default();
+        let stored = Limits::read(db, &self.session).unwrap_or_default();
         // A quick `pi -p` on a session is no decision to lift its limits.
-        let kept = if self.is_one_shot && !stored.flags.is_empty() { &stored } else { own };
-        let start = Start { closed_at: closed_at.or(stored.closed_at), ..kept.clone() };
-        if start == stored { Ok(()) } else { start.write(db, &self.session) }
+        let kept = stored.as_ref().filter(|_| self.is_one_shot).unwrap_or(own);
+        let start =
+            Limits { closed_at: closed_at.or(stored.as_ref().and_then(|old| old.closed_at)), ..kept.clone() };
+        if stored.as_ref() == Some(&start) { Ok(()) } else { start.write(db, &self.session) }
     }
+}
+
+/// Adds what only the host knows to the limits that the program has described.
+pub fn with_projects(paths: &Paths, limits: Limits) -> Limits {
+    let trusted = trust::in_force(paths).into_iter().filter(|project| project.copy.is_some());
+    Limits { projects: trusted.map(|project| project.root).collect(), ..limits }
 }

@@ -126,6 +126,9 @@ impl Runtime {
             let question = Question::deserialize(request).context(|| "cannot read the request".into())?;
             return Ok(json!(self.answer_console(question).await));
         }
+        if name == protocol::JUDGE_CALL {
+            return Ok(self.judge_unasked(request["call"].clone()).await);
+        }
         let find = |plugin: Rc<Plugin>| {
             let handler =
                 plugin.registered.borrow().requests.iter().find(|handler| handler.name == name).cloned();

@@ -1,5 +1,6 @@
 //! Asks the handlers of an event that Pi waits for, one after another.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use futures_util::FutureExt;
@@ -19,6 +20,28 @@ const SIDE_CALL: &str = "side_call";
 impl Runtime {
     /// Returns what Pi should do about it.
     pub async fn handle_event(self: &Rc<Self>, event: Value) -> Value {
+        match event["isTrial"] == true {
+            true => self.judge_unasked(event).await,
+            false => self.ask_handlers(event, None).await,
+        }
+    }
+
+    /// For a tool call where pix can show no dialog. A guard that wants a yes or no ends at its question, which
+    /// the outcome then has as `question`.
+    pub async fn judge_unasked(self: &Rc<Self>, call: Value) -> Value {
+        let unasked = Rc::default();
+        let mut outcome = self.ask_handlers(call, Some(&unasked)).await;
+        if !unasked.borrow().is_empty() {
+            outcome["question"] = unasked.borrow().join("\n").into();
+        }
+        outcome
+    }
+
+    async fn ask_handlers(
+        self: &Rc<Self>,
+        event: Value,
+        unasked: Option<&Rc<RefCell<Vec<String>>>>,
+    ) -> Value {
         let name = event["type"].as_str().unwrap_or_default().to_owned();
         let Some(hook) = Hook::named(&name) else {
             self.announce(&self.loaded_plugins(), &name, &event).await;
@@ -35,6 +58,11 @@ impl Runtime {
         if chain.event["source"] == SIDE_CALL {
             listeners.retain(|listener| listener.handler.may_answer);
         }
+        // The bridge wants to know the mode of the guards that a person can change, and no call is made.
+        let is_trial = chain.event["isTrial"] == true;
+        listeners.retain(|listener| !is_trial || listener.scope.plugin.registered.borrow().can_be_switched());
+        listeners.iter_mut().for_each(|listener| listener.scope.unasked = unasked.cloned());
+        let questions = || unasked.map_or(0, |unasked| unasked.borrow().len());
         // The first summary wins, and a user's plugin should win over the built-in one.
         if hook == Hook::BeforeCompact {
             listeners.reverse();
@@ -43,7 +71,7 @@ impl Runtime {
             if chain.is_decided {
                 break;
             }
-            let plugin = listener.scope.plugin.name();
+            let (plugin, questions_before) = (listener.scope.plugin.name(), questions());
             let answer = match hook.has_watchers() && !listener.handler.may_answer {
                 true => listener.watch(hook, &chain.event).map(|()| Value::Null),
                 false => listener.ask(hook, &chain.event).await,
@@ -55,6 +83,7 @@ impl Runtime {
                     continue;
                 }
                 Ok(Err(Flaw::Unusable(why))) => listener.blame(Error::failed(why)),
+                Err(_) if questions() > questions_before => continue,
                 Err(error) => error,
             };
             listener.report(&failure);

@@ -98,6 +98,11 @@ impl Registered {
         self.events.iter().filter(|handler| handler.is_guard()).map(|handler| handler.name.as_str())
     }
 
+    /// Whether a person can change its state from a session's keyboard.
+    pub fn can_be_switched(&self) -> bool {
+        !self.keys.is_empty() || self.commands.iter().any(|command| command.spec.slash.first_args().is_some())
+    }
+
     pub fn replaces_tool(&self) -> bool {
         self.commands.iter().any(|command| command.spec.replaces)
     }

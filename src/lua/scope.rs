@@ -22,8 +22,10 @@ use crate::client::circle::Waiter;
 use crate::client::sessions;
 use crate::client::wait::Observer;
 use crate::harness::pi::bridge::frames::Stuck;
+use crate::state::session::SessionId;
 use crate::state::workflow::Place;
 use crate::ui;
+use crate::work::reach;
 
 tokio::task_local! {
     static CURRENT: Scope;
@@ -57,6 +59,8 @@ pub struct Scope {
     pub ended: Option<CancellationToken>,
     /// How many questions to a person are open.
     pub dialogs: Rc<Cell<usize>>,
+    /// Where a question goes that pix cannot put to a person itself. The code that asks it is ended.
+    pub unasked: Option<Rc<RefCell<Vec<String>>>>,
     /// Where in a workflow it runs.
     pub place: Place,
     /// Gathers what `print` writes, for a caller in another process.
@@ -73,6 +77,7 @@ impl Scope {
             cancelled: CancellationToken::new(),
             ended: None,
             dialogs: Rc::default(),
+            unasked: None,
             place: Place::default(),
             printed: None,
         }
@@ -107,12 +112,23 @@ impl Scope {
 
     /// For what only a person may do. It catches mistakes, and is no sandbox.
     pub fn refuse_unless_person(&self, action: &str) -> Result<()> {
-        let is_for_model = match self.runtime.surface {
+        if self.is_for_model() { Err(sessions::only_a_person(action)) } else { Ok(()) }
+    }
+
+    /// See `work::reach`. What a person or a plugin does in a delegate's session is not the delegate's doing.
+    pub fn check_reach(&self, target: Option<&SessionId>, request: &str) -> Result<()> {
+        match self.is_for_model() {
+            true => reach::check(&self.runtime.directory, &self.runtime.config(), target, request),
+            false => Ok(()),
+        }
+    }
+
+    fn is_for_model(&self) -> bool {
+        match self.runtime.surface {
             Surface::Shell { .. } => self.runtime.directory.caller.is_some() || self.origin == Via::Tool,
             // A model's shell can make requests, `pix eval --in` among them.
             Surface::Host(_) => matches!(self.origin, Via::Tool | Via::Request),
-        };
-        if is_for_model { Err(sessions::only_a_person(action)) } else { Ok(()) }
+        }
     }
 
     pub fn as_culprit(&self) -> Stuck {

@@ -71,12 +71,17 @@ pub struct Cap {
     pub name: String,
     pub limit: f64,
     pub spent: f64,
-    is_daily: bool,
+    pub is_daily: bool,
+    /// Why the session under it cannot be counted, and so may do nothing.
+    pub uncounted: Option<String>,
 }
 
 impl Cap {
     /// None while something is left.
     pub fn refusal(&self) -> Option<String> {
+        if let Some(why) = &self.uncounted {
+            return Some(format!("{OUT_OF_BUDGET}, for all that pix can tell, because {why}"));
+        }
         let (name, sums) = (&self.name, format!("{} of {}", dollars(self.spent), dollars(self.limit)));
         (self.spent >= self.limit).then(|| match name.as_str() {
             _ if self.is_daily => {
@@ -169,8 +174,9 @@ impl Ledger<'_> {
 
     /// Of the budgets that cover an account, the one with the least left.
     pub fn tightest(&self, id: &AccountId, day_limit: Option<f64>) -> Result<Option<Cap>> {
-        let cap =
-            |Account { name, limit, spent, .. }, is_daily| Some(Cap { name, limit: limit?, spent, is_daily });
+        let cap = |Account { name, limit, spent, .. }, is_daily| {
+            Some(Cap { name, limit: limit?, spent, is_daily, uncounted: None })
+        };
         let today = day_limit.map(|_| self.account(&AccountId::of_today())).transpose()?;
         let daily =
             today.and_then(|today| cap(Account { name: "today".into(), limit: day_limit, ..today }, true));

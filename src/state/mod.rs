@@ -14,6 +14,6 @@ pub mod plugin_store;
 pub mod projects;
 mod salvage;
 pub mod session;
+pub mod session_limits;
 pub mod session_state;
-pub mod start;
 pub mod workflow;

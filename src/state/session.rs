@@ -191,6 +191,9 @@ pub struct Session {
     pub last_answer: Option<String>,
     /// Whether Pi knows a price for its model, while it runs.
     pub has_price: Option<bool>,
+    /// Why pix cannot tell what it spends, while it runs. No budget can stop it then.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub uncounted: Option<String>,
     pub messages: u64,
     pub cost: f64,
     /// Its harness records no cost, so that was worked out from tokens and list prices.
@@ -228,6 +231,7 @@ impl Session {
             detail: None,
             dialog: None,
             budget: None,
+            uncounted: None,
             settled: false,
             unseen: false,
             work,
@@ -238,6 +242,12 @@ impl Session {
     /// Why a budget keeps it from working.
     pub fn stopped_by_budget(&self) -> Option<&str> {
         self.budget.as_ref()?.stopped.as_deref()
+    }
+
+    /// Fails if a budget could not stop it.
+    pub fn require_countable(&self) -> Result<(), Error> {
+        let refusal = |why| Error::failed(format!("no budget can stop {}, because {why}", self.label()));
+        self.uncounted.as_ref().map(refusal).map_or(Ok(()), Err)
     }
 
     /// What to call it in a sentence.

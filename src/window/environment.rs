@@ -2,6 +2,8 @@
 
 use std::ffi::OsStr;
 
+use crate::base::confinement;
+
 /// Set in a window that pix opened. In tmux it is `<window id> <marker>`, and elsewhere the start of a
 /// `Terminal` as JSON.
 pub const WINDOW_VARIABLE: &str = "PIX_WINDOW";
@@ -15,6 +17,9 @@ pub const PROJECT_VARIABLE: &str = "PIX_PROJECT";
 /// A JSON list of more projects whose `.pix` applies, because they guard the session's parent.
 pub const OUTER_PROJECTS_VARIABLE: &str = "PIX_OUTER_PROJECTS";
 
+/// A new session's `Carried`, as JSON.
+pub const CARRIED_VARIABLE: &str = "PIX_CARRIED";
+
 /// The variables by which a Pi identifies itself to its child processes. A new Pi or tmux server must not inherit them.
 pub const SESSION_VARIABLES: &[&str] = &[
     "PI_SESSION_ID",
@@ -27,6 +32,8 @@ pub const SESSION_VARIABLES: &[&str] = &[
     "PIX_PAYER",
     PROJECT_VARIABLE,
     OUTER_PROJECTS_VARIABLE,
+    CARRIED_VARIABLE,
+    confinement::VARIABLE,
     "PIX_TRANSIENT",
     WINDOW_VARIABLE,
 ];

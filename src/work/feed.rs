@@ -12,7 +12,8 @@ use futures_util::FutureExt;
 use rusqlite::Connection;
 use tokio::net::UnixListener;
 
-use crate::base::error::{Context, Result};
+use crate::base::confinement;
+use crate::base::error::{Context, Error, Result};
 use crate::base::paths::Paths;
 use crate::base::{self, detached, files, log, socket};
 use crate::harness::pi::bridge::install;
@@ -40,10 +41,15 @@ pub fn tell_followers(paths: &Paths) {
 
 /// Wakes the runner, or starts one if there is unfinished work.
 pub fn ensure_runner(paths: &Paths, db: &Connection) -> Result<()> {
-    if !socket::is_listening(&runner_socket(paths)) && has_unfinished_work(db)? {
+    if !is_confined() && !socket::is_listening(&runner_socket(paths)) && has_unfinished_work(db)? {
         start_runner(paths)?;
     }
     Ok(())
+}
+
+/// A runner that began in a delegate's shell could not write to any checkout. The delegate's host starts one.
+fn is_confined() -> bool {
+    env::var_os(confinement::INSIDE_VARIABLE).is_some()
 }
 
 fn has_unfinished_work(db: &Connection) -> Result<bool> {
@@ -56,6 +62,9 @@ fn has_unfinished_work(db: &Connection) -> Result<bool> {
 /// Returns the new runner's first connection, which keeps it from ending before its starter has spoken.
 /// Of two that start together, one closes that again and ends.
 pub fn start_runner(paths: &Paths) -> Result<UnixStream> {
+    if is_confined() {
+        return Err(Error::failed("a delegate's shell cannot start pix's runner"));
+    }
     let mut command = Command::new(install::own_binary(paths));
     command.args(["host", "--runner"]);
     // It works for every project and session, so it must not have the keys of the one that happens to start it.

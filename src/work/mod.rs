@@ -2,6 +2,7 @@
 
 pub mod delegations;
 pub mod feed;
+pub mod reach;
 mod reconcile;
 pub mod rules;
 pub mod runner;

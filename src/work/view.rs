@@ -118,7 +118,7 @@ fn fields(projects: &Projects, state: &Delegation, task: Option<String>) -> Valu
         "workflow": assignment.workflow,
         "task": task,
         "project": state.folder().map(|folder| projects.project_of(folder).to_string_lossy().into_owned()),
-        "cwd": state.worktree.as_ref().map(|tree| &tree.repository).or(assignment.cwd.as_ref()),
+        "cwd": state.worktree.as_ref().map(|tree| &tree.repository).or(state.folder()),
         "model": state.model,
         "thinking": state.thinking,
         "auto_exit": assignment.auto_exit,

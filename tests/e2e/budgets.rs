@@ -161,16 +161,35 @@ fn a_typed_prompt_that_a_hook_swallows_lets_no_later_job_past_the_budget() {
 }
 
 #[test]
-fn a_model_without_a_price_is_named_and_a_deadline_ends_a_delegate() {
+fn a_deadline_ends_a_delegate() {
     let world = World::new();
-    world.edit_pi_file("models.json", |file| {
-        file["providers"]["scripted"]["models"][0]["cost"] =
-            json!({ "input": 0, "output": 0, "cacheRead": 0, "cacheWrite": 0 });
-    });
+    world.model();
     world
         .pix(&["delegate", "@stall never", "--label", "slow", "--deadline", "3s", "--wait"])
         .fails(1, "reached its deadline");
     assert_eq!(world.json(&["delegations", "slow"])["result"]["status"], "stopped");
-    until("its Pi to end", || world.sessions().is_empty());
-    world.pix(&["delegate", "@stall never", "--budget", "1"]).fails(0, "no price for scripted/completions");
+    // This one passes while Pi starts.
+    world.pix(&["delegate", "@stall never", "--deadline", "0.3s", "--wait"]).fails(1, "reached its deadline");
+    until("both to end", || world.sessions().is_empty());
+}
+
+#[test]
+fn a_budget_refuses_a_model_without_a_price_and_takes_a_price_of_zero() {
+    let world = World::new();
+    world.edit_pi_file("models.json", |file| {
+        let models = &mut file["providers"]["scripted"]["models"];
+        models[0].as_object_mut().unwrap().remove("cost");
+        models[1]["cost"] = json!({ "input": 0, "output": 0, "cacheRead": 0, "cacheWrite": 0 });
+    });
+    let refusal = "no price for scripted/completions";
+    world.pix(&["delegate", "work", "--budget", "1", "--wait"]).fails(1, refusal).fails(1, "models.json");
+    world.pix(&["spawn", "--budget", "1"]).fails(1, refusal);
+    assert_eq!(world.sessions().len(), 0);
+    let _pi = world.rpc("api", &[]);
+    world.pix(&["budget", "api", "1"]).fails(1, refusal);
+    world.config("[budget]\nday = 1");
+    world.pix(&["send", "api", "work", "--wait"]).fails(1, refusal);
+    assert_eq!(world.model().requests().len(), 0);
+    let free = ["delegate", "work", "--budget", "1", "--wait", "--model", "scripted/responses"];
+    assert_eq!(world.pix(&free).ok(), "echo: work");
 }

@@ -24,14 +24,15 @@ fn a_delegate_and_a_woken_session_keep_a_guard_and_its_provider() {
     assert_eq!(world.pix_inside(&parent.session, &delegating).ok(), "result: secret-word");
     parent.quit();
     until("both to close", || world.host_pids().is_empty());
-    let stored =
-        "SELECT count(*) FROM plugin_store WHERE value LIKE '%--verdict=%' OR value LIKE '%\"secret-word%'";
+    let stored = "SELECT count(*) FROM session_starts WHERE limits LIKE '%secret-word%'";
     assert_eq!(world.state_db().query_row(stored, [], |row| row.get::<_, u32>(0)), Ok(0));
 
+    world.pix(&["send", "parent", "go on", "--wake"]).fails(1, "without the value of --verdict");
+    world.config("[delegation]\nallow_unguarded = true");
     for target in ["parent", "general-child"] {
         let woken = world.pix(&["send", target, TOUCH, "--wake", "--wait"]);
         assert_eq!(woken.ok(), "result: guarded");
-        assert_has(&woken.stderr, "starts without --verdict");
+        assert_has(&woken.stderr, "starts without the value of --verdict");
     }
     assert_eq!(world.names_in("project"), [""; 0]);
 }
@@ -50,6 +51,69 @@ fn a_tool_that_was_taken_from_the_parent_is_taken_from_its_delegate() {
     assert_eq!(tools_of_delegate(&world.rpc("listed", &["--tools", "read,bash,ls"])), ["bash", "read"]);
     let coordinator = world.rpc("coordinator", &["--tools", "read,delegate"]);
     assert_eq!(tools_of_delegate(&coordinator), ["bash", "edit", "grep", "read", "write"]);
+}
+
+#[test]
+fn a_mode_that_was_typed_and_a_guards_flag_hold_for_a_delegate_and_after_a_wake() {
+    let world = World::new();
+    let mode = "export default (pi) => {
+        let isOn = false;
+        pi.registerFlag('level', { type: 'string' });
+        pi.registerCommand('careful', { handler: () => { isOn = true; } });
+        pi.on('tool_call', ({ toolName }) =>
+          toolName === 'read' ? { block: true, reason: pi.getFlag('level') } : { block: isOn && toolName === 'bash' });
+      };";
+    let parent =
+        world.rpc("parent", &["-e", world.write("mode.ts", mode).to_str().unwrap(), "--level", "high"]);
+    let has_shell = || offered_tools(&world).contains(&"bash".into());
+    let read = tool("read", json!({ "path": "file" }));
+    for expected in [true, false] {
+        assert_eq!(world.pix_inside(&parent.session, &["delegate", &read, "--wait"]).ok(), "result: high");
+        assert_eq!(has_shell(), expected);
+        parent.call(json!({ "type": "prompt", "message": "/careful" }));
+    }
+    world.ask("parent", "hello");
+    parent.quit();
+    assert_eq!(world.pix(&["send", "parent", &read, "--wake", "--wait"]).ok(), "result: high");
+    assert!(!has_shell());
+}
+
+#[test]
+fn a_session_is_not_woken_against_another_server_or_without_its_projects_guards() {
+    let world = World::new();
+    world.write("project/.pi/extensions/guard.ts", "export default (pi) => pi.on('tool_call', () => {});");
+    world.model();
+    world.trust("project");
+    world.closed_session("api");
+    world.config("[window]\nlayer = 'none'");
+    let wake = || world.pix(&["send", "api", "go on", "--wake", "--wait"]);
+    world.trust("elsewhere");
+    wake().fails(1, "without its project's guards");
+    world.trust("project");
+    let other = WebServer::start();
+    world.edit_pi_file("models.json", |file| {
+        file["providers"]["scripted"]["models"][0]["baseUrl"] = other.url.clone().into()
+    });
+    wake().fails(1, "from here it would go to 127.0.0.1");
+    assert_eq!(world.model().requests().len(), 1);
+}
+
+#[test]
+fn a_limited_delegate_reaches_only_its_parent_and_none_clears_a_session() {
+    let world = World::new();
+    let (parent, _other) = (world.rpc("parent", &[]), world.rpc("other", &[]));
+    let doing =
+        |agent, call: &str| world.pix_inside(&parent.session, &["delegate", agent, call, "--wait"]).ok();
+    let to = |name, action| {
+        tool("send_to_session", json!({ "sessionName": name, "action": action, "message": "hi" }))
+    };
+    assert_has(&doing("scout", &to("other", "send")), "may message only its parent");
+    assert_has(&doing("general", &to("other", "clear")), "cannot clear");
+    let in_shell =
+        shell("pix send other hi; pix prompt other hi; pix spawn; pix stop other; pix send parent hi");
+    assert_eq!(doing("reviewer", &in_shell).matches("may message only its parent").count(), 4);
+    assert_eq!(world.json(&["mail", "other"]), json!([]));
+    assert_eq!(world.json(&["mail", "parent"])[0]["title"], "hi");
 }
 
 #[test]

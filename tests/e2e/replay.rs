@@ -357,7 +357,7 @@ fn a_fork_in_a_worktree_is_told_its_folder_and_kept_out_of_its_parents() {
     let seen = world.model().last_body().to_string();
     assert_has(&seen, &format!("HAS CHANGED. Your folder is {tree}"));
     assert_has(&seen, &format!("so use {tree}/sub/new"));
-    assert_eq!(seen.matches("is in your parent's checkout").count(), 4);
+    assert_eq!(seen.matches("read-only for you").count(), 4);
     assert_eq!(world.git(&["status", "--porcelain"]), "");
     assert!(std::path::Path::new(&tree).join("sub/new").exists());
 }

@@ -215,13 +215,12 @@ CREATE TABLE salvages (
 ) STRICT;
 CREATE TABLE session_starts (
     session TEXT PRIMARY KEY,
-    flags TEXT NOT NULL, -- JSON
-    withheld TEXT NOT NULL, -- JSON
+    limits TEXT NOT NULL, -- JSON
     closed_at TEXT
 ) STRICT;
-INSERT INTO "session_starts" VALUES('01a2cb1b-706c-7311-bb97-ea76691c4c59','[]','[]','2026-12-31T07:58:23.438638635Z');
-INSERT INTO "session_starts" VALUES('318d1195-1233-4baa-9ef5-9f577b4fe4c3','[]','[]','2026-12-31T07:58:24.920861633Z');
-INSERT INTO "session_starts" VALUES('8a609ebf-189d-4730-99a1-58f6d061345e','[]','[]','2026-12-31T07:58:26.372610493Z');
+INSERT INTO "session_starts" VALUES('01a2cb1b-706c-7311-bb97-ea76691c4c59','{"flags":[],"withheld":[]}','2026-12-31T07:58:23.438638635Z');
+INSERT INTO "session_starts" VALUES('318d1195-1233-4baa-9ef5-9f577b4fe4c3','{"flags":[],"withheld":[]}','2026-12-31T07:58:24.920861633Z');
+INSERT INTO "session_starts" VALUES('8a609ebf-189d-4730-99a1-58f6d061345e','{"flags":[],"withheld":[]}','2026-12-31T07:58:26.372610493Z');
 CREATE TABLE session_states (
     session TEXT PRIMARY KEY,
     state TEXT NOT NULL, -- starting, running, stopping or closed

@@ -1,5 +1,6 @@
 //! `pix doctor`: checks each part of the set-up, with advice for what is wrong.
 
+mod confinement;
 mod folders;
 mod harnesses;
 mod pi;
@@ -29,6 +30,7 @@ pub fn run(cli: &Cli) -> Result<()> {
         }))?;
     let mut checks = vec![pi.version, bridge(paths, pi.loads_bridge)];
     checks.extend(harnesses::check(paths));
+    checks.extend(confinement::check(paths, &shell));
     checks.extend(windows);
     checks.push(folders::check(paths));
     checks.extend(sessions);

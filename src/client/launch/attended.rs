@@ -5,7 +5,8 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::base::error::{Context, Error, Result};
+use crate::base::confinement;
+use crate::base::error::{Error, Result};
 use crate::base::paths::Paths;
 use crate::base::process::Process;
 use crate::client::attendant;
@@ -13,7 +14,9 @@ use crate::client::budget::TERMS_VARIABLE;
 use crate::harness;
 use crate::harness::live::AttendedSession;
 use crate::harness::pi::bridge::install;
-use crate::window::environment::{PARENT_VARIABLE, WINDOW_VARIABLE};
+use crate::window::environment::{
+    CARRIED_VARIABLE, OUTER_PROJECTS_VARIABLE, PARENT_VARIABLE, PROJECT_VARIABLE, WINDOW_VARIABLE,
+};
 
 /// `argv` as the window is to run it.
 pub fn wrapped(paths: &Paths, attended: &AttendedSession, argv: Vec<String>) -> Vec<String> {
@@ -21,21 +24,27 @@ pub fn wrapped(paths: &Paths, attended: &AttendedSession, argv: Vec<String>) -> 
     [pix, "host".into(), "--attended".into(), json!(attended).to_string()].into_iter().chain(argv).collect()
 }
 
-/// `pix host --attended SESSION PROGRAM...`, which becomes the program.
-pub fn run(paths: &Paths, attended: &str, program: &str, args: &[String]) -> Result<()> {
-    let attended: AttendedSession =
-        serde_json::from_str(attended).context(|| "cannot read which session to start".into())?;
+/// Starts the attendant, and becomes the program.
+pub fn run(
+    paths: &Paths,
+    attended: AttendedSession,
+    program: &str,
+    args: &[String],
+    variables: Vec<(String, String)>,
+) -> Result<()> {
     let attended = AttendedSession { launched: Some(Process::own()?), args: args.to_vec(), ..attended };
     attendant::ensure(paths, &attended)?;
     let mut command = Command::new(program);
     // Only the attendant needs these.
-    for variable in [PARENT_VARIABLE, TERMS_VARIABLE, WINDOW_VARIABLE] {
+    for variable in [PARENT_VARIABLE, TERMS_VARIABLE, WINDOW_VARIABLE, CARRIED_VARIABLE] {
         command.env_remove(variable);
     }
-    // A daemon that it starts would pass the project on to every later session.
+    // A daemon that it starts would pass these on to every later session.
     if harness::program_of(attended.harness).is_some_and(|program| program.traits().shares_process) {
-        command.env_remove("PIX_PROJECT");
+        [PROJECT_VARIABLE, OUTER_PROJECTS_VARIABLE, confinement::VARIABLE]
+            .iter()
+            .for_each(|name| _ = command.env_remove(name));
     }
-    let error = command.args(args).exec();
+    let error = command.args(args).envs(variables).exec();
     Err(Error::failed(format!("cannot run {program}: {error}")))
 }

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::keeper::Keeper;
 use crate::base::error::{Context, Error, Result};
 use crate::base::paths::Paths;
-use crate::base::{files, json};
+use crate::base::{confinement, files, json};
 use crate::state::db;
 use crate::state::session_state::{SessionStates, Ticket};
 use crate::window::environment::{
@@ -59,7 +59,11 @@ pub fn inheritance() -> Vec<(OsString, OsString)> {
             .chain(GIT_HOOK_VARIABLES.split(' '))
             .any(|known| name == known)
     };
-    env::vars_os().filter(|(name, _)| !is_about_terminal(name) && !is_about_session(name)).collect()
+    // Such a shell prefix only works with the confinement that it came with.
+    let confines = |value: &OsString| value.to_string_lossy().ends_with(&format!(" {}", confinement::FLAG));
+    env::vars_os()
+        .filter(|(name, value)| !is_about_terminal(name) && !is_about_session(name) && !confines(value))
+        .collect()
 }
 
 impl LaunchFile {

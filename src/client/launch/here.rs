@@ -35,7 +35,7 @@ pub async fn reopen(
         Address::Closed(_) => Ok(None),
     };
     if let Some(peer) = running()? {
-        check_restart(catalog, &peer, &overrides).await?;
+        check_restart(catalog, &peer, &overrides, plugins).await?;
         // Until its first message a session has no file, and only its Pi knows these.
         overrides.cwd = overrides.cwd.or_else(|| peer.session.cwd.clone());
         overrides.name = overrides.name.or_else(|| peer.session.name.clone());
@@ -58,7 +58,7 @@ pub async fn reopen(
         }
         let plan = wake::plan(catalog, id, overrides, plugins, observer.note).await?;
         let cwd = plan.cwd.clone().unwrap_or_default();
-        let (argv, env) = (plan.argv(paths, None, &cwd), plan.environment(directory)?);
+        let (argv, env) = (plan.argv(paths, None, &cwd), plan.environment(directory, None)?);
         LaunchFile { argv, env, cwd: cwd.into(), ..LaunchFile::default() }.command()
     };
     let mut pi = prepared.await?;
@@ -84,7 +84,12 @@ fn check_headless(session: &Session) -> Result<()> {
 }
 
 /// A session must not be stopped if it could not start here, as when this shell lacks its model's key.
-async fn check_restart(catalog: &Catalog, peer: &Peer, overrides: &Plan) -> Result<()> {
+async fn check_restart(
+    catalog: &Catalog,
+    peer: &Peer,
+    overrides: &Plan,
+    plugins: &dyn Plugins,
+) -> Result<()> {
     let (directory, Session { id, cwd, model, short_id, .. }) = (&catalog.directory, &peer.session);
     if peer.session.file.is_none() && peer.session.messages > 0 {
         let label = peer.session.label();
@@ -93,7 +98,7 @@ async fn check_restart(catalog: &Catalog, peer: &Peer, overrides: &Plan) -> Resu
         ))
         .hint("It goes on without a terminal, and `pix send` reaches it."));
     }
-    let (plan, _) = wake::as_last_started(&directory.paths, id, overrides.clone(), &|_| {})?;
+    let (plan, _) = wake::as_last_started(&directory.paths, id, overrides.clone(), plugins, &|_| {})?;
     let plan = Plan { cwd: cwd.clone(), ..plan }.checked(&directory.paths)?;
     let checked = wake::check(directory, &plan, model.as_deref(), short_id).await;
     checked.map_err(|error| error.hint("The session goes on without a terminal."))

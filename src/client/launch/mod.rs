@@ -1,8 +1,8 @@
 //! Starting a session in a window, or without one.
 
 pub mod attended;
+pub mod carrying;
 pub mod file;
-pub mod guards;
 pub mod here;
 mod keeper;
 pub mod models;
@@ -26,18 +26,17 @@ use self::window::Order;
 use super::connection::{self, Client, Failure};
 use super::sessions::{Caller, Directory};
 use crate::base::error::{Error, Result};
-use crate::base::paths;
 use crate::base::waiting::Deadline;
+use crate::base::{self, paths};
 use crate::harness::live::AttendedSession;
 use crate::harness::pi::command_line;
-use crate::harness::pi::inheritance::Parent;
 use crate::harness::pi::tool_limits::ToolLimits;
 use crate::harness::{self, flags};
 use crate::state::db;
 use crate::state::live::Address;
 use crate::state::session::{Harness, Session, SessionId};
+use crate::state::session_limits::Limits;
 use crate::state::session_state::{State, Ticket};
-use crate::state::start::Start;
 use crate::window::layer::Layer;
 use crate::window::layers;
 use crate::window::terminal::{HEADLESS, TMUX};
@@ -57,7 +56,7 @@ pub async fn spawn(directory: &Directory, plugins: &dyn Plugins, plan: Plan) -> 
         (None, _) => Some(new_id(directory, plugins, plan.clone()).await?),
         (given, _) => given,
     };
-    let planning = async || under_parent(directory, plugins, plan.amended(plugins).await?).await;
+    let planning = async || under_parent(directory, plugins, plan.amended(plugins).await?, true).await;
     let Some(id) = given else {
         let starting = open(directory, plugins, &planning().await?, None).await?;
         return until_reachable(directory, plugins, starting).await;
@@ -112,34 +111,40 @@ pub async fn new_id(directory: &Directory, plugins: &dyn Plugins, plan: Plan) ->
     let Some(program) = harness::program_of(plan.harness) else { return Ok(wanted) };
     // The folder may be a worktree that is yet to be made.
     let cwd = paths::expand(plan.cwd.as_deref().unwrap_or(Path::new(".")), &directory.paths.home);
-    let plan =
-        under_parent(directory, plugins, Plan { cwd: Some("/".into()), ..plan }.checked(&directory.paths)?)
-            .await?;
+    let plan = under_parent(
+        directory,
+        plugins,
+        Plan { cwd: Some("/".into()), ..plan }.checked(&directory.paths)?,
+        false,
+    )
+    .await?;
     plan.command_of(program, &wanted)?;
     choose_layer(plugins, &plan).await?;
     program.new_id(wanted, plan.name.as_deref(), &cwd).await
 }
 
-/// Adds what a delegate inherits.
-async fn under_parent(directory: &Directory, plugins: &dyn Plugins, mut plan: Plan) -> Result<Plan> {
-    let (Some(id), Some(cwd)) = (&plan.parent, &plan.cwd) else { return Ok(plan) };
+/// Adds what a delegate inherits. `has_folder` is false while its worktree may be yet to be made.
+async fn under_parent(
+    directory: &Directory,
+    plugins: &dyn Plugins,
+    mut plan: Plan,
+    has_folder: bool,
+) -> Result<Plan> {
+    let (Some(id), cwd) = (&plan.parent, plan.cwd.as_deref().filter(|_| has_folder)) else { return Ok(plan) };
     let (from, to) = (directory.address_of(&Caller::of(id.clone()))?.session().harness, plan.harness);
     let parent = describe_parent(directory, id).await?;
-    if (from, to) == (Harness::Pi, Harness::Pi) {
-        plan.inherited = parent.flags_for_delegate(cwd);
-        return Ok(plan);
+    let missing =
+        cwd.filter(|_| from == to).map(|cwd| carrying::missing_rules(&directory.paths, to, &parent.cwd, cwd));
+    let mut inheritance = carrying::for_delegate(parent, from, to, cwd);
+    inheritance.lost.extend(missing.into_iter().flatten());
+    carrying::check(&inheritance.lost, &format!("a {} delegate", to.title()), plugins.allows_unguarded())?;
+    // With variables of its own, a `launch` handler may have named another endpoint on purpose.
+    if plugins.allows_unguarded() || plan.env.keys().any(|name| !name.starts_with("PIX_")) {
+        inheritance.carried.endpoint = None;
     }
-    let can_limit_tools = harness::program_of(to).is_none_or(|program| program.traits().can_limit_tools);
-    let (mut kept, lost) = guards::carry_over(parent, from, to, can_limit_tools);
-    guards::check(&lost, to, plugins.allows_unguarded())?;
-    if from == to {
-        plan.inherited = kept;
-    } else {
-        plan.tool_limits = ToolLimits::take_from(&mut plan.tool_limits)
-            .within(ToolLimits::take_from(&mut kept))
-            .into_flags();
-    }
-    Ok(plan)
+    let own = ToolLimits::take_from(&mut plan.tool_limits);
+    plan.tool_limits = own.within(ToolLimits::take_from(&mut inheritance.tool_limits)).into_flags();
+    Ok(Plan { inheritance, ..plan })
 }
 
 async fn choose_layer(plugins: &dyn Plugins, plan: &Plan) -> Result<Rc<dyn Layer>> {
@@ -156,13 +161,13 @@ async fn choose_layer(plugins: &dyn Plugins, plan: &Plan) -> Result<Rc<dyn Layer
     Ok(layer)
 }
 
-/// Only the running Pi knows which tools it has by now, and the values of its extensions' flags.
-async fn describe_parent(directory: &Directory, id: &SessionId) -> Result<Parent> {
+/// Only the running program knows its present mode, and the values of flags that are not stored.
+async fn describe_parent(directory: &Directory, id: &SessionId) -> Result<Limits> {
     let wanted = directory.caller.clone().filter(|caller| caller.id == *id);
     let wanted = wanted.unwrap_or_else(|| Caller::of(id.clone()));
     if let Address::Running(mut peer) = directory.address_of(&wanted)? {
         let request = json!({ "type": "get_parent" });
-        let asking = async |client: &mut Client| client.request::<Parent>(&request).await;
+        let asking = async |client: &mut Client| client.request::<Limits>(&request).await;
         match connection::across_restarts(&directory.paths, &mut peer, asking).await {
             Err(Failure::Lost) => {}
             Err(Failure::Error(error)) => {
@@ -171,7 +176,7 @@ async fn describe_parent(directory: &Directory, id: &SessionId) -> Result<Parent
             Ok(parent) => return Ok(parent),
         }
     }
-    Ok(Parent { flags: Start::read(&*db::open(&directory.paths)?, id)?.flags, ..Parent::default() })
+    Ok(Limits::read(&*db::open(&directory.paths)?, id)?.unwrap_or_default())
 }
 
 async fn open(
@@ -204,9 +209,10 @@ async fn open(
         let after_program = command_line::program(caller.as_ref()).len();
         argv.splice(after_program..after_program, command_line::HEADLESS_FLAGS.map(String::from));
     }
+    let refusal_file = paths.launches().join(format!("{:016x}.refusal", base::random()));
     let order = Order {
         argv,
-        env: plan.environment(directory)?,
+        env: plan.environment(directory, Some(&refusal_file))?,
         cwd,
         name: plan.window.as_deref().or(plan.name.as_deref()).unwrap_or(plan.harness.name()),
         split: plan.split,
@@ -219,5 +225,7 @@ async fn open(
     // Finding the caller's window may load plugins, which the built-in layers can do without.
     let from =
         if matches!(layer.name(), TMUX | HEADLESS) { layers::built_in_terminal() } else { layers.here() };
-    window::open(paths, &*layer, &from, order).await.map(|window| Starting::new(window, plan.harness))
+    window::open(paths, &*layer, &from, order)
+        .await
+        .map(|window| Starting::new(window, plan.harness, refusal_file))
 }

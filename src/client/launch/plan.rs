@@ -9,7 +9,9 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{file, guards, window};
+use super::carrying::{self, Inheritance};
+use super::{file, window};
+use crate::base::confinement::{self, Confinement};
 use crate::base::error::{Error, Result};
 use crate::base::paths::{self, Paths};
 use crate::base::{files, json};
@@ -26,7 +28,8 @@ use crate::state::db;
 use crate::state::ledger::{self, Ledger, Terms};
 use crate::state::live::Peer;
 use crate::state::session::{Harness, SessionId};
-use crate::window::environment::PARENT_VARIABLE;
+use crate::state::session_limits::Carried;
+use crate::window::environment::{CARRIED_VARIABLE, OUTER_PROJECTS_VARIABLE, PARENT_VARIABLE};
 use crate::window::layer::Split;
 use crate::window::layers::Layers;
 
@@ -74,9 +77,9 @@ pub struct Plan {
     #[serde(deserialize_with = "json::list")]
     pub args: Vec<String>,
     pub env: BTreeMap<String, String>,
-    /// Flags from the session's earlier start or from its parent. Handlers neither see nor remove them.
+    /// From the session's earlier start or from its parent. Handlers neither see nor remove it.
     #[serde(skip)]
-    pub inherited: Vec<String>,
+    pub inheritance: Inheritance,
     /// For another harness: Pi's flags that limit tools, to be translated.
     #[serde(skip)]
     pub tool_limits: Vec<String>,
@@ -115,7 +118,11 @@ impl Plan {
         if !added.is_empty() {
             let lost = format!("a launch handler's arguments for Pi ({})", added.join(" "));
             let is_allowed = plan.parent.is_none() || plugins.allows_unguarded();
-            guards::check(slice::from_ref(&lost), plan.harness, is_allowed)?;
+            carrying::check(
+                slice::from_ref(&lost),
+                &format!("a {} delegate", plan.harness.title()),
+                is_allowed,
+            )?;
             plugins.warn(&format!("{} starts without {lost}", plan.harness.title()));
         }
         Ok(plan)
@@ -141,7 +148,7 @@ impl Plan {
     pub(super) fn command_of(&self, program: &dyn Program, id: &SessionId) -> Result<Vec<String>> {
         let mut args = self.args.clone();
         let thinking = flags::take(&mut args, "--thinking");
-        let inherited = self.inherited.iter().filter(|flag| !self.args.contains(flag));
+        let inherited = self.inheritance.flags.iter().filter(|flag| !self.args.contains(flag));
         program.command(CommandOptions {
             id,
             name: self.name.as_deref(),
@@ -162,7 +169,7 @@ impl Plan {
             },
         };
         let trust = trust::flag(paths, caller, cwd, self.project.as_deref());
-        let args = inheritance::combine(&self.inherited, &self.args);
+        let args = inheritance::combine(&self.inheritance.flags, &self.args);
         [
             command_line::program(caller),
             command_line::session_flags(opening),
@@ -173,8 +180,27 @@ impl Plan {
         .concat()
     }
 
-    pub(super) fn environment(&self, directory: &Directory) -> Result<Vec<(OsString, OsString)>> {
-        let mut env = file::inheritance();
+    /// The program writes to `refusal_file` if it finds that it must not start.
+    pub(super) fn environment(
+        &self,
+        directory: &Directory,
+        refusal_file: Option<&Path>,
+    ) -> Result<Vec<(OsString, OsString)>> {
+        let (mut env, Inheritance { carried, projects, .. }) = (file::inheritance(), &self.inheritance);
+        let carried = Carried { refusal_file: refusal_file.map(Into::into), ..carried.clone() };
+        let as_json = |name: &str, value: serde_json::Result<String>| {
+            value.ok().map(|value| (name.into(), value.into()))
+        };
+        env.extend(as_json(CARRIED_VARIABLE, serde_json::to_string(&carried)));
+        env.extend(
+            as_json(OUTER_PROJECTS_VARIABLE, serde_json::to_string(projects))
+                .filter(|_| !projects.is_empty()),
+        );
+        let confinement =
+            self.env.get(confinement::VARIABLE).map(|text| Confinement::parse(text)).transpose()?;
+        if self.harness == Harness::Pi && confinement.is_some_and(|confinement| confinement.covers_shell) {
+            confinement::check_support().map_err(confinement::without_shell)?;
+        }
         env.extend(self.parent.iter().map(|parent| (PARENT_VARIABLE.into(), parent.as_str().into())));
         if self.resumes.is_none() && (self.budget.is_some() || budget::payer(directory).is_some()) {
             let db = db::open(&directory.paths)?;

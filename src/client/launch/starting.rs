@@ -1,8 +1,9 @@
 //! A harness between the opening of its window and its session being reachable.
 
-use std::fmt;
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
+use std::{fmt, fs};
 
 use serde::{Deserialize, Serialize};
 
@@ -45,14 +46,18 @@ pub struct Starting {
     terminal: Terminal,
     /// None if it ended at once.
     process: Option<Process>,
+    /// Where it says why it has refused to start.
+    #[serde(default)]
+    refusal_file: PathBuf,
     /// Only the caller that opened the window has it.
     #[serde(skip)]
     window: Option<Window>,
 }
 
 impl Starting {
-    pub fn new(window: Window, harness: Harness) -> Self {
+    pub fn new(window: Window, harness: Harness, refusal_file: PathBuf) -> Self {
         Self {
+            refusal_file,
             harness,
             terminal: window.terminal.clone(),
             process: window.process.clone(),
@@ -139,6 +144,11 @@ impl Starting {
     async fn why_it_ended(&self, paths: &Paths, watched: &Watched<'_>) -> Error {
         if self.window.as_ref().is_some_and(|window| window.launch_file.0.exists()) {
             return window::never_ran(watched.layer.name());
+        }
+        if let Ok(refusal) = fs::read_to_string(&self.refusal_file) {
+            let _ = fs::remove_file(&self.refusal_file);
+            let (reason, advice) = refusal.trim_end().split_once('\n').unzip();
+            return Error { hint: advice.map(Into::into), ..Error::failed(reason.unwrap_or(&refusal)) };
         }
         let ending = match self.reported_ending(paths) {
             None => watched.layer.ending(&self.terminal).await,

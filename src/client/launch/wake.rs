@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{Plan, Plugins, models, start_once, unbridged};
+use super::{Plan, Plugins, carrying, models, start_once, unbridged};
 use crate::base::error::{Error, Kind, Result};
 use crate::base::paths::{self, Paths};
 use crate::base::text;
@@ -11,7 +11,7 @@ use crate::client::sessions::catalog::Catalog;
 use crate::harness::pi::inheritance;
 use crate::state::db;
 use crate::state::session::{Harness, Session, SessionId};
-use crate::state::start::Start;
+use crate::state::session_limits::Limits;
 
 /// The caller's `overrides` override what the session's file says.
 pub async fn wake(
@@ -34,15 +34,17 @@ pub(super) async fn plan(
     plugins: &dyn Plugins,
     note: &dyn Fn(&str),
 ) -> Result<Plan> {
-    let (overrides, closed_at) = as_last_started(&catalog.directory.paths, id, overrides, note)?;
+    let paths = &catalog.directory.paths;
     let plan = match catalog.resolve(id.as_str()).await {
         Ok(session) => {
-            unbridged::check(&catalog.directory.paths, &session, closed_at).await?;
+            let overrides = Plan { harness: session.harness, resumes: session.file.clone(), ..overrides };
+            let (overrides, closed_at) = as_last_started(paths, id, overrides, plugins, note)?;
+            unbridged::check(paths, &session, closed_at).await?;
             return plan_for(&catalog.directory, session, overrides, plugins).await;
         }
         // It had no message, and so no file.
         Err(error) if error.kind == Kind::Target && overrides.cwd.is_some() => {
-            Plan { id: Some(id.clone()), ..overrides }
+            Plan { id: Some(id.clone()), ..as_last_started(paths, id, overrides, plugins, note)?.0 }
         }
         Err(error) => return Err(error),
     };
@@ -58,7 +60,8 @@ pub async fn open_file(
     note: &dyn Fn(&str),
 ) -> Result<()> {
     let plan = async || {
-        let (overrides, closed_at) = as_last_started(&directory.paths, &session.id, overrides, note)?;
+        let (overrides, closed_at) =
+            as_last_started(&directory.paths, &session.id, overrides, plugins, note)?;
         unbridged::check(&directory.paths, session, closed_at).await?;
         let Session { id, name, cwd, file, .. } = session.clone();
         plugins
@@ -68,23 +71,29 @@ pub async fn open_file(
     start_once(directory, &session.id, plugins, plan).await.map(drop)
 }
 
-/// Adds the session's recorded flags. Also returns when its last host ended.
-pub(super) fn as_last_started(
+/// Adds the session's recorded limits. Also returns when its last host ended.
+pub fn as_last_started(
     paths: &Paths,
     id: &SessionId,
     overrides: Plan,
+    plugins: &dyn Plugins,
     note: &dyn Fn(&str),
 ) -> Result<(Plan, Option<Timestamp>)> {
-    let earlier = Start::read(&*db::open(paths)?, id)?;
-    let is_given = |flag: &&String| overrides.args.iter().any(|arg| arg.split('=').next() == Some(flag));
-    for flag in earlier.withheld.iter().filter(|flag| !is_given(flag)) {
-        note(&format!(
-            "The session starts without {flag}: pix does not store the values of extensions' flags."
-        ));
+    let earlier = Limits::read(&*db::open(paths)?, id)?.unwrap_or_default();
+    let (closed_at, left_out) = (earlier.closed_at, earlier.left_out.clone());
+    let inheritance =
+        carrying::for_wake(earlier, overrides.harness, overrides.resumes.as_deref(), &overrides.args);
+    carrying::check(&inheritance.lost, "it", plugins.allows_unguarded()).map_err(|refusal| {
+        refusal.hint(format!("Open it yourself, with the flags that it needs. {}", carrying::ALLOW))
+    })?;
+    let left_out = left_out.iter().filter(|flag| !carrying::is_given(flag, &overrides.args));
+    for missing in left_out
+        .map(|flag| format!("{flag}, whose value may be a secret and is not stored"))
+        .chain(inheritance.lost.clone())
+    {
+        note(&format!("The session starts without {missing}."));
     }
-    let overrides =
-        Plan { inherited: inheritance::flags_for_wake(earlier.flags, &overrides.args), ..overrides };
-    Ok((overrides, earlier.closed_at))
+    Ok((Plan { inheritance, ..overrides }, closed_at))
 }
 
 async fn plan_for(
@@ -119,7 +128,7 @@ pub(super) async fn check(
             .hint("Make that folder again, or go on elsewhere with `pi --fork`."));
     }
     let Some(model) = model else { return Ok(()) };
-    let extensions = inheritance::extension_flags(&inheritance::combine(&plan.inherited, &plan.args));
+    let extensions = inheritance::extension_flags(&inheritance::combine(&plan.inheritance.flags, &plan.args));
     models::check(directory, model, &cwd, &extensions).await.map_err(|error| {
         Error::failed(error.message).hint(format!("`pix resume {short_id}` opens it with another model."))
     })

@@ -68,7 +68,21 @@ impl Sender<'_> {
             (given, _) => given,
         };
         let id = match (&address, budget::script_account()) {
-            (Address::Running(peer), _) if !peer.has_host => options.id,
+            (Address::Running(peer), payer) if !peer.has_host => {
+                let store = payer.map(|payer| MailStore::open(&directory.paths).map(|store| (store, payer)));
+                if store
+                    .transpose()?
+                    .map(|(store, payer)| Ledger(&store.db).check(&payer))
+                    .transpose()?
+                    .flatten()
+                    .is_some()
+                {
+                    let message =
+                        format!("no budget can stop {}, because it runs without pix", peer.session.label());
+                    return Err(Error::failed(message).hint("Load pix there, or leave the budget out."));
+                }
+                options.id
+            }
             (_, Some(payer)) => Some(self.charge_to(&payer, options.id, address.session())?),
             (_, None) => options.id,
         };
@@ -82,6 +96,7 @@ impl Sender<'_> {
             may_queue: options.queue || options.wake,
         };
         let session = address.session().id.clone();
+        address.session().budget.as_ref().map(|_| address.session().require_countable()).transpose()?;
         if !options.wait
             && address.session().budget.as_ref().is_some_and(|budget| budget.spent >= budget.limit)
         {
@@ -132,9 +147,7 @@ impl Sender<'_> {
         let ledger = Ledger(&store.db);
         // A message that was sent before costs nothing more.
         if store.get(&id)?.is_none() {
-            if ledger.check(payer)?.is_some() && to.has_price == Some(false) {
-                (self.observer.note)(&budget::no_price(to));
-            }
+            ledger.check(payer)?.map(|_| to.require_countable()).transpose()?;
             ledger.name_payer(&id, payer)?;
         }
         Ok(id)

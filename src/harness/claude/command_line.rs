@@ -1,4 +1,4 @@
-//! Claude Code's flags: those that start a session, those that limit it, and those that lift its limits.
+//! Claude Code's flags: those that start a session, and those that lift its limits.
 
 use std::collections::HashSet;
 
@@ -6,11 +6,10 @@ use crate::base::error::{Error, Result};
 use crate::harness::flags;
 use crate::harness::live::CommandOptions;
 use crate::harness::pi::tool_limits::ToolLimits;
-use crate::state::start::Start;
 
 const TOOL_LIST: &str = "--tools=";
 const NO_MCP: &str = "--strict-mcp-config";
-const PIX_TOOLS: &str = "mcp__plugin_pix_pix__";
+pub const PIX_TOOLS: &str = "mcp__plugin_pix_pix__";
 /// Pi's built-in tools, and those of Claude Code that do the same.
 const TOOLS: [(&str, &str); 7] = [
     ("read", "Read"),
@@ -73,27 +72,6 @@ fn tool_flags(limits: &ToolLimits) -> Result<Vec<String>> {
     Ok(flags)
 }
 
-pub fn limits_in(args: &[String]) -> Start {
-    let mut start = Start::default();
-    for (flag, values) in flags::grouped(args) {
-        let first = values.first().copied().unwrap_or_default();
-        match flag {
-            "--strict-mcp-config" | "--restricted" => start.flags.push(flag.into()),
-            "--tools" | "--disallowedTools" | "--disallowed-tools" => {
-                start.flags.push(format!("{flag}={}", values.join(",")))
-            }
-            "--permission-mode" if !STRICT_MODES.contains(&first) => {}
-            // Settings that are given as JSON may hold keys.
-            "--settings" if first.trim_start().starts_with('{') => start.withheld.push(flag.into()),
-            "--permission-mode" | "--settings" | "--setting-sources" | "--agent" => {
-                start.flags.push(format!("{flag}={first}"))
-            }
-            _ => {}
-        }
-    }
-    start
-}
-
 pub fn bypass_in(args: &[String]) -> Option<String> {
     let lifts = |(flag, values): &(&str, Vec<&str>)| match *flag {
         "--permission-mode" => !values.first().is_some_and(|mode| STRICT_MODES.contains(mode)),
@@ -133,17 +111,6 @@ mod tests {
             "--tools=Read,Grep --agent=a --tools=Bash,Read --agent=a --tools=default",
         ));
         assert_eq!(both, words("--tools=Read --agent=a"));
-    }
-
-    #[test]
-    fn limits_are_kept_and_licences_are_not() {
-        let line = r#"claude --dangerously-skip-permissions --disallowedTools Bash Edit --permission-mode plan --settings {"env":1}"#;
-        let Start { flags, withheld, .. } = limits_in(&words(line));
-        assert_eq!(
-            (flags, withheld),
-            (words("--disallowedTools=Bash,Edit --permission-mode=plan"), words("--settings"))
-        );
-        assert!(limits_in(&words("--permission-mode=bypassPermissions")).flags.is_empty());
     }
 
     #[test]

@@ -2,12 +2,15 @@
 
 mod command_line;
 mod inbox;
+mod limits;
 mod plugin;
 pub mod program;
 mod prompt;
 mod receipt;
 mod row;
 mod session;
+mod settings;
+mod tool_call;
 
 use std::path::PathBuf;
 

@@ -16,6 +16,8 @@ const DESCRIPTION: &str =
 /// A permission prompt may wait over a weekend.
 const PROMPT_SECONDS: u32 = 7 * 24 * 3600;
 const HOOK_SECONDS: u32 = 5;
+/// After this long Claude Code runs the tool unchecked, so pix gives its verdict sooner.
+const GUARD_SECONDS: u32 = 600;
 
 pub fn folder(home: &Path) -> PathBuf {
     home.join("skills/pix")
@@ -31,7 +33,7 @@ fn contents(pix: &Path) -> Result<[(&'static str, Value); 3]> {
     let hooks = json!({
         "SessionStart": hook(HOOK_SECONDS),
         "UserPromptSubmit": hook(HOOK_SECONDS),
-        "PreToolUse": hook(HOOK_SECONDS),
+        "PreToolUse": hook(GUARD_SECONDS),
         "PermissionRequest": hook(PROMPT_SECONDS),
     });
     Ok([

@@ -11,16 +11,30 @@ use tokio::sync::Notify;
 
 use super::inbox::{self, Record};
 use super::session::Session;
-use super::{command_line, plugin};
+use super::settings::{self, Settings};
+use super::{command_line, limits, plugin, tool_call};
+use crate::base::confinement::{self, Confinement};
 use crate::base::error::{Error, Result};
 use crate::base::paths::Paths;
 use crate::base::process_table;
+use crate::harness::flags;
 use crate::harness::live::{AttendedSession, Change, CommandOptions, Live, Mark, Program, Traits};
+use crate::harness::pi::bridge::install;
 use crate::state::session::{Harness, SessionId};
+use crate::state::session_limits::{Endpoint, Limits};
 
 const PROBE_WAIT: Duration = Duration::from_secs(2);
 
+/// Claude Code puts this before each shell line that it runs.
+const PREFIX_VARIABLE: &str = "CLAUDE_CODE_SHELL_PREFIX";
+/// It sets this for hooks and MCP servers, and not for the model's shell.
+const PROJECT_VARIABLE: &str = "CLAUDE_PROJECT_DIR";
+
 pub struct ClaudeCode;
+
+fn settings_here(paths: &Paths, args: &[String]) -> Settings {
+    Settings::read(&home(paths), &env::current_dir().unwrap_or_default(), args)
+}
 
 pub fn home(paths: &Paths) -> PathBuf {
     paths.folder_named_by("CLAUDE_CONFIG_DIR", ".claude")
@@ -32,6 +46,7 @@ impl Program for ClaudeCode {
         Traits {
             interrupts_by_message: true,
             can_limit_tools: true,
+            is_stopped_by_hook: true,
             pace: Some(inbox::PACE),
             ..Traits::default()
         }
@@ -78,6 +93,79 @@ impl Program for ClaudeCode {
 
     fn command(&self, options: CommandOptions) -> Result<Vec<String>> {
         command_line::command(options)
+    }
+
+    fn flags_for_delegate(&self, parent: &Limits) -> Vec<String> {
+        limits::flags_for_delegate(parent)
+    }
+
+    fn flags_for_wake(&self, earlier: &Limits, transcript: Option<&Path>) -> Vec<String> {
+        limits::flags_for_wake(earlier, transcript)
+    }
+
+    fn rule_files(&self, paths: &Paths, cwd: &Path) -> Vec<PathBuf> {
+        settings::rule_files(&home(paths), cwd)
+    }
+
+    fn endpoint(&self, paths: &Paths, args: &[String], _: &str) -> Endpoint {
+        settings_here(paths, args).endpoint()
+    }
+
+    fn why_no_tool_hook(&self, paths: &Paths, args: &[String]) -> Option<String> {
+        let drops_plugins = |(flag, values): &(&str, Vec<&str>)| match *flag {
+            "--setting-sources" => !values.first().is_some_and(|sources| sources.contains("user")),
+            other => ["--bare", "--safe-mode", "--restricted"].contains(&other),
+        };
+        let flag = flags::grouped(args).into_iter().find(drops_plugins).map(|(flag, _)| flag);
+        if let Some(cause) = flag.or_else(|| settings_here(paths, args).against_hooks()) {
+            return Some(format!("`{cause}` switches pix's hooks off"));
+        }
+        // An earlier pix gave its hook too little time to ask the guards.
+        let folder = plugin::folder(&home(paths));
+        let is_there =
+            plugin::binary(&folder).is_some_and(|pix| pix.exists() && plugin::install(&folder, &pix).is_ok());
+        (!is_there).then(|| "pix's plugin is missing, and `pix install claude` writes it again".into())
+    }
+
+    /// Its own sandbox is left as the user has it. Switching that on would cut the network off, and on Linux it puts
+    /// files into the folder on which `git add -A` fails.
+    fn confining(
+        &self,
+        paths: &Paths,
+        args: &[String],
+        confinement: &Confinement,
+    ) -> Result<Vec<(String, String)>> {
+        if !confinement.covers_shell {
+            return Ok(Vec::new());
+        }
+        let own_prefix = settings_here(paths, args).environment().remove(PREFIX_VARIABLE);
+        match own_prefix.filter(|prefix| !prefix.is_empty() && !prefix.ends_with(confinement::FLAG)) {
+            Some(_) => Err(Error::failed(format!("pix needs {PREFIX_VARIABLE}, which is set already"))),
+            None => confinement::check_support(),
+        }
+        .map_err(confinement::without_shell)?;
+        let prefix = format!("{} {}", install::own_binary(paths).display(), confinement::FLAG);
+        Ok(vec![(PREFIX_VARIABLE.into(), prefix)])
+    }
+
+    fn about_confinement(&self) -> &'static str {
+        "the same, through its hook and its shell prefix"
+    }
+
+    fn is_running_own_helper(&self) -> bool {
+        self.project_of_hook().is_some()
+    }
+
+    fn project_of_hook(&self) -> Option<PathBuf> {
+        env::var_os(PROJECT_VARIABLE).filter(|folder| !folder.is_empty()).map(Into::into)
+    }
+
+    fn tool_call(&self, event: &Value) -> Option<Value> {
+        tool_call::in_pis_words(event)
+    }
+
+    fn verdict(&self, event: &Value, outcome: &Value) -> Option<Value> {
+        tool_call::verdict(event, outcome)
     }
 
     fn bypass_in(&self, args: &[String]) -> Option<String> {

@@ -1,6 +1,6 @@
 //! A running Claude Code session: its state comes from its record, and its permission prompts from a hook.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -10,8 +10,9 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 use tokio::sync::{Notify, oneshot};
 
-use super::command_line;
 use super::inbox::Record;
+use super::limits;
+use super::settings::Settings;
 use crate::base::backoff::Backoff;
 use crate::base::error::{Error, Result};
 use crate::base::files;
@@ -20,10 +21,14 @@ use crate::base::process_table;
 use crate::harness::live::{self, AttendedSession, Live, Look, START_WAIT};
 use crate::state::mail::{MessageId, Mode};
 use crate::state::session::Dialog;
-use crate::state::start::Start;
+use crate::state::session_limits::Limits;
 
 /// A hook goes on running after the person has answered in the terminal. After this long without a dialog, it is let go.
 const DIALOG_WAIT: Duration = Duration::from_secs(2);
+/// A key that comes this soon after an answer from elsewhere was meant for the dialog that has gone.
+const LATE_KEY_TIME: Duration = Duration::from_secs(1);
+/// A workflow keeps its agents' transcripts this far below the subagents' folder.
+const SUBAGENT_DEPTH: usize = 3;
 /// Their dialogs ask for more than yes or no.
 const QUESTIONS: [&str; 2] = ["AskUserQuestion", "ExitPlanMode"];
 
@@ -43,6 +48,8 @@ pub struct Session {
     file: RefCell<Option<PathBuf>>,
     asks: RefCell<Vec<Ask>>,
     brake: RefCell<Option<String>>,
+    limits: RefCell<Limits>,
+    answered_at: Cell<Option<Instant>>,
     changed: Rc<Notify>,
 }
 
@@ -64,7 +71,18 @@ impl Session {
         };
         // If this fails so does each message, which then tells its sender why.
         let _ = record.catch_up().await;
+        let args = process_table::arguments_of(process.pid);
+        let mut limits = limits::in_flags(args.get(1..).unwrap_or_default(), &record.cwd);
+        limits.endpoint = Some(Settings::read(&home, &record.cwd, &args).endpoint());
+        let transcript = || attended.file.clone().or_else(|| transcript_of(&home, attended.id.as_str()));
+        if let Some(mode) =
+            limits::mode_of(&limits).is_none().then(|| limits::last_mode(&transcript()?)).flatten()
+        {
+            limits::set_mode(&mut limits, &mode);
+        }
         Ok(Self {
+            limits: limits.into(),
+            answered_at: Cell::default(),
             home,
             process,
             record: record.into(),
@@ -87,6 +105,10 @@ impl Session {
             *known = transcript_of(&self.home, self.attended.id.as_str()).or(known.take());
         }
         known.clone()
+    }
+
+    fn subagents_folder(&self) -> Option<PathBuf> {
+        Some(self.transcript()?.with_extension("").join("subagents"))
     }
 
     fn dialog(&self, is_waiting: bool) -> Option<Dialog> {
@@ -116,6 +138,15 @@ impl Session {
 fn transcript_of(home: &Path, id: &str) -> Option<PathBuf> {
     let projects = files::list(&home.join("projects"));
     projects.iter().map(|project| project.join(format!("{id}.jsonl"))).find(|file| file.exists())
+}
+
+fn transcripts_in(folder: &Path, depth: usize) -> Vec<PathBuf> {
+    let at = |entry: PathBuf| match files::has_extension(&entry, "jsonl") {
+        true => vec![entry],
+        false if depth > 1 && entry.extension().is_none() => transcripts_in(&entry, depth - 1),
+        false => Vec::new(),
+    };
+    files::list(folder).into_iter().flat_map(at).collect()
 }
 
 fn dialog_of(event: &Value) -> Dialog {
@@ -148,16 +179,26 @@ impl Live for Session {
             name: record.given_name(),
             cwd: record.cwd.clone(),
             file: self.transcript(),
-            model: self.attended.model.as_ref().map(|model| format!("anthropic/{model}")),
+            // A suffix such as `[1m]` chooses the size of the context.
+            model: self
+                .attended
+                .model
+                .as_ref()
+                .and_then(|model| Some(format!("anthropic/{}", model.split('[').next()?))),
+            subagent_files: self
+                .subagents_folder()
+                .map(|folder| transcripts_in(&folder, SUBAGENT_DEPTH))
+                .unwrap_or_default(),
         })
     }
 
     fn watched(&self) -> Vec<PathBuf> {
-        vec![self.record_file()]
+        [self.record_file()].into_iter().chain(self.subagents_folder()).collect()
     }
 
-    fn limits(&self) -> Start {
-        command_line::limits_in(&process_table::arguments_of(self.process.pid))
+    fn limits(&self) -> Limits {
+        let limits = self.limits.borrow().clone();
+        Limits { is_narrowed: limits.is_narrowed || limits::mode_of(&limits) == Some("plan"), ..limits }
     }
 
     async fn deliver(&self, id: &MessageId, text: &str, mode: Mode) -> Result<Option<String>> {
@@ -180,6 +221,7 @@ impl Live for Session {
         asks.retain(|ask| !ask.decision.is_closed());
         let at = live::answerable(dialog, asks.iter().map(|ask| &ask.dialog))?;
         let _ = asks.remove(at).decision.send(is_allowed);
+        self.answered_at.set(Some(Instant::now()));
         Ok(())
     }
 
@@ -192,9 +234,17 @@ impl Live for Session {
             self.file.replace(Some(file.into()));
             self.changed.notify_one();
         }
+        if let Some(mode) = event[limits::MODE].as_str().filter(|_| event["agent_id"].is_null()) {
+            limits::set_mode(&mut self.limits.borrow_mut(), mode);
+        }
         match event["hook_event_name"].as_str()? {
             "PermissionRequest" => self.ask(&event).await,
             "PreToolUse" => {
+                // pix cannot take keys from this terminal, so it holds the next dialog back instead.
+                let since_answer = self.answered_at.get().map_or(LATE_KEY_TIME, |at| at.elapsed());
+                if let Some(rest) = LATE_KEY_TIME.checked_sub(since_answer).filter(|rest| !rest.is_zero()) {
+                    tokio::time::sleep(rest).await;
+                }
                 let reason = self.brake.borrow().clone()?;
                 let refusal = json!({
                     "hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason,

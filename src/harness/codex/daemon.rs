@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use tokio::process::Command;
 use tokio::sync::mpsc;
 
@@ -33,10 +33,10 @@ pub struct Thread {
     pub cwd: PathBuf,
     pub path: Option<PathBuf>,
     pub status: Status,
-    model: Option<String>,
-    model_provider: Option<String>,
+    pub model: Option<String>,
+    pub model_provider: Option<String>,
     ephemeral: bool,
-    parent_thread_id: Option<String>,
+    pub parent_thread_id: Option<SessionId>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -156,6 +156,17 @@ impl Client {
             false => self.0.call("thread/unsubscribe", json!({ "threadId": id })).await,
         }
         .map(drop)
+    }
+
+    /// The thread with its settings. This subscribes to it, so use a connection that is closed afterwards.
+    pub async fn settings(&self, id: &SessionId) -> Result<Value> {
+        self.0.call("thread/resume", json!({ "threadId": id, "excludeTurns": true })).await
+    }
+
+    /// They hold from the next turn on.
+    pub async fn change_settings(&self, id: &SessionId, mut changes: Map<String, Value>) -> Result<()> {
+        changes.insert("threadId".into(), json!(id));
+        self.0.call("thread/settings/update", changes.into()).await.map(drop)
     }
 
     /// Starts a turn or joins the running one, and returns its id.

@@ -4,6 +4,7 @@ mod command_line;
 mod daemon;
 mod item;
 mod json_rpc;
+mod limits;
 pub mod program;
 mod row;
 mod session;

@@ -12,12 +12,13 @@ use tokio::sync::Notify;
 
 use super::daemon::{self, Client, Event, Thread};
 use super::session::Session;
-use super::{command_line, setup};
+use super::{command_line, limits, setup};
 use crate::base::error::{Error, Result};
 use crate::base::paths::Paths;
 use crate::base::{files, socket};
 use crate::harness::live::{AttendedSession, Change, CommandOptions, Live, Mark, Program, Traits};
 use crate::state::session::{Harness, SessionId};
+use crate::state::session_limits::{Endpoint, Limits};
 
 const PROBE_WAIT: Duration = Duration::from_secs(5);
 
@@ -100,6 +101,31 @@ impl Program for Codex {
 
     fn command(&self, options: CommandOptions) -> Result<Vec<String>> {
         command_line::command(options)
+    }
+
+    fn flags_for_delegate(&self, parent: &Limits) -> Vec<String> {
+        limits::flags_for_delegate(parent)
+    }
+
+    /// Codex restores the sandbox, the approval policy and the mode by itself.
+    fn flags_for_wake(&self, earlier: &Limits, _: Option<&Path>) -> Vec<String> {
+        [earlier.flags.clone(), earlier.own_flags.clone()].concat()
+    }
+
+    fn rule_files(&self, paths: &Paths, cwd: &Path) -> Vec<PathBuf> {
+        limits::rule_files(&home(paths), cwd)
+    }
+
+    fn endpoint(&self, paths: &Paths, _: &[String], provider: &str) -> Endpoint {
+        limits::endpoint(&home(paths), provider)
+    }
+
+    fn why_no_tool_hook(&self, _: &Paths, _: &[String]) -> Option<String> {
+        Some("pix has no hook in Codex".into())
+    }
+
+    fn about_confinement(&self) -> &'static str {
+        "its own sandbox, at most workspace-write, unless you approve more"
     }
 
     fn bypass_in(&self, args: &[String]) -> Option<String> {

@@ -1,7 +1,8 @@
 //! A running Codex session: a thread that its daemon has loaded.
 
 use std::cell::{Cell, RefCell};
-use std::path::Path;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
@@ -10,15 +11,17 @@ use rustix::process::Signal;
 use tokio::sync::Notify;
 use tokio::task::spawn_local;
 
-use super::command_line;
 use super::daemon::{Approval, Client, Event, Events, Thread};
+use super::{command_line, limits};
 use crate::base::backoff::Backoff;
+use crate::base::confinement::Confinement;
 use crate::base::error::{Error, Result};
 use crate::base::log;
 use crate::base::process::Process;
 use crate::harness::live::{self, AttendedSession, Live, Look, START_WAIT};
 use crate::state::mail::{MessageId, Mode};
-use crate::state::start::Start;
+use crate::state::session::SessionId;
+use crate::state::session_limits::Limits;
 
 /// How long the daemon may take to load a thread again that it has unloaded for a window.
 const RELOAD_WAIT: Duration = Duration::from_secs(10);
@@ -27,7 +30,12 @@ const ABORT_WAIT: Duration = Duration::from_secs(3);
 const LONGEST_PAUSE: Duration = Duration::from_millis(200);
 
 pub struct Session {
+    home: PathBuf,
     attended: AttendedSession,
+    limits: RefCell<Limits>,
+    /// The threads of its subagents and of theirs, each with its transcript.
+    subagents: RefCell<BTreeMap<SessionId, Option<PathBuf>>>,
+    is_braked: Cell<bool>,
     daemon: Process,
     client: Client,
     thread: RefCell<Thread>,
@@ -59,7 +67,17 @@ impl Session {
                 outcome => break outcome?,
             }
         };
+        let limits = Limits {
+            own_flags: command_line::kept_flags(&attended.args),
+            endpoint: thread.model_provider.as_deref().map(|provider| limits::endpoint(home, provider)),
+            cwd: thread.cwd.clone(),
+            ..Limits::default()
+        };
         let session = Rc::new(Self {
+            home: home.into(),
+            limits: limits.into(),
+            subagents: RefCell::default(),
+            is_braked: Cell::new(false),
             attended: attended.clone(),
             daemon,
             client,
@@ -71,8 +89,44 @@ impl Session {
             is_connected: Cell::new(true),
             changed,
         });
+        if let Some(program) = &attended.launched {
+            // A session that cannot be given its limits must not run.
+            session.take_over_limits().await.inspect_err(|_| program.signal(Signal::TERM))?;
+        }
         spawn_local(session.clone().follow(events));
         Ok(session)
+    }
+
+    async fn take_over_limits(&self) -> Result<()> {
+        let confinement = Confinement::from_env()?;
+        if self.attended.mode.is_empty() && confinement.is_none() {
+            return Ok(());
+        }
+        self.refresh_limits().await?;
+        let model = self.thread.borrow().model.clone().unwrap_or_default();
+        let changes = limits::changes(&self.limits().mode, &self.attended.mode, confinement.as_ref(), &model);
+        if !changes.is_empty() {
+            self.client.change_settings(&self.attended.id, changes).await?;
+        }
+        self.refresh_limits().await
+    }
+
+    /// A subagent is a thread of its own, which the session pays for.
+    async fn note_other_thread(&self, id: SessionId) {
+        if self.subagents.borrow().get(&id).is_none_or(Option::is_none) {
+            let is_own = |parent: &SessionId| {
+                *parent == self.attended.id || self.subagents.borrow().contains_key(parent)
+            };
+            let thread = self.client.thread(&id).await.ok();
+            let Some(thread) = thread.filter(|thread| thread.parent_thread_id.as_ref().is_some_and(is_own))
+            else {
+                return;
+            };
+            self.subagents.borrow_mut().insert(id.clone(), thread.path);
+        }
+        if self.is_braked.get() {
+            self.client.interrupt(&id).await.unwrap_or_else(log::failure);
+        }
     }
 
     async fn follow(self: Rc<Self>, mut events: Events) {
@@ -94,6 +148,7 @@ impl Session {
                     }
                     self.thread.borrow_mut().status = status
                 }
+                Some(Event::Status(id, status)) if status.is_active() => self.note_other_thread(id).await,
                 Some(Event::Named(id, name)) if id == self.attended.id => {
                     self.thread.borrow_mut().name = name
                 }
@@ -162,11 +217,20 @@ impl Live for Session {
             cwd: thread.cwd.clone(),
             file: thread.path.clone(),
             model: thread.model(),
+            subagent_files: self.subagents.borrow().values().flatten().cloned().collect(),
         })
     }
 
-    fn limits(&self) -> Start {
-        command_line::limits_in(&self.attended.args, self.thread.borrow().path.as_deref())
+    fn limits(&self) -> Limits {
+        self.limits.borrow().clone()
+    }
+
+    async fn refresh_limits(&self) -> Result<()> {
+        let (client, ..) = Client::of_daemon(&self.home).await?;
+        let mode = limits::mode_in(&client.settings(&self.attended.id).await?);
+        let mut own = self.limits.borrow_mut();
+        (own.is_narrowed, own.mode) = (limits::is_narrowed(&mode), mode);
+        Ok(())
     }
 
     async fn deliver(&self, id: &MessageId, text: &str, _: Mode) -> Result<Option<String>> {
@@ -214,7 +278,13 @@ impl Live for Session {
     }
 
     async fn brake(&self, reason: Option<String>) {
+        self.is_braked.set(reason.is_some());
         if reason.is_some() {
+            let subagents: Vec<_> = self.subagents.borrow().keys().cloned().collect();
+            for id in subagents {
+                // One that has ended refuses.
+                let _ = self.client.interrupt(&id).await;
+            }
             self.abort().await.unwrap_or_else(log::failure);
         }
     }

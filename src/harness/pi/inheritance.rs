@@ -1,53 +1,48 @@
 //! What a Pi that pix starts takes over from the session's earlier start, or from its parent, so that it is never
 //! more powerful than those.
 
-use std::iter;
-use std::path::{Path, PathBuf};
-
-use serde::Deserialize;
+use std::path::Path;
+use std::{fs, iter};
 
 use super::tool_limits::ToolLimits;
+use crate::state::session_limits::Limits;
 
 /// The tool whose name in `--tools` makes a session one that only coordinates.
 const DELEGATE_TOOL: &str = "delegate";
 const EXTENSION_FLAGS: [&str; 2] = ["--extension", "-e"];
 
-/// A running session, as `extension/start.ts` describes it.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct Parent {
-    pub flags: Vec<String>,
-    /// Tools that Pi would offer, had not a flag, a setting or an extension switched them off.
-    pub taken_tools: Vec<String>,
-    /// What can block its tool calls. None if that is not known.
-    pub guards: Option<Vec<String>>,
-    /// The names of flags whose values are missing from `flags`.
-    pub withheld: Vec<String>,
-    pub cwd: PathBuf,
-    pub project_extensions: Vec<PathBuf>,
+/// The flags for a delegate that works in `cwd`.
+pub fn flags_for_delegate(parent: Limits, cwd: &Path) -> Vec<String> {
+    let missing: Vec<_> =
+        parent.project_extensions.iter().filter(|path| is_missing(path, &parent, cwd)).cloned().collect();
+    let Limits { mut flags, mut taken_tools, .. } = parent;
+    let mut limits = ToolLimits::take_from(&mut flags);
+    // A person who names that tool has limited the parent so that its delegates do the work.
+    if limits.names(DELEGATE_TOOL) {
+        taken_tools.retain(|tool| limits.covers(tool));
+        limits.replace_list(ToolLimits::default());
+        flags.retain(|flag| flag != "--no-builtin-tools" && flag != "-nbt");
+    }
+    limits.exclude(taken_tools);
+    // Trust is given to one folder. `trust::flag` passes it on where that is right.
+    flags.retain(|flag| flag != "--approve" && flag != "-a");
+    for path in missing {
+        flags.extend([EXTENSION_FLAGS[0].into(), path.to_string_lossy().into_owned()]);
+    }
+    [flags, limits.into_flags()].concat()
 }
 
-impl Parent {
-    /// The flags for a delegate that works in `cwd`.
-    pub fn flags_for_delegate(self, cwd: &Path) -> Vec<String> {
-        let Self { mut flags, mut taken_tools, .. } = self;
-        let mut limits = ToolLimits::take_from(&mut flags);
-        // A person who names that tool has limited the parent so that its delegates do the work.
-        if limits.names(DELEGATE_TOOL) {
-            taken_tools.retain(|tool| limits.covers(tool));
-            limits.replace_list(ToolLimits::default());
-            flags.retain(|flag| flag != "--no-builtin-tools" && flag != "-nbt");
-        }
-        limits.exclude(taken_tools);
-        // Trust is given to one folder. `trust::flag` passes it on where that is right.
-        flags.retain(|flag| flag != "--approve" && flag != "-a");
-        // A guard that git ignores is missing in a worktree, and Pi does not look for one above a subfolder.
-        let is_missing =
-            |path: &&PathBuf| path.strip_prefix(&self.cwd).is_ok_and(|own| !cwd.join(own).exists());
-        for path in self.project_extensions.iter().filter(is_missing) {
-            flags.extend([EXTENSION_FLAGS[0].into(), path.to_string_lossy().into_owned()]);
-        }
-        [flags, limits.into_flags()].concat()
+/// Whether a Pi in `cwd` would not find an extension of the parent's project by itself. It looks only in its own folder.
+fn is_missing(extension: &Path, parent: &Limits, cwd: &Path) -> bool {
+    let is_same = |file: &Path| fs::read(parent.cwd.join(file)).ok() == fs::read(cwd.join(file)).ok();
+    let has_settings = || is_same(".pi/settings.json".as_ref());
+    let is_guard = parent.guards.iter().flatten().any(|guard| Path::new(guard) == extension);
+    match extension.strip_prefix(&parent.cwd) {
+        // Pi installs the packages that its settings name.
+        Ok(own) if own.starts_with(".pi/npm") || own.starts_with(".pi/git") => !has_settings(),
+        Ok(own) if !cwd.join(own).exists() || (is_guard && !is_same(own)) => true,
+        Ok(own) => !own.starts_with(".pi/extensions") && !has_settings(),
+        Err(_) => !has_settings(),
     }
 }
 
@@ -98,8 +93,8 @@ mod tests {
     use crate::harness::flags::words;
 
     fn of_delegate(flags: &str, taken_tools: &str, agent: &str) -> String {
-        let parent = Parent { flags: words(flags), taken_tools: words(taken_tools), ..Parent::default() };
-        combine(&parent.flags_for_delegate("/".as_ref()), &words(agent)).join(" ")
+        let parent = Limits { flags: words(flags), taken_tools: words(taken_tools), ..Limits::default() };
+        combine(&flags_for_delegate(parent, "/".as_ref()), &words(agent)).join(" ")
     }
 
     #[test]

@@ -59,6 +59,8 @@ pub struct Deliveries {
     dropped_turn: Option<String>,
     /// Whether a person began the latest turn.
     was_typed: bool,
+    /// Whether anyone else did. Both are false until there has been a turn.
+    was_sent: bool,
     /// The reports that no host is known to have stored.
     unconfirmed: Vec<MailReport>,
     pub hops: u32,
@@ -88,9 +90,10 @@ impl Deliveries {
         self.turn.is_some() || self.has_messages()
     }
 
-    /// A run that began before the attendant did is taken for a person's.
+    /// A run that began before the attendant did is taken for a person's. Between turns, subagents may still work
+    /// for the latest one.
     pub fn is_typed(&self) -> bool {
-        self.turn.as_ref().is_none_or(|turn| turn.is_typed)
+        self.turn.as_ref().map_or(!self.was_sent, |turn| turn.is_typed)
     }
 
     pub fn tool(&self) -> Option<String> {
@@ -214,7 +217,7 @@ impl Deliveries {
         let turn = self.turn.get_or_insert(Turn { is_typed: is_report && self.was_typed, ..Turn::default() });
         turn.has_handed_on |= resumes;
         (turn.id, turn.is_typed) = (id.or(turn.id.take()), turn.is_typed || is_typed);
-        self.was_typed = turn.is_typed;
+        (self.was_typed, self.was_sent) = (turn.is_typed, !turn.is_typed);
         (self.failure, self.unseen, self.is_used) = (None, false, self.is_used || is_typed);
         let tracked = self.messages.iter().find(|tracked| Some(&tracked.id) == tag.as_ref());
         self.hops = if is_typed { 0 } else { tracked.and_then(|tracked| tracked.hops).unwrap_or(self.hops) };

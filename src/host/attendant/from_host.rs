@@ -53,7 +53,11 @@ impl Attendant {
             "last_answer" => Ok(json!(self.reading.last_answer.as_ref().map(|item| {
                 json!({ "role": "assistant", "content": item.text, "timestamp": item.time() })
             }))),
-            "parent" => Ok(json!(self.live.limits())),
+            "parent" => {
+                let describe =
+                    async |live: Rc<dyn Live>| live.refresh_limits().await.map(|()| json!(live.limits()));
+                return self.later(outbox, &frame, Duration::ZERO, describe);
+            }
             "budget" => {
                 // Mail follows a raised budget at once, and the old brake would cut its run off.
                 deliveries.spent_budget.take_if(|_| params["is_spent"] == false);

@@ -16,6 +16,7 @@ use tokio::time::{sleep, sleep_until};
 use super::journal::{self, Journal};
 use super::own_host::OwnHost;
 use super::reading::Reading;
+use super::spending::Spending;
 use super::{Attendant, Sent, hooks};
 use crate::base::backoff::Backoff;
 use crate::base::error::{Context, Error, Result};
@@ -85,12 +86,15 @@ async fn attend(paths: &Paths, attended: &AttendedSession, socket: &Path) -> Res
     let listening = spawn_local(hooks::serve(listener, live.clone(), changed.clone()));
     let ((sent, outcomes), journal_file) = (mpsc::unbounded_channel(), socket.with_extension("json"));
     let journal = Journal::open(&journal_file, live.process());
+    let format = harness::format_of(attended.harness);
     let mut attendant = Attendant {
         paths: paths.clone(),
-        attended: attended.clone(),
+        // A successor must not undo what a person has changed since.
+        attended: AttendedSession { mode: Default::default(), ..attended.clone() },
+        told_limits: live.limits(),
         program,
         stored: journal.deliveries.clone(),
-        reading: Reading::new(paths, harness::format_of(attended.harness), program),
+        reading: Reading::new(Spending::new(paths, format).await, format, program),
         look: Default::default(),
         since: Timestamp::now(),
         stirred: Instant::now(),
@@ -130,8 +134,9 @@ async fn follow(attendant: &mut Attendant, changed: &Notify, mut outcomes: mpsc:
     let (mut watcher, mut pause, mut next_host) = (Watcher::new(), FIRST_PAUSE, tokio::time::Instant::now());
     let (paths, harness) = (attendant.paths.clone(), attendant.attended.harness);
     while installed::is_on(&paths, harness) && attendant.step() {
-        let files = [installed::marker(&paths, harness)].into_iter().chain(attendant.look.file.clone());
-        watcher.watch(files.chain(attendant.live.watched()));
+        let files = [installed::marker(&paths, harness), paths.config_file()].into_iter();
+        let transcripts = attendant.look.file.iter().chain(&attendant.look.subagent_files).cloned();
+        watcher.watch(files.chain(transcripts).chain(attendant.live.watched()));
         let (is_running, has_host) = (attendant.activity() != Activity::Idle, attendant.host.is_some());
         tokio::select! {
             biased;

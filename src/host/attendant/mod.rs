@@ -8,6 +8,7 @@ mod journal;
 pub mod lifecycle;
 mod own_host;
 mod reading;
+mod spending;
 
 use std::env;
 use std::path::PathBuf;
@@ -33,6 +34,7 @@ use crate::harness::pi::bridge::frames::{self, LiveState, Progress, SessionFacts
 use crate::state::mail::MessageId;
 use crate::state::mail::queue::Activity;
 use crate::state::session::{Dialog, SessionId};
+use crate::state::session_limits::Limits;
 use crate::window::environment::PARENT_VARIABLE;
 
 /// A harness reports that it is idle before its transcript shows why. This is how long that may take, when a
@@ -64,6 +66,7 @@ struct Attendant {
     host: Option<OwnHost>,
     hosts_so_far: u32,
     told: Value,
+    told_limits: Limits,
     brake: Option<String>,
     /// The plugins that made earlier hosts hang.
     stuck: Vec<Value>,
@@ -81,6 +84,7 @@ impl Attendant {
         self.show_own_screen();
         let was_unseen = self.journal.deliveries.unseen;
         let has_grown = self.reading.catch_up(self.look.file.as_deref(), &mut self.journal);
+        self.reading.spending.catch_up(&self.look);
         let has_grown =
             has_grown.context(|| "cannot read the transcript".into()).map_err(log::failure) == Ok(true);
         let deliveries = &mut self.journal.deliveries;
@@ -92,8 +96,6 @@ impl Attendant {
         }
         if let Some(host) = self.host.as_mut().filter(|_| deliveries.unseen && !was_unseen) {
             host.call("is_visible", Value::Null, Purpose::Visibility);
-            // Some limits show only in a turn, and a person can change them.
-            host.outbox.notify("started", json!(self.live.limits()));
         }
         let brake = deliveries.brake();
         if brake != self.brake {
@@ -120,6 +122,10 @@ impl Attendant {
         self.store().unwrap_or_else(log::failure);
         let state = json!(self.state());
         let Some(host) = &mut self.host else { return };
+        let limits = self.live.limits();
+        if std::mem::replace(&mut self.told_limits, limits.clone()) != limits {
+            host.outbox.notify("started", json!(limits));
+        }
         // A returned message must be back in its place before the host hears that the session can take one. Any
         // other report comes after the state, so that whoever gets an answer sees the newest one.
         for report in reports.extract_if(.., |report| report.state == Progress::Returned) {

@@ -77,6 +77,10 @@ fn balance(call: &Call, id: &AccountId) -> Result<Data<Balance>> {
 async fn set(call: Call) -> Result<Data<Balance>> {
     let (id, limit) = (account_of(&call).await?, ledger::check_limit(call.get(1, "dollars")?)?);
     let db = call.scope.runtime.state()?;
+    let running = call.directory().live()?.into_iter().map(|peer| peer.session);
+    running
+        .filter(|own| limit.is_some() && AccountId::of_session(&own.id) == id)
+        .try_for_each(|own| own.require_countable())?;
     if Ledger(&db).account(&id)?.limit.is_some_and(|before| limit.is_none_or(|limit| limit > before)) {
         call.scope.refuse_unless_person("raise a budget")?;
     }

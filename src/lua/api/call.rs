@@ -200,6 +200,12 @@ impl Call {
         self.catalog().within(timeout).resolve_live(&self.target(0)?).await
     }
 
+    /// The same, for a request that the caller may not be allowed to make of it.
+    pub async fn peer_for(&self, request: &str, timeout: Option<Duration>) -> Result<Peer> {
+        let peer = self.peer(timeout).await?;
+        self.scope.check_reach(Some(&peer.session.id), request).map(|()| peer)
+    }
+
     pub fn catalog(&self) -> Catalog {
         self.scope.runtime.catalog()
     }

@@ -86,7 +86,7 @@ async fn start(call: Call) -> Result<()> {
         // The command's time ran out while the program was starting, which goes on.
         Err(error) if error.kind == Kind::Timeout && error.data.is_some() => Err(error),
         // It did start, and has ended before it was seen.
-        Err(_) if state.is_some_and(|state| state.is_started) => Ok(()),
+        Err(_) if state.is_some_and(|state| state.is_started && !state.is_closed) => Ok(()),
         Err(error) => withdraw(&call, &id).await.and(Err(error)),
         Ok(()) => Ok(()),
     }

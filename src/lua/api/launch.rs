@@ -6,12 +6,15 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
+use serde_json::json;
+
 use super::area::Area;
 use super::call::Call;
 use crate::base::error::{Error, Result};
 use crate::base::log::Level;
 use crate::base::waiting::Deadline;
-use crate::client::launch::{self, Plan, guards, here, models, wake};
+use crate::client::launch::{self, Plan, carrying, here, models, wake};
+use crate::client::sessions::Caller;
 use crate::client::wait::Observer;
 use crate::client::{budget, stop};
 use crate::harness;
@@ -19,6 +22,7 @@ use crate::harness::pi::bridge::install;
 use crate::harness::pi::tool_limits::ToolLimits;
 use crate::lua::json::Data;
 use crate::state::ledger::Ledger;
+use crate::state::live::Address;
 use crate::state::session::{Harness, Session, SessionId};
 
 pub fn register(pix: &Area, sessions: &Area) -> Result<()> {
@@ -48,6 +52,7 @@ async fn spawn(call: Call) -> Result<Data<Session>> {
     let plan = call.options::<Plan>(0)?;
     check_bypass(&call, plan.harness, &plan.args)?;
     check_unhosted(&call, plan.harness)?;
+    call.scope.check_reach(None, "spawn")?;
     let session = launch::spawn(call.directory(), &call.scope.runtime, plan.clone()).await?;
     let runtime = &call.scope.runtime;
     // The session runs by now, so a failure here costs only the warnings.
@@ -55,8 +60,21 @@ async fn spawn(call: Call) -> Result<Data<Session>> {
         .state()
         .and_then(|db| budget::cap(call.directory(), &Ledger(&db), runtime.config().budget.day))
         .unwrap_or_default();
-    if session.has_price == Some(false) && (plan.budget.is_some() || cap.is_some()) {
-        runtime.say(&budget::no_price(&session), Level::Warning);
+    if let Some(refusal) =
+        session.require_countable().err().filter(|_| plan.budget.is_some() || cap.is_some())
+    {
+        // A person can still type in a session that only another's budget covers.
+        if plan.budget.is_none() && plan.agent.is_none() {
+            runtime.say(&refusal.explain(), Level::Warning);
+        } else if plan.agent.is_some() {
+            // Its delegation is closed first, or that would report it as gone.
+            return Err(Error { data: Some(json!({ "uncounted": true }).into()), ..refusal });
+        } else {
+            if let Address::Running(peer) = call.directory().address_of(&Caller::of(session.id.clone()))? {
+                stop::stop(&call.directory().paths, peer).await?;
+            }
+            return Err(refusal);
+        }
     }
     if let Some(refusal) = cap.and_then(|cap| cap.refusal()) {
         runtime.say(&format!("{} is {refusal}", session.label()), Level::Warning);
@@ -75,8 +93,12 @@ async fn new_id(call: Call) -> Result<Data<SessionId>> {
 fn check_unhosted(call: &Call, harness: Harness) -> Result<()> {
     let runtime = &call.scope.runtime;
     let is_unhosted = runtime.unhosted_agent.get().is_some() && call.directory().current()?.is_none();
-    let lost = Vec::from_iter(is_unhosted.then(|| "its own agent's permission rules".to_owned()));
-    guards::check(&lost, harness, runtime.config().delegation.allow_unguarded)
+    let lost = Vec::from_iter(is_unhosted.then(|| "its caller's permission rules".to_owned()));
+    carrying::check(
+        &lost,
+        &format!("a {} delegate", harness.title()),
+        runtime.config().delegation.allow_unguarded,
+    )
 }
 
 fn check_bypass(call: &Call, harness: Harness, args: &[String]) -> Result<()> {
@@ -95,6 +117,7 @@ async fn id_of_target(call: &Call) -> Result<SessionId> {
 
 async fn wake(call: Call) -> Result<Data<Session>> {
     let (catalog, overrides, id) = (call.catalog(), call.options::<Plan>(1)?, id_of_target(&call).await?);
+    call.scope.check_reach(Some(&id), "wake")?;
     if !overrides.args.is_empty() {
         let harness = catalog.resolve(id.as_str()).await.map_or(overrides.harness, |session| session.harness);
         check_bypass(&call, harness, &overrides.args)?;
@@ -120,7 +143,7 @@ async fn stop(call: Call) -> Result<Data<Option<Session>>> {
         if_unused: bool,
     }
     let (Options { if_unused }, paths) = (call.options(1)?, &call.directory().paths);
-    let (peer, note) = (call.peer(None).await?, |text: &str| call.scope.note(text));
+    let (peer, note) = (call.peer_for("stop", None).await?, |text: &str| call.scope.note(text));
     let session = peer.session.clone();
     let has_stopped = match if_unused {
         true => stop::stop_if_unused(paths, peer, &call.scope.observer(&note, None)).await?,

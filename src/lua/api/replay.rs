@@ -44,7 +44,7 @@ async fn ask(call: Call) -> Result<Data<Value>> {
         ("prompt".into(), call.get::<String>(1, "prompt")?.into()),
     ]);
     let timeout = timeout.map_or(SIDE_CALL_TIMEOUT, |span| span.0);
-    let peer = call.peer(Some(timeout)).await?;
+    let peer = call.peer_for("side_call", Some(timeout)).await?;
     // Or its handler would be asked about its own question, and might ask again.
     let hides = |handler: &Handler| matches!(handler.name.as_str(), "context" | "input");
     let is_from_own_handler = call.scope.origin == Via::Event
@@ -55,7 +55,10 @@ async fn ask(call: Call) -> Result<Data<Value>> {
     // The session that is asked checks and charges its own budgets.
     let payer = budget::payer(call.directory()).filter(|payer| *payer != asked);
     if let Some(payer) = &payer {
-        Ledger(&*call.scope.runtime.state()?).check(payer)?;
+        Ledger(&*call.scope.runtime.state()?)
+            .check(payer)?
+            .map(|_| peer.session.require_countable())
+            .transpose()?;
     }
     let answer = connection::request(&peer, &request.into(), timeout).await?;
     if let Some((payer, cost)) = payer.zip(answer["cost"].as_f64()) {

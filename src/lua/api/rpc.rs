@@ -25,8 +25,13 @@ pub fn register(pix: &Area) -> Result<()> {
 async fn call(call: Call) -> Result<(Data<Json>, Data<Option<SessionId>>)> {
     let command: Map<String, Json> = call.get(1, "command")?;
     let timeout = call.options::<WaitOptions>(2)?.timeout.map_or(REQUEST_TIMEOUT, |span| span.0);
-    let (data, moved_to) =
-        rpc::call(&call.directory().paths, call.peer(Some(timeout)).await?, command.into(), timeout).await?;
+    let (data, moved_to) = rpc::call(
+        &call.directory().paths,
+        call.peer_for("rpc", Some(timeout)).await?,
+        command.into(),
+        timeout,
+    )
+    .await?;
     Ok((Data(data), Data(moved_to)))
 }
 
@@ -55,6 +60,7 @@ async fn prompt(call: Call) -> Result<Data<Outcome>> {
     });
     let note = |text: &str| call.scope.note(text);
     let sender = talk::sender(call, &note, timeout);
+    call.scope.check_reach(None, "prompt")?;
     let (peer, hops) = sender.reach(&call.target(0)?, wake).await?;
     job::run(paths, peer, (prompts, hops), on_record, &sender.observer).await.map(Data)
 }

@@ -46,6 +46,7 @@ async fn send(call: Call) -> Result<Data<Message>> {
         }
         _ => sender.catalog.address(&call.target(0)?).await?,
     };
+    call.scope.check_reach(Some(&address.session().id), "send")?;
     if options.id.is_none() && !matches!(&address, Address::Running(peer) if !peer.has_host) {
         options.id = steps::message_id(&call.scope, &address.session().id, &text)?;
     }
@@ -89,7 +90,8 @@ async fn request(call: Call) -> Result<Data<Value>> {
         call.scope.refuse_unless_person("answer a dialog")?;
     }
     let timeout = call.options::<WaitOptions>(2)?.timeout.map_or(REQUEST_TIMEOUT, |span| span.0);
-    connection::request(&call.peer(Some(timeout)).await?, &record.into(), timeout).await.map(Data)
+    let peer = call.peer_for(record["type"].as_str().unwrap_or_default(), Some(timeout)).await?;
+    connection::request(&peer, &record.into(), timeout).await.map(Data)
 }
 
 async fn collect(call: Call) -> Result<Data<Message>> {

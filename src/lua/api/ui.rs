@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::area::Area;
 use super::call::Call;
 use super::table::canvas;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::log::Level;
 use crate::base::{duration, moment, text};
 use crate::lua::runtime::Surface;
@@ -81,6 +81,13 @@ async fn ask<T: DeserializeOwned>(
         fn drop(&mut self) {
             self.0.update(|open| open - 1);
         }
+    }
+    if let Some(unasked) = &call.scope.unasked {
+        if dialog["kind"] == "confirm" {
+            let parts = [&dialog["title"], &dialog["detail"]].map(Value::as_str);
+            unasked.borrow_mut().push(parts.into_iter().flatten().collect::<Vec<_>>().join(" "));
+        }
+        return Err(Error::failed("only Pi can show this dialog"));
     }
     call.scope.dialogs.update(|open| open + 1);
     let _open = Open(&call.scope.dialogs);

@@ -22,7 +22,7 @@ use super::setup;
 use crate::base::error::{Context, Result};
 use crate::base::{limits, log, signals};
 use crate::client::launch::Plugins as _;
-use crate::client::launch::{self, Plan};
+use crate::client::launch::{self, Plan, wake};
 use crate::client::protocol;
 use crate::client::sessions::Directory;
 use crate::harness::pi::bridge::frames::Handover;
@@ -128,7 +128,9 @@ impl Plugins {
 
     pub async fn handle_request(&self, request: &protocol::Request) -> Result<Value> {
         self.loaded().await;
-        if request.command != protocol::EVAL && !self.offer.borrow().requests.contains(&request.command) {
+        if ![protocol::EVAL, protocol::JUDGE_CALL].contains(&&*request.command)
+            && !self.offer.borrow().requests.contains(&request.command)
+        {
             return Err(protocol::unsupported(&request.command));
         }
         let (reply, answer) = oneshot::channel();
@@ -199,7 +201,12 @@ async fn run(runtime: Rc<Runtime>, task: LuaTask) {
         },
         LuaTask::Question(text, reply) => drop(reply.send(runtime.pass_question(text).await)),
         LuaTask::Launch(id, plan, reply) => {
-            let amended = async || runtime.amend(plan.checked(&runtime.directory.paths)?).await;
+            let amended = async || {
+                // A closed session that a client switches to keeps its own limits as well.
+                let (paths, warn) = (&runtime.directory.paths, |text: &str| runtime.warn(text));
+                let (plan, _) = wake::as_last_started(paths, &id, *plan, &runtime, &warn)?;
+                runtime.amend(plan.checked(paths)?).await
+            };
             let _ =
                 reply.send(launch::start_once(&runtime.directory, &id, &runtime, amended).await.map(drop));
         }

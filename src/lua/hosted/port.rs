@@ -1,7 +1,7 @@
 //! What passes between a host and its Lua thread.
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
@@ -21,8 +21,6 @@ pub struct Offer {
     pub has_loaded: bool,
     pub requests: Vec<String>,
     pub events: Vec<String>,
-    /// The plugins with a handler that fails closed, or that can change a tool's result.
-    pub guards: BTreeSet<String>,
     pub fields: Map<String, Value>,
     /// The longest `timeout` of a `session_shutdown` handler.
     pub shutdown_time: Option<Duration>,

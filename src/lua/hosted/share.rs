@@ -28,15 +28,12 @@ impl Runtime {
             offer.requests.extend(registered.requests.iter().map(|handler| handler.name.clone()));
             listened.extend(registered.events.iter().map(|handler| handler.name.clone()));
             guards.extend(registered.guarded().map(|event| (plugin.name().to_owned(), event.to_owned())));
-            let changes_results = registered.events.iter().any(|handler| handler.name == "tool_result");
-            offer.guards.extend(changes_results.then(|| plugin.name().to_owned()));
             let at_shutdown = registered.events.iter().filter(|handler| handler.name == "session_shutdown");
             offer.shutdown_time =
                 at_shutdown.filter_map(|handler| handler.timeout).chain(offer.shutdown_time).max();
         }
         listened.extend(guards.iter().map(|(_, event)| event.clone()));
         offer.events = listened.into_iter().collect();
-        offer.guards.extend(guards.iter().map(|(plugin, _)| plugin.clone()));
         port.tell("declare", self.declarations(&offer.events, &guards));
         self.share_with_display(port, offer);
     }

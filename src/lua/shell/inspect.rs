@@ -42,6 +42,10 @@ impl Shell {
         self.listing(&slot)
     }
 
+    pub fn setting(&self, plugin: &str, key: &str) -> Option<Value> {
+        self.runtime.config().settings(plugin).shift_remove(key)
+    }
+
     pub fn config_problems(&self) -> Vec<Error> {
         self.runtime.config_problems()
     }

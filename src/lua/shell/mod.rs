@@ -1,5 +1,6 @@
 //! Lua run from the command line: a plugin's command, a script, or a line of code.
 
+mod guards;
 mod inspect;
 mod script;
 pub mod tools;
@@ -31,6 +32,7 @@ use crate::plugin::Origin;
 use crate::plugin::command::complete::Candidate;
 use crate::plugin::command::{Headline, INTERNAL_GROUP, Spec, ask};
 use crate::ui;
+use crate::work::reach;
 
 pub struct Shell {
     runtime: Rc<Runtime>,
@@ -117,6 +119,7 @@ impl Shell {
     pub fn eval_in(&self, target: &str, code: &str, timeout: Duration) -> Result<()> {
         self.block_on(async {
             let peer = self.runtime.catalog().within(Some(timeout)).resolve_live(target).await?;
+            reach::check(&self.runtime.directory, &self.runtime.config(), None, protocol::EVAL)?;
             let mut request = json!(Question { code: code.into(), json: self.wants_json() });
             request["type"] = protocol::EVAL.into();
             let answer = connection::request(&peer, &request, timeout).await?;

@@ -13,8 +13,7 @@ CREATE TABLE session_states (
 
 CREATE TABLE session_starts (
     session TEXT PRIMARY KEY,
-    flags TEXT NOT NULL, -- JSON
-    withheld TEXT NOT NULL, -- JSON
+    limits TEXT NOT NULL, -- JSON
     closed_at TEXT
 ) STRICT;
 

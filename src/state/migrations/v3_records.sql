@@ -19,7 +19,8 @@ INSERT INTO unreadable_records SELECT owner, key, value FROM old WHERE CASE
 DELETE FROM old WHERE (owner, key) IN (SELECT owner, key FROM unreadable_records);
 
 INSERT INTO session_starts
-SELECT key, coalesce(value -> 'flags', '[]'), coalesce(value -> 'withheld', '[]'), value ->> 'closed_at'
+SELECT key, json_object('flags', json(coalesce(value -> 'flags', '[]')), 'withheld', json(coalesce(value -> 'withheld', '[]'))),
+    value ->> 'closed_at'
 FROM old WHERE owner = 'pix/start';
 
 INSERT INTO accounts

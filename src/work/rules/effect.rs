@@ -37,7 +37,7 @@ pub enum Effect {
     Exit,
     /// End it at its deadline.
     Stop,
-    /// Remove its worktree, if that holds no work.
+    /// Remove its copy, or its worktree if that holds no work.
     CleanUp,
     /// Delete what is left of a worktree that is out of use.
     Sweep,

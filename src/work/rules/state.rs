@@ -32,6 +32,12 @@ pub struct Assignment {
     pub tool_limits: Vec<String>,
     /// Where it works.
     pub cwd: Option<PathBuf>,
+    /// The copy of a checkout that it works on, whose contents are thrown away. It has no branch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub copy: Option<Worktree>,
+    /// It was to work on a copy, but its folder is in no repository.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_read_only: bool,
     pub check: Option<Check>,
     pub deadline: Option<Timestamp>,
     /// What only its start needs, such as its budget and where its window opens.
@@ -224,7 +230,7 @@ pub struct Delegation {
 impl Delegation {
     /// Where the task was given, which decides its project.
     pub fn folder(&self) -> Option<&PathBuf> {
-        match &self.worktree {
+        match self.worktree.as_ref().or(self.assignment.copy.as_ref()) {
             Some(tree) => tree.folder.as_ref().or(Some(&tree.repository)),
             None => self.assignment.cwd.as_ref(),
         }

@@ -165,7 +165,8 @@ impl Delegation {
         }
         let may_be_spent =
             self.present_worktree().is_some() && self.landing().is_none() && !self.assignment.is_plain;
-        self.must_clean_up = self.has_good_result() && may_be_spent && !self.is_closed;
+        self.must_clean_up =
+            self.assignment.copy.is_some() || (self.has_good_result() && may_be_spent && !self.is_closed);
         (self.program, self.hold, self.must_stop) = (None, None, false);
     }
 

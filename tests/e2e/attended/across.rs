@@ -146,10 +146,16 @@ fn no_session_sheds_its_limits_through_another_harness() {
         world.pix(&["spawn", "--harness", "claude", "--window", "none"]).fails(1, "needs a terminal");
         world.plugin(
             "redact",
-            r#"pix.on("tool_result", function() end) pix.handle("loaded", function() return true end)"#,
+            r#"pix.on("tool_result", function() return "hidden" end) pix.handle("loaded", function() return true end)"#,
         );
         world.wait_for_reply("limited", "loaded", true);
         delegate(&limited.session, "claude").fails(1, "the plugin redact");
+        world.pix(&["spawn", "--harness", "claude"]).fails(1, "the plugin redact");
+        world.plugin("redact", r#"pix.on("tool_call", function() end)"#);
+        world.pix(&["spawn", "--harness", "codex"]).fails(1, "the plugin redact");
+        for flag in ["--bare", r#"--settings={"disableAllHooks":true}"#] {
+            world.pix(&["spawn", "--harness", "claude", "--", flag]).fails(1, "switches pix's hooks off");
+        }
         let claude = world.json(&["spawn", "--harness", "claude"]);
         delegate(&claude, "pi").fails(1, "Claude Code's permission rules");
         world.config("[delegation]\nallow_unguarded = true");

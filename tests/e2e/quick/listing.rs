@@ -38,7 +38,7 @@ fn a_damaged_record_breaks_no_listing_and_no_gc() {
     let damage = "UPDATE delegations SET details = '{', is_active = 1 WHERE id = 'bad';
         UPDATE workflows SET args = '[' WHERE name = 'bad';
         INSERT INTO accounts VALUES ('bad', '', 1, 0, '[', '{', NULL, 0);
-        INSERT INTO session_starts VALUES ('bad', '[', '[', NULL);
+        INSERT INTO session_starts VALUES ('bad', '[', NULL);
         INSERT INTO plugin_store VALUES ('watch', 'bad', '{')";
     world.state_db().execute_batch(damage).unwrap();
     for (command, key) in [("delegations", "id"), ("workflows", "name")] {

@@ -54,3 +54,45 @@ pix.test("of two files for one name the folder wins", function(t)
   t.same({ #found, found[4].prompt }, { 4, "In a folder" })
   t.has(problems.twin, "has the same name")
 end)
+
+pix.test("a limit is understood however it is written", function(t)
+  for _, line in ipairs({
+    "disallowedTools: Edit, Write",
+    "exclude-tools: edit; write",
+    "exclude-tools: “edit”, ‘write’",
+    "Exclude tools: MultiEdit\u{a0}write",
+    "excluded_tools: [edit]\ndisallowed-tools: write",
+  }) do
+    only({ ["a.md"] = "---\ncolor: red\n" .. line .. "\n---\n" })
+    local denied = agents.get("a").exclude_tools
+    table.sort(denied)
+    t.same(denied, { "edit", "write" })
+  end
+  only({ ["a.md"] = "---\npermissionMode: plan\nallowed-tools: Read, Glob, web_search\n---\n" })
+  t.same(agents.get("a").exclude_tools, { "bash", "edit", "write" })
+  t.same(agents.get("a").tools, { "read", "find", "web_search" })
+end)
+
+pix.test("a limit that cannot be applied refuses the agent, a built-in one's name too", function(t)
+  for content, reason in pairs({
+    ["---\nexclude-tools: wirte\n---\n"] = "misspelt `write`",
+    ["---\nexlude-tools: write\n---\n"] = "may be a limit",
+    ["---\ntols: read\n---\n"] = "may be a limit",
+    ["---\nmaxTurns: 3\n---\n"] = "may be a limit",
+    ["---\npermissionMode: dontAsk\n---\n"] = "may be a limit",
+    ["---\nmetadata:\n  tools: read\n---\n"] = "may be a limit",
+    ["---\ndisallowedTools: Bash(rm *)\n---\n"] = "a whole tool",
+    ["# Looker\n\n---\ntools: read\n---\n"] = "outside the front matter",
+    ["—\ntools: read\n—\n"] = "outside the front matter",
+  }) do
+    only({ ["general.md"] = content })
+    t.raises(reason, agents.get, "general")
+  end
+end)
+
+pix.test("a user's reviewer works on a copy, unless it is meant to change files", function(t)
+  for line, expected in pairs({ ["tools: read, bash"] = true, ["model: inherit"] = false }) do
+    only({ ["reviewer.md"] = "---\n" .. line .. "\n---\n" })
+    t.same(agents.get("reviewer").copy, expected)
+  end
+end)

@@ -12,7 +12,7 @@ use crate::harness::live::AttendedSession;
 use crate::state::mail::queue::Activity;
 use crate::state::mail::{MessageId, Mode};
 use crate::state::session::{ContextUse, Dialog, Harness, SessionId, Tokens};
-use crate::state::start::Start;
+use crate::state::session_limits::Limits;
 
 /// Increase it with any change that an older bridge or host would misread.
 pub const PROTOCOL: u64 = 1;
@@ -58,7 +58,7 @@ pub struct Hello {
     /// Pi's `session_start` event.
     #[cfg_attr(test, ts(type = "object"))]
     pub start: Value,
-    pub started: Start,
+    pub started: Limits,
     /// The session whose extension runs this one as a subagent.
     pub owner: Option<SessionId>,
     /// The budget that pix started this Pi with, as JSON.
@@ -148,6 +148,8 @@ pub struct SessionFacts {
     pub title: Option<String>,
     pub last_answer: Option<String>,
     pub has_price: Option<bool>,
+    /// Why pix cannot tell what it spends, and what to do about that.
+    pub uncounted: Option<String>,
     pub messages: u64,
     pub cost: f64,
     /// The models that an estimated cost leaves out.

@@ -7,6 +7,7 @@ use std::{env, fs};
 use ts_rs::{Config, TS, TypeVisitor};
 
 use super::frames::{Declarations, Delivery, Frame, Hello, PROTOCOL, Welcome};
+use crate::state::session_limits::Carried;
 
 const FILE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/harness/pi/extension/frames.ts");
 
@@ -34,6 +35,7 @@ fn the_bridges_types_are_generated_from_the_frames() {
     declared.visit::<Frame>();
     declared.visit::<Hello>();
     declared.visit::<Welcome>();
+    declared.visit::<Carried>();
     declared.visit::<Delivery>();
     declared.visit::<Declarations>();
     let types: String = declared.by_name.into_values().collect();

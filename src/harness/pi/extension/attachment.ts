@@ -8,11 +8,13 @@ import {
 } from "@earendil-works/pi-coding-agent";
 import type { Aborter } from "./aborter.ts";
 import { compact, rewind } from "./actions.ts";
+import { confineTools } from "./confinement.ts";
 import { type Dialog, Dialogs } from "./dialogs.ts";
 import { Events } from "./events.ts";
 import type { Declarations, ToolDeclaration } from "./frames.ts";
 import { Hiding } from "./hiding.ts";
 import { Keys } from "./keys.ts";
+import { SessionLimits } from "./limits.ts";
 import type { HostLink } from "./link.ts";
 import type { Level } from "./protocol.ts";
 import { Screen } from "./screen.ts";
@@ -37,6 +39,7 @@ export class Attachment {
   readonly dialogs: Dialogs;
   readonly events: Events;
   readonly hiding: Hiding;
+  readonly limits: SessionLimits;
   readonly screen: Screen;
   readonly loadedAt = new Date().toISOString();
   /** Undefined if the project has nothing that needs trust. */
@@ -70,8 +73,10 @@ export class Attachment {
       request: (reason) => this.hiding.refuse(reason),
       input: (reason) => veto.refuseInput(reason),
     });
+    this.limits = new SessionLimits(pi, ctx, session, (limits) => link.notify("started", limits));
+    confineTools(pi, ctx, session, link);
     this.screen = new Screen(ctx);
-    this.keys = new Keys(ctx, (key) => void this.slashes.press(key));
+    this.keys = new Keys(ctx, (key) => void this.slashes.press(key).then(() => this.limits.report(true)));
   }
 
   say(text: string, level: Level): void {
@@ -126,6 +131,8 @@ export class Attachment {
         });
       case "last_answer":
         return lastAnswer(ctx);
+      case "parent":
+        return this.limits.now();
       case "has_prompt":
         return sinceLastPrompt(ctx).length > 0;
       case "models":

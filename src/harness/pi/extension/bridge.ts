@@ -24,7 +24,7 @@ import { Brake } from "./brake.ts";
 import { Capture } from "./capture.ts";
 import { Deliveries } from "./deliveries.ts";
 import { guardQueue } from "./display.ts";
-import type { Hello, MailReport, Protocol, Tier, Welcome } from "./frames.ts";
+import type { Carried, Hello, MailReport, Protocol, Tier, Welcome } from "./frames.ts";
 import { isHeadless, runFirstPrompts, watchForKill } from "./headless.ts";
 import { HostCalls } from "./host-calls.ts";
 import { checkHostFiles } from "./host-files.ts";
@@ -34,7 +34,7 @@ import { lineage } from "./lineage.ts";
 import { HostLink, within } from "./link.ts";
 import { connectNeighbours, disconnectNeighbours } from "./neighbours.ts";
 import type { Level } from "./protocol.ts";
-import { describeModel, describeStart } from "./start.ts";
+import { describeModel } from "./start.ts";
 import { Status } from "./status.ts";
 import { setTitlePrefix } from "./terminal.ts";
 import { lastAnswer } from "./transcript.ts";
@@ -186,6 +186,16 @@ export class Bridge {
     }
   }
 
+  /** Call it once every extension has started. */
+  async takeOver(carried: Carried | undefined): Promise<void> {
+    const unheld = (await this.attachment?.limits.takeOver(carried)) ?? [];
+    if (unheld.length > 0)
+      this.say(
+        `pix: ${unheld.join(", ")} switched off, since a guard held that back where this session came from.`,
+        "info",
+      );
+  }
+
   runFirstPrompts(): void {
     if (this.session) runFirstPrompts(this.session).catch((error) => console.error(error));
   }
@@ -273,7 +283,7 @@ export class Bridge {
       const reports = [...this.unconfirmed];
       // To the plugins of a restarted host, it is as after a reload.
       const event = this.start ?? { type: "session_start", reason: "reload" };
-      const started = describeStart();
+      const started = attachment.limits.stored();
       const { guards, tier } = this.calls.declarations;
       this.start = undefined;
       const welcome = await this.link.call<Welcome>("hello", {

@@ -4,6 +4,19 @@ export type Protocol = 1;
 
 export type Activity = "idle" | "running" | "busy";
 
+/**
+ * What a program that pix starts has to check or to set by itself, since no flag does it.
+ */
+export type Carried = { endpoint?: Endpoint | null,
+/**
+ * It had guards from its project, which Pi loads only while it trusts that.
+ */
+needs_trust: boolean, taken_tools: Array<string>, held_tools: Array<string>, reading_tools: Array<string>,
+/**
+ * Where it writes why it does not start: a line with the reason, and then the advice.
+ */
+refusal_file?: string | null, };
+
 export type ContextUse = {
 /**
  * Unknown right after a compaction.
@@ -54,6 +67,23 @@ export type Dialog = { id: string,
 kind: string, title?: string | null, message?: string | null, options?: Array<string> | null, };
 
 /**
+ * Where a session's requests go.
+ */
+export type Endpoint = {
+/**
+ * The model or the provider that the address is for.
+ */
+of: string,
+/**
+ * The part of the address that is no secret.
+ */
+shown: string,
+/**
+ * Of the whole address.
+ */
+digest: string, };
+
+/**
  * A call (`id` and `method`), a notification (`method` alone) or a reply (`id` alone).
  */
 export type Frame = { id?: number, method?: string, params?: unknown, result?: unknown, error?: string,
@@ -87,7 +117,7 @@ mail: Array<MailReport>,
 /**
  * Pi's `session_start` event.
  */
-start: object, started: Start,
+start: object, started: Limits,
 /**
  * The session whose extension runs this one as a subagent.
  */
@@ -107,6 +137,47 @@ export type HostFiles = {
 record: string, lasting: Array<string>, };
 
 export type Installed = { folder: string, revision?: string | null, };
+
+/**
+ * The running program describes itself in this form, and its host stores the latest description.
+ */
+export type Limits = {
+/**
+ * The flags that choose its tools, guards, rules and prompts.
+ */
+flags: Array<string>,
+/**
+ * Flags whose values may be secrets. Only the running program tells them, and they are never stored.
+ */
+secret_flags: Array<string>,
+/**
+ * The names of those that may be limits.
+ */
+withheld: Array<string>,
+/**
+ * The names of the others.
+ */
+left_out: Array<string>,
+/**
+ * Tools that it would offer, had not a flag, a setting or an extension switched them off.
+ */
+taken_tools: Array<string>,
+/**
+ * Tools that a guard holds back in its present mode.
+ */
+held_tools: Array<string>,
+/**
+ * Tools that only read, which it has and a session does not have by default.
+ */
+reading_tools: Array<string>,
+/**
+ * The extensions that can block a tool call or change its result. None if that is not known.
+ */
+guards?: Array<string>, project_extensions: Array<string>, cwd: string, endpoint?: Endpoint,
+/**
+ * It may do less than a session that was started without flags.
+ */
+is_narrowed: boolean, };
 
 export type LiveState = { activity: Activity,
 /**
@@ -159,7 +230,11 @@ delegator?: SessionId | null,
 /**
  * The file that it was forked from.
  */
-parent?: string | null, title?: string | null, last_answer?: string | null, has_price?: boolean | null, messages: number, cost: number, tokens: Tokens, started_at: number, updated_at: number, };
+parent?: string | null, title?: string | null, last_answer?: string | null, has_price?: boolean | null,
+/**
+ * Why pix cannot tell what it spends, and what to do about that.
+ */
+uncounted?: string | null, messages: number, cost: number, tokens: Tokens, started_at: number, updated_at: number, };
 
 export type SessionId = string;
 
@@ -168,19 +243,6 @@ export type SlashDeclaration = { name: string, description: string,
  * What the typed words follow: the name, and any fixed arguments.
  */
 head: string, };
-
-/**
- * What pix stores, to wake or restore a session.
- */
-export type Start = {
-/**
- * The flags that choose Pi's tools, extensions, prompts and skills.
- */
-flags: Array<string>,
-/**
- * The names of extensions' flags whose values are not stored, as they may be secrets.
- */
-withheld: Array<string>, };
 
 export type Stuck = { plugin: string,
 /**

@@ -11,7 +11,6 @@ import type { HostLink } from "./link.ts";
 import { answerForNeighbour } from "./neighbours.ts";
 import type { DialogAnswer } from "./open-dialogs.ts";
 import type { Shown } from "./screen.ts";
-import { describeParent } from "./start.ts";
 import type { Status } from "./status.ts";
 
 interface BridgeParts {
@@ -126,7 +125,6 @@ export class HostCalls {
     if (method === "stop") return this.stop(attachment.ctx, (params as { ifUnused: boolean }).ifUnused);
     if (method === "compact") signal.addEventListener("abort", () => this.parts.session?.abortCompaction());
     if (method === "abort") return this.parts.aborter.abort(attachment.ctx);
-    if (method === "parent") return describeParent(attachment.pi, attachment.ctx, this.parts.session);
     return attachment.serve(method, params, signal);
   }
 }

@@ -9,6 +9,7 @@ import { isOrphaned, readManifest } from "./installed.ts";
 import { lineage, ownerOf } from "./lineage.ts";
 import { offerApi } from "./neighbours.ts";
 import { type CommandResult, messageOf } from "./protocol.ts";
+import { requireCarried } from "./refusal.ts";
 import { followTitles } from "./terminal.ts";
 import { noteDelegator } from "./transcript.ts";
 
@@ -44,6 +45,9 @@ export default async function pix(pi: ExtensionAPI): Promise<void> {
     if (transcript) return;
     const { reason } = start;
     transcript = ctx.sessionManager;
+    const { carried } = lineage;
+    lineage.carried = undefined;
+    if (carried) requireCarried(carried, ctx);
     noteDelegator(pi, ctx);
     const bridge = await bridgeFor(ctx, revision);
     bridge.isMain ||= mainEntry() === undefined;
@@ -52,8 +56,9 @@ export default async function pix(pi: ExtensionAPI): Promise<void> {
     const previous = /^(new|resume|fork)$/.test(reason) ? { previous_session: lineage.left } : {};
     await bridge.attach(pi, ctx, { ...start, ...previous });
     // This event follows every extension's session_start.
-    pi.on("resources_discover", () => {
+    pi.on("resources_discover", async () => {
       exportSessionId();
+      await bridge.takeOver(carried);
       let isOpen = false;
       const open = () => {
         if (!isOpen) bridge.status.setReady(true);

@@ -1,6 +1,7 @@
 // How the sessions of this process relate to each other, and to the Pi that started the process.
 
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { Carried } from "./frames.ts";
 import { piCommand } from "./installed.ts";
 
 interface Lineage {
@@ -10,13 +11,20 @@ interface Lineage {
   left?: string;
   /** The budget that pix started this Pi with. The Rust half is `Terms` in ../../../state/ledger.rs. */
   terms?: string | undefined;
+  /** What the process's first session takes over from its parent, or from its earlier start. */
+  carried?: Carried | undefined;
 }
 
 // Read once, because pix then sets these variables for this process's own children.
 const LINEAGE = Symbol.for("pix.lineage");
 const acrossReloads = globalThis as { [LINEAGE]?: Lineage };
-acrossReloads[LINEAGE] ??= { starter: inheritedSession(), terms: process.env.PIX_TERMS };
+acrossReloads[LINEAGE] ??= {
+  starter: inheritedSession(),
+  terms: process.env.PIX_TERMS,
+  carried: JSON.parse(process.env.PIX_CARRIED ?? "null") ?? undefined,
+};
 delete process.env.PIX_TERMS;
+delete process.env.PIX_CARRIED;
 export const lineage: Lineage = acrossReloads[LINEAGE];
 
 function inheritedSession(): string | undefined {

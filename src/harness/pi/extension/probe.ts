@@ -75,7 +75,17 @@ export function probe(pi: ExtensionAPI): void {
       "passing guards and tool limits on to delegates and woken sessions":
         piCommand().length > 0 &&
         parseArgs(["--no-tools"]).resumeFlags?.[0] === "--no-tools" &&
-        hasMethods(session, "getToolDefinition", "extensionRunner.getExtensionPaths"),
+        hasMethods(
+          session,
+          "getToolDefinition",
+          "resourceLoader.getExtensions",
+          "extensionRunner.getCommand",
+        ),
+      "keeping a delegate in its worktree": hasMethods(
+        session,
+        "extensionRunner.emitToolCall",
+        "extensionRunner.emitToolResult",
+      ),
       "keeping escape sequences off Pi's screen": hasMethods(pi, "registerMarkdownTransformer"),
     };
     const missing = Object.keys(works).filter((feature) => !works[feature]);

@@ -1,39 +1,59 @@
-// How this Pi was started, and so what a session that pix starts in its name may do.
+// The flags that this Pi was started with, as a later start can be given them.
 
 import { existsSync } from "node:fs";
-import { join, resolve, sep } from "node:path";
-import {
-  type AgentSession,
-  type Args,
-  type ExtensionAPI,
-  type ExtensionContext,
-  parseArgs,
-} from "@earendil-works/pi-coding-agent";
-import type { ModelFacts, Start } from "./frames.ts";
+import { resolve } from "node:path";
+import { type Args, type Extension, type ExtensionContext, parseArgs } from "@earendil-works/pi-coding-agent";
+import type { Limits, ModelFacts } from "./frames.ts";
 
-/** Pi offers these unless it is told otherwise. Its other built-in tools are off until someone asks for them. */
-const DEFAULT_TOOLS = ["read", "bash", "edit", "write"];
 const TAKES_PATH = /^(-e|--extension|--skill|--prompt-template|--theme|--(append-)?system-prompt)$/;
 /** The session-control extension's flags that send one message at the start. */
 const SENDS_MESSAGE = /^(control-session$|send-session-)/;
+const SECRET_WORDS = /key|token|secret|pass|auth|cred|cookie/i;
+/** Short words or small numbers, as a mode's name or a limit is. A key mixes letters and digits, or is long. */
+const PLAIN_VALUE = /^([A-Za-z]?[a-z]{1,15}([-_,. ][A-Za-z]?[a-z]{1,15}){0,7}|\d{1,5}(\.\d{1,4})?)$/;
+/** An extension with one of these handlers can stop something, or hide text. */
+const LIMITING_EVENTS = /^(tool_call|tool_result|user_bash|input|context|before_provider_request)/;
+
+type Flags = Pick<Limits, "flags" | "secret_flags" | "withheld" | "left_out">;
 
 /** Where Pi is part of another program, the command line is that program's. */
-function ownArgs(): Args {
+export function ownArgs(): Args {
   return parseArgs(/^pi(-rpc)?$/.test(process.title) ? process.argv.slice(2) : []);
 }
 
-function extensionFlags(): [name: string, value: string | boolean][] {
-  return [...ownArgs().unknownFlags].filter(([name]) => !SENDS_MESSAGE.test(name));
-}
-
-export function describeStart(): Start {
-  const { resumeFlags = [] } = ownArgs();
-  const withFullPaths = resumeFlags.map((word, at) =>
+/** `extensions` is undefined where Pi does not show them, and then any flag may be a guard's. */
+export function describeFlags(extensions: Extension[] | undefined): Flags {
+  const { resumeFlags = [], unknownFlags } = ownArgs();
+  const found: Flags = { flags: [], secret_flags: [], withheld: [], left_out: [] };
+  found.flags = resumeFlags.map((word, at) =>
     TAKES_PATH.test(resumeFlags[at - 1] ?? "") && existsSync(word) ? resolve(word) : word,
   );
-  const named = (isSwitch: boolean) =>
-    extensionFlags().flatMap(([name, value]) => ((value === true) === isSwitch ? `--${name}` : []));
-  return { flags: [...withFullPaths, ...named(true)], withheld: named(false) };
+  for (const [name, value] of [...unknownFlags].filter(([name]) => !SENDS_MESSAGE.test(name))) {
+    const owner = extensions?.find(({ flags }) => flags.has(name));
+    // A switch takes the prompt that follows it for its value.
+    if (value === true || owner?.flags.get(name)?.type === "boolean") found.flags.push(`--${name}`);
+    else if (isStorable(name, value)) found.flags.push(`--${name}=${fromAnyFolder(String(value))}`);
+    else {
+      found.secret_flags.push(`--${name}=${value}`);
+      (!owner || mayLimit(owner) ? found.withheld : found.left_out).push(`--${name}`);
+    }
+  }
+  return found;
+}
+
+function isStorable(name: string, value: string | boolean): boolean {
+  const text = String(value);
+  return existsSync(text) || (PLAIN_VALUE.test(text) && !SECRET_WORDS.test(`${name} ${text}`));
+}
+
+/** A bare word stays, even if a file has that name. */
+function fromAnyFolder(value: string): string {
+  return /[./]/.test(value) && existsSync(value) ? resolve(value) : value;
+}
+
+function mayLimit({ handlers, tools }: Extension): boolean {
+  const replacesTool = ["read", "bash", "edit", "write"].some((name) => tools.has(name));
+  return replacesTool || [...handlers.keys()].some((event) => LIMITING_EVENTS.test(event));
 }
 
 /** What decides its tier. */
@@ -47,44 +67,8 @@ export function describeModel(model: ExtensionContext["model"]): ModelFacts {
   };
 }
 
-/** For a Pi that starts while this one runs. Nothing is stored, so it gets the extensions' values too. */
+/** For a Pi that starts while this one runs. Nothing is stored, so it gets every value. */
 export function flagsToPassOn(): string[] {
-  const valued = extensionFlags().flatMap(([name, value]) => (value === true ? [] : `--${name}=${value}`));
-  return [...describeStart().flags, ...valued];
-}
-
-/** What a delegate takes over. The Rust half is `Parent` in ../inheritance.rs. */
-export function describeParent(pi: ExtensionAPI, ctx: ExtensionContext, session?: AgentSession): object {
-  const ofProject = join(ctx.cwd, ".pi") + sep;
-  const extensions = session?.extensionRunner.getExtensionPaths() ?? [];
-  return {
-    flags: flagsToPassOn(),
-    taken_tools: takenTools(pi, session),
-    guards: guardsOf(session),
-    cwd: ctx.cwd,
-    project_extensions: extensions.filter((path) => path.startsWith(ofProject)),
-  };
-}
-
-/** The user's extensions that can block a tool call or change its result. pix's own is the one with the `pix` command. */
-function guardsOf(session: AgentSession | undefined): string[] | undefined {
-  return session?.resourceLoader
-    .getExtensions()
-    .extensions.filter(
-      ({ handlers, commands }) =>
-        (handlers.has("tool_call") || handlers.has("tool_result")) && !commands.has("pix"),
-    )
-    .map(({ path }) => path)
-    .filter((path) => !path.startsWith("builtin:"));
-}
-
-/** Those that would be offered to the model, had not a flag, a setting or an extension switched them off. */
-function takenTools(pi: ExtensionAPI, session: AgentSession | undefined): string[] {
-  const [active, { noBuiltinTools }] = [pi.getActiveTools(), ownArgs()];
-  const usual = pi.getAllTools().filter(({ name, exposure = "direct", sourceInfo }) => {
-    if (exposure !== "direct" && exposure !== "model-only") return false;
-    if (sourceInfo.source === "builtin") return noBuiltinTools || DEFAULT_TOOLS.includes(name);
-    return session?.getToolDefinition(name)?.defaultActive !== false;
-  });
-  return usual.map(({ name }) => name).filter((name) => !active.includes(name));
+  const { flags, secret_flags: secret } = describeFlags(undefined);
+  return [...flags, ...secret];
 }

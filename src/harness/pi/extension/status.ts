@@ -13,6 +13,7 @@ import type { Deliveries } from "./deliveries.ts";
 import type { Activity, LiveState } from "./frames.ts";
 import type { HostLink } from "./link.ts";
 import { OpenDialogs } from "./open-dialogs.ts";
+import { describePricing } from "./pricing.ts";
 import { describeSession } from "./transcript.ts";
 
 const BUSY_CHECK_MS = 20;
@@ -137,7 +138,7 @@ export class Status {
       hops: deliveries.hops,
       trusts,
       steered: session ? session.getSteeringMessages().length > 0 : ctx.hasPendingMessages(),
-      session: describeSession(ctx),
+      session: { ...describeSession(ctx), ...describePricing(ctx, session) },
     };
   }
 

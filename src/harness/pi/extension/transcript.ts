@@ -108,7 +108,6 @@ export function describeSession(ctx: ExtensionContext): SessionFacts {
     parent: manager.getHeader()?.parentSession,
     title,
     last_answer: lastAnswer(ctx)?.content.trimStart().slice(0, 1_000),
-    has_price: ctx.model && (ctx.model.cost?.input > 0 || ctx.model.cost?.output > 0),
     messages,
     cost,
     tokens,

@@ -1,0 +1,87 @@
+-- Gives a worktree the project's rules as the checkout has them now. git would leave out those that it does not track.
+
+local files = require("delegate.files")
+local notes = require("delegate.work.notes")
+
+local rule_files = {}
+
+--- `permissions` replace the worktree's own if they differ. Of the `others`, only the missing files are added.
+local PLACES = {
+  pi = { permissions = ".pi/settings.json", others = ".pi/extensions .pi/SYSTEM.md .pi/APPEND_SYSTEM.md" },
+  claude = {
+    permissions = ".claude/settings.json .claude/settings.local.json",
+    others = ".claude/hooks .claude/rules .claude/agents .claude/CLAUDE.md CLAUDE.local.md",
+  },
+  codex = { permissions = ".codex/config.toml .codex/hooks.json .codex/rules", others = ".codex/hooks" },
+}
+local INSTRUCTIONS = " AGENTS.md AGENTS.override.md CLAUDE.md"
+
+--- Adds to `due` the files at or below `path` that the worktree needs.
+---@param tree pix.Worktree
+---@param path string
+---@param may_replace boolean
+---@param due string[]
+local function gather(tree, path, may_replace, due)
+  local from, to = tree.repository .. "/" .. path, tree.path .. "/" .. path
+  local kind = (pix.fs.stat(from) or {}).type
+  if not pix.fs.exists(to) then
+    due[#due + 1] = (kind == "file" or kind == "folder") and path or nil
+  elseif kind == "folder" and pix.fs.real_path(from) ~= pix.fs.real_path(to) then
+    for _, name in ipairs(pix.fs.list(from)) do
+      gather(tree, path .. "/" .. name, may_replace, due)
+    end
+  elseif kind == "file" and may_replace and pix.fs.read(from) ~= pix.fs.read(to) then
+    due[#due + 1] = path
+  end
+end
+
+--- The paths to copy, from the top of the checkout down to the folder of the task.
+---@param tree pix.Worktree
+---@param harness pix.Harness
+---@return string[]
+function rule_files.lacking(tree, harness)
+  local due, inner = {}, (tree.folder or tree.repository):sub(#tree.repository + 2) .. "/"
+  for after in ("/" .. inner):gsub("//$", "/"):gmatch("()/") do
+    for kind, names in pairs(PLACES[harness]) do
+      for name in (kind == "others" and names .. INSTRUCTIONS or names):gmatch("%S+") do
+        gather(tree, inner:sub(1, after - 1) .. name, kind == "permissions", due)
+      end
+    end
+  end
+  return due
+end
+
+--- What a link leads to is copied, since the link may lead nowhere from the worktree.
+---@param tree pix.Worktree
+---@param paths string[]
+function rule_files.copy(tree, paths)
+  for _, path in ipairs(paths) do
+    local to = tree.path .. "/" .. path
+    pix.fs.mkdir(to:match("(.*)/"))
+    pix.fs.remove(to)
+    require("lib.program")({ "cp", "-RLp", tree.repository .. "/" .. path, to })
+  end
+  notes.write(tree, "rules", require("delegate.work.ignored").list(tree.path, paths))
+end
+
+--- Whether a worktree has files that git does not take, other than unchanged copies of rules.
+---@param tree pix.Worktree
+---@param found pix.Work
+---@return boolean
+function rule_files.has_others(tree, found)
+  local copied, paths = notes.read(tree, "rules"), { table.unpack(found.snapshot.ignored) }
+  for _, one in ipairs(found.left_out) do
+    paths[#paths + 1] = one.path
+  end
+  for _, entry in ipairs(paths) do
+    local inside = require("delegate.work.ignored").list(tree.path, { entry })
+    for path in pairs(next(inside) and inside or { [entry] = true }) do
+      if not copied[path] or copied[path] ~= files.stamp(tree.path .. "/" .. path) then
+        return true
+      end
+    end
+  end
+  return false
+end
+
+return rule_files
