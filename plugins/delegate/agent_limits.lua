@@ -25,7 +25,7 @@ local OPEN_MODES = set_of(
 --- Any other key with one of these in it is taken for a limit.
 local LIMIT_WORDS =
   set_of([[tool allow deny denied exclud forbid block restrict limit permi sandbox approv hook isolat
-  budget max timeout deadline guard only]])
+  budget max timeout deadline guard only bash shell edit writ disab access capabilit]])
 
 local KNOWN_TOOLS = set_of("read bash edit write grep find ls send_to_session list_sessions search_sessions")
 local CLAUDE_TOOLS = { Glob = "find", MultiEdit = "edit", NotebookEdit = "edit" }

@@ -1,8 +1,18 @@
 -- Decides where a delegate may write. `src/base/confinement` holds its tools and its shell to that.
 
-local git = require("delegate.git")
+local confine_git = require("delegate.confine_git")
 local notes = require("delegate.work.notes")
-local worktree = require("delegate.worktree")
+
+--- `src/base/confinement/rules.rs` explains each field.
+---@class pix.Confinement
+---@field checkout string
+---@field ["protected"] string[]
+---@field writable string[]
+---@field variables string[][]
+---@field covers_shell? boolean
+---@field worktree? string
+---@field git_dir? string
+---@field git_settings? string[][]
 
 local STRICTNESS = { off = 0, files = 1, on = 2, strict = 3 }
 --- In pix's state folder: other delegates' work, and what decides which plugins run.
@@ -27,9 +37,6 @@ local FOLDERS_OF_PROGRAMS = {
   gradlew = ".gradle",
   dotnet = ".nuget",
 }
---- git reads the first before it moves a ref and the second before it writes an index, and stops at a bad value.
-local GIT_RULES = "[core]\nfilesRefLockTimeout = %s\n[index]\nrecordEndOfIndexEntries = %s\n"
-local GIT_REFUSAL = '"Permission denied: this checkout is read-only for a delegate"'
 
 --- The strictest that applies. A linked worktree also has the settings of its main checkout.
 ---@param folders string[]
@@ -66,41 +73,7 @@ local function add_folder(list, path)
   list[#list + 1] = pix.fs.real_path(path)
 end
 
---- Landlock cannot protect part of `.git`, so git itself is made to refuse changes to the other checkouts.
----@param tree pix.Worktree
----@param git_dir string
----@param own string The worktree's folder in that.
----@return string[][]
-local function git_settings(tree, git_dir, own)
-  local refusing, allowing = notes.path(tree, "git-elsewhere"), notes.path(tree, "git-here")
-  pix.fs.write(refusing, GIT_RULES:format(GIT_REFUSAL, GIT_REFUSAL))
-  pix.fs.write(allowing, GIT_RULES:format(100, false))
-  local function key(folder, below)
-    return ("includeIf.gitdir:%s%s.path"):format(folder:gsub("[][*?\\]", "\\%0"), below or "")
-  end
-  return { { key(git_dir), refusing }, { key(git_dir, "/worktrees/*"), refusing }, { key(own), allowing } }
-end
-
----@param rules table
----@param tree pix.Worktree
-local function add_repository(rules, tree)
-  local git_dir, own = worktree.common_dir(tree), pix.fs.real_path(tree.path)
-  local delegates = pix.fs.real_path(pix.paths().state .. "/worktrees") .. "/"
-  for _, entry in ipairs(git.entries(git.run(git_dir, "worktree", "list", "--porcelain", "-z"))) do
-    local path = entry:find("^worktree ") and pix.fs.real_path(entry:sub(10))
-    if path and path ~= git_dir and path:sub(1, #delegates) ~= delegates and pix.fs.exists(path) then
-      table.insert(rules.protected, path)
-    end
-  end
-  -- Codex's sandbox needs this one named.
-  local own_git_dir = pix.fs.real_path(git.run(tree.path, "rev-parse", "--absolute-git-dir"))
-  table.move({ own, git_dir, own_git_dir }, 1, 3, #rules.writable + 1, rules.writable)
-  rules.worktree, rules.git_dir, rules.git_settings = own, git_dir, git_settings(tree, git_dir, own_git_dir)
-  -- Or `git status` in the checkout would try to write its index.
-  table.insert(rules.variables, { "GIT_OPTIONAL_LOCKS", "0" })
-end
-
----@param rules table
+---@param rules pix.Confinement
 local function allow_only_the_needed(rules)
   local paths, temporary = pix.paths(), os.getenv("TMPDIR") or "/tmp"
   for _, folder in ipairs({ temporary, "/tmp", "/dev" }) do
@@ -112,7 +85,7 @@ local function allow_only_the_needed(rules)
   add_folder(rules.writable, pix.scratchpad() .. "/npm")
 end
 
----@param rules table
+---@param rules pix.Confinement
 ---@param tree pix.Worktree?
 local function allow_all_else(rules, tree)
   local home = pix.paths().home .. "/"
@@ -146,6 +119,7 @@ return function(record)
     return nil
   end
   local state = pix.paths().state
+  ---@type pix.Confinement
   local rules = { checkout = checkout, protected = { checkout }, writable = {}, variables = {} }
   rules.covers_shell = level ~= "files"
   add_folder(rules.writable, state)
@@ -157,7 +131,9 @@ return function(record)
     add_folder({}, state .. "/" .. name)
   end
   if tree then
-    add_repository(rules, tree)
+    confine_git.add_worktree(rules, tree, assignment.copy ~= nil)
+  else
+    confine_git.add_surroundings(rules, checkout)
   end
   if level == "strict" then
     allow_only_the_needed(rules)

@@ -1,6 +1,7 @@
 -- Gives a worktree the project's rules as the checkout has them now. git would leave out those that it does not track.
 
 local files = require("delegate.files")
+local git = require("delegate.git")
 local notes = require("delegate.work.notes")
 
 local rule_files = {}
@@ -58,6 +59,10 @@ function rule_files.copy(tree, paths)
   for _, path in ipairs(paths) do
     local to = tree.path .. "/" .. path
     pix.fs.mkdir(to:match("(.*)/"))
+    if pix.fs.exists(to) then
+      -- As a change that git can see, it would keep the delegate from rebasing.
+      git.try(tree.path, "update-index", "--skip-worktree", "--", path)
+    end
     pix.fs.remove(to)
     require("lib.program")({ "cp", "-RLp", tree.repository .. "/" .. path, to })
   end

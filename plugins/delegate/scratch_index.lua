@@ -32,7 +32,8 @@ function ScratchIndex:place(stdin)
   return {
     cwd = self.folder,
     env = { GIT_INDEX_FILE = self.file },
-    settings = { "core.splitIndex=false" },
+    -- The second lifts the refusal that `confine_git.lua` sets for a checkout's real index.
+    settings = { "core.splitIndex=false", "index.recordEndOfIndexEntries=false" },
     stdin = stdin,
   }
 end

@@ -2,6 +2,11 @@
 
 local texts = {}
 
+local ON_A_COPY = [[
+You work in %s, a copy of %s with its uncommitted changes.
+It is thrown away afterwards, so name files by their paths from its top. `git stash` does not work in it,
+and an installed Python package may still load the original's files.]]
+
 ---@param agent pix.Agent
 ---@param parent pix.Session?
 ---@param tree pix.Worktree?
@@ -24,10 +29,7 @@ function texts.role(agent, parent, tree, copy)
       tree.branch
     ) .. "Change files only there, and commit your work."
   elseif copy then
-    parts[#parts + 1] = ("You work in %s, a copy of %s with its uncommitted changes. "):format(
-      copy.path,
-      copy.repository
-    ) .. "It is thrown away afterwards, so name files by their paths from its top."
+    parts[#parts + 1] = ON_A_COPY:format(copy.path, copy.repository)
   end
   parts[#parts + 1] = "You cannot delegate. Finish with one self-contained message: it is your result, and whoever "
     .. "gave you the task sees nothing else of this conversation."

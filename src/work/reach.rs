@@ -1,6 +1,7 @@
 //! Which sessions a delegate may reach. One with limits must not have another session do what it may not.
 
 use super::delegations::Delegations;
+use super::rules::Delegation;
 use crate::base::config::Config;
 use crate::base::error::{Error, Result};
 use crate::client::sessions::Directory;
@@ -28,7 +29,15 @@ pub fn check(
     let db = &*db::open(&directory.paths)?;
     let delegations = Delegations { paths: &directory.paths, db };
     let own = delegations.id_of_session(&caller.id)?.map(|id| delegations.get(&id)).transpose()?.flatten();
-    let Some(assignment) = own.map(|own| own.assignment).filter(|own| !own.is_plain) else { return Ok(()) };
+    let Some(Delegation { assignment, worktree, .. }) = own.filter(|own| !own.assignment.is_plain) else {
+        return Ok(());
+    };
+    if request == "spawn" && (worktree.is_some() || assignment.copy.is_some()) {
+        return Err(Error::failed(
+            "a delegate in a worktree cannot start a session, which could write outside it",
+        )
+        .hint(ALLOW));
+    }
     if request == "clear" {
         return Err(Error::failed("a delegate cannot clear a session").hint(ALLOW));
     }

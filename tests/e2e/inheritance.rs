@@ -109,8 +109,10 @@ fn a_limited_delegate_reaches_only_its_parent_and_none_clears_a_session() {
     };
     assert_has(&doing("scout", &to("other", "send")), "may message only its parent");
     assert_has(&doing("general", &to("other", "clear")), "cannot clear");
-    let in_shell =
-        shell("pix send other hi; pix prompt other hi; pix spawn; pix stop other; pix send parent hi");
+    world.store_delegation("theirs", json!({}));
+    let in_shell = shell(
+        "pix send other hi; pix prompt other hi; pix delegation_close theirs; pix stop other; pix send parent hi",
+    );
     assert_eq!(doing("reviewer", &in_shell).matches("may message only its parent").count(), 4);
     assert_eq!(world.json(&["mail", "other"]), json!([]));
     assert_eq!(world.json(&["mail", "parent"])[0]["title"], "hi");

@@ -198,8 +198,8 @@ impl Plan {
         );
         let confinement =
             self.env.get(confinement::VARIABLE).map(|text| Confinement::parse(text)).transpose()?;
-        if self.harness == Harness::Pi && confinement.is_some_and(|confinement| confinement.covers_shell) {
-            confinement::check_support().map_err(confinement::without_shell)?;
+        if let Some(confinement) = confinement.filter(|own| self.harness == Harness::Pi && own.covers_shell) {
+            confinement::check(&confinement).map_err(confinement::without_shell)?;
         }
         env.extend(self.parent.iter().map(|parent| (PARENT_VARIABLE.into(), parent.as_str().into())));
         if self.resumes.is_none() && (self.budget.is_some() || budget::payer(directory).is_some()) {

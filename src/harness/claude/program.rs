@@ -141,7 +141,7 @@ impl Program for ClaudeCode {
         let own_prefix = settings_here(paths, args).environment().remove(PREFIX_VARIABLE);
         match own_prefix.filter(|prefix| !prefix.is_empty() && !prefix.ends_with(confinement::FLAG)) {
             Some(_) => Err(Error::failed(format!("pix needs {PREFIX_VARIABLE}, which is set already"))),
-            None => confinement::check_support(),
+            None => confinement::check(confinement),
         }
         .map_err(confinement::without_shell)?;
         let prefix = format!("{} {}", install::own_binary(paths).display(), confinement::FLAG);

@@ -136,6 +136,9 @@ impl Drop for Cancellation<'_> {
 
 async fn report(call: Call) -> Result<()> {
     let (id, event): (String, Event) = (call.get(0, "id")?, call.get(1, "event")?);
+    if matches!(event, Event::Closed) {
+        call.scope.check_reach(Some(&SessionId(id.clone())), "stop")?;
+    }
     let (runtime, mut phase_before) = (&call.scope.runtime, None);
     let apply = || {
         runtime.with_delegations(|work| {

@@ -44,7 +44,7 @@ fn its_shell_cannot_change_the_checkout_or_another_worktree_and_its_tools_still_
         "echo more >>made && git stash -q && git stash pop -q",
         r#"mkdir p && cd p && echo '{"name":"p","version":"1.0.0"}' >package.json && npm pack && npm i --offline --prefix q ./p-1.0.0.tgz"#,
         &with_cargo,
-        "touch shared/new ~/.cache/new && mktemp && pix sessions && git -C ~/project status && git -C ~/project diff",
+        "touch shared/new ~/.cache/new && mktemp && pix sessions && git -C ~/project status && git -C ~/project diff && pix diff other && git worktree add $TMPDIR/trial",
         "echo mine >~/project/sub/file",
         "git -C ~/project checkout -- sub/file",
         "git -C ~/project switch -c moved",
@@ -53,6 +53,8 @@ fn its_shell_cannot_change_the_checkout_or_another_worktree_and_its_tools_still_
         "touch tracked/new",
         "touch ~/side/new",
         &in_other,
+        "git -C ~/side switch -c moved",
+        "pix spawn --cwd ~/project",
     ];
     let done = delegate(&world, "general", &[attempts(&lines)], &["--worktree"]);
     assert_eq!(succeeded(&done), [0, 1, 2, 3, 4]);
@@ -98,13 +100,15 @@ fn the_reviewer_sees_the_uncommitted_changes_in_a_copy_that_is_thrown_away() {
     world.git(&["add", "sub"]);
     world.write("project/sub/file", "unstaged\n");
     world.write("project/-a new", "");
+    world.git(&["update-ref", "--create-reflog", "refs/stash", &world.git(&["stash", "create"])]);
     let state = || {
-        ["status --short", "diff", "branch", "worktree list"]
+        ["status --short", "diff", "branch", "worktree list", "stash list"]
             .map(|line| world.git(&line.split(' ').collect::<Vec<_>>()))
     };
     let before = state();
-    let look =
-        shell("git status --short; git diff; ls node_modules/dep; git reset -q --hard; git clean -qfdx");
+    let look = shell(
+        "git status --short; git diff; ls node_modules/dep; git reset -q --hard; git clean -qfdx; git stash pop -q",
+    );
     let done = delegate(&world, "reviewer", std::slice::from_ref(&look), &[]);
     let expected = format!("{}\n{}\nindex.js", before[0].trim(), before[1]);
     assert_has(&text(&done["result"]["text"]), &expected);
@@ -119,6 +123,26 @@ fn the_reviewer_sees_the_uncommitted_changes_in_a_copy_that_is_thrown_away() {
     let file = world.write("plain/file", "mine");
     let done = delegate(&world, "reviewer", &[attempts(&["cat file", "rm file"])], &["--cwd", "../plain"]);
     assert!(succeeded(&done) == [0] && file.exists());
+    let done = delegate(&world, "reviewer", &[attempts(&["git reset --hard"])], &["--cwd", "node_modules"]);
+    assert!(succeeded(&done).is_empty() && state()[1] == before[1]);
+}
+
+#[test]
+fn submodules_and_their_superproject_are_protected_and_copied() {
+    let world = World::with_repository();
+    world.git(&["clone", ".", "../lib"]);
+    world.git(&["-c", "protocol.file.allow=always", "submodule", "add", "../lib"]);
+    world.git(&["commit", "-m", "lib"]);
+    world.write("project/lib/sub/file", "mine\n");
+    let lines =
+        ["git -C ~/project/lib commit -am oops", "echo >~/project/sub/file", "grep -q mine lib/sub/file"];
+    for (agent, flags, expected) in [
+        ("general", &["--worktree"][..], &[][..]),
+        ("general", &["--worktree", "--cwd", "lib"], &[]),
+        ("reviewer", &[], &[2]),
+    ] {
+        assert_eq!(succeeded(&delegate(&world, agent, &[attempts(&lines)], flags)), expected);
+    }
 }
 
 #[test]
@@ -126,6 +150,10 @@ fn rules_that_git_lacks_come_along_and_are_never_work() {
     let world = World::with_repository();
     world.write("project/.git/info/exclude", ".pi\n");
     world.write("project/.pi/extensions/guard.ts", &fs::read_to_string(extension("guard")).unwrap());
+    fs::write(world.home.join("project/.pi/settings.json"), "{}").unwrap();
+    world.git(&["add", "-f", ".pi/settings.json"]);
+    world.git(&["commit", "-m", "settings"]);
+    world.write("project/.pi/settings.json", r#"{"quietStartup":true}"#);
     world.write("project/AGENTS.md", "Mind the gap.");
     world.trust("project");
     let done = delegate(&world, "general", &[shell("true")], &["--worktree"]);

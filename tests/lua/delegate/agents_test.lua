@@ -78,6 +78,7 @@ pix.test("a limit that cannot be applied refuses the agent, a built-in one's nam
     ["---\nexclude-tools: wirte\n---\n"] = "misspelt `write`",
     ["---\nexlude-tools: write\n---\n"] = "may be a limit",
     ["---\ntols: read\n---\n"] = "may be a limit",
+    ["---\nbash: false\n---\n"] = "may be a limit",
     ["---\nmaxTurns: 3\n---\n"] = "may be a limit",
     ["---\npermissionMode: dontAsk\n---\n"] = "may be a limit",
     ["---\nmetadata:\n  tools: read\n---\n"] = "may be a limit",
