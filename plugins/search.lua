@@ -108,7 +108,15 @@ pix.command({
   }),
   run = function(args, ctx)
     local query = table.concat(args.query, " ")
-    local lists = require("lib.machines").gather("search", params.checked(args), function(options)
+    local filter = params.checked(args)
+    if
+      ctx.via ~= "slash"
+      and ctx.session
+      and not (is_whole_history or require("lib.is_typed_in_pi")(ctx))
+    then
+      filter["local"], filter.same_project_as = true, ctx.session.cwd or ctx.cwd
+    end
+    local lists = require("lib.machines").gather("search", filter, function(options)
       options.query, options.role, options.roles = nil, nil, options.role
       -- So that one session cannot fill the screen.
       options.per_session = ctx.terminal and not ctx.json and not options.session and HITS_OF_A_SESSION or nil

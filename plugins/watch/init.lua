@@ -91,7 +91,7 @@ end
 ---@param ctx pix.Context
 ---@return boolean
 local function is_set_up_by_session(args, ctx)
-  local is_typed = ctx.via == "cli" and os.getenv("PIX_PI_PID") and not os.getenv("PI_MODEL")
+  local is_typed = require("lib.is_typed_in_pi")(ctx)
   return ctx.session ~= nil and ctx.via ~= "slash" and not (is_typed and (args.every or args.cron))
 end
 

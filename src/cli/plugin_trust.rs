@@ -132,7 +132,10 @@ fn ends_with_mention(transcript: &Path, name: &[u8]) -> std::io::Result<bool> {
     let mut lines = Backwards::new(&file, file.metadata()?.len());
     for _ in 0..RECENT_LINES {
         let Some(line) = lines.previous_line()? else { break };
-        if memchr::memmem::find(line.bytes.unwrap_or_default(), name).is_some() {
+        if [name, b".pix"]
+            .iter()
+            .any(|part| memchr::memmem::find(line.bytes.unwrap_or_default(), part).is_some())
+        {
             return Ok(true);
         }
     }
@@ -156,6 +159,12 @@ async fn is_from_git(file: &Path) -> bool {
         tokio::time::sleep(GIT_LOOK).await;
     }
     let path = paths::real_path(file);
+    // Git has seen this very content before, so it may come from `git restore` or a patch.
+    if let Some(id) = git(&["hash-object", "--", &path.to_string_lossy()]).await
+        && git(&["cat-file", "-e", String::from_utf8_lossy(&id).trim_end()]).await.is_some()
+    {
+        return true;
+    }
     let status =
         git(&["status", "--porcelain", "--ignored", "--untracked-files=all", "--", &path.to_string_lossy()])
             .await;

@@ -14,7 +14,9 @@ use crate::base::paths::Paths;
 use crate::base::{detached, files, json, socket};
 use crate::harness::live::{AttendedSession, Program};
 use crate::harness::pi::bridge::install;
+use crate::state::db;
 use crate::state::live::record;
+use crate::state::session_limits::Limits;
 use crate::window::environment::OTHER_HARNESS_VARIABLES;
 
 const START_WAIT: Duration = Duration::from_secs(20);
@@ -77,7 +79,14 @@ fn until_listening(paths: &Paths, attended: &AttendedSession) -> Result<()> {
 
 /// Passes a hook's event to its session's attendant, and returns what the hook is to print.
 pub fn relay_hook(paths: &Paths, program: &dyn Program, mut event: Value) -> Result<Vec<u8>> {
-    let Some(attended) = program.session_of_hook(&event) else { return Ok(Vec::new()) };
+    let Some(attended) = program.session_of_hook(&event) else {
+        if let Some((id, limits)) = program.limits_of_unattended(paths, &event) {
+            let db = db::open(paths)?;
+            // A quick run on an older session is no decision to change its limits.
+            Limits::read(&db, &id)?.map_or_else(|| limits.write(&db, &id), |_| Ok(()))?;
+        }
+        return Ok(Vec::new());
+    };
     let is_for_person = event["hook_event_name"] == "PermissionRequest";
     if is_for_person {
         start_if_missing(paths, &attended).and_then(|()| until_listening(paths, &attended))?;

@@ -256,6 +256,11 @@ pub trait Program: Sync {
         false
     }
 
+    /// If a hook's event starts a session that gets no attendant: its limits, for a later wake.
+    fn limits_of_unattended(&self, _: &Paths, _event: &Value) -> Option<(SessionId, Limits)> {
+        None
+    }
+
     /// The folder that the session of the running hook was started in.
     fn project_of_hook(&self) -> Option<PathBuf> {
         None

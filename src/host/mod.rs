@@ -47,6 +47,7 @@ use crate::harness::pi::bridge::link::Link;
 use crate::harness::pi::replay::Inherited;
 use crate::lua::hosted::Plugins;
 use crate::state::mail::queue::Activity;
+use crate::state::session::Harness;
 use crate::state::session_state::State;
 use crate::work::runner::link::{self, Environment, Origin};
 
@@ -152,7 +153,7 @@ impl Host {
         });
     }
 
-    fn pass_to_pi(&self, step: NextStep) {
+    fn pass_to_pi(self: &Rc<Self>, step: NextStep) {
         match step {
             // Closing puts the message back in the queue, for the session's next start.
             _ if self.closing.is_cancelled() => {}
@@ -164,10 +165,24 @@ impl Host {
                     mode: message.mode,
                     when: when.into(),
                     hops: message.hops,
+                    refusal: None,
                 };
-                self.link.notify("deliver", delivery);
+                let has_handler = self.plugins.offer.borrow().events.iter().any(|event| event == "input");
+                match has_handler && self.presence.borrow().session().harness != Harness::Pi {
+                    true => drop(tokio::task::spawn_local(self.clone().deliver_after_handlers(delivery))),
+                    false => self.link.notify("deliver", delivery),
+                }
             }
         }
+    }
+
+    /// Only Pi raises the event `input` by itself.
+    async fn deliver_after_handlers(self: Rc<Self>, mut delivery: Delivery) {
+        match self.plugins.pass_input(&delivery.text, "extension").await {
+            Ok(text) => delivery.text = text,
+            Err(error) => delivery.refusal = Some(error.message),
+        }
+        self.link.notify("deliver", delivery);
     }
 
     /// Takes each task back from the mail thread. Returns only if that thread has died.

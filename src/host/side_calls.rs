@@ -8,6 +8,7 @@ use crate::base::error::{Error, Result};
 use crate::base::json;
 use crate::client::protocol::Request;
 use crate::harness::pi::replay::{self, Api, Fork, Inherited};
+use crate::lua::hooks::SIDE_CALL;
 use crate::state::session::Tokens;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -98,7 +99,7 @@ pub async fn ask(host: &Host, request: &Request) -> Result<Value> {
         for text in
             question.exchanges.iter_mut().map(|earlier| &mut earlier.question).chain([&mut question.prompt])
         {
-            *text = host.plugins.pass_input(text).await?;
+            *text = host.plugins.pass_input(text, SIDE_CALL).await?;
         }
     }
     match replay(host, &question).await {

@@ -11,37 +11,48 @@ use super::commands::as_json;
 use super::events::{ANSWER_TIME, Listener};
 use super::json::{self, Nulls};
 use super::runtime::Runtime;
+use super::scope::Unasked;
 use crate::base::error::{Error, Result};
 use crate::harness::pi::hooks::{Chain, Flaw, Hook};
 
 /// The `source` of an input that is a side call's question.
-const SIDE_CALL: &str = "side_call";
+pub const SIDE_CALL: &str = "side_call";
 
 impl Runtime {
     /// Returns what Pi should do about it.
     pub async fn handle_event(self: &Rc<Self>, event: Value) -> Value {
         match event["isTrial"] == true {
-            true => self.judge_unasked(event).await,
+            true => self.with_questions(event, false).await,
             false => self.ask_handlers(event, None).await,
         }
     }
 
-    /// For a tool call where pix can show no dialog. A guard that wants a yes or no ends at its question, which
-    /// the outcome then has as `question`.
+    /// For a tool call where pix can show no dialog. The outcome is that of a yes to each guard's question, which it
+    /// has as `question` for the harness to ask.
     pub async fn judge_unasked(self: &Rc<Self>, call: Value) -> Value {
-        let unasked = Rc::default();
-        let mut outcome = self.ask_handlers(call, Some(&unasked)).await;
-        if !unasked.borrow().is_empty() {
-            outcome["question"] = unasked.borrow().join("\n").into();
+        let (mut outcome, tool) =
+            (self.with_questions(call.clone(), true).await, call["toolName"].to_string());
+        if outcome["question"].is_string() {
+            // A guard that does not ask again has remembered a yes that nobody has given.
+            if self.with_questions(call, false).await["question"].is_null() {
+                self.tools_to_ask_about.borrow_mut().insert(tool);
+            }
+        } else if self.tools_to_ask_about.borrow().contains(&tool) {
+            outcome["question"] = "A pix guard remembers approvals, and cannot see yours here.".into();
         }
         outcome
     }
 
-    async fn ask_handlers(
-        self: &Rc<Self>,
-        event: Value,
-        unasked: Option<&Rc<RefCell<Vec<String>>>>,
-    ) -> Value {
+    async fn with_questions(self: &Rc<Self>, call: Value, assumes_yes: bool) -> Value {
+        let unasked = Rc::new(Unasked { questions: RefCell::default(), assumes_yes });
+        let mut outcome = self.ask_handlers(call, Some(&unasked)).await;
+        if !unasked.questions.borrow().is_empty() {
+            outcome["question"] = unasked.questions.borrow().join("\n").into();
+        }
+        outcome
+    }
+
+    async fn ask_handlers(self: &Rc<Self>, event: Value, unasked: Option<&Rc<Unasked>>) -> Value {
         let name = event["type"].as_str().unwrap_or_default().to_owned();
         let Some(hook) = Hook::named(&name) else {
             self.announce(&self.loaded_plugins(), &name, &event).await;
@@ -62,7 +73,7 @@ impl Runtime {
         let is_trial = chain.event["isTrial"] == true;
         listeners.retain(|listener| !is_trial || listener.scope.plugin.registered.borrow().can_be_switched());
         listeners.iter_mut().for_each(|listener| listener.scope.unasked = unasked.cloned());
-        let questions = || unasked.map_or(0, |unasked| unasked.borrow().len());
+        let questions = || unasked.map_or(0, |unasked| unasked.questions.borrow().len());
         // The first summary wins, and a user's plugin should win over the built-in one.
         if hook == Hook::BeforeCompact {
             listeners.reverse();
@@ -83,7 +94,9 @@ impl Runtime {
                     continue;
                 }
                 Ok(Err(Flaw::Unusable(why))) => listener.blame(Error::failed(why)),
-                Err(_) if questions() > questions_before => continue,
+                Err(error) if questions() > questions_before && error.message.contains(Unasked::ENDED) => {
+                    continue;
+                }
                 Err(error) => error,
             };
             listener.report(&failure);
@@ -94,13 +107,13 @@ impl Runtime {
         chain.outcome()
     }
 
-    /// Lets the `input` handlers rewrite a side call's question, as they would a prompt.
-    pub async fn pass_question(self: &Rc<Self>, text: String) -> Result<String> {
-        let outcome = self.handle_event(json!({ "type": "input", "text": text, "source": SIDE_CALL })).await;
+    /// Lets the `input` handlers rewrite a text that Pi does not get as a prompt.
+    pub async fn pass_input(self: &Rc<Self>, text: String, source: &str) -> Result<String> {
+        let outcome = self.handle_event(json!({ "type": "input", "text": text, "source": source })).await;
         match (outcome["reason"].as_str(), outcome["text"].as_str()) {
             (Some(reason), _) => Err(Error::failed(reason)),
             _ if outcome["action"] == "handled" => {
-                Err(Error::failed("a plugin's input handler has dropped the question"))
+                Err(Error::failed("a plugin's input handler has dropped it"))
             }
             (None, changed) => Ok(changed.map_or(text, Into::into)),
         }

@@ -10,7 +10,7 @@ mod errors;
 mod events;
 mod footprint;
 mod guard;
-mod hooks;
+pub mod hooks;
 pub mod hosted;
 mod json;
 mod launching;

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use tokio::sync::{Mutex, Notify};
@@ -66,6 +67,8 @@ pub struct Runtime {
     pub is_worker: Cell<bool>,
     /// Set for a call through `pix mcp`.
     pub unhosted_agent: OnceCell<UnhostedAgent>,
+    /// See `judge_unasked`.
+    pub tools_to_ask_about: RefCell<BTreeSet<String>>,
     state: RefCell<Option<Rc<Database>>>,
     /// Writes that wait for `state.db` line up here.
     pub store_turns: Mutex<()>,
@@ -90,6 +93,7 @@ impl Runtime {
             console: OnceCell::new(),
             attempt: OnceCell::new(),
             is_for_another_machine: Cell::new(false),
+            tools_to_ask_about: RefCell::default(),
             is_worker: Cell::new(false),
             unhosted_agent: OnceCell::new(),
             state: RefCell::default(),

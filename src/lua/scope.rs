@@ -59,12 +59,22 @@ pub struct Scope {
     pub ended: Option<CancellationToken>,
     /// How many questions to a person are open.
     pub dialogs: Rc<Cell<usize>>,
-    /// Where a question goes that pix cannot put to a person itself. The code that asks it is ended.
-    pub unasked: Option<Rc<RefCell<Vec<String>>>>,
+    pub unasked: Option<Rc<Unasked>>,
     /// Where in a workflow it runs.
     pub place: Place,
     /// Gathers what `print` writes, for a caller in another process.
     pub printed: Option<Rc<RefCell<Vec<u8>>>>,
+}
+
+/// Gathers a guard's questions where pix cannot put them to a person itself.
+pub struct Unasked {
+    pub questions: RefCell<Vec<String>>,
+    /// Otherwise the guard ends at its question.
+    pub assumes_yes: bool,
+}
+
+impl Unasked {
+    pub const ENDED: &str = "nobody has answered the guard's question yet";
 }
 
 impl Scope {

@@ -38,6 +38,7 @@ pub fn find(paths: &Paths, typed: Option<&str>) -> Result<Vec<PathBuf>> {
         None => at_path(&path).map(|source| of_plugin(&source)).ok_or_else(|| {
             let own = all.iter().filter(|(source, _)| source.origin != Origin::Builtin);
             let hint = text::did_you_mean(typed, own.map(|(source, _)| source.name.as_str()));
+            let hint = hint.or(Some("A project's new plugin needs `pix plugin trust` first.".into()));
             Error { hint, ..Error::usage(format!("you have no plugin or file `{typed}`")) }
         }),
     }

@@ -35,8 +35,8 @@ pub struct Limits {
     pub mode: Map<String, Value>,
     /// Tools that it would offer, had not a flag, a setting or an extension switched them off.
     pub taken_tools: Vec<String>,
-    /// Tools that a guard holds back in its present mode.
-    pub held_tools: Vec<String>,
+    /// The made-up calls that a guard holds back in its present mode. Each name starts with the tool's.
+    pub held_calls: Vec<String>,
     /// Tools that only read, which it has and a session does not have by default.
     pub reading_tools: Vec<String>,
     /// The extensions that can block a tool call or change its result. None if that is not known.
@@ -76,7 +76,7 @@ pub struct Carried {
     /// It had guards from its project, which Pi loads only while it trusts that.
     pub needs_trust: bool,
     pub taken_tools: Vec<String>,
-    pub held_tools: Vec<String>,
+    pub held_calls: Vec<String>,
     pub reading_tools: Vec<String>,
     #[cfg_attr(test, ts(skip))]
     pub mode: Map<String, Value>,

@@ -60,22 +60,27 @@ fn a_mode_that_was_typed_and_a_guards_flag_hold_for_a_delegate_and_after_a_wake(
         let isOn = false;
         pi.registerFlag('level', { type: 'string' });
         pi.registerCommand('careful', { handler: () => { isOn = true; } });
-        pi.on('tool_call', ({ toolName }) =>
-          toolName === 'read' ? { block: true, reason: pi.getFlag('level') } : { block: isOn && toolName === 'bash' });
+        pi.on('tool_call', ({ input }) =>
+          input.path === 'file' ? { block: true, reason: pi.getFlag('level') } : { block: isOn && /^rm /.test(input.command) });
       };";
     let parent =
-        world.rpc("parent", &["-e", world.write("mode.ts", mode).to_str().unwrap(), "--level", "high"]);
+        world.rpc("parent", &["-e", world.write("mode.ts", mode).to_str().unwrap(), "--level", "*.env,L2"]);
     let has_shell = || offered_tools(&world).contains(&"bash".into());
     let read = tool("read", json!({ "path": "file" }));
     for expected in [true, false] {
-        assert_eq!(world.pix_inside(&parent.session, &["delegate", &read, "--wait"]).ok(), "result: high");
+        assert_eq!(
+            world.pix_inside(&parent.session, &["delegate", &read, "--wait"]).ok(),
+            "result: *.env,L2"
+        );
         assert_eq!(has_shell(), expected);
         parent.call(json!({ "type": "prompt", "message": "/careful" }));
     }
     world.ask("parent", "hello");
     parent.quit();
-    assert_eq!(world.pix(&["send", "parent", &read, "--wake", "--wait"]).ok(), "result: high");
+    assert_eq!(world.pix(&["send", "parent", &read, "--wake", "--wait"]).ok(), "result: *.env,L2");
     assert!(!has_shell());
+    world.pix(&["prompt", "parent", "/careful"]).ok();
+    until("the guard to take over again", || !world.ask("parent", "hello").is_empty() && has_shell());
 }
 
 #[test]

@@ -41,8 +41,8 @@ pub fn for_delegate(mut parent: Limits, from: Harness, to: Harness, cwd: Option<
             program.flags_for_delegate(&parent)
         }
         None => {
-            (carried.held_tools, carried.reading_tools) =
-                (parent.held_tools.clone(), parent.reading_tools.clone());
+            (carried.held_calls, carried.reading_tools) =
+                (parent.held_calls.clone(), parent.reading_tools.clone());
             let cwd = cwd.unwrap_or(&parent.cwd).to_owned();
             inheritance::flags_for_delegate(parent, &cwd)
         }
@@ -56,7 +56,9 @@ fn across(mut parent: Limits, from: Harness, to: Harness) -> Inheritance {
         return Inheritance { lost, ..Inheritance::default() };
     }
     let mut lost = parent.guards.clone().unwrap_or_else(|| vec!["any guards of its extensions".into()]);
-    parent.taken_tools.append(&mut parent.held_tools);
+    parent
+        .taken_tools
+        .extend(parent.held_calls.iter().filter_map(|call| call.split(' ').next().map(Into::into)));
     let cwd = parent.cwd.clone();
     let mut tool_limits =
         ToolLimits::take_from(&mut inheritance::flags_for_delegate(parent, &cwd)).into_flags();
@@ -85,7 +87,7 @@ pub fn for_wake(
                 earlier.guards.iter().flatten().filter(is_projects).any(|guard| Path::new(guard).exists());
             let flags = inheritance::flags_for_wake(earlier.flags.clone(), args);
             if flags == inheritance::flags_for_wake(earlier.flags, &[]) {
-                (carried.taken_tools, carried.held_tools) = (earlier.taken_tools, earlier.held_tools);
+                (carried.taken_tools, carried.held_calls) = (earlier.taken_tools, earlier.held_calls);
             }
             flags
         }

@@ -195,6 +195,8 @@ async fn open(
                 id: id.clone(),
                 file: plan.resumes.clone(),
                 thinking: flags::take(&mut plan.args.clone(), "--thinking"),
+                // A name without a version, such as `opus`, is an alias, which has no price of its own.
+                model: flags::take(&mut plan.args.clone(), "--model").filter(|name| name.contains('-')),
                 ..AttendedSession::default()
             };
             attended::wrapped(paths, &attended, plan.command_of(program, id)?)

@@ -79,6 +79,17 @@ impl Program for ClaudeCode {
         })
     }
 
+    fn limits_of_unattended(&self, paths: &Paths, event: &Value) -> Option<(SessionId, Limits)> {
+        let id = event["session_id"].as_str().filter(|_| event["hook_event_name"] == "SessionStart")?;
+        let own = process_table::ancestors().find(|pid| Record::file(&home(paths), *pid).exists());
+        let args = own.map(process_table::arguments_of).unwrap_or_default();
+        // Its other flags are for a run without a terminal.
+        let Limits { flags, cwd, is_narrowed, .. } =
+            limits::in_flags(args.get(1..).unwrap_or_default(), &env::current_dir().ok()?);
+        let endpoint = Some(settings_here(paths, &args).endpoint());
+        Some((SessionId(id.into()), Limits { flags, cwd, is_narrowed, endpoint, ..Limits::default() }))
+    }
+
     /// Its variable for the session's id goes stale at `/clear`, and reaches programs that it did not start.
     fn caller(&self, paths: &Paths, _: Option<&Value>) -> Option<SessionId> {
         env::var_os("CLAUDE_CODE_SESSION_ID")?;

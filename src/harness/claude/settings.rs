@@ -83,10 +83,16 @@ impl Settings {
             .rev()
             .find_map(|settings| settings["enabledPlugins"].as_object()?.iter().find(is_pix));
         let is_off = plugin.is_some_and(|(_, is_on)| *is_on == false).then_some("enabledPlugins");
+        let environment = self.environment();
+        let is_set =
+            |name: &&str| environment.get(*name).is_some_and(|value| !matches!(&**value, "" | "0" | "false"));
+        let variable =
+            ["PIX_DISABLE", "CLAUDE_CODE_SAFE_MODE", "CLAUDE_CODE_SIMPLE"].into_iter().find(is_set);
         ["disableAllHooks", "allowManagedHooksOnly"]
             .into_iter()
             .find(|key| last(key) == Some(true))
             .or(is_off)
+            .or(variable)
     }
 }
 

@@ -10,7 +10,7 @@ use tokio::task::spawn_local;
 
 use super::Attendant;
 use super::own_host::{Outbox, Purpose};
-use crate::base::error::{Context, Result};
+use crate::base::error::{Context, Error, Result};
 use crate::harness::live::Live;
 use crate::harness::pi::bridge::frames::{Delivery, Frame};
 use crate::state::ledger::OUT_OF_BUDGET;
@@ -124,7 +124,7 @@ impl Attendant {
     }
 
     fn deliver(&mut self, params: Value) -> Result<()> {
-        let Delivery { id, text, mode, when, hops } =
+        let Delivery { id, text, mode, when, hops, refusal } =
             serde_json::from_value(params).context(|| "unreadable frame from the host".into())?;
         // What the host knows of the session may be a moment old.
         self.step();
@@ -143,6 +143,7 @@ impl Attendant {
             tokio::time::sleep(wait).await;
             let outcome = async {
                 stored?;
+                refusal.map_or(Ok(()), |reason| Err(Error::failed(reason)))?;
                 live.deliver(&id, &text, mode).await
             }
             .await;

@@ -7,8 +7,9 @@ use serde_json::Value as Json;
 
 use super::area::Area;
 use super::call::Call;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::lua::json::{self, Nulls};
+use crate::lua::scope::Unasked;
 use crate::state::db;
 use crate::state::plugin_store::PluginStore;
 
@@ -52,6 +53,10 @@ async fn set(call: &Call, value: Option<Json>) -> Result<()> {
 
 /// While `state.db` is locked, other Lua runs on if this caller can yield, and writes keep their order.
 async fn write<T>(call: &Call, change: impl Fn(PluginStore) -> Result<T>) -> Result<T> {
+    // An approval must not be stored before it is given.
+    if call.scope.unasked.as_ref().is_some_and(|unasked| !unasked.questions.borrow().is_empty()) {
+        return Err(Error::failed(Unasked::ENDED));
+    }
     let statement = || with_store(call, &change);
     if !call.can_yield {
         return statement();

@@ -13,6 +13,7 @@ use crate::base::error::{Error, Result};
 use crate::base::log::Level;
 use crate::base::{duration, moment, text};
 use crate::lua::runtime::Surface;
+use crate::lua::scope::Unasked;
 use crate::ui::{self, Style, prompt};
 
 pub fn register(pix: &Area) -> Result<()> {
@@ -83,11 +84,15 @@ async fn ask<T: DeserializeOwned>(
         }
     }
     if let Some(unasked) = &call.scope.unasked {
-        if dialog["kind"] == "confirm" {
-            let parts = [&dialog["title"], &dialog["detail"]].map(Value::as_str);
-            unasked.borrow_mut().push(parts.into_iter().flatten().collect::<Vec<_>>().join(" "));
+        if dialog["kind"] != "confirm" {
+            return Err(Error::failed("only Pi can show this dialog"));
         }
-        return Err(Error::failed("only Pi can show this dialog"));
+        let parts = [&dialog["title"], &dialog["detail"]].map(Value::as_str);
+        unasked.questions.borrow_mut().push(parts.into_iter().flatten().collect::<Vec<_>>().join(" "));
+        return T::deserialize(Value::Bool(true))
+            .ok()
+            .filter(|_| unasked.assumes_yes)
+            .ok_or_else(|| Error::failed(Unasked::ENDED));
     }
     call.scope.dialogs.update(|open| open + 1);
     let _open = Open(&call.scope.dialogs);

@@ -43,7 +43,7 @@ enum LuaTask {
     },
     Event(&'static str, Value),
     Request(Value, oneshot::Sender<Result<Value>>),
-    Question(String, oneshot::Sender<Result<String>>),
+    Input(String, &'static str, oneshot::Sender<Result<String>>),
     Launch(SessionId, Box<Plan>, oneshot::Sender<Result<()>>),
     Shutdown(Value, oneshot::Sender<()>),
 }
@@ -138,10 +138,10 @@ impl Plugins {
         answer.await.context(|| "the plugins have stopped".into())?
     }
 
-    /// A side call's question, as the handlers that rewrite the session's input want it.
-    pub async fn pass_input(&self, text: &str) -> Result<String> {
+    /// A side call's question or another harness's message, as the handlers that rewrite input want it.
+    pub async fn pass_input(&self, text: &str, source: &'static str) -> Result<String> {
         let (reply, answer) = oneshot::channel();
-        let _ = self.tasks.send(LuaTask::Question(text.into(), reply));
+        let _ = self.tasks.send(LuaTask::Input(text.into(), source, reply));
         answer.await.context(|| "the plugins have stopped".into())?
     }
 
@@ -199,7 +199,7 @@ async fn run(runtime: Rc<Runtime>, task: LuaTask) {
             answer = runtime.handle_request(&request) => drop(reply.send(answer)),
             () = reply.closed() => {}
         },
-        LuaTask::Question(text, reply) => drop(reply.send(runtime.pass_question(text).await)),
+        LuaTask::Input(text, source, reply) => drop(reply.send(runtime.pass_input(text, source).await)),
         LuaTask::Launch(id, plan, reply) => {
             let amended = async || {
                 // A closed session that a client switches to keeps its own limits as well.

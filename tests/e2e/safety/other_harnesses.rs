@@ -27,9 +27,14 @@ fn a_lua_guard_blocks_changes_and_asks_in_claude_code() {
             "guard",
             "pix.on('tool_call', function(call)
               if call.toolName == 'write' then return 'no ' .. call.input.path end
-              if call.input.command == 'ask' and not pix.ui.confirm('Sure?') then return 'declined' end
+              if call.input.command:find('ask') and not pix.ui.confirm('Sure?') then return 'declined' end
+              if call.input.command:find('precious') then return 'never' end
               assert(call.input.command ~= 'slip')
               return { input = { command = 'echo changed' } }
+            end)
+            pix.on('input', function(input)
+              assert(input.text ~= 'slip')
+              return { action = 'transform', text = input.text:gsub('hunter2', 'hidden') }
             end)",
         );
         let _pane = world.other_tui(&["claude", "--name", "ada"]);
@@ -37,6 +42,9 @@ fn a_lua_guard_blocks_changes_and_asks_in_claude_code() {
         let write = tool("Write", json!({ "file_path": file, "content": "" }));
         assert_has(&world.ask("ada", &write), &format!("no {}", file.display()));
         assert_has(&world.ask("ada", &bash("slip")), "the pix plugin guard");
+        assert_has(&world.ask("ada", &bash("ask precious")), "never");
+        assert_eq!(world.ask("ada", "it is hunter2"), "echo: it is hidden");
+        world.pix(&["send", "ada", "slip", "--wait"]).fails(1, "the pix plugin guard");
         let asked = world.start(&["send", "ada", &bash("ask"), "--wait"]);
         world.wait_for_dialog("ada");
         world.pix(&["answer", "ada", "no"]).ok();
@@ -79,9 +87,19 @@ fn a_claude_code_delegate_keeps_the_rules_and_the_mode_and_stays_in_its_worktree
         assert!(!modes.is_empty() && modes.iter().all(|mode| mode == "plan"), "{modes:?}");
 
         world.pix(&["stop", "ada"]).ok();
-        let mut elsewhere = world.command("pix");
-        elsewhere.env("ANTHROPIC_BASE_URL", "http://127.0.0.1:9").args(["send", "ada", "go on", "--wake"]);
-        Running::start(&mut elsewhere, b"").finish().fails(1, "it would go to 127.0.0.1:9");
+        let printed = text(&world.claude(&["--disallowedTools=WebFetch"], "hello")["session_id"]);
+        for target in ["ada", &printed] {
+            let mut elsewhere = world.command("pix");
+            elsewhere
+                .env("ANTHROPIC_BASE_URL", "http://127.0.0.1:9")
+                .args(["send", target, "go on", "--wake"]);
+            Running::start(&mut elsewhere, b"").finish().fails(1, "it would go to 127.0.0.1:9");
+        }
+        let stored = "SELECT limits ->> 'flags' FROM session_starts WHERE session = ?1";
+        assert_has(
+            &world.state_db().query_row(stored, [printed], |row| row.get::<_, String>(0)).unwrap(),
+            "WebFetch",
+        );
     });
 }
 
@@ -90,6 +108,8 @@ fn a_budget_counts_and_stops_claude_codes_subagents() {
     isolated(|| {
         let world = World::with_others(&["claude"]);
         world.claude_settings(json!({ "permissions": { "allow": ["Bash", "Agent"] } }));
+        let unpriced = ["delegate", "work", "--harness", "claude", "--model", "local-x", "--budget", "1"];
+        world.pix(&unpriced).fails(1, "no price for anthropic/local-x");
         world.pix(&["spawn", "--harness", "claude", "--name", "ada", "--budget", "1"]).ok();
         let costly = format!("@tokens 100000\n{}\n", bash("sleep 0.2")).repeat(100);
         world.send("ada", &tool("Agent", json!({ "description": "Work", "prompt": costly })), "steer");

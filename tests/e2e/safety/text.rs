@@ -51,6 +51,9 @@ fn a_model_searches_its_own_project_and_a_person_searches_all() {
         assert!(!search(&narrowed).stdout.contains("of other"));
     }
     assert_has(&world.pix(&["search", "walrus"]).ok(), "of other");
+    let _pi = world.rpc("api", &[]);
+    let in_shell = world.ask("api", &shell("pix search walrus"));
+    assert!(in_shell.contains("of own") && !in_shell.contains("of other"), "{in_shell}");
     world.config("[plugins.search]\nscope = 'all'");
     assert_has(&search(&[]).ok(), "of other");
 }

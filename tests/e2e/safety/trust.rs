@@ -46,7 +46,7 @@ fn dev_trusts_a_save_and_not_a_checkout() {
     world.pix(&["plugin", "trust"]).ok();
     let dev = world.start(&["plugin", "dev"]);
     dev.stderr.wait_for("Following");
-    world.git(&["switch", "theirs"]);
+    world.git(&["restore", "--source", "theirs", "."]);
     dev.stderr.wait_for("because git may have done that");
     assert_eq!(world.pix(&["word"]).ok(), "first");
     world.write(PLUGIN, &saying("saved"));

@@ -228,6 +228,9 @@ pub struct Delivery {
     pub when: Vec<Activity>,
     /// What the session's count of hops becomes. None leaves it.
     pub hops: Option<u32>,
+    /// For an attendant: why the message is to fail instead.
+    #[cfg_attr(test, ts(skip))]
+    pub refusal: Option<String>,
 }
 
 /// What the plugins add to Pi.

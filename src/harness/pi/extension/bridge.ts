@@ -191,7 +191,7 @@ export class Bridge {
     const unheld = (await this.attachment?.limits.takeOver(carried)) ?? [];
     if (unheld.length > 0)
       this.say(
-        `pix: ${unheld.join(", ")} switched off, since a guard held that back where this session came from.`,
+        `pix: ${unheld.join(", ")} switched off, in place of a guard's mode that this session had. Choose that mode again to undo this.`,
         "info",
       );
   }

@@ -11,7 +11,7 @@ export type Carried = { endpoint?: Endpoint | null,
 /**
  * It had guards from its project, which Pi loads only while it trusts that.
  */
-needs_trust: boolean, taken_tools: Array<string>, held_tools: Array<string>, reading_tools: Array<string>,
+needs_trust: boolean, taken_tools: Array<string>, held_calls: Array<string>, reading_tools: Array<string>,
 /**
  * Where it writes why it does not start: a line with the reason, and then the advice.
  */
@@ -163,9 +163,9 @@ left_out: Array<string>,
  */
 taken_tools: Array<string>,
 /**
- * Tools that a guard holds back in its present mode.
+ * The made-up calls that a guard holds back in its present mode. Each name starts with the tool's.
  */
-held_tools: Array<string>,
+held_calls: Array<string>,
 /**
  * Tools that only read, which it has and a session does not have by default.
  */

@@ -9,7 +9,7 @@ import type {
 } from "@earendil-works/pi-coding-agent";
 import { endpointOf } from "./endpoint.ts";
 import type { Carried, Limits } from "./frames.ts";
-import { Modes } from "./modes.ts";
+import { Modes, toolOfTrial } from "./modes.ts";
 import { describeFlags, ownArgs } from "./start.ts";
 
 /** Pi offers these unless it is told otherwise. Its other built-in tools are off until someone asks for them. */
@@ -25,6 +25,8 @@ export class SessionLimits {
   private readonly modes: Modes | undefined;
   private readonly tell: (limits: Limits) => void;
   private held: string[] = [];
+  /** Trials that a guard held back before this start, and does not now. Their tools are off in its place. */
+  private replaced: string[] = [];
   private told = "";
 
   /** `tell` gets each change, for the host to store. */
@@ -54,16 +56,18 @@ export class SessionLimits {
     const hasSavedState = this.ctx.sessionManager
       .getEntries()
       .some((entry) => entry.type === "custom" && isOthers(entry.customType));
-    await this.findHeldTools(hasSavedState);
+    await this.findHeldCalls(hasSavedState);
     return this.describe();
   }
 
   /** Call it once every extension has started, since a guard may have restored its own mode by then. */
   async takeOver(carried: Carried | undefined): Promise<string[]> {
-    const { taken_tools: taken = [], held_tools: held = [], reading_tools: reading = [] } = carried ?? {};
-    if (held.length > 0) await this.findHeldTools(true);
+    const { taken_tools: taken = [], held_calls: held = [], reading_tools: reading = [] } = carried ?? {};
+    if (held.length > 0) await this.findHeldCalls(true);
     const active = this.pi.getActiveTools();
-    const unheld = held.filter((tool) => active.includes(tool) && !this.held.includes(tool));
+    const isOn = (tool: string) => active.includes(tool) && !taken.includes(tool);
+    this.replaced = held.filter((trial) => isOn(toolOfTrial(trial)) && !this.held.includes(trial));
+    const unheld = [...new Set(this.replaced.map(toolOfTrial))];
     const kept = active.filter((tool) => !taken.includes(tool) && !unheld.includes(tool));
     // Without its shell it could not look around, as its parent can.
     const spare = unheld.includes("bash") && !ownArgs().tools ? reading : [];
@@ -74,7 +78,7 @@ export class SessionLimits {
 
   async report(asksGuards: boolean): Promise<void> {
     try {
-      if (asksGuards) await this.findHeldTools(false);
+      if (asksGuards) await this.findHeldCalls(false);
       const limits = this.stored();
       if (JSON.stringify(limits) !== this.told) this.tell(limits);
       this.told = JSON.stringify(limits);
@@ -83,8 +87,12 @@ export class SessionLimits {
     }
   }
 
-  private async findHeldTools(asksAll: boolean): Promise<void> {
-    this.held = (await this.modes?.heldTools(asksAll || this.held.length > 0)) ?? [];
+  private async findHeldCalls(asksAll: boolean): Promise<void> {
+    this.held = (await this.modes?.heldTrials(asksAll || this.held.length > 0)) ?? [];
+    if (this.replaced.length === 0 || !this.replaced.every((trial) => this.held.includes(trial))) return;
+    // The guard is in that mode again.
+    this.pi.setActiveTools([...new Set([...this.pi.getActiveTools(), ...this.replaced.map(toolOfTrial)])]);
+    this.replaced = [];
   }
 
   private describe(): Limits {
@@ -101,8 +109,8 @@ export class SessionLimits {
     const hasOwnGuard = guards?.some(({ sourceInfo }) => sourceInfo.scope === "temporary") ?? false;
     return {
       ...describeFlags(this.extensions),
-      taken_tools: taken,
-      held_tools: this.held,
+      taken_tools: taken.filter((tool) => !this.replaced.map(toolOfTrial).includes(tool)),
+      held_calls: [...new Set([...this.held, ...this.replaced])],
       reading_tools: READING_TOOLS.filter((tool) => active.includes(tool)),
       guards: guards?.map(({ path }) => path),
       project_extensions: (this.extensions ?? []).flatMap(({ path, sourceInfo }) =>

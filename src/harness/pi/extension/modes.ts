@@ -1,21 +1,32 @@
-// Finds the tools that a guard holds back in its present mode.
+// Finds the calls that a guard holds back in its present mode.
 //
 // A person can change a guard by a command or a key, as with /plan, and Pi has no way to copy that state to another
-// session. So pix asks such a guard about three made-up calls. None of them is run.
+// session. So pix asks such a guard about a few made-up calls. None of them is run.
 
 import type { AgentSession, Extension, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { within } from "./link.ts";
 
 const TRIAL_FILE = "pix-trial.txt";
+/** Each name starts with its tool's. */
 const TRIALS = {
   bash: { command: `touch ${TRIAL_FILE}` },
+  "bash remove": { command: `rm -rf ${TRIAL_FILE}` },
+  "bash push": { command: "git push --force pix-trial" },
+  "bash network": { command: "curl https://pix-trial.invalid" },
+  "bash root": { command: "sudo true" },
   write: { path: TRIAL_FILE, content: "" },
+  "write secret": { path: "pix-trial/.env", content: "" },
   edit: { path: TRIAL_FILE, edits: [{ oldText: "a", newText: "b" }] },
+  "read secret": { path: "pix-trial/.env" },
 };
 const TRIAL_WAIT_MS = 2_000;
 const QUESTIONS = ["confirm", "select", "input", "editor", "custom"];
 
 type Runner = AgentSession["extensionRunner"];
+
+export function toolOfTrial(trial: string): string {
+  return trial.replace(/ .*/, "");
+}
 
 /** Made anew at each `/reload`, which starts every extension afresh. */
 export class Modes {
@@ -51,7 +62,7 @@ export class Modes {
   }
 
   /** `asksAll` is for when a mode may have come from elsewhere: from the transcript, a flag or a setting. */
-  async heldTools(asksAll: boolean): Promise<string[]> {
+  async heldTrials(asksAll: boolean): Promise<string[]> {
     // pix's own extension stands for the Lua guards, and the host asks only those that have a command or a key.
     const mayHaveMode = (one: Extension) =>
       this.used.has(one) ||
@@ -61,17 +72,17 @@ export class Modes {
       .filter(mayHaveMode)
       .flatMap(({ handlers }) => handlers.get("tool_call") ?? []);
     const held: string[] = [];
-    for (const [toolName, input] of Object.entries(TRIALS)) {
+    for (const [trial, input] of Object.entries(TRIALS)) {
       for (const handler of handlers) {
-        if (held.includes(toolName)) break;
+        if (held.includes(trial)) break;
         const call = {
           type: "tool_call",
-          toolName,
+          toolName: toolOfTrial(trial),
           toolCallId: "pix-trial",
           input: structuredClone(input),
           isTrial: true,
         };
-        if (await this.holdsBack((ctx) => handler(call, ctx))) held.push(toolName);
+        if (await this.holdsBack((ctx) => handler(call, ctx))) held.push(trial);
       }
     }
     return held;

@@ -8,9 +8,10 @@ import type { Limits, ModelFacts } from "./frames.ts";
 const TAKES_PATH = /^(-e|--extension|--skill|--prompt-template|--theme|--(append-)?system-prompt)$/;
 /** The session-control extension's flags that send one message at the start. */
 const SENDS_MESSAGE = /^(control-session$|send-session-)/;
-const SECRET_WORDS = /key|token|secret|pass|auth|cred|cookie/i;
-/** Short words or small numbers, as a mode's name or a limit is. A key mixes letters and digits, or is long. */
-const PLAIN_VALUE = /^([A-Za-z]?[a-z]{1,15}([-_,. ][A-Za-z]?[a-z]{1,15}){0,7}|\d{1,5}(\.\d{1,4})?)$/;
+const SECRET_WORDS = /key|token|secret|pass|pw|pin\b|auth|cred|cookie/i;
+/** Part of a mode's name, a pattern or a limit. A key has long stretches that mix cases, or letters and digits. */
+const PLAIN_WORD = /^(.{1,4}|\d{5}|[A-Z]{1,16}|[A-Za-z][a-z]{1,15}([A-Z][a-z]{2,15}){0,2})$/;
+const MOST_WORDS = 12;
 /** An extension with one of these handlers can stop something, or hide text. */
 const LIMITING_EVENTS = /^(tool_call|tool_result|user_bash|input|context|before_provider_request)/;
 
@@ -43,7 +44,10 @@ export function describeFlags(extensions: Extension[] | undefined): Flags {
 
 function isStorable(name: string, value: string | boolean): boolean {
   const text = String(value);
-  return existsSync(text) || (PLAIN_VALUE.test(text) && !SECRET_WORDS.test(`${name} ${text}`));
+  const words = text.match(/[\p{L}\d]+/gu) ?? [];
+  const isPlain =
+    words.length <= MOST_WORDS && words.every((word) => PLAIN_WORD.test(word)) && !/[@=]/.test(text);
+  return existsSync(text) || (isPlain && !SECRET_WORDS.test(`${name} ${text}`));
 }
 
 /** A bare word stays, even if a file has that name. */
