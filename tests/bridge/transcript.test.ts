@@ -29,7 +29,7 @@ test("the last answer is the active branch's last reply with text", () => {
 test("the exchange since the last prompt starts with that prompt", () => {
   const said = sinceLastPrompt(conversation("one", "first", "two", "second"));
   assert.deepEqual(
-    said.map(({ content }) => content),
+    said.map(({ content }) => content[0].text),
     ["two", "second"],
   );
 });
