@@ -188,6 +188,7 @@ fn a_budget_refuses_a_model_without_a_price_and_takes_a_price_of_zero() {
     let _pi = world.rpc("api", &[]);
     world.pix(&["budget", "api", "1"]).fails(1, refusal);
     world.config("[budget]\nday = 1");
+    until("the saved budget to apply", || !world.session("api")["budget"].is_null());
     world.pix(&["send", "api", "work", "--wait"]).fails(1, refusal);
     assert_eq!(world.model().requests().len(), 0);
     let free = ["delegate", "work", "--budget", "1", "--wait", "--model", "scripted/responses"];
