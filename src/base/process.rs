@@ -72,6 +72,9 @@ impl Process {
 
 #[cfg(test)]
 mod tests {
+    use std::io::Read;
+    use std::process::{Command, Stdio};
+
     use super::*;
 
     #[test]
@@ -79,5 +82,21 @@ mod tests {
         let own = Process::own().unwrap();
         assert!(own.is_running());
         assert!(!Process { birth: "earlier".into(), ..own }.is_running());
+    }
+
+    #[test]
+    fn a_killed_process_has_ended_only_when_its_threads_have_closed_its_files() {
+        let mut command = Command::new("node");
+        command.args(["-e", "console.log(); setInterval(() => {}, 1000)"]).stdout(Stdio::piped());
+        let mut child = command.spawn().unwrap();
+        let mut output = child.stdout.take().unwrap();
+        output.read_exact(&mut [0]).unwrap();
+        rustix::io::ioctl_fionbio(&output, true).unwrap();
+        let process = Process::find(child.id()).unwrap();
+        child.kill().unwrap();
+        while process.is_running() {}
+        let rest = output.read(&mut [0]).ok();
+        child.wait().unwrap();
+        assert_eq!(rest, Some(0));
     }
 }

@@ -24,7 +24,8 @@ pub fn all() -> Vec<u32> {
 
 /// Differs for each process that has ever had this pid. None if it has ended, even if it is still a zombie.
 pub fn birth_of(pid: u32) -> Option<String> {
-    let stat = stat(pid).filter(|stat| !matches!(stat.state, 'Z' | 'X'))?;
+    // Its first thread is a zombie before the others have ended, and until then it keeps its locks and sockets.
+    let stat = stat(pid).filter(|stat| !matches!(stat.state, 'Z' | 'X') || stat.num_threads > 1)?;
     let boot = procfs::sys::kernel::random::boot_id().unwrap_or_default();
     Some(format!("{}/{}", boot.trim(), stat.starttime))
 }

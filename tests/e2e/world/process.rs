@@ -1,6 +1,7 @@
 //! Programs that a test runs.
 
 use std::ffi::OsString;
+use std::fs;
 use std::io::{Read, Write};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
@@ -19,6 +20,12 @@ pub fn signal(pid: u32, signal: Signal) {
 
 /// False for a zombie, which a container's init may never collect.
 pub fn is_alive(pid: u32) -> bool {
+    // Linux calls it a zombie while its other threads still hold its locks.
+    let has_threads = || fs::read_dir(format!("/proc/{pid}/task")).is_ok_and(|threads| threads.count() > 1);
+    is_first_thread_alive(pid) || has_threads()
+}
+
+fn is_first_thread_alive(pid: u32) -> bool {
     let (mut system, pid) = (System::new().unwrap(), sysinfo::Pid::from_u32(pid));
     system.refresh_processes_specifics(
         ProcessesToUpdate::Some(&[pid]),
