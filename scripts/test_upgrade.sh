@@ -58,7 +58,7 @@ for name in api web docs; do start_pi "$name"; done
 expect "echo: first" pix send docs first --wait
 expect Stopped pix stop docs
 expect "" pix send docs "for the closed one" --queue --id closed
-expect "" pix watch add web -- "echo >>$SANDBOX/runs; sleep 600"
+expect "" pix watch add web -- "echo \$\$ >>$SANDBOX/runs; sleep 600"
 expect "" pix watch add web --every 1s -- "[ ! -e $SANDBOX/go ] || echo the watch fired"
 expect "" pix delegate general "$(writes waiting)" --worktree --label waiting --wait
 as_web=(env "PI_SESSION_ID=$(inside pix eval 'pix.sessions.get("web").id')")
@@ -86,7 +86,7 @@ old_hosts=$(basename -s .sock "$SANDBOX"/.local/state/pix/live/*.sock)
 say "The first command of the new pix replaces the old hosts"
 put "$ROOT/target/debug/pix"
 expect general-waiting pix delegations
-for pid in $old_hosts; do until_true has_ended "$pid"; done
+for pid in $old_hosts $(<"$SANDBOX/runs"); do until_true has_ended "$pid"; done
 is_later_release || reload_by_hand web
 expect "echo: across versions" pix send web "across versions" --wait
 expect "" pix send api "from the new client" --mode follow_up --id new --queue

@@ -14,7 +14,7 @@ use tokio::process::{Child, Command};
 use tracing::Instrument;
 
 use super::error::{Context, Result};
-use super::limits;
+use super::{limits, process_table};
 
 /// Between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_millis(250);
@@ -166,8 +166,52 @@ fn end(leaders: &[Pid]) {
     groups().retain(|group| !leaders.contains(group));
 }
 
+/// Kills other pix processes, and ends the programs that they run, as they would have done at their own end.
+pub fn kill_with_programs(owners: impl Iterator<Item = u32>) {
+    // One of those programs may have started this process.
+    let spared: Vec<_> = process_table::ancestors().chain([std::process::id()]).collect();
+    let mut leaders = Vec::new();
+    for owner in owners {
+        let mut programs = process_table::children_of(owner);
+        // What it has detached, such as a session without a terminal, is meant to outlive it.
+        let is_attached =
+            |pid| process_table::session_leader_of(pid) == process_table::session_leader_of(owner);
+        programs.retain(|pid| is_attached(*pid) && !spared.contains(pid));
+        process_table::signal(owner, Signal::KILL);
+        leaders.extend(programs.into_iter().filter_map(|pid| Pid::from_raw(pid.cast_signed())));
+    }
+    end(&leaders);
+}
+
 /// Call before the program ends.
 pub fn end_all() {
     let leaders = groups().clone();
     end(&leaders);
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::{BufRead, BufReader};
+
+    use super::*;
+    use crate::base::process::Process;
+
+    #[test]
+    fn a_killed_owners_programs_end_and_what_it_detached_goes_on() {
+        let detach = "console.log('' + child_process.spawn('sleep', ['600'], { detached: true }).pid)";
+        let mut command = std::process::Command::new("bash");
+        command.args(["-c", "set -m; sleep 600 & echo $!; exec node -e \"$0\"", detach]);
+        let mut owner = command.stdout(Stdio::piped()).spawn().unwrap();
+        let mut pids = BufReader::new(owner.stdout.take().unwrap()).lines();
+        let mut next = || Process::find(pids.next().unwrap().unwrap().parse().unwrap()).unwrap();
+        let (program, detached) = (next(), next());
+
+        kill_with_programs([owner.id()].into_iter());
+        let has_ended =
+            crate::base::signals::executor().unwrap().block_on(program.ends_within(Duration::from_secs(60)));
+        let goes_on = detached.is_running();
+        [program, detached].iter().for_each(|process| process.signal(Signal::KILL));
+        assert_eq!(owner.wait().unwrap().signal(), Some(Signal::KILL.as_raw()));
+        assert_eq!((has_ended, goes_on), (true, true));
+    }
 }

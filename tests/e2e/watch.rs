@@ -90,6 +90,16 @@ fn its_command_ends_when_it_is_cancelled_or_the_session_closes_and_is_not_run_ag
 }
 
 #[test]
+fn its_command_ends_with_a_host_that_is_killed() {
+    let world = World::new();
+    let pi = world.rpc("api", &[]);
+    world.pix(&["watch", "add", "api", "--", "echo $$ >command; exec sleep 600"]).ok();
+    let command = world.pid_in("command");
+    signal(world.host_of(&pi.session), rustix::process::Signal::KILL);
+    until("the command to end", || !is_alive(command));
+}
+
+#[test]
 fn a_sessions_own_watch_stops_at_the_hop_limit_and_a_persons_goes_on() {
     let world = World::new();
     world.config("[messages]\nmax_hops = 2");

@@ -1,11 +1,10 @@
 //! Brings `state.db` up to the present format, and ends the hosts that still write an earlier one.
 
 use rusqlite::{Connection, Result, TransactionBehavior};
-use rustix::process::Signal;
 
 use super::live::record;
+use crate::base::children;
 use crate::base::paths::Paths;
-use crate::base::process_table;
 
 /// Append only: `user_version` counts the ones that have been applied.
 const MIGRATIONS: [&str; record::FORMAT as usize] = [
@@ -25,9 +24,8 @@ pub fn run(db: &mut Connection, paths: &Paths) -> Result<()> {
     apply(db, running.map(|(_, record)| record.session.id.0))?;
     // Each one's bridge starts another host, which is this pix.
     let outdated = hosted.iter().filter(|(_, record)| record.format < record::FORMAT);
-    for (socket, _) in outdated.filter(|(socket, _)| record::has_host(socket)) {
-        record::host_pid(socket).inspect(|pid| process_table::signal(*pid, Signal::KILL));
-    }
+    let sockets = outdated.map(|(socket, _)| socket).filter(|socket| record::has_host(socket));
+    children::kill_with_programs(sockets.filter_map(|socket| record::host_pid(socket)));
     Ok(())
 }
 
