@@ -29,7 +29,7 @@ local function is_as_new(tree, found)
     or now.is_sparse
     or now.nested[1]
     or found.left_out[1]
-    or not ignored.are_as_copied(tree, now)
+    or not ignored.are_as_copied(tree, now.ignored, "ignored-setup")
   then
     return false
   end

@@ -2,6 +2,7 @@
 
 local confine_git = require("delegate.confine_git")
 local notes = require("delegate.work.notes")
+local records = require("delegate.records")
 
 --- `src/base/confinement/rules.rs` explains each field.
 ---@class pix.Confinement
@@ -20,7 +21,7 @@ local GUARDED_STATE = { "worktrees", "merging", "kept", "trash", "trust", "last-
 --- What `pix` needs there when the delegate's shell runs it.
 local NEEDED_STATE = { "locks", "waits", "messages", "followers", "logs", "launch" }
 --- Landlock lets nothing new be made directly in the home, so the folders that programs make there must exist first.
-local USUAL_FOLDERS = { ".cache", ".config", ".local/share", ".local/bin", ".local/lib" }
+local USUAL_FOLDERS = { ".config", ".local/share", ".local/bin", ".local/lib" }
 local FOLDERS_OF_PROGRAMS = {
   npm = ".npm",
   cargo = ".cargo",
@@ -65,11 +66,18 @@ local function is_on_path(program)
   return false
 end
 
+--- One that cannot be made is of no use to the delegate either.
+---@param path string
+local function make_folder(path)
+  if not pix.fs.exists(path) then
+    pcall(pix.fs.mkdir, path)
+  end
+end
+
 ---@param list string[]
 ---@param path string
 local function add_folder(list, path)
-  -- One that cannot be made is of no use to the delegate either.
-  local _ = pix.fs.exists(path) or pcall(pix.fs.mkdir, path)
+  make_folder(path)
   list[#list + 1] = pix.fs.real_path(path)
 end
 
@@ -90,8 +98,9 @@ end
 local function allow_all_else(rules, tree)
   local home = pix.paths().home .. "/"
   table.insert(rules.writable, "/")
+  add_folder(rules.writable, home .. ".cache")
   for _, folder in ipairs(USUAL_FOLDERS) do
-    add_folder(folder == ".cache" and rules.writable or {}, home .. folder)
+    make_folder(home .. folder)
   end
   for program, folder in pairs(FOLDERS_OF_PROGRAMS) do
     if is_on_path(program) or pix.fs.exists(rules.checkout .. "/" .. program) then
@@ -108,7 +117,7 @@ end
 ---@return string?
 return function(record)
   local assignment = record.details.assignment
-  local tree = record.details.worktree or assignment.copy
+  local tree = records.tree_or_copy(record)
   if assignment.is_plain or not (tree or assignment.is_read_only) then
     return nil
   end
@@ -128,7 +137,7 @@ return function(record)
     table.insert(rules.protected, pix.fs.real_path(state .. "/" .. name))
   end
   for _, name in ipairs(NEEDED_STATE) do
-    add_folder({}, state .. "/" .. name)
+    make_folder(state .. "/" .. name)
   end
   if tree then
     confine_git.add_worktree(rules, tree, assignment.copy ~= nil)

@@ -1,5 +1,6 @@
 -- The part of a delegate's confinement that follows from its repository.
 
+local checkouts = require("delegate.merge.checkouts")
 local git = require("delegate.git")
 local notes = require("delegate.work.notes")
 local worktree = require("delegate.worktree")
@@ -31,9 +32,8 @@ local function git_settings(tree, git_dir, own)
   -- git names the folders of later delegates as it did this one, with another number.
   local stem = own:gsub("%d+$", "")
   include(refusing, stem, "*")
-  for _, name in ipairs(pix.fs.list(git_dir .. "/worktrees")) do
-    local other = git_dir .. "/worktrees/" .. name
-    if other:sub(1, #stem) ~= stem then
+  for _, other in ipairs(checkouts.git_dirs(git_dir)) do
+    if other ~= git_dir and other:sub(1, #stem) ~= stem then
       include(refusing, other)
     end
   end
@@ -45,15 +45,13 @@ end
 ---@param rules pix.Confinement
 ---@param folder string
 function confine_git.add_surroundings(rules, folder)
-  local listed = git.try(folder, "worktree", "list", "--porcelain", "-z")
-  if not listed then
+  if not git.try(folder, "rev-parse", "--git-dir") then
     return
   end
-  local git_dir, delegates =
-    git.common_dir(folder), pix.fs.real_path(pix.paths().state .. "/worktrees") .. "/"
-  for _, entry in ipairs(git.entries(listed)) do
-    local path = entry:find("^worktree ") and pix.fs.real_path(entry:sub(10))
-    if path and path ~= git_dir and path:sub(1, #delegates) ~= delegates and pix.fs.exists(path) then
+  local git_dir = git.common_dir(folder)
+  for _, checkout in ipairs(checkouts.list(folder)) do
+    local path = pix.fs.real_path(checkout.path)
+    if path ~= git_dir and not worktree.is_made_by_pix(path) and pix.fs.exists(path) then
       table.insert(rules.protected, path)
     end
   end

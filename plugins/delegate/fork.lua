@@ -45,8 +45,7 @@ function fork.first_message(record, task)
   local opening =
     "You are now a fork of this session: the conversation above is your parent's, which goes on without you."
   local cwd = record.details.assignment.cwd
-  local tree, place =
-    records.tree(record) or record.details.assignment.copy, ("Your folder is %s."):format(cwd)
+  local tree, place = records.tree_or_copy(record), ("Your folder is %s."):format(cwd)
   if tree then
     place = MOVED:format(cwd, tree.repository, tree.path)
   end

@@ -56,7 +56,7 @@ pix.on("launch", function(launch, ctx)
     return nil
   end
   local assignment = record.details.assignment
-  local tree = records.tree(record) or assignment.copy
+  local tree = records.tree_or_copy(record)
   if assignment.copy then
     require("delegate.copy").provide(record, ctx)
   elseif tree and launch.resumes then

@@ -67,7 +67,7 @@ end
 ---@param ctx pix.Context
 function launch.start(record, effect, ctx)
   local assignment = record.details.assignment
-  local tree = records.tree(record) or assignment.copy
+  local tree = records.tree_or_copy(record)
   if assignment.is_plain and not effect.args then
     pix.error("the command that was starting it has ended, and its arguments are not stored")
   end

@@ -40,8 +40,8 @@ end
 ---@param tree pix.Worktree
 ---@return string
 function project_settings.project_folder(tree)
-  local folders, own = project_settings.folders(tree), pix.fs.real_path(pix.paths().state) .. "/worktrees/"
-  return folders[1]:sub(1, #own) == own and folders[2] or folders[1]
+  local folders = project_settings.folders(tree)
+  return require("delegate.worktree").is_made_by_pix(folders[1]) and folders[2] or folders[1]
 end
 
 --- Nil if it is not set, or empty.

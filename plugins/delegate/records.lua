@@ -99,6 +99,13 @@ function records.tree(record)
   return record.details.worktree
 end
 
+--- Its worktree, or else the copy that it works on.
+---@param record pix.DelegationRecord
+---@return pix.Worktree?
+function records.tree_or_copy(record)
+  return records.tree(record) or record.details.assignment.copy
+end
+
 ---@param record pix.DelegationRecord
 ---@param number integer
 ---@return pix.StoredRound round

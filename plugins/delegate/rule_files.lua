@@ -1,7 +1,7 @@
 -- Gives a worktree the project's rules as the checkout has them now. git would leave out those that it does not track.
 
-local files = require("delegate.files")
 local git = require("delegate.git")
+local ignored = require("delegate.work.ignored")
 local notes = require("delegate.work.notes")
 
 local rule_files = {}
@@ -66,7 +66,7 @@ function rule_files.copy(tree, paths)
     pix.fs.remove(to)
     require("lib.program")({ "cp", "-RLp", tree.repository .. "/" .. path, to })
   end
-  notes.write(tree, "rules", require("delegate.work.ignored").list(tree.path, paths))
+  notes.write(tree, "rules", ignored.list(tree.path, paths))
 end
 
 --- Whether a worktree has files that git does not take, other than unchanged copies of rules.
@@ -74,19 +74,14 @@ end
 ---@param found pix.Work
 ---@return boolean
 function rule_files.has_others(tree, found)
-  local copied, paths = notes.read(tree, "rules"), { table.unpack(found.snapshot.ignored) }
-  for _, one in ipairs(found.left_out) do
-    paths[#paths + 1] = one.path
+  local left_out = {}
+  for i, one in ipairs(found.left_out) do
+    left_out[i] = one.path
   end
-  for _, entry in ipairs(paths) do
-    local inside = require("delegate.work.ignored").list(tree.path, { entry })
-    for path in pairs(next(inside) and inside or { [entry] = true }) do
-      if not copied[path] or copied[path] ~= files.stamp(tree.path .. "/" .. path) then
-        return true
-      end
-    end
-  end
-  return false
+  return not (
+    ignored.are_as_copied(tree, found.snapshot.ignored, "rules")
+    and ignored.are_as_copied(tree, left_out, "rules")
+  )
 end
 
 return rule_files

@@ -37,6 +37,14 @@ function worktree.common_dir(tree)
   return tree.git_dir or git.common_dir(tree.repository)
 end
 
+--- Whether it lies in the folder that has the worktrees and copies of all delegates.
+---@param real_path string
+---@return boolean
+function worktree.is_made_by_pix(real_path)
+  local folder = pix.fs.real_path(pix.paths().state .. "/worktrees") .. "/"
+  return real_path:sub(1, #folder) == folder
+end
+
 --- Unique, and fit for a ref or a file.
 ---@param tree pix.Worktree
 ---@return string

@@ -1,7 +1,7 @@
 //! `pix host …`: the processes that pix starts for itself. No person types these, and the help does not show them.
 
 use super::context::Cli;
-use super::{attended, mcp, run};
+use super::{attended, hook, mcp, run};
 use crate::base::config::Config;
 use crate::base::error::{Context, Error, Result};
 use crate::base::log;
@@ -16,7 +16,7 @@ pub fn run(cli: &Cli, words: &[String]) -> Result<()> {
     match (role.as_str(), rest) {
         ("--attend", [session]) => host::attendant::lifecycle::run(paths.clone(), session),
         ("--attended", [session, program, args @ ..]) => attended::start(cli, session, program, args),
-        ("--hook", [name]) => attended::hook(cli, name),
+        ("--hook", [name]) => hook::run(cli, name),
         ("--tool", []) => mcp::worker::serve(&cli.directory),
         ("--launch", [file]) => launch::file::run(paths, file.as_ref()),
         ("--runner", []) => runner::run(paths.clone()),

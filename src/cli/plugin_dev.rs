@@ -3,7 +3,7 @@
 use std::io;
 
 use super::context::Cli;
-use super::plugin_trust;
+use super::plugin_saves;
 use crate::base::error::Result;
 use crate::base::log::{Level, LogLine};
 use crate::base::tail::Tail;
@@ -35,7 +35,7 @@ pub fn follow(cli: &Cli, only: Option<&str>) -> Result<()> {
     signals::run_until_signal(async {
         tokio::select! {
             ended = following => ended,
-            ended = plugin_trust::follow_saves(cli), if cli.directory.caller.is_none() => ended,
+            ended = plugin_saves::follow_saves(cli), if cli.directory.caller.is_none() => ended,
         }
     })?
 }

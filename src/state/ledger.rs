@@ -190,6 +190,11 @@ impl Ledger<'_> {
         cap.as_ref().and_then(Cap::refusal).map_or(Ok(cap), |reason| Err(Error::new(Kind::Limit, reason)))
     }
 
+    /// The same for work in this session. Under a budget, it also fails if pix cannot tell what that session spends.
+    pub fn check_for(&self, id: &AccountId, session: &Session) -> Result<()> {
+        self.check(id)?.map_or(Ok(()), |_| session.require_countable())
+    }
+
     /// What is to be above something that this account starts now.
     pub fn sponsors(&self, id: &AccountId) -> Result<BTreeSet<AccountId>> {
         Ok(self.account(id)?.payers.into_values().chain([id.clone()]).collect())

@@ -81,13 +81,14 @@ function ignored.own(tree, now)
   return stamps
 end
 
---- Whether there are none but those that pix has put there.
+--- Whether those paths hold no files but the ones that pix has put there, unchanged.
 ---@param tree pix.Worktree
----@param now pix.Snapshot
+---@param paths string[]
+---@param note string The name of the note that has their stamps.
 ---@return boolean
-function ignored.are_as_copied(tree, now)
-  local copied = notes.read(tree, "ignored-setup")
-  for _, entry in ipairs(now.ignored) do
+function ignored.are_as_copied(tree, paths, note)
+  local copied = notes.read(tree, note)
+  for _, entry in ipairs(paths) do
     local stamps = ignored.list(tree.path, { entry })
     if not next(stamps) then
       return false

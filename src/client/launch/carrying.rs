@@ -122,6 +122,10 @@ pub fn check(lost: &[String], who: &str, is_allowed: bool) -> Result<()> {
     Err(Error::failed(format!("{who} would run without {}", lost.join("; "))).hint(ALLOW))
 }
 
+pub fn check_delegate(lost: &[String], harness: Harness, is_allowed: bool) -> Result<()> {
+    check(lost, &format!("a {} delegate", harness.title()), is_allowed)
+}
+
 #[cfg(test)]
 mod tests {
     use Harness::{Claude, Codex, Pi};

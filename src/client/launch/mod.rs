@@ -137,7 +137,7 @@ async fn under_parent(
         cwd.filter(|_| from == to).map(|cwd| carrying::missing_rules(&directory.paths, to, &parent.cwd, cwd));
     let mut inheritance = carrying::for_delegate(parent, from, to, cwd);
     inheritance.lost.extend(missing.into_iter().flatten());
-    carrying::check(&inheritance.lost, &format!("a {} delegate", to.title()), plugins.allows_unguarded())?;
+    carrying::check_delegate(&inheritance.lost, to, plugins.allows_unguarded())?;
     // With variables of its own, a `launch` handler may have named another endpoint on purpose.
     if plugins.allows_unguarded() || plan.env.keys().any(|name| !name.starts_with("PIX_")) {
         inheritance.carried.endpoint = None;

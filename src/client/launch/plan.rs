@@ -118,11 +118,7 @@ impl Plan {
         if !added.is_empty() {
             let lost = format!("a launch handler's arguments for Pi ({})", added.join(" "));
             let is_allowed = plan.parent.is_none() || plugins.allows_unguarded();
-            carrying::check(
-                slice::from_ref(&lost),
-                &format!("a {} delegate", plan.harness.title()),
-                is_allowed,
-            )?;
+            carrying::check_delegate(slice::from_ref(&lost), plan.harness, is_allowed)?;
             plugins.warn(&format!("{} starts without {lost}", plan.harness.title()));
         }
         Ok(plan)

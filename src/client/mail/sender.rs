@@ -69,13 +69,8 @@ impl Sender<'_> {
         };
         let id = match (&address, budget::script_account()) {
             (Address::Running(peer), payer) if !peer.has_host => {
-                let store = payer.map(|payer| MailStore::open(&directory.paths).map(|store| (store, payer)));
-                if store
-                    .transpose()?
-                    .map(|(store, payer)| Ledger(&store.db).check(&payer))
-                    .transpose()?
-                    .flatten()
-                    .is_some()
+                if let Some(payer) = payer
+                    && Ledger(&MailStore::open(&directory.paths)?.db).check(&payer)?.is_some()
                 {
                     let message =
                         format!("no budget can stop {}, because it runs without pix", peer.session.label());
@@ -96,7 +91,9 @@ impl Sender<'_> {
             may_queue: options.queue || options.wake,
         };
         let session = address.session().id.clone();
-        address.session().budget.as_ref().map(|_| address.session().require_countable()).transpose()?;
+        if address.session().budget.is_some() {
+            address.session().require_countable()?;
+        }
         if !options.wait
             && address.session().budget.as_ref().is_some_and(|budget| budget.spent >= budget.limit)
         {
@@ -147,7 +144,7 @@ impl Sender<'_> {
         let ledger = Ledger(&store.db);
         // A message that was sent before costs nothing more.
         if store.get(&id)?.is_none() {
-            ledger.check(payer)?.map(|_| to.require_countable()).transpose()?;
+            ledger.check_for(payer, to)?;
             ledger.name_payer(&id, payer)?;
         }
         Ok(id)

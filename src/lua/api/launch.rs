@@ -5,7 +5,6 @@ use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use serde::Deserialize;
-
 use serde_json::json;
 
 use super::area::Area;
@@ -63,18 +62,17 @@ async fn spawn(call: Call) -> Result<Data<Session>> {
     if let Some(refusal) =
         session.require_countable().err().filter(|_| plan.budget.is_some() || cap.is_some())
     {
-        // A person can still type in a session that only another's budget covers.
-        if plan.budget.is_none() && plan.agent.is_none() {
-            runtime.say(&refusal.explain(), Level::Warning);
-        } else if plan.agent.is_some() {
+        if plan.agent.is_some() {
             // Its delegation is closed first, or that would report it as gone.
             return Err(Error { data: Some(json!({ "uncounted": true }).into()), ..refusal });
-        } else {
+        } else if plan.budget.is_some() {
             if let Address::Running(peer) = call.directory().address_of(&Caller::of(session.id.clone()))? {
                 stop::stop(&call.directory().paths, peer).await?;
             }
             return Err(refusal);
         }
+        // A person can still type in a session that only another's budget covers.
+        runtime.say(&refusal.explain(), Level::Warning);
     }
     if let Some(refusal) = cap.and_then(|cap| cap.refusal()) {
         runtime.say(&format!("{} is {refusal}", session.label()), Level::Warning);
@@ -94,11 +92,7 @@ fn check_unhosted(call: &Call, harness: Harness) -> Result<()> {
     let runtime = &call.scope.runtime;
     let is_unhosted = runtime.unhosted_agent.get().is_some() && call.directory().current()?.is_none();
     let lost = Vec::from_iter(is_unhosted.then(|| "its caller's permission rules".to_owned()));
-    carrying::check(
-        &lost,
-        &format!("a {} delegate", harness.title()),
-        runtime.config().delegation.allow_unguarded,
-    )
+    carrying::check_delegate(&lost, harness, runtime.config().delegation.allow_unguarded)
 }
 
 fn check_bypass(call: &Call, harness: Harness, args: &[String]) -> Result<()> {

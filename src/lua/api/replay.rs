@@ -55,10 +55,7 @@ async fn ask(call: Call) -> Result<Data<Value>> {
     // The session that is asked checks and charges its own budgets.
     let payer = budget::payer(call.directory()).filter(|payer| *payer != asked);
     if let Some(payer) = &payer {
-        Ledger(&*call.scope.runtime.state()?)
-            .check(payer)?
-            .map(|_| peer.session.require_countable())
-            .transpose()?;
+        Ledger(&*call.scope.runtime.state()?).check_for(payer, &peer.session)?;
     }
     let answer = connection::request(&peer, &request.into(), timeout).await?;
     if let Some((payer, cost)) = payer.zip(answer["cost"].as_f64()) {

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-
 use tokio::task::LocalSet;
 
 use super::Shell;

@@ -65,16 +65,20 @@ pub fn in_force(paths: &Paths) -> Vec<Project> {
         .ok()
         .and_then(|list| serde_json::from_str(&list).ok())
         .unwrap_or_default();
-    let own = around(paths, &starting_folder());
-    let mut all: Vec<_> = outer.iter().filter_map(|root| at(paths, &trusted(paths), root)).collect();
+    let trusted = trusted(paths);
+    let own = around_with(paths, &trusted, &starting_folder());
+    let mut all: Vec<_> = outer.iter().filter_map(|root| at(paths, &trusted, root)).collect();
     all.retain(|outer| !own.iter().any(|project| project.root == outer.root));
     all.into_iter().chain(own).collect()
 }
 
 /// The projects that a folder is in, the outermost first.
 pub fn around(paths: &Paths, folder: &Path) -> Vec<Project> {
-    let trusted = trusted(paths);
-    let mut found: Vec<_> = folder.ancestors().filter_map(|root| at(paths, &trusted, root)).collect();
+    around_with(paths, &trusted(paths), folder)
+}
+
+fn around_with(paths: &Paths, trusted: &BTreeSet<PathBuf>, folder: &Path) -> Vec<Project> {
+    let mut found: Vec<_> = folder.ancestors().filter_map(|root| at(paths, trusted, root)).collect();
     found.reverse();
     found
 }

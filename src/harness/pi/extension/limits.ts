@@ -10,10 +10,8 @@ import type {
 import { endpointOf } from "./endpoint.ts";
 import type { Carried, Limits } from "./frames.ts";
 import { Modes, toolOfTrial } from "./modes.ts";
-import { describeFlags, ownArgs } from "./start.ts";
+import { DEFAULT_TOOLS, describeFlags, ownArgs } from "./start.ts";
 
-/** Pi offers these unless it is told otherwise. Its other built-in tools are off until someone asks for them. */
-const DEFAULT_TOOLS = ["read", "bash", "edit", "write"];
 const READING_TOOLS = ["grep", "find", "ls"];
 
 /** Made anew at each `/reload`, which replaces Pi's `pi` and `ctx` objects. */

@@ -5,6 +5,8 @@ import { resolve } from "node:path";
 import { type Args, type Extension, type ExtensionContext, parseArgs } from "@earendil-works/pi-coding-agent";
 import type { Limits, ModelFacts } from "./frames.ts";
 
+/** Pi offers these unless it is told otherwise. Its other built-in tools are off until someone asks for them. */
+export const DEFAULT_TOOLS = ["read", "bash", "edit", "write"];
 const TAKES_PATH = /^(-e|--extension|--skill|--prompt-template|--theme|--(append-)?system-prompt)$/;
 /** The session-control extension's flags that send one message at the start. */
 const SENDS_MESSAGE = /^(control-session$|send-session-)/;
@@ -56,7 +58,7 @@ function fromAnyFolder(value: string): string {
 }
 
 function mayLimit({ handlers, tools }: Extension): boolean {
-  const replacesTool = ["read", "bash", "edit", "write"].some((name) => tools.has(name));
+  const replacesTool = DEFAULT_TOOLS.some((name) => tools.has(name));
   return replacesTool || [...handlers.keys()].some((event) => LIMITING_EVENTS.test(event));
 }
 
