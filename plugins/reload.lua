@@ -184,6 +184,15 @@ local function reload_all(sessions, timeout, ctx)
   return reloads
 end
 
+---@return pix.Session[]
+local function reloadable()
+  local sessions = {}
+  for _, session in ipairs(pix.sessions.list({ live = true })) do
+    sessions[#sessions + 1] = pix.harnesses.get(session.harness).can.reload and session or nil
+  end
+  return sessions
+end
+
 pix.command({
   name = "reload",
   group = "Control",
@@ -199,10 +208,11 @@ pix.command({
     },
   },
   run = function(args, ctx)
-    local sessions = args.all and pix.sessions.list({ live = true, harness = "pi" }) or {}
+    local sessions = args.all and reloadable() or {}
     local named = {}
     for _, target in ipairs(args.target or {}) do
-      local session = require("lib.pi_session")(target)
+      local session = pix.sessions.get(target)
+      pix.harnesses.require(session, "reload")
       if not session.live then
         pix.error({ kind = "target", message = require("lib.status").name(session) .. " is closed" })
       end
@@ -220,7 +230,7 @@ pix.command({
   description = "Reload every session once it is idle, this one last.",
   slash = true,
   run = function(_, ctx)
-    return reload_all(pix.sessions.list({ live = true, harness = "pi" }), WAIT, ctx)
+    return reload_all(reloadable(), WAIT, ctx)
   end,
   render = function(reloads, ctx)
     return ctx.via ~= "slash" and render(reloads) or nil

@@ -29,7 +29,7 @@ end
 ---@param facts string[]
 ---@return string
 local function heading(hit, facts)
-  facts[#facts + 1] = not status.is_pi(hit) and status.harness(hit) or nil
+  facts[#facts + 1] = not status.has_usual_harness(hit) and status.harness(hit) or nil
   return ("%s  %s  %s"):format(
     pix.ui.style(pix.ui.fit(hit.short_id, 80), "cyan"),
     pix.ui.style(pix.ui.fit(hit.name or hit.title or "", 36), "bold"),

@@ -84,7 +84,7 @@ local function render(sessions, ctx)
   end
   local rows, has_others = {}, false
   for i, session in ipairs(subagents_under_parents(sessions)) do
-    rows[i], has_others = row(session, ctx.session), has_others or not status.is_pi(session)
+    rows[i], has_others = row(session, ctx.session), has_others or not status.has_usual_harness(session)
   end
   local columns = {
     "id",

@@ -145,3 +145,50 @@ fn the_checks_see_each_way_of_writing_an_import() {
         assert_eq!(tangled_files(&modules), ["base::log", "host"]);
     }
 }
+
+/// The harnesses' own folders, which are those that declare an adapter.
+fn harnesses(modules: &BTreeMap<Module, String>) -> Vec<String> {
+    let declares = |(module, code): &(&Module, &String)| module.len() == 2 && code.contains("static ADAPTER");
+    modules.iter().filter(declares).map(|(module, _)| module[1].clone()).collect()
+}
+
+#[test]
+fn only_the_list_of_harnesses_imports_from_a_harnesss_folder() {
+    let modules = modules_of_pix();
+    let harnesses = harnesses(&modules);
+    assert!(harnesses.len() >= 3);
+    let folder_of = |module: &Module| {
+        module.get(1).filter(|name| module[0] == "harness" && harnesses.contains(name)).cloned()
+    };
+    for (own, used) in imports(&modules).into_iter().filter(|(own, _)| *own != ["harness"]) {
+        let foreign =
+            used.iter().find(|used| folder_of(used).is_some_and(|other| Some(other) != folder_of(&own)));
+        assert_eq!(foreign, None, "{own:?}");
+    }
+}
+
+/// The lines of code, outside tests, that have a harness's id as text.
+fn lines_that_name(ids: &[String], path: &Path, found: &mut Vec<String>) {
+    let is_in = |id: &String| path.ends_with(Path::new("harness").join(id));
+    if let Ok(entries) = fs::read_dir(path) {
+        let entries = entries.filter(|_| !ids.iter().any(is_in));
+        entries.for_each(|entry| lines_that_name(ids, &entry.unwrap().path(), found));
+    } else if path.extension().is_some_and(|ending| ending == "rs" || ending == "lua")
+        && !path.ends_with("tests.rs")
+    {
+        let code = fs::read_to_string(path).unwrap();
+        let lines = code.split("#[cfg(test)]\nmod tests {").next().unwrap().lines();
+        let spellings = |id| [format!("\"{id}\""), format!("'{id}'")];
+        let names_one = |line: &&str| ids.iter().flat_map(spellings).any(|quoted| line.contains(&quoted));
+        found.extend(lines.filter(names_one).map(|line| line.trim().to_owned()));
+    }
+}
+
+#[test]
+fn no_code_outside_a_harnesss_folder_names_it() {
+    let (ids, mut found) = (harnesses(&modules_of_pix()), Vec::new());
+    for folder in ["src", "plugins", "scripts"] {
+        lines_that_name(&ids, &source().with_file_name(folder), &mut found);
+    }
+    assert_eq!(found, [r#"pub const DEFAULT: Self = Self("pi");"#]);
+}

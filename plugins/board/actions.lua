@@ -49,7 +49,9 @@ function actions.resume(hit)
   local closed = { id = hit.session, short_id = hit.short_id, host = hit.host }
   if hit.host then
     return leave_for(closed, "resume")
-  elseif not status.is_pi(hit) and not require("lib.running_session")(hit.session) then
+  elseif
+    pix.harnesses.get(hit.harness).resumes_anywhere and not require("lib.running_session")(hit.session)
+  then
     return in_background(nil, function()
       local opening = pix.call("resume", { target = hit.session })
       state.leave(function()

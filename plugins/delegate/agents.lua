@@ -51,14 +51,13 @@ function readers.thinking(value)
 end
 
 function readers.harness(value)
-  local typed, known = trimmed(tostring(value)):lower(), require("lib.params").HARNESSES
-  typed = typed:match("^(claude)[ _-]?code$") or typed
-  for _, name in ipairs(known) do
-    if name == typed then
-      return name
+  local typed = trimmed(tostring(value)):lower():gsub("[ _-]", "")
+  for _, harness in ipairs(pix.harnesses.list()) do
+    if typed == harness.id or typed == harness.title:lower():gsub(" ", "") then
+      return harness.id
     end
   end
-  return nil, "one of " .. table.concat(known, ", ")
+  return nil, "one of " .. table.concat(require("lib.params").HARNESSES, ", ")
 end
 
 function readers.auto_exit(value)

@@ -103,8 +103,12 @@ function closing.end_session(record)
   pix.delegations.report(record.id, { type = "closed" })
   withdraw_own_mail(records.get(record.id) or record)
   if terminal then
-    if running and running.harness ~= "pi" and marker(running.terminal) == marker(terminal) then
-      -- Without its window, a run may go on and mail may start another, as both do in Codex's daemon.
+    if
+      running
+      and not pix.harnesses.get(running.harness).can.hooks
+      and marker(running.terminal) == marker(terminal)
+    then
+      -- Without its window, a run may go on and mail may start another, where a server runs the session.
       pcall(pix.request, running, { type = "stop" }, { timeout = 5 })
     end
     pix.window.close(terminal)

@@ -30,8 +30,8 @@ local function queue_task(record)
   local task = table.concat({ record.task, details.digest }, "\n\n")
   if record.fork then
     task = require("delegate.fork").first_message(record, task)
-  elseif record.harness ~= "pi" then
-    -- Only in Pi can a plugin add to the system prompt.
+  elseif not pix.harnesses.get(record.harness).can.hooks then
+    -- Only a hook can add to the system prompt.
     task = task .. "\n\n" .. details.role
   end
   -- The mode `now` keeps any later message from overtaking the task.

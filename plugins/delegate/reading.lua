@@ -6,38 +6,40 @@ local reading = {}
 
 local FIRST_LOOK_MESSAGES = 200
 
---- Claude Code and Codex write a remark and the tool call that follows it as two messages.
+--- With `is_split`, the harness writes a remark and the tool call that follows it as two messages.
 ---@param messages pix.Said[]
 ---@param at integer
----@param is_pi boolean
+---@param is_split boolean
 ---@return boolean
-local function is_final_reply(messages, at, is_pi)
-  local said, goes_on = messages[at], not is_pi and (messages[at + 1] or {}).role == "assistant"
+local function is_final_reply(messages, at, is_split)
+  local said, goes_on = messages[at], is_split and (messages[at + 1] or {}).role == "assistant"
   return said.role == "assistant" and #said.calls == 0 and not (said.error or goes_on)
 end
 
 --- A late steer's reply must not replace the report before it, so a round's answer is all its final replies.
 ---@param messages pix.Said[] The round's, and perhaps the first ones of the next.
 ---@param ending { how: string, text?: string }
----@param is_pi boolean
+---@param is_split boolean
 ---@return string? replies None unless it ended with one.
 ---@return string? read_to The time of its last message.
-function reading.replies(messages, ending, is_pi)
+function reading.replies(messages, ending, is_split)
   local last = #messages
   if ending.how == "answered" then
-    while last > 0 and not (is_final_reply(messages, last, is_pi) and messages[last].text == ending.text) do
+    while
+      last > 0 and not (is_final_reply(messages, last, is_split) and messages[last].text == ending.text)
+    do
       last = last - 1
     end
   end
   local read_to = (messages[last] or messages[#messages] or {}).at
-  -- In the other harnesses, the last remark before a death or an abort looks like a reply.
-  local is_certain = is_pi or ending.how == "answered" or ending.how == "settled"
-  if last == 0 or not (is_certain and is_final_reply(messages, last, is_pi)) then
+  -- Where replies are split, the last remark before a death or an abort looks like a reply.
+  local is_certain = not is_split or ending.how == "answered" or ending.how == "settled"
+  if last == 0 or not (is_certain and is_final_reply(messages, last, is_split)) then
     return nil, read_to
   end
   local finals = {}
   for at = 1, last do
-    if is_final_reply(messages, at, is_pi) then
+    if is_final_reply(messages, at, is_split) then
       table.insert(finals, messages[at].text)
     end
   end
@@ -52,7 +54,7 @@ end
 local function messages_between(record, after, up_to)
   local transcript = { id = record.session, file = record.file, harness = record.harness }
   local count, latest = FIRST_LOOK_MESSAGES, {}
-  while record.file and pix.fs.exists(record.file) do
+  while record.file do
     latest = pix.sessions.messages(transcript, { last = count })
     if #latest < count or (latest[1].at or "") <= after then
       break
@@ -77,7 +79,7 @@ function reading.read(record, effect)
     after = (record.details.rounds[earlier].answer or {}).read_to or after
   end
   local messages = messages_between(record, after, ending.at)
-  local replies, read_to = reading.replies(messages, ending, require("lib.status").is_pi(record))
+  local replies, read_to = reading.replies(messages, ending, pix.harnesses.get(record.harness).splits_replies)
   local is_known, session = pcall(pix.sessions.get, record.session)
   local found = { replies = replies, read_to = read_to, cost = is_known and session.cost or nil }
   if record.worktree and record.details.is_started then

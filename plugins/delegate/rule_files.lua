@@ -6,16 +6,7 @@ local notes = require("delegate.work.notes")
 
 local rule_files = {}
 
---- `permissions` replace the worktree's own if they differ. Of the `others`, only the missing files are added.
-local PLACES = {
-  pi = { permissions = ".pi/settings.json", others = ".pi/extensions .pi/SYSTEM.md .pi/APPEND_SYSTEM.md" },
-  claude = {
-    permissions = ".claude/settings.json .claude/settings.local.json",
-    others = ".claude/hooks .claude/rules .claude/agents .claude/CLAUDE.md CLAUDE.local.md",
-  },
-  codex = { permissions = ".codex/config.toml .codex/hooks.json .codex/rules", others = ".codex/hooks" },
-}
-local INSTRUCTIONS = " AGENTS.md AGENTS.override.md CLAUDE.md"
+local INSTRUCTIONS = { "AGENTS.md", "AGENTS.override.md", "CLAUDE.md" }
 
 --- Adds to `due` the files at or below `path` that the worktree needs.
 ---@param tree pix.Worktree
@@ -42,10 +33,12 @@ end
 ---@return string[]
 function rule_files.lacking(tree, harness)
   local due, inner = {}, (tree.folder or tree.repository):sub(#tree.repository + 2) .. "/"
+  local own = pix.harnesses.get(harness)
   for after in ("/" .. inner):gsub("//$", "/"):gmatch("()/") do
-    for kind, names in pairs(PLACES[harness]) do
-      for name in (kind == "others" and names .. INSTRUCTIONS or names):gmatch("%S+") do
-        gather(tree, inner:sub(1, after - 1) .. name, kind == "permissions", due)
+    for _, names in ipairs({ own.permission_files, own.rule_files, INSTRUCTIONS }) do
+      for _, name in ipairs(names) do
+        -- Permissions replace the worktree's own if they differ. Of the others, only the missing files are added.
+        gather(tree, inner:sub(1, after - 1) .. name, names == own.permission_files, due)
       end
     end
   end

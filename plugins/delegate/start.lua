@@ -11,7 +11,6 @@ local worktree = require("delegate.worktree")
 local LONGEST_LABEL = 32
 local ID_IN_NAME = 8
 local RETRIES = 2
-local DEFAULT_HARNESS = "pi"
 
 ---@param args table<string, any>
 ---@param parent pix.Session?
@@ -64,18 +63,18 @@ end
 ---@return string? model
 ---@return string? thinking
 local function choose_model(args, agent, parent, is_for_model)
-  local harness = args.harness or agent.harness or (parent or {}).harness or DEFAULT_HARNESS
+  local harness = pix.harnesses.get(args.harness or agent.harness or (parent or {}).harness)
   -- Models and thinking levels have other names in each harness.
-  local from_agent = harness == (agent.harness or DEFAULT_HARNESS) and agent or {}
-  local is_pi_to_pi = parent ~= nil and parent.harness == "pi" and harness == "pi"
-  local from_parent = is_pi_to_pi and parent or {}
+  local from_agent = harness.id == pix.harnesses.get(agent.harness).id and agent or {}
+  local is_parents = parent ~= nil and parent.harness == harness.id
+  local from_parent = is_parents and harness.lists_models and parent or {}
   local model = args.model or from_agent.model or from_parent.model
-  if args.fork and not is_pi_to_pi then
+  if args.fork and not (is_parents and harness.can.fork) then
     pix.error({
       message = "only a Pi session can be forked, and only into Pi",
       hint = "--from gives a digest instead.",
     })
-  elseif model and harness == "pi" then
+  elseif model and harness.lists_models then
     model = require("delegate.models")(model, from_parent.model)
     pix.models.check(model)
   end
@@ -86,7 +85,7 @@ local function choose_model(args, agent, parent, is_for_model)
       hint = "Leave `model` out, or delegate without `fork`. The user can name that model in an agent's file.",
     })
   end
-  return harness, model, args.thinking or from_agent.thinking or from_parent.thinking
+  return harness.id, model, args.thinking or from_agent.thinking or from_parent.thinking
 end
 
 ---@param args table<string, any>
@@ -145,11 +144,10 @@ local function plan(args, ctx, id)
   new.texts.digest = args.from and require("delegate.digest")(args.from)
   new.fork = args.fork and fork.foresee({ parent = assignment.parent, model = model, thinking = thinking })
     or nil
-  if harness ~= "pi" then
-    local launch = { harness = harness, id = id, name = name, cwd = cwd, parent = assignment.parent }
-    launch.args, launch.layer, launch.split = assignment.tool_limits, args.window, args.split
-    new.id, assignment.asked_as = pix.sessions.new_id(launch), id
-  end
+  local launch = { harness = harness, id = id, name = name, cwd = cwd, parent = assignment.parent }
+  launch.args, launch.layer, launch.split = assignment.tool_limits, args.window, args.split
+  new.id = pix.sessions.new_id(launch)
+  assignment.asked_as = new.id ~= id and id or nil
   return new
 end
 

@@ -20,7 +20,11 @@ params.ONE_SESSION = { name = "session", type = "session", closed = true, help =
 ---@type pix.Param
 params.LOCAL = { name = "local", type = "boolean", help = "Leave out the other machines in config.toml" }
 
-params.HARNESSES = { "pi", "claude", "codex" }
+---@type string[]
+params.HARNESSES = {}
+for i, harness in ipairs(pix.harnesses.list()) do
+  params.HARNESSES[i] = harness.id
+end
 
 ---@param own pix.Param[]
 ---@return pix.Param[]

@@ -2,7 +2,6 @@
 
 local status = {}
 
-local HARNESSES = { pi = "Pi", claude = "Claude Code", codex = "Codex" }
 local STYLES = { working = "cyan", needs_you = "yellow", unseen = "yellow", idle = "green" }
 
 ---@param session pix.Session
@@ -40,16 +39,17 @@ function status.name(session)
   return pix.ui.fit(session.name or session.short_id, 80)
 end
 
+--- Lists name only the other harnesses.
 ---@param session { harness: pix.Harness }
 ---@return boolean
-function status.is_pi(session)
-  return session.harness == "pi"
+function status.has_usual_harness(session)
+  return session.harness == pix.harnesses.get().id
 end
 
 ---@param session { harness: pix.Harness }
 ---@return string
 function status.harness(session)
-  return HARNESSES[session.harness] or session.harness
+  return pix.harnesses.get(session.harness).title
 end
 
 --- The last part of its repository's path.

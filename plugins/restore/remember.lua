@@ -61,7 +61,7 @@ end
 ---@return boolean
 local function is_kept(session)
   local is_headless = (session.terminal or {}).layer == "none" and not session.subagent
-  local is_own = (session.mode == "tui" or is_headless) and session.harness == "pi"
+  local is_own = (session.mode == "tui" or is_headless) and pix.harnesses.get(session.harness).can.hooks
   return is_own and session.file ~= nil and not os.getenv("PIX_TRANSIENT")
 end
 

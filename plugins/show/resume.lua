@@ -27,18 +27,20 @@ pix.command({
       local hint = status.layer(session) and ("`pix attach %s` goes there."):format(session.short_id)
       pix.error({ message = name .. " is already running" .. where, hint = hint, data = session })
     end
-    -- The other harnesses can go on in the repository, once their worktree has been removed.
-    if not status.is_pi(session) and session.cwd and not pix.fs.exists(session.cwd) then
+    local resumes_anywhere = pix.harnesses.get(session.harness).resumes_anywhere
+    -- Such a session can go on in the repository, once its worktree has been removed.
+    if resumes_anywhere and session.cwd and not pix.fs.exists(session.cwd) then
       session.cwd = pix.sessions.list({ session = session.id })[1].project
     end
     if not session.cwd or session.cwd == "" or not pix.fs.exists(session.cwd) then
       pix.error({
         message = ("the folder of %s is gone: %s"):format(name, pix.ui.style(session.cwd or "unknown")),
-        hint = "To go on in another one, run there: " .. (status.is_pi(session) and "pi --fork " .. require(
-          "lib.shell"
-        ).quote(pix.ui.style(session.file)) or ("pix delegate --from %s TASK"):format(
-          session.short_id
-        )),
+        hint = "To go on in another one, run there: "
+          .. (
+            pix.harnesses.get(session.harness).can.fork
+              and session.harness .. " --fork " .. require("lib.shell").quote(pix.ui.style(session.file))
+            or ("pix delegate --from %s TASK"):format(session.short_id)
+          ),
       })
     end
     local argv = pix.sessions.resume_command(session)

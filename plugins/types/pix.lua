@@ -350,7 +350,8 @@ function pix.sessions.index(opts) end
 
 ---@alias pix.Grouping "day"|"week"|"month"|"model"|"project"|"session"|"harness"
 
----@alias pix.Harness "pi"|"claude"|"codex"
+--- A harness's id: `pi`, `claude` or `codex`. A record from a later pix may have another.
+---@alias pix.Harness string
 
 ---@class pix.Extent
 ---@field last? integer Only the last so many messages. Tool output does not count.
@@ -567,7 +568,36 @@ function pix.window_layer(layer) end
 ---@field focus boolean If false, the focus must stay where it is.
 ---@field from pix.Terminal The caller's window.
 
---# Models and tmux
+--# Harnesses, models and tmux
+
+pix.harnesses = {}
+
+--- [Claude Code and Codex](other-agents.md#what-works-where) says which commands each stands for.
+---@alias pix.Capability "answer"|"abort"|"stop"|"headless"|"tool_limits"|"budget"|"side_calls"|"fork"|"clear"|"rpc"|"reload"|"tool_guards"|"hooks"
+
+---@class pix.HarnessInfo
+---@field id pix.Harness
+---@field title string What to call it in a sentence.
+---@field can table<pix.Capability, boolean>
+---@field lists_models boolean `pix.models` knows its models.
+---@field resumes_anywhere boolean It can resume a session in another folder than the session's.
+---@field splits_replies boolean It writes a remark and the tool call that follows as two messages.
+---@field permission_files string[] A project's files that say what a session may do.
+---@field rule_files string[] A project's other files and folders that steer a session.
+
+--- All that this pix knows, installed or not.
+---@return pix.HarnessInfo[]
+function pix.harnesses.list() end
+
+--- One that this pix does not know can do nothing.
+---@param id? pix.Harness Pi unless given.
+---@return pix.HarnessInfo
+function pix.harnesses.get(id) end
+
+--- Raises, with advice, unless the session's harness has the capability.
+---@param target pix.Target
+---@param capability pix.Capability
+function pix.harnesses.require(target, capability) end
 
 pix.models = {}
 

@@ -1,6 +1,7 @@
 //! What knows nothing of sessions: errors, settings, folders, the log, and helpers for files, processes and text.
 
 pub mod backoff;
+pub mod binary;
 pub mod children;
 pub mod config;
 pub mod confinement;

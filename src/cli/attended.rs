@@ -8,8 +8,9 @@ use crate::base::error::{Context, Error, Result};
 use crate::base::json;
 use crate::client::budget;
 use crate::client::launch::{self, carrying};
+use crate::harness::capability::Capability;
 use crate::harness::live::{AttendedSession, Program};
-use crate::harness::{self, endpoint};
+use crate::harness::{self, endpoint, installed};
 use crate::state::session::Harness;
 use crate::state::session_limits::Carried;
 use crate::window::environment::CARRIED_VARIABLE;
@@ -48,11 +49,15 @@ fn prepare(
     carried: &Carried,
     args: &[String],
 ) -> Result<Vec<(String, String)>> {
-    let (paths, shell, title) = (cli.paths(), cli.shell()?.quietly(), harness.title());
+    let (paths, shell, title) = (cli.paths(), cli.shell()?.quietly(), harness::title(harness));
+    installed::require_here(paths, harness)?;
     if let Some(earlier) = &carried.endpoint {
         endpoint::require_same(earlier, &program.endpoint(paths, args, &earlier.of))?;
     }
-    let no_hook = program.why_no_tool_hook(paths, args);
+    let no_hook = match harness::can(harness, Capability::ToolGuards) {
+        true => program.why_no_tool_hook(paths, args),
+        false => Some(format!("pix has no hook in {title}")),
+    };
     let events = HIDING_EVENTS.map(|event| (event, Some(format!("{title} has no such event")))).into_iter();
     let mut lost = Vec::new();
     for (event, why) in
@@ -66,12 +71,18 @@ fn prepare(
         );
     }
     let confinement = Confinement::from_env()?;
-    if let Some(why) = no_hook.filter(|_| program.traits().is_stopped_by_hook) {
-        lost.extend(confinement.as_ref().map(|_| format!("what keeps it in its worktree: {why}")));
-        if budget::starts_capped() {
-            return Err(Error::failed(format!("no budget could stop {title}: {why}"))
-                .hint("Change that, or leave the budget out."));
-        }
+    // A harness that has a hook before each tool call is also held by that hook to its worktree and its budget.
+    let lost_hook = no_hook.filter(|_| harness::can(harness, Capability::ToolGuards));
+    lost.extend(
+        confinement
+            .as_ref()
+            .and(lost_hook.as_ref())
+            .map(|why| format!("what keeps it in its worktree: {why}")),
+    );
+    let no_brake = (!harness::can(harness, Capability::Budget)).then(|| "pix cannot end its runs".into());
+    if let Some(why) = lost_hook.or(no_brake).filter(|_| budget::starts_capped()) {
+        return Err(Error::failed(format!("no budget could stop {title}: {why}"))
+            .hint("Change that, or leave the budget out."));
     }
     carrying::check(&lost, title, shell.plugins().allows_unguarded())?;
     confinement.map_or(Ok(Vec::new()), |confinement| program.confining(paths, args, &confinement))

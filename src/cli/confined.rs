@@ -8,11 +8,10 @@ use crate::base::confinement::{self, Confinement};
 use crate::base::error::{Context, Error, Result};
 use crate::base::files;
 use crate::harness;
-use crate::state::session::Harness;
 
 /// Returns only with an error.
 pub fn run(words: &[OsString]) -> Result<()> {
-    let programs = || Harness::ALL.into_iter().filter_map(harness::program_of);
+    let programs = || harness::ids().filter_map(harness::program_of);
     let (shell, line, is_exempt) = match words {
         [shell, line] => (shell.to_string_lossy().into_owned(), line, false),
         // A harness that takes only a prefix for its commands puts that before its hooks and servers too.

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::harness;
 use crate::plugin::command::Spec;
 use crate::state::session::Harness;
 
@@ -19,8 +20,10 @@ const PLUGIN: &str = "Develop and install plugins.
   sync                 Install exactly what plugins.lock says";
 
 pub fn specs() -> Vec<Spec> {
-    let names = Harness::ALL.map(Harness::name);
-    let harness = json!({ "name": "harness", "positional": true, "choices": names, "default": "pi" });
+    let names: Vec<_> = harness::ids().collect();
+    let attended: Vec<_> = harness::ids().filter(|id| harness::program_of(*id).is_some()).collect();
+    let harness =
+        json!({ "name": "harness", "positional": true, "choices": names, "default": Harness::DEFAULT });
     let specs = json!([
         { "name": "install", "group": "Set up", "description": "Add pix to Pi, or to Claude Code or Codex.", "params": [harness] },
         { "name": "uninstall", "group": "Set up", "description": "Remove pix from Pi, or from Claude Code or Codex. All data stays.", "params": [harness] },
@@ -52,7 +55,7 @@ pub fn specs() -> Vec<Spec> {
             { "name": "target", "type": "session", "positional": true, "required": true, "help": "The session" },
         ]},
         { "name": "mcp", "group": "Automate", "description": "Offer the plugins' tools to any agent, as an MCP server on stdin and stdout.", "params": [
-            { "name": "harness", "choices": &names[1..], "help": "The agent that starts it, so that pix knows which session calls" },
+            { "name": "harness", "choices": attended, "help": "The agent that starts it, so that pix knows which session calls" },
         ]},
         { "name": "man", "group": "Set up", "description": "Write manual pages for pix and each command.", "params": [
             { "name": "folder", "required": true, "help": "Where to, such as ~/.local/share/man/man1" },

@@ -14,14 +14,15 @@ use crate::harness::live::Program;
 use crate::harness::{self, installed};
 use crate::state::session::{Harness, SessionId};
 use crate::ui;
+use crate::window::environment;
 
 /// `pix host --hook HARNESS`
 pub fn run(cli: &Cli, name: &str) -> Result<()> {
-    let harness = Harness::named(name).ok_or_else(|| Error::usage(format!("there is no harness {name}")))?;
+    let harness = harness::of(Harness::named(name))?.id;
     let mut input = Vec::new();
     io::stdin().read_to_end(&mut input).context(|| "cannot read the hook's input".into())?;
     let event: Value = json::parse(&input).context(|| "cannot read the hook's input".into())?;
-    let is_wanted = installed::is_on(cli.paths(), harness) && !installed::is_disabled();
+    let is_wanted = installed::is_on_here(cli.paths(), harness) && !environment::is_pix_disabled();
     let Some(program) = harness::program_of(harness).filter(|_| is_wanted) else { return Ok(()) };
     // An attendant that does not answer must not keep the guards from being asked.
     let reply = attendant::relay_hook(cli.paths(), program, event.clone()).unwrap_or_default();

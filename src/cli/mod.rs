@@ -8,7 +8,6 @@ mod core;
 mod doctor;
 mod editor;
 mod elsewhere;
-mod harnesses;
 mod help;
 mod hidden;
 mod hook;
@@ -31,6 +30,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use self::context::{Cli, text};
+use self::editor::RpcLine;
 use crate::base::config::Config;
 use crate::base::error::{Error, Result};
 use crate::base::paths::Paths;
@@ -38,7 +38,6 @@ use crate::base::waiting::Deadline;
 use crate::base::{children, confinement, duration, log, signals};
 use crate::client::sessions::{self, Caller, Directory};
 use crate::client::ssh::{self, Machine};
-use crate::harness::pi::rpc_line::RpcLine;
 use crate::plugin::command::{Args, Headline, RESERVED, Spec, ask, parser};
 use crate::state::session::Harness;
 use crate::ui;
@@ -108,21 +107,18 @@ impl Cli {
                     .hint("`pix prompt` does what Pi's print and JSON modes do.")),
                 None => self.overview(words),
             },
-            ("install", _) => match harnesses::other_in(&args(rest)?) {
-                Some(harness) => harnesses::install(self, harness),
-                None => setup::install(self),
-            },
-            ("uninstall", _) => match harnesses::other_in(&args(rest)?) {
-                Some(harness) => harnesses::uninstall(self, harness),
-                None => setup::uninstall(self.paths(), self.wants_json),
-            },
+            ("install", _) => setup::install(self, Harness::named(text(&args(rest)?, "harness"))),
+            ("uninstall", _) => setup::uninstall(self, Harness::named(text(&args(rest)?, "harness"))),
             ("doctor", _) => args(rest).and_then(|_| doctor::run(self)),
             // A plugin from before this command may have its name.
             ("mcp", _)
                 if rest.first().is_some_and(|flag| flag == "--harness")
                     || self.shell()?.quietly().spec(name).is_err() =>
             {
-                mcp::run(&self.directory, Harness::named(text(&args(rest)?, "harness")))
+                mcp::run(
+                    &self.directory,
+                    args(rest)?.get("harness").and_then(|id| id.as_str()).map(Harness::named),
+                )
             }
             ("plugin", _) => plugin::run(self, &args(rest)?),
             ("rpc", _) => self.here_or_there(&core::spec(name), rest, || self.rpc(rest)),

@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 use crate::base::error::Result;
 use crate::base::paths::Paths;
 use crate::base::{files, json};
+use crate::state::session::Harness;
 
-const PROGRAMS: [&str; 2] = ["pi", "node"];
+const PROGRAMS: [&str; 2] = [Harness::DEFAULT.id(), "node"];
 
 #[derive(Serialize, Deserialize)]
 struct Seen {
@@ -26,7 +27,7 @@ fn file(paths: &Paths) -> PathBuf {
 pub fn remember(paths: &Paths) -> Result<()> {
     let found: Vec<_> =
         PROGRAMS.iter().filter_map(|name| Some((name, files::on_path(name).into_iter().next()?))).collect();
-    if found.first().is_none_or(|(name, _)| **name != "pi") {
+    if found.first().is_none_or(|(name, _)| **name != PROGRAMS[0]) {
         return Ok(());
     }
     let mut folders = Vec::new();

@@ -1,34 +1,88 @@
 //! `pix install` and `pix uninstall`.
 
 use serde_json::json;
+use tokio::task::LocalSet;
 
 use super::context::Cli;
 use crate::base::error::Result;
-use crate::base::files;
 use crate::base::paths::Paths;
-use crate::harness::pi::bridge::install::{self, Manifest};
+use crate::base::{binary, files, signals};
+use crate::client::sessions::prices;
+use crate::harness::adapter::Adapter;
+use crate::harness::setup::Change;
+use crate::harness::{self, installed};
 use crate::plugin::scaffold;
+use crate::state::session::Harness;
 use crate::ui;
 use crate::window::layers;
 
-pub fn install(cli: &Cli) -> Result<()> {
-    let (paths, wants_json) = (cli.paths(), cli.wants_json);
+pub fn install(cli: &Cli, harness: Harness) -> Result<()> {
+    let (paths, adapter) = (cli.paths(), harness::of(harness)?);
     files::private_folder(&paths.state)?;
-    let (folder, manifest) = (paths.bridge(), Manifest::of_this_binary()?);
-    let changed = install::install(&folder, &manifest)?;
+    let mut change = block_on(adapter.setup.install(paths, &binary::lasting_path()?))?;
     super::search_path::remember(paths)?;
-    scaffold::renew_definitions(&paths.config)?;
-    let place = paths.abbreviate(&folder);
-    if wants_json {
-        ui::print_json(&json!({ "bridge": folder, "binary": manifest.binary, "changed": changed }));
-    } else if changed {
-        ui::print(&format!(
-            "Installed the bridge in {place}.\nNew Pi sessions load it; run /reload in those that are open."
-        ));
-    } else {
-        ui::print(&format!("The bridge in {place} is up to date."));
+    let Some(folder) = adapter.traits.folder else {
+        scaffold::renew_definitions(&paths.config)?;
+        report(cli, harness, change);
+        return advise(cli);
+    };
+    let (was_off, title, (place, exists)) =
+        (folder.add_here(paths)?, adapter.title, history_of(paths, adapter));
+    let state = if was_off { "now" } else { "already" };
+    change.has_changed |= was_off;
+    change.sentence = format!(
+        "{title}'s sessions in {place} are {state} in your history. pix only reads them.\n{}",
+        change.sentence
+    );
+    change.warning = (!exists).then(|| format!("there is no {place} yet, so {title} has no sessions so far"));
+    report(cli, harness, change);
+    // Now, so that the first listing need not wait for the catalogue.
+    signals::run_until_signal(prices::current(paths, |error| ui::warn(&error.message))).map(drop)
+}
+
+pub fn uninstall(cli: &Cli, harness: Harness) -> Result<()> {
+    let (paths, adapter) = (cli.paths(), harness::of(harness)?);
+    let mut change = block_on(adapter.setup.uninstall(paths))?;
+    if let Some(folder) = adapter.traits.folder {
+        let (was_on, title) = (folder.remove_here(paths)?, adapter.title);
+        signals::run_until_signal(cli.catalog().forget(harness))??;
+        let state = if was_on { "no longer" } else { "not" };
+        let left: Vec<_> = folder.installed(paths).iter().map(|other| paths.abbreviate(other)).collect();
+        let history = match left.is_empty() {
+            true => {
+                format!("{title}'s sessions are {state} in your history. Its own files stay as they are.")
+            }
+            false => format!(
+                "pix stays in {}. To remove it there too, set {}.",
+                left.join(" and "),
+                folder.variable
+            ),
+        };
+        change.sentence =
+            if change.has_changed { format!("{history}\n{}", change.sentence) } else { history };
+        change.has_changed |= was_on;
     }
-    let layers = cli.shell()?.quietly().plugins().layers();
+    report(cli, harness, change);
+    Ok(())
+}
+
+fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    signals::run_until_signal(LocalSet::new().run_until(work))?
+}
+
+fn report(cli: &Cli, harness: Harness, Change { has_changed, sentence, warning, mut fields }: Change) {
+    fields.extend([("harness".into(), json!(harness)), ("changed".into(), has_changed.into())]);
+    if cli.wants_json {
+        ui::print_json(&json!(fields));
+    } else {
+        ui::print(&sentence);
+    }
+    warning.inspect(|warning| ui::warn(warning));
+}
+
+/// What a new user may want to do next.
+fn advise(cli: &Cli) -> Result<()> {
+    let (paths, layers) = (cli.paths(), cli.shell()?.quietly().plugins().layers());
     if let Some(own) = layers.here().layer().filter(|own| !layers::RESERVED.contains(own))
         && layers.configured.is_none()
     {
@@ -37,25 +91,23 @@ pub fn install(cli: &Cli) -> Result<()> {
             "You are in {own}. For new sessions to open where you start them, add this to {file}:\n\n[window]\nlayer = \"auto\""
         ));
     }
-    super::harnesses::offers(paths).iter().for_each(|offer| ui::note(offer));
-    if files::on_path("pi").is_empty() {
-        ui::warn("`pi` is not on PATH. Get it with: npm install -g @earendil-works/pi-coding-agent");
-    }
+    harness::ALL.iter().filter_map(|adapter| offer(paths, adapter)).for_each(|offer| ui::note(&offer));
     Ok(())
 }
 
-pub fn uninstall(paths: &Paths, wants_json: bool) -> Result<()> {
-    let folder = paths.bridge();
-    let changed = install::uninstall(&folder)?;
-    if wants_json {
-        ui::print_json(&json!({ "bridge": folder, "changed": changed }));
-    } else if changed {
-        let [place, config, state] =
-            [&folder, &paths.config, &paths.state].map(|path| paths.abbreviate(path));
-        ui::print(&format!("Removed {place}. Open sessions keep pix until their next /reload."));
-        ui::print(&format!("Your settings in {config} and your mail in {state} stay."));
-    } else {
-        ui::print("The bridge is not installed.");
-    }
-    Ok(())
+/// Its main folder of transcripts here, and whether it has any there.
+pub fn history_of(paths: &Paths, adapter: &Adapter) -> (String, bool) {
+    let here = adapter.traits.folder.map(|folder| folder.here(paths)).unwrap_or_default();
+    let mut places = adapter.format.places(paths, &[]);
+    places.retain(|place| place.starts_with(&here));
+    (paths.abbreviate(places.first().unwrap_or(&here)), places.iter().any(|place| place.exists()))
+}
+
+/// For a harness that has sessions here, and is not installed.
+pub fn offer(paths: &Paths, adapter: &Adapter) -> Option<String> {
+    let (place, exists) = Some(adapter)
+        .filter(|_| !installed::is_on_here(paths, adapter.id))
+        .map(|adapter| history_of(paths, adapter))?;
+    let Adapter { id, title, .. } = adapter;
+    exists.then(|| format!("{title} has sessions in {place}. `pix install {id}` adds them to your history."))
 }

@@ -1,9 +1,9 @@
 //! `pix shell-init`: at a new shell's first prompt, resumes the session that a restart cut off in that terminal.
 
 use super::context::Cli;
+use crate::base::binary;
 use crate::base::config::Config;
 use crate::base::error::{Kind, Result};
-use crate::harness::pi::bridge::install;
 use crate::state::live::record;
 use crate::ui;
 use crate::window::resume_claim::TerminalId;
@@ -26,7 +26,7 @@ pub fn print(cli: &Cli, shell: &str) -> Result<()> {
     let filled = |line: &str| match line.trim_start().split([' ', '=']).find(|word| word.starts_with('@')) {
         Some(blank @ "@VARIABLES@") => line.replace(blank, &variables.join(" ")),
         Some(blank @ "@CLAIMS@") => line.replace(blank, &quoted(cli.paths().terminals())),
-        Some(blank @ "@PIX@") => line.replace(blank, &quoted(install::own_binary(cli.paths()))),
+        Some(blank @ "@PIX@") => line.replace(blank, &quoted(binary::own(cli.paths()))),
         _ => line.to_owned(),
     };
     let code = script.lines().filter(|line| !line.trim_start().starts_with('#'));

@@ -9,11 +9,11 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::base::binary;
 use crate::base::error::{Context, Error, Result};
 use crate::base::paths::Paths;
 use crate::base::{detached, files, json, socket};
 use crate::harness::live::{AttendedSession, Program};
-use crate::harness::pi::bridge::install;
 use crate::state::db;
 use crate::state::live::record;
 use crate::state::session_limits::Limits;
@@ -28,7 +28,7 @@ const REPLY_WAIT: Duration = Duration::from_millis(1500);
 
 /// Where the attendant listens for hooks. Its journal has the same name.
 pub fn socket_of(paths: &Paths, attended: &AttendedSession) -> PathBuf {
-    let key = xxh3_64(format!("{}/{}", attended.harness.name(), attended.id).as_bytes());
+    let key = xxh3_64(format!("{}/{}", attended.harness, attended.id).as_bytes());
     paths.attendants().join(format!("{key:016x}.sock"))
 }
 
@@ -54,7 +54,7 @@ pub fn start_if_missing(paths: &Paths, attended: &AttendedSession) -> Result<()>
 
 /// Of two that start together, one ends again.
 fn start(paths: &Paths, attended: &AttendedSession) -> Result<()> {
-    let mut command = Command::new(install::own_binary(paths));
+    let mut command = Command::new(binary::own(paths));
     command.args(["host", "--attend", &json!(attended).to_string()]);
     // With Claude Code's token, pix's messages would count as the session's own, and pass its checks.
     OTHER_HARNESS_VARIABLES.iter().for_each(|name| _ = command.env_remove(name));

@@ -10,7 +10,8 @@ use super::{relayed, rpc};
 use crate::base::error::{Error, Result};
 use crate::base::paths::Paths;
 use crate::base::{json, limits};
-use crate::harness::pi::prompts::Prompt;
+use crate::harness;
+use crate::harness::prompts::Prompt;
 use crate::state::live::Peer;
 use crate::state::mail::{MessageId, oversized};
 
@@ -47,7 +48,7 @@ pub async fn run(
         if message.len() > limits::REQUEST_BYTES {
             return Err(too_large());
         }
-        if let Some(file) = oversized::file_for(paths, &MessageId::random(), message) {
+        if let Some(file) = harness::file_for(paths, peer.session.harness, &MessageId::random(), message) {
             *message = oversized::set_aside(&file, message)?;
             (observer.note)(&oversized::notice(&file));
         }

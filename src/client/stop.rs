@@ -13,8 +13,8 @@ use crate::base::error::{Error, Result};
 use crate::base::paths::Paths;
 use crate::base::process::Process;
 use crate::base::waiting;
+use crate::harness;
 use crate::state::live::{Peer, record};
-use crate::state::session::Harness;
 
 /// For Pi to end in one way, before a harder one is tried.
 const GRACE: Duration = Duration::from_secs(5);
@@ -97,13 +97,13 @@ pub async fn stop_when_idle(paths: &Paths, mut peer: Peer, observer: &Observer<'
     }
 }
 
-/// Whether it ends in good time. Another harness's host hears of the end a moment later, so its record is awaited too.
+/// Whether it ends in good time. An attended session's host hears of the end a moment later, so its record is awaited too.
 async fn ends(peer: &Peer, process: &Process) -> bool {
     if !peer.pi.is_shared && !process.ends_within(GRACE).await {
         return false;
     }
     let (started, mut backoff) = (Instant::now(), Backoff::up_to(IDLE_LOOK));
-    while peer.session.harness != Harness::Pi && record::has_host(&peer.socket) {
+    while harness::program_of(peer.session.harness).is_some() && record::has_host(&peer.socket) {
         if started.elapsed() > GRACE {
             return !peer.pi.is_shared;
         }

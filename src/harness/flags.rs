@@ -24,6 +24,11 @@ pub fn take(args: &mut Vec<String>, flag: &str) -> Option<String> {
     args.drain(at..at + 2).next_back()
 }
 
+/// The `inherited` flags that `args` lack, and then `args`.
+pub fn joined(inherited: &[String], args: &[String]) -> Vec<String> {
+    inherited.iter().filter(|flag| !args.contains(flag)).chain(args).cloned().collect()
+}
+
 #[cfg(test)]
 pub fn words(line: &str) -> Vec<String> {
     line.split_whitespace().map(Into::into).collect()

@@ -1,53 +1,39 @@
-//! Which harnesses the user has turned on. Pi always is, and any other has an empty file in the state folder.
+//! Which harnesses the user has turned on.
 
-use std::path::PathBuf;
-use std::{env, fs, io};
-
-use crate::base::error::{Context, Error, Result};
-use crate::base::files;
+use super::adapter::Adapter;
+use crate::base::error::{Error, Result};
 use crate::base::paths::Paths;
 use crate::state::session::Harness;
 
-pub fn marker(paths: &Paths, harness: Harness) -> PathBuf {
-    paths.harnesses().join(harness.name())
-}
-
+/// In any of its folders.
 pub fn is_on(paths: &Paths, harness: Harness) -> bool {
-    harness == Harness::Pi || marker(paths, harness).exists()
+    let has_list = |adapter: &Adapter| adapter.traits.folder.is_none_or(|own| own.list_file(paths).exists());
+    super::of(harness).is_ok_and(has_list)
 }
 
-/// Whether the user's environment keeps pix out of every session that starts in it.
-pub fn is_disabled() -> bool {
-    env::var_os("PIX_DISABLE").is_some_and(|value| value == "1")
+/// In the folder that this process's environment names.
+pub fn is_on_here(paths: &Paths, harness: Harness) -> bool {
+    super::of(harness)
+        .is_ok_and(|adapter| adapter.traits.folder.is_none_or(|own| own.is_installed_here(paths)))
 }
 
 pub fn require(paths: &Paths, harness: Harness) -> Result<()> {
-    if is_on(paths, harness) {
-        return Ok(());
+    let title = super::of(harness)?.title;
+    if is_on(paths, harness) { Ok(()) } else { Err(missing(harness, title)) }
+}
+
+pub fn require_here(paths: &Paths, harness: Harness) -> Result<()> {
+    match super::traits(harness).folder.filter(|own| !own.is_installed_here(paths)) {
+        Some(folder) => Err(missing(harness, &paths.abbreviate(&folder.here(paths)))),
+        None => Ok(()),
     }
-    Err(Error::failed(format!(
-        "pix is not installed in {}, so it cannot reach its sessions",
-        harness.title()
-    ))
-    .hint(format!("Run `pix install {}`.", harness.name())))
+}
+
+fn missing(harness: Harness, place: &str) -> Error {
+    Error::failed(format!("pix is not installed in {place}, so it cannot reach its sessions"))
+        .hint(format!("Run `pix install {harness}`."))
 }
 
 pub fn all(paths: &Paths) -> Vec<Harness> {
-    Harness::ALL.into_iter().filter(|harness| is_on(paths, *harness)).collect()
-}
-
-/// Returns whether it was off.
-pub fn turn_on(paths: &Paths, harness: Harness) -> Result<bool> {
-    let was_off = !marker(paths, harness).exists();
-    files::make_folder(&paths.harnesses())?;
-    files::replace(&marker(paths, harness), b"").map(|()| was_off)
-}
-
-/// Returns whether it was on.
-pub fn turn_off(paths: &Paths, harness: Harness) -> Result<bool> {
-    let marker = marker(paths, harness);
-    match fs::remove_file(&marker) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
-        removed => removed.map(|()| true).context(|| format!("cannot remove {}", marker.display())),
-    }
+    super::ids().filter(|harness| is_on(paths, *harness)).collect()
 }

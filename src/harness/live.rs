@@ -1,6 +1,6 @@
 //! The live half of a harness that cannot load pix's bridge. An attendant plays the bridge for it, through these traits.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tokio::sync::Notify;
 
-use super::pi::tool_limits::ToolLimits;
 use crate::base;
 use crate::base::confinement::Confinement;
 use crate::base::error::{Error, Result};
@@ -103,6 +102,13 @@ pub enum Mark {
     Ended(Ending),
 }
 
+pub fn receipts_among(marks: impl IntoIterator<Item = Mark>) -> Vec<MessageId> {
+    marks
+        .into_iter()
+        .filter_map(|mark| if let Mark::Prompt { tag, .. } = mark { tag } else { None })
+        .collect()
+}
+
 #[derive(Debug, PartialEq)]
 pub enum Ending {
     Answered,
@@ -118,18 +124,6 @@ pub enum Ending {
 pub struct Pace {
     pub burst: u32,
     pub interval: Duration,
-}
-
-#[derive(Clone, Copy, Default)]
-pub struct Traits {
-    /// One process runs many sessions, so ending it is no way to end one.
-    pub shares_process: bool,
-    /// A message in the mode `now` ends the run by itself.
-    pub interrupts_by_message: bool,
-    pub can_limit_tools: bool,
-    /// Only pix's hook before a tool call lets it refuse a write, or end a run for a budget.
-    pub is_stopped_by_hook: bool,
-    pub pace: Option<Pace>,
 }
 
 /// One running session.
@@ -159,7 +153,10 @@ pub trait Live {
     /// Returns when the harness has the message, with the turn that it is for if the harness tells.
     async fn deliver(&self, id: &MessageId, text: &str, mode: Mode) -> Result<Option<String>>;
 
-    async fn abort(&self) -> Result<()>;
+    /// Only for a harness with that capability.
+    async fn abort(&self) -> Result<()> {
+        Err(Error::failed("it cannot be aborted"))
+    }
 
     async fn stop(&self) -> Result<()>;
 
@@ -174,27 +171,9 @@ pub trait Live {
     }
 }
 
-/// What a new or woken session is started with.
-pub struct CommandOptions<'a> {
-    pub id: &'a SessionId,
-    pub name: Option<&'a str>,
-    pub is_resumed: bool,
-    pub thinking: Option<String>,
-    pub tools: ToolLimits,
-    pub args: Vec<String>,
-}
-
-/// What `pix install` or `pix uninstall` did to the harness.
-pub struct Change {
-    pub has_changed: bool,
-    pub sentence: String,
-}
-
 /// The program as a whole.
 #[async_trait(?Send)]
 pub trait Program: Sync {
-    fn traits(&self) -> Traits;
-
     fn marks(&self, line: &[u8]) -> Vec<Mark>;
 
     /// Waits for a session that is still starting. `changed` is notified when another look is due.
@@ -218,30 +197,13 @@ pub trait Program: Sync {
     /// The session of this harness that runs pix, as a command or as its MCP server. `meta` is a tool call's `_meta`.
     fn caller(&self, paths: &Paths, meta: Option<&Value>) -> Option<SessionId>;
 
-    /// The id for a new session. `wanted` is taken where the harness lets others choose.
-    async fn new_id(&self, wanted: SessionId, _name: Option<&str>, _cwd: &Path) -> Result<SessionId> {
-        Ok(wanted)
-    }
-
-    /// Whether it is open in a process that must be its only one.
-    fn is_open(&self, _paths: &Paths, _id: &SessionId) -> bool {
-        false
-    }
-
-    fn command(&self, options: CommandOptions) -> Result<Vec<String>>;
-
-    fn flags_for_delegate(&self, parent: &Limits) -> Vec<String>;
-
-    fn flags_for_wake(&self, earlier: &Limits, transcript: Option<&Path>) -> Vec<String>;
-
-    /// The project's files that may forbid a session in `cwd` something.
-    fn rule_files(&self, paths: &Paths, cwd: &Path) -> Vec<PathBuf>;
-
     /// Where it would send its requests for that provider, if it were started from this process with `args`.
     fn endpoint(&self, paths: &Paths, args: &[String], provider: &str) -> Endpoint;
 
     /// Why pix would not be asked before each tool call of a session that was started in the same way.
-    fn why_no_tool_hook(&self, paths: &Paths, args: &[String]) -> Option<String>;
+    fn why_no_tool_hook(&self, _: &Paths, _args: &[String]) -> Option<String> {
+        None
+    }
 
     /// The variables with which such a session confines its shell.
     fn confining(&self, _paths: &Paths, _args: &[String], _: &Confinement) -> Result<Vec<(String, String)>> {
@@ -275,17 +237,4 @@ pub trait Program: Sync {
     fn verdict(&self, _event: &Value, _outcome: &Value) -> Option<Value> {
         None
     }
-
-    /// The first of these arguments that weakens its permissions or its sandbox.
-    fn bypass_in(&self, args: &[String]) -> Option<String>;
-
-    /// What its screen shows when it asks whether to trust a folder.
-    fn trust_prompts(&self) -> &'static [&'static str];
-
-    async fn install(&self, paths: &Paths, pix: &Path) -> Result<Change>;
-
-    async fn uninstall(&self, paths: &Paths) -> Result<Change>;
-
-    /// Tries each interface that pix relies on, and returns a few words on what it found.
-    async fn probe(&self, paths: &Paths) -> Result<String>;
 }

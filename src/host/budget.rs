@@ -9,7 +9,7 @@ use super::Host;
 use super::meter;
 use super::session_mail::SessionMail;
 use crate::base::log;
-use crate::harness::pi::bridge::frames::LiveState;
+use crate::harness::wire::frames::LiveState;
 
 /// For what nobody announces, such as the start of a new day.
 const LOOK_WHILE_SPENT: Duration = Duration::from_secs(30);

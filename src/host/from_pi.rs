@@ -15,7 +15,7 @@ use crate::base::confinement::Confinement;
 use crate::base::error::{Context, Result};
 use crate::base::lines::{Line, Lines};
 use crate::base::{json, limits, log};
-use crate::harness::pi::bridge::frames::{Frame, LiveState, MailReport, Neighbours};
+use crate::harness::wire::frames::{Frame, LiveState, MailReport, Neighbours};
 use crate::state::mail::queue::Activity;
 use crate::window::layers;
 
@@ -77,8 +77,7 @@ pub async fn serve(host: &Rc<Host>, frames: &mut Frames) -> Ending {
                     Some("new" | "resume" | "fork") => "left the session",
                     _ => "quit",
                 };
-                let reason =
-                    format!("{} {how} before it answered", host.presence.borrow().session().harness.title());
+                let reason = format!("{} {how} before it answered", host.link.title);
                 return Ending::Closed { reason, event: frame.params };
             }
             "ping" => Ok(()),

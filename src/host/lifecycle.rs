@@ -28,10 +28,10 @@ use crate::base::{files, log, signals, socket};
 use crate::client::attendant;
 use crate::client::mail::mailbox;
 use crate::client::sessions::{Caller, Directory};
+use crate::harness;
 use crate::harness::live::AttendedSession;
-use crate::harness::pi::bridge::frames::{self, Hello, Installed, Welcome};
-use crate::harness::pi::bridge::install;
-use crate::harness::pi::bridge::link::Link;
+use crate::harness::wire::frames::{self, Hello, Installed, Welcome};
+use crate::harness::wire::link::Link;
 use crate::lua::hosted::{Plugins, Start, Stretch};
 use crate::state::gc;
 use crate::state::mail::queue::Activity;
@@ -52,7 +52,7 @@ async fn serve(paths: Paths) -> Result<()> {
     spawn_local(write_frames(outgoing, output));
     let mut frames = Frames::new(input);
     let Some(Incoming::Frame(greeting)) = frames.next().await else { return Ok(()) };
-    let hello = read_hello(greeting.params)?;
+    let hello = read_hello(&paths, greeting.params)?;
 
     files::private_folder(&paths.state)?;
     files::private_folder(&paths.live())?;
@@ -60,7 +60,7 @@ async fn serve(paths: Paths) -> Result<()> {
     let caller = Caller { id: hello.state.session.id.clone(), pid: Some(hello.pid) };
     let presence = Presence::new(&paths, &hello);
     log::to_file(paths.log(), &presence.session().short_id);
-    link.harness = presence.session().harness;
+    link.title = harness::title(presence.session().harness);
     let start = Start {
         session: presence.session().clone(),
         event: hello.start.clone(),
@@ -156,7 +156,7 @@ async fn without_bridge(host: &Host, attended: Option<AttendedSession>, process:
             return Ending::Restart;
         }
     }
-    let reason = format!("{} died before it answered", host.presence.borrow().session().harness.title());
+    let reason = format!("{} died before it answered", host.link.title);
     Ending::Closed {
         reason,
         event: json!({ "type": "session_shutdown", "reason": "quit", "cause": "death" }),
@@ -210,7 +210,7 @@ async fn follow_plugins(host: Rc<Host>, greeting: Option<u64>, short_id: String)
 /// So that `pix shell-init` can resume the session in this terminal after a restart.
 fn claim_terminal(host: &Host) {
     let session = host.presence.borrow().session().clone();
-    if session.mode.as_deref() != Some("tui") || session.subagent || session.harness != Harness::Pi {
+    if session.mode.as_deref() != Some("tui") || session.subagent {
         return;
     }
     for terminal in terminal_ids(&host.directory.paths) {
@@ -234,11 +234,10 @@ async fn give_up_on_lua(host: &Host, stretch: Option<Stretch>) -> Ending {
     Ending::Restart
 }
 
-fn read_hello(params: Value) -> Result<Hello> {
-    let bridge = Installed::deserialize(&params["bridge"]).ok();
-    if let Some(bridge) = bridge.filter(|bridge| bridge.revision != Some(install::revision())) {
+fn read_hello(paths: &Paths, params: Value) -> Result<Hello> {
+    if let Ok(bridge) = Installed::deserialize(&params["bridge"]) {
         // For the session's next reload. A failure here can wait for `pix doctor`.
-        let _ = install::follow_upgrade(&bridge.folder);
+        let _ = harness::of(Harness::DEFAULT)?.setup.follow_upgrade(paths, Some(&bridge));
     }
     let hello = Hello::deserialize(params).ok().filter(|hello| hello.protocol == frames::PROTOCOL);
     hello.ok_or_else(|| {

@@ -11,7 +11,7 @@ use super::Host;
 use super::session_mail::SessionMail;
 use crate::base::error::{Context, Result};
 use crate::base::{files, log, socket};
-use crate::harness::pi::bridge::frames::HostFiles;
+use crate::harness::wire::frames::HostFiles;
 use crate::state::db;
 use crate::state::live::links;
 

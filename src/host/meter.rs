@@ -3,7 +3,7 @@
 use tokio::sync::watch;
 
 use crate::base::error::Result;
-use crate::harness::pi::bridge::frames::Hello;
+use crate::harness::wire::frames::Hello;
 use crate::lua::hosted::port::Offer;
 use crate::state::ledger::{AccountId, Cap, Ledger, Terms};
 use crate::state::session::{Session, SessionId};

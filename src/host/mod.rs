@@ -42,12 +42,13 @@ use self::subscriptions::Subscriptions;
 use crate::base::error::{Error, Result};
 use crate::base::log::{self, Level};
 use crate::client::sessions::Directory;
-use crate::harness::pi::bridge::frames::{Delivery, Neighbours};
-use crate::harness::pi::bridge::link::Link;
-use crate::harness::pi::replay::Inherited;
+use crate::harness;
+use crate::harness::capability::Capability;
+use crate::harness::replay::Inherited;
+use crate::harness::wire::frames::{Delivery, Neighbours};
+use crate::harness::wire::link::Link;
 use crate::lua::hosted::Plugins;
 use crate::state::mail::queue::Activity;
-use crate::state::session::Harness;
 use crate::state::session_state::State;
 use crate::work::runner::link::{self, Environment, Origin};
 
@@ -168,7 +169,9 @@ impl Host {
                     refusal: None,
                 };
                 let has_handler = self.plugins.offer.borrow().events.iter().any(|event| event == "input");
-                match has_handler && self.presence.borrow().session().harness != Harness::Pi {
+                match has_handler
+                    && !harness::can(self.presence.borrow().session().harness, Capability::Hooks)
+                {
                     true => drop(tokio::task::spawn_local(self.clone().deliver_after_handlers(delivery))),
                     false => self.link.notify("deliver", delivery),
                 }
@@ -176,7 +179,7 @@ impl Host {
         }
     }
 
-    /// Only Pi raises the event `input` by itself.
+    /// For a harness that does not raise the event `input` by itself.
     async fn deliver_after_handlers(self: Rc<Self>, mut delivery: Delivery) {
         match self.plugins.pass_input(&delivery.text, "extension").await {
             Ok(text) => delivery.text = text,

@@ -13,13 +13,12 @@ use crate::base::{log, text};
 use crate::client::protocol::StatusReport;
 use crate::client::sessions::{self, Directory};
 use crate::harness;
-use crate::harness::pi::bridge::frames::{Hello, LiveState};
-use crate::harness::pi::session_file::folders;
+use crate::harness::wire::frames::{Hello, LiveState};
 use crate::state::ledger::{Cap, OUT_OF_BUDGET};
 use crate::state::live::links;
 use crate::state::live::record::{self, Pi, Publisher, Record};
 use crate::state::projects::Projects;
-use crate::state::session::{self, Budget, Dialog, Harness, Session, Status};
+use crate::state::session::{self, Budget, Dialog, Session, Status};
 use crate::window::layers;
 use crate::window::terminal::Terminal;
 
@@ -67,8 +66,7 @@ impl Presence {
         let pi = Pi {
             process: Process::find(hello.pid),
             command: hello.command.clone(),
-            is_shared: harness::program_of(hello.harness())
-                .is_some_and(|program| program.traits().shares_process),
+            is_shared: harness::traits(hello.harness()).shares_process,
             ..Pi::default()
         };
         let mut presence = Self {
@@ -165,8 +163,7 @@ impl Presence {
         self.update_links();
         own.file
             .iter()
-            .filter(|_| own.harness == Harness::Pi)
-            .try_for_each(|file| folders::remember(&self.paths, file))
+            .try_for_each(|file| harness::format_of(own.harness).remember(&self.paths, file))
             .unwrap_or_else(log::failure);
         // Looking a worktree up makes pix remember its repository.
         own.cwd.iter().for_each(|cwd| _ = Projects::new(&self.paths, &Vec::new).project_of(cwd));

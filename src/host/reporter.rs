@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use crate::base::error::Result;
 use crate::base::process::Process;
-use crate::harness::pi::bridge::frames::LiveState;
+use crate::harness::wire::frames::LiveState;
 use crate::state::mail::queue::Activity;
 use crate::state::session::SessionId;
 use crate::work::delegations::{self, Delegations};

@@ -12,24 +12,25 @@ use super::{Host, jobs, relay, reload, side_calls, storage, summary};
 use crate::base::error::{Error, Result};
 use crate::base::{self, waiting};
 use crate::client::protocol::{self, Request};
-use crate::client::sessions::catalog;
-use crate::state::mail::{Message, MessageId, Mode, oversized};
+use crate::harness;
+use crate::harness::capability::Capability;
+use crate::state::mail::{Message, MessageId, Mode};
 use crate::state::session_state::State;
 
-/// The requests and subscriptions that no other harness can serve.
-const NEED_PI: &[&str] = &[
-    "rpc",
-    "prompt",
-    "turn_end",
-    "side_call",
-    "get_capture",
-    "inherit",
-    "compact",
-    "get_summary",
-    "clear",
-    "reload",
-    "get_models",
-];
+/// What a request or a subscription needs of the session's harness.
+fn need_of(name: &str) -> Option<Capability> {
+    Some(match name {
+        "rpc" | "prompt" | "turn_end" | "get_models" => Capability::Rpc,
+        "side_call" | "get_capture" | "compact" | "get_summary" => Capability::SideCalls,
+        "inherit" => Capability::Fork,
+        "clear" => Capability::Clear,
+        "reload" => Capability::Reload,
+        "abort" => Capability::Abort,
+        "stop" => Capability::Stop,
+        protocol::ANSWER_DIALOG => Capability::Answer,
+        _ => return None,
+    })
+}
 
 /// What concerns mail is answered before this returns, which keeps a client's responses in order.
 pub async fn handle(host: &Rc<Host>, request: Request, outbox: &Outbox) {
@@ -95,10 +96,7 @@ fn check_harness(host: &Host, request: &Request) -> Result<()> {
         "subscribe" => request.lenient("event").unwrap_or_default(),
         other => other.to_owned(),
     };
-    match NEED_PI.contains(&name.as_str()) {
-        true => catalog::needs_pi(host.presence.borrow().session()),
-        false => Ok(()),
-    }
+    need_of(&name).map_or(Ok(()), |need| harness::require(host.presence.borrow().session(), need))
 }
 
 /// The requests that wait for Pi or for a plugin.
@@ -164,8 +162,9 @@ fn status(host: &Host) -> Value {
 
 fn hello(host: &Host) -> Value {
     let (offer, neighbours) = (host.plugins.offer.borrow(), host.neighbours.borrow());
-    let is_pi = catalog::needs_pi(host.presence.borrow().session()).is_ok();
-    let core = protocol::CORE_REQUESTS.iter().copied().filter(|request| is_pi || !NEED_PI.contains(request));
+    let harness = host.presence.borrow().session().harness;
+    let is_served = |request: &&str| need_of(request).is_none_or(|need| harness::can(harness, need));
+    let core = protocol::CORE_REQUESTS.iter().copied().filter(is_served);
     json!({
         "protocol": protocol::VERSION,
         "version": crate::base::VERSION,
@@ -205,7 +204,8 @@ async fn send(host: &Host, request: Request, outbox: &Outbox) {
     } else {
         json!(message.mode)
     };
-    let file = oversized::file_for(&host.directory.paths, &message.id, &text);
+    let harness = host.presence.borrow().session().harness;
+    let file = harness::file_for(&host.directory.paths, harness, &message.id, &text);
     let store = move |mail: &mut SessionMail| {
         let message = Message { file, ..mail.receive(message, &text)? };
         let mut receipt =

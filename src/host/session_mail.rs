@@ -15,7 +15,9 @@ use crate::base::paths::Paths;
 use crate::base::process::Process;
 use crate::client::mail::mailbox;
 use crate::harness;
-use crate::harness::pi::bridge::frames::{Hello, MailReport, Progress};
+use crate::harness::capability::Capability;
+use crate::harness::history::format;
+use crate::harness::wire::frames::{Hello, MailReport, Progress};
 use crate::state::ledger::Ledger;
 use crate::state::live::record;
 use crate::state::mail::queue::{Activity, Outlook, Queue, Seq, Step};
@@ -86,7 +88,6 @@ impl MailUpdate {
 impl SessionMail {
     pub fn new(paths: &Paths, hello: &Hello, meter: Meter) -> Self {
         let is_one_shot = hello.is_one_shot();
-        let traits = harness::program_of(hello.harness()).map(|program| program.traits()).unwrap_or_default();
         Self {
             paths: paths.clone(),
             session: hello.state.session.id.clone(),
@@ -96,7 +97,8 @@ impl SessionMail {
             storage: Storage::new(paths, hello),
             meter,
             reporter: Reporter::new(Process::find(hello.pid), &hello.state),
-            queue: Queue::new(is_one_shot).handing_now_at_once(traits.interrupts_by_message),
+            queue: Queue::new(is_one_shot)
+                .handing_now_at_once(!harness::can(hello.harness(), Capability::Abort)),
             expiries: BTreeMap::new(),
             changes: Vec::new(),
             in_pi_at_start: None,
@@ -231,7 +233,7 @@ impl SessionMail {
         if message.state == State::Cancelled {
             return self.expire(id).map(|()| None);
         }
-        let text = match oversized::file_for(&self.paths, id, &text) {
+        let text = match harness::file_for(&self.paths, self.harness, id, &text) {
             Some(file) => oversized::set_aside(&file, &text)?,
             None => text,
         };
@@ -325,7 +327,8 @@ impl SessionMail {
             true => Vec::new(),
             false => [record::restarting(&live), record::read_all(&live)].concat(),
         };
-        let (mut delivered, reason) = (None, format!("{} ended before it answered", self.harness.title()));
+        let (mut delivered, reason) =
+            (None, format!("{} ended before it answered", harness::title(self.harness)));
         for Unfinished { message: Message { id, mode, state, expires_at, .. }, seq, owner } in unfinished {
             if owner.as_ref() != Some(&self.instance) {
                 let has_owner = running.iter().any(|(_, record)| owner.as_ref() == Some(&record.instance));
@@ -368,7 +371,7 @@ impl SessionMail {
             if owner.as_ref() != Some(&self.instance) {
                 continue;
             }
-            if self.reporter.reported.file.is_none() && self.harness == Harness::Pi {
+            if !self.storage.can_be_woken() {
                 let reason = format!("{reason}, and kept no session to resume");
                 self.advance(&message.id, &Change::because(State::Failed, &reason))?;
             } else if self.requeue(&message.id, message.state, &mut delivered, reason)? {
@@ -391,7 +394,7 @@ impl SessionMail {
         }
         // Pi may have written it and died before saying so.
         if let (None, Some(file), State::Accepted) = (&tags, &self.reporter.reported.file, state) {
-            *tags = Some(harness::delivered(self.harness, file)?);
+            *tags = Some(format::delivered(harness::format_of(self.harness), file)?);
         }
         if state == State::Delivered || tags.as_ref().is_some_and(|tags| tags.contains(id)) {
             return self.advance(id, &Change::because(State::Failed, reason)).map(|_| false);

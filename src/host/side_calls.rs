@@ -7,7 +7,7 @@ use super::Host;
 use crate::base::error::{Error, Result};
 use crate::base::json;
 use crate::client::protocol::Request;
-use crate::harness::pi::replay::{self, Api, Fork, Inherited};
+use crate::harness::replay::{self, Api, Fork, Inherited};
 use crate::lua::hooks::SIDE_CALL;
 use crate::state::session::Tokens;
 

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use crate::base::error::{Error, Result};
 use crate::base::paths::Paths;
-use crate::harness::pi::bridge::frames::Hello;
+use crate::harness::wire::frames::Hello;
 use crate::plugin::trust;
 use crate::state::mail::queue::Seq;
 use crate::state::mail::store::MailStore;
@@ -88,6 +88,10 @@ impl Storage {
             let start = with_projects(&self.paths, start);
             self.is_start_stored &= std::mem::replace(known, start.clone()) == start;
         }
+    }
+
+    pub fn can_be_woken(&self) -> bool {
+        self.start.is_some()
     }
 
     pub fn is_behind(&self) -> bool {

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::outbox::Outbox;
 use crate::client::protocol::{Event, Reply, StatusReport};
 use crate::client::relayed;
-use crate::harness::pi::bridge::link::Link;
+use crate::harness::wire::link::Link;
 use crate::state::mail::{Message, MessageId};
 
 #[derive(Debug, PartialEq)]

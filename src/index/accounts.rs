@@ -57,7 +57,7 @@ fn store_session(db: &Connection, part: &Part<Accounts>) -> Result<()> {
     insert
         .execute(params![
             part.file,
-            part.harness as u8,
+            part.harness.id(),
             part.path.to_string_lossy(),
             facts.id,
             facts.name,

@@ -1,6 +1,6 @@
 CREATE TABLE sessions (
     file INTEGER PRIMARY KEY,
-    harness INTEGER NOT NULL,
+    harness TEXT NOT NULL,
     path TEXT NOT NULL,
     id TEXT NOT NULL,
     name TEXT,

@@ -11,7 +11,7 @@ use crate::state::locks;
 use crate::state::session::Harness;
 
 /// Raise it with any change to a schema, or to what is made of a file. A database with another is built anew.
-const FORMAT: u32 = 4;
+const FORMAT: u32 = 5;
 
 const FILES: &str = include_str!("files.sql");
 
@@ -95,7 +95,7 @@ fn has_other_tables<L: Layer>(path: &Path) -> bool {
 /// The harness's indexed files, each with its stamp.
 pub fn files(db: &Connection, harness: Harness) -> Result<Vec<(FileId, Option<i64>)>> {
     let mut query = db.prepare_cached("SELECT file, stamp FROM files WHERE harness = ?1")?;
-    query.query_map([harness as u8], |row| row.try_into())?.collect()
+    query.query_map([harness.id()], |row| row.try_into())?.collect()
 }
 
 pub fn position<L: Layer>(db: &Connection, file: FileId) -> Result<Option<Position<L::Memory>>> {
@@ -123,7 +123,7 @@ pub fn store<L: Layer>(db: &Connection, part: &Part<L>) -> Result<()> {
     let position = serde_json::to_string(&part.position).unwrap_or_default();
     db.prepare_cached("INSERT INTO files VALUES (?1, ?2, ?3)")?.execute(params![
         part.file,
-        part.harness as u8,
+        part.harness.id(),
         part.stamp
     ])?;
     db.prepare_cached("INSERT INTO positions VALUES (?1, ?2)")?.execute(params![part.file, position])?;

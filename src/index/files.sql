@@ -1,9 +1,9 @@
 -- For each harness, the digest of its files' keys and stamps, which tells at a glance that nothing has changed.
-CREATE TABLE digests (harness INTEGER PRIMARY KEY, digest INTEGER NOT NULL) STRICT;
+CREATE TABLE digests (harness TEXT PRIMARY KEY, digest INTEGER NOT NULL) STRICT;
 
 CREATE TABLE files (
     file INTEGER PRIMARY KEY, -- a hash of the path, which is the same in both databases
-    harness INTEGER NOT NULL,
+    harness TEXT NOT NULL,
     stamp INTEGER -- a hash of inode, size and times; null while the file needs another look
 ) STRICT;
 

@@ -1,6 +1,6 @@
 //! Turns what is new in one transcript into rows for one of the index's databases.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::{io, mem};
 
@@ -10,9 +10,8 @@ use xxhash_rust::xxh3::Xxh3;
 use super::layer::{Layer, Part, Position};
 use super::walk::Found;
 use crate::base::{limits, stamp};
-use crate::harness;
 use crate::harness::history::format::Tallied;
-use crate::harness::history::reader::{self, Reader};
+use crate::harness::history::reader::Reader;
 
 /// A large file is stored in parts, which bounds memory and lets an interrupted build go on.
 const PART_BYTES: u64 = 8 * 1024 * 1024;
@@ -46,9 +45,12 @@ fn read<L: Layer>(
     blank: &dyn Fn() -> Part<L>,
     emit: &mut impl FnMut(Part<L>) -> bool,
 ) -> io::Result<()> {
-    let (metadata, file) = (found.path.metadata()?, reader::open(&found.path)?);
-    let (inode, size, stamp) = (metadata.ino(), metadata.len(), stamp::of(&metadata));
-    let final_stamp = (!stamp::is_too_fresh(&metadata)).then_some(stamp);
+    let format = found.format;
+    let metadata = (!found.is_in_database).then(|| found.path.metadata()).transpose()?;
+    let file = format.open(&found.path)?;
+    let of_file = |metadata: &Metadata| (metadata.ino(), metadata.len(), stamp::of(metadata));
+    let (inode, size, stamp) = metadata.as_ref().map_or((0, found.size, found.stamp), of_file);
+    let final_stamp = (!metadata.as_ref().is_some_and(stamp::is_too_fresh)).then_some(stamp);
     let known = known.filter(|known| {
         let may_be_appended = known.inode == inode && (size > known.size || stamp == known.stamp);
         may_be_appended && known.offset > 0 && still_holds(known, &file).unwrap_or(false)
@@ -58,7 +60,6 @@ fn read<L: Layer>(
         position: Position { inode, size, stamp, ..known.unwrap_or_default() },
         ..blank()
     };
-    let format = harness::format_of(found.harness);
     let own_start = format.own_start(&file)?;
     let mut reader = match part.position.offset {
         0 if size <= HASHED_WHOLE => Reader::hashing(&file),

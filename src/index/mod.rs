@@ -2,6 +2,8 @@
 
 mod accounts;
 mod charges;
+#[cfg(test)]
+mod database_tests;
 mod db;
 pub mod hit;
 mod ingest;
@@ -55,7 +57,9 @@ impl Index {
 
     /// An SQL condition for the rows of the harnesses that it answers for.
     fn in_scope(&self) -> String {
-        format!("(1 << harness) & {}", self.harnesses.iter().map(|harness| 1 << *harness as u8).sum::<u32>())
+        let quoted = |harness: &Harness| format!("'{}'", harness.id().replace('\'', "''"));
+        // The `+` keeps SQLite from reading the table by this column, which narrows little.
+        format!("+harness IN ({})", self.harnesses.iter().map(quoted).collect::<Vec<_>>().join(", "))
     }
 
     /// What is wrong with the files, or only what has not been asked for before.

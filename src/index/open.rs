@@ -94,7 +94,7 @@ impl<T: Send + 'static> Lookup<T> {
     }
 
     fn answer(&self, accounts: Connection, words: Option<Connection>, report: Report) -> rusqlite::Result<T> {
-        let harnesses = self.sources.places.iter().map(|(harness, _)| *harness).collect();
+        let harnesses = self.sources.harnesses.iter().map(|source| source.harness).collect();
         (self.read)(&mut Index { accounts, words, harnesses, names: Default::default(), report })
     }
 

@@ -10,7 +10,7 @@ use super::query::Query;
 use crate::base::parallel;
 use crate::harness;
 use crate::harness::history::item::{Detail, Item, Role};
-use crate::harness::history::reader::{self, Reader};
+use crate::harness::history::reader::Reader;
 
 const CASE_BIT: u8 = 0x20;
 
@@ -35,7 +35,8 @@ pub fn tool_output(search: &Search, query: &Query, among: &[Source]) -> Vec<Hit>
 }
 
 fn in_file(search: &Search, query: &Query, source: &Source) -> Option<Vec<Hit>> {
-    let (file, format) = (reader::open(&source.path).ok()?, harness::format_of(source.session.harness));
+    let format = harness::format_of(source.session.harness);
+    let file = format.open(&source.path).ok()?;
     let word: Vec<_> = query.longest_word().bytes().map(|byte| byte | CASE_BIT).collect();
     let (word, mut folded) = (Finder::new(&word), Vec::new());
     let (mut reader, mut hits) = (Reader::new(&file, format.own_start(&file).ok()?), Vec::new());

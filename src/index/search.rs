@@ -14,7 +14,7 @@ use super::sessions::Listed;
 use super::{Index, scan};
 use crate::harness;
 use crate::harness::history::item::{Detail, Role};
-use crate::harness::history::reader::{self, Reader};
+use crate::harness::history::reader::Reader;
 use crate::state::session::Session;
 
 impl Index {
@@ -91,7 +91,8 @@ fn source_of(part: &Listed, whole: &Listed) -> Source {
 
 /// None if the file has changed just now.
 fn read_hit(source: &Source, Place { offset, role, .. }: Place, query: &Query) -> Option<Hit> {
-    let (file, format) = (reader::open(&source.path).ok()?, harness::format_of(source.session.harness));
+    let format = harness::format_of(source.session.harness);
+    let file = format.open(&source.path).ok()?;
     let item = format.node(Reader::new(&file, offset).next_line().ok()??.bytes?, Detail::Index)?.item?;
     let (_, text) = item.indexed_texts().find(|(found, _)| *found == role)?;
     Some(Hit::new(&source.session, &item, role, query.snippet(&text)?))

@@ -149,7 +149,7 @@ impl Index {
 
     /// Whether it holds any session of the harness, even one that it does not answer for.
     pub fn has_read(&self, harness: Harness) -> Result<bool> {
-        self.accounts.prepare_cached("SELECT 1 FROM files WHERE harness = ?1")?.exists([harness as u8])
+        self.accounts.prepare_cached("SELECT 1 FROM files WHERE harness = ?1")?.exists([harness.id()])
     }
 
     /// A line for each file that another with the same id hides.
@@ -176,7 +176,7 @@ impl Index {
         let text = |column| row.get::<_, Option<String>>(column);
         let count = |column| row.get(column).map(i64::cast_unsigned);
         let time = |column| row.get::<_, Option<i64>>(column).map(|ms| Timestamp::from_millisecond(ms?).ok());
-        let (harness, id) = (harness_in(row, 1)?, SessionId(row.get(3)?));
+        let (harness, id) = (row.get(1)?, SessionId(row.get(3)?));
         let (origin_file, origin, delegator, owner) = (text(8)?, text(9)?, text(10)?, text(11)?);
         let session = Session {
             harness,
@@ -205,12 +205,4 @@ impl Index {
         let may_be_fork = origin_file.is_some() || harness::format_of(harness).has_response_ids();
         Ok(Listed { file: row.get(0)?, may_be_fork, session })
     }
-}
-
-pub(super) fn harness_in(row: &Row, column: usize) -> Result<Harness> {
-    let number: u8 = row.get(column)?;
-    Harness::ALL
-        .get(usize::from(number))
-        .copied()
-        .ok_or(rusqlite::Error::IntegralValueOutOfRange(column, number.into()))
 }

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::Index;
 use super::charges::{Charges, Counted};
 use super::layer::FileId;
-use super::sessions::{self, DEEPEST_SUBAGENT};
+use super::sessions::DEEPEST_SUBAGENT;
 use super::sum::Sum;
 use crate::base::moment;
 use crate::harness;
@@ -146,7 +146,7 @@ impl Index {
         let read = |row: &rusqlite::Row| {
             Ok(Payer {
                 file: row.get(0)?,
-                harness: sessions::harness_in(row, 1)?,
+                harness: row.get(1)?,
                 id: SessionId(row.get(2)?),
                 cwd: row.get::<_, Option<String>>(3)?.map(PathBuf::from),
                 is_fork: row.get(4)?,
@@ -191,7 +191,7 @@ impl By {
             Self::Project => (payer.cwd.as_deref())
                 .map_or("unknown".into(), |cwd| (question.project_of)(cwd).to_string_lossy().into()),
             Self::Session => payer.id.to_string(),
-            Self::Harness => payer.harness.name().into(),
+            Self::Harness => payer.harness.id().into(),
         }
     }
 

@@ -12,7 +12,7 @@ use super::accounts::Accounts;
 use super::hit::Search;
 use super::open::{Access, with};
 use super::stats::{By, Question};
-use super::walk::Sources;
+use super::walk::{Source, Sources};
 use super::words::Words;
 use super::*;
 use crate::base::error::Result;
@@ -153,7 +153,8 @@ fn ask<T: Send + 'static>(
 fn built(folder: &Path) -> Sources {
     let file = folder.join("0.jsonl");
     apply(&file, &Change::Create { is_fork: false }, 1, &mut String::new());
-    let sources = Sources { cache: folder.join("cache"), places: vec![(Harness::Pi, vec![file])] };
+    let sources =
+        Sources { cache: folder.join("cache"), harnesses: vec![Source::new(Harness::DEFAULT, vec![file])] };
     contents(&sources, true);
     sources
 }
@@ -210,7 +211,7 @@ proptest! {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path().join("sessions");
         fs::create_dir(&root).unwrap();
-        let sources = |cache: &str| Sources { cache: folder.path().join(cache), places: vec![(Harness::Pi, vec![root.clone()])] };
+        let sources = |cache: &str| Sources { cache: folder.path().join(cache), harnesses: vec![Source::new(Harness::DEFAULT, vec![root.clone()])] };
         let mut unfinished = [const { String::new() }; 3];
         let start = [(0, Change::Create { is_fork: false }, false), (1, Change::Create { is_fork: true }, true)];
         contents(&sources("kept"), true);

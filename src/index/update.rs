@@ -44,7 +44,7 @@ impl Report {
 pub fn is_current(db: &Connection, listing: &Listing) -> Result<bool> {
     let mut query = db.prepare("SELECT digest FROM digests WHERE harness = ?1")?;
     for (harness, found) in listing {
-        let stored = query.query_row([*harness as u8], |row| row.get(0)).optional()?;
+        let stored = query.query_row([harness.id()], |row| row.get(0)).optional()?;
         if stored != Some(walk::digest(found.iter().map(|found| (found.file, found.stamp)))) {
             return Ok(false);
         }
@@ -67,7 +67,7 @@ pub fn catch_up<L: Layer>(db: &Connection, listing: &Listing, progress: Progress
             total += found.size.saturating_sub(position.as_ref().map_or(0, |position| position.offset));
             jobs.push((found, position));
         }
-        db.execute("DELETE FROM digests WHERE harness = ?1", [*harness as u8])?;
+        db.execute("DELETE FROM digests WHERE harness = ?1", [harness.id()])?;
         gone.into_keys().try_for_each(|file| db::forget::<L>(db, file))?;
     }
     let mut report = Report { files_read: jobs.len(), ..Report::default() };
@@ -110,7 +110,7 @@ pub fn catch_up<L: Layer>(db: &Connection, listing: &Listing, progress: Progress
             let stamps: Option<Vec<_>> =
                 db::files(db, *harness)?.into_iter().map(|(file, stamp)| Some((file, stamp?))).collect();
             if let Some(digest) = stamps.map(|stamps| walk::digest(stamps.into_iter())) {
-                db.execute("INSERT INTO digests VALUES (?1, ?2)", params![*harness as u8, digest])?;
+                db.execute("INSERT INTO digests VALUES (?1, ?2)", params![harness.id(), digest])?;
             }
         }
         db.execute_batch("COMMIT")

@@ -11,17 +11,32 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 use super::layer::FileId;
 use crate::base::{parallel, stamp};
 use crate::harness;
+use crate::harness::history::format::{Format, StoredSession};
 use crate::state::session::Harness;
 
 const DEEPEST: usize = 12;
 const FOLDERS_FOR_A_THREAD: usize = 8;
 
 /// Where to look for sessions, and where to keep the index.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Sources {
     pub cache: PathBuf,
-    /// Each harness that is asked about, with its folders and single files.
-    pub places: Vec<(Harness, Vec<PathBuf>)>,
+    /// Those that are asked about.
+    pub harnesses: Vec<Source>,
+}
+
+#[derive(Clone)]
+pub struct Source {
+    pub harness: Harness,
+    pub format: &'static dyn Format,
+    /// Its folders, single files and databases.
+    pub places: Vec<PathBuf>,
+}
+
+impl Source {
+    pub fn new(harness: Harness, places: Vec<PathBuf>) -> Self {
+        Self { harness, format: harness::format_of(harness), places }
+    }
 }
 
 pub type Listing = Vec<(Harness, Vec<Found>)>;
@@ -30,6 +45,8 @@ pub struct Found {
     pub path: PathBuf,
     pub file: FileId,
     pub harness: Harness,
+    pub format: &'static dyn Format,
+    pub is_in_database: bool,
     pub stamp: i64,
     pub size: u64,
 }
@@ -51,14 +68,19 @@ struct Contents {
 }
 
 pub fn find(sources: &Sources) -> Listing {
-    sources.places.iter().map(|(harness, places)| (*harness, find_in(*harness, places))).collect()
+    sources.harnesses.iter().map(|source| (source.harness, find_in(source))).collect()
 }
 
 /// Level by level, since asking for every file's times is most of what a command costs, and threads can share it.
-fn find_in(harness: Harness, places: &[PathBuf]) -> Vec<Found> {
+fn find_in(source: &Source) -> Vec<Found> {
     let (mut found, mut seen, mut named) = (Vec::new(), HashSet::default(), Contents::default());
-    for path in places {
-        _ = fs::metadata(path).map(|metadata| named.add(harness, path.clone(), &metadata));
+    for path in &source.places {
+        match source.format.sessions_in(path) {
+            Some(stored) => {
+                found.extend(stored.into_iter().map(|session| Found::in_database(source, session)))
+            }
+            None => _ = fs::metadata(path).map(|metadata| named.add(source, path.clone(), &metadata)),
+        }
     }
     // Single files come last, so that one which is also in a folder keeps the path that it has there.
     let single_files = std::mem::take(&mut named.files);
@@ -74,23 +96,23 @@ fn find_in(harness: Harness, places: &[PathBuf]) -> Vec<Found> {
                 contents.folders.into_iter().filter(|(inode, _)| seen.insert(*inode)).map(|(_, path)| path),
             );
         }
-        level = parallel::map(&folders, FOLDERS_FOR_A_THREAD, |folder| Some(list(harness, folder)));
+        level = parallel::map(&folders, FOLDERS_FOR_A_THREAD, |folder| Some(list(source, folder)));
     }
     found.extend(single_files.into_iter().filter(|(inode, _)| seen.insert(*inode)).map(|(_, file)| file));
     found
 }
 
-fn list(harness: Harness, folder: &Path) -> Contents {
+fn list(source: &Source, folder: &Path) -> Contents {
     let mut contents = Contents::default();
     let Ok(entries) = fs::read_dir(folder) else {
         // Reading it as a file fails too, and that is reported.
         let as_file = |metadata: Metadata| {
-            ((metadata.dev(), !metadata.ino()), Found::new(harness, folder.into(), &metadata))
+            ((metadata.dev(), !metadata.ino()), Found::new(source, folder.into(), &metadata))
         };
         contents.files.extend(fs::metadata(folder).map(as_file));
         return contents;
     };
-    let endings = harness::format_of(harness).endings();
+    let endings = source.format.endings();
     for entry in entries.flatten() {
         let (name, Ok(kind)) = (entry.file_name(), entry.file_type()) else { continue };
         let is_session = endings.iter().any(|ending| name.as_bytes().ends_with(ending.as_bytes()));
@@ -101,26 +123,33 @@ fn list(harness: Harness, folder: &Path) -> Contents {
         path.extend([folder, name.as_ref()]);
         let metadata = if kind.is_symlink() { fs::metadata(&path) } else { entry.metadata() };
         if let Some(metadata) = metadata.ok().filter(|metadata| is_session || metadata.is_dir()) {
-            contents.add(harness, path, &metadata);
+            contents.add(source, path, &metadata);
         }
     }
     contents
 }
 
 impl Contents {
-    fn add(&mut self, harness: Harness, path: PathBuf, metadata: &Metadata) {
+    fn add(&mut self, source: &Source, path: PathBuf, metadata: &Metadata) {
         let inode = (metadata.dev(), metadata.ino());
         if metadata.is_dir() {
             self.folders.push((inode, path));
         } else if metadata.is_file() {
-            self.files.push((inode, Found::new(harness, path, metadata)));
+            self.files.push((inode, Found::new(source, path, metadata)));
         }
     }
 }
 
 impl Found {
-    fn new(harness: Harness, path: PathBuf, metadata: &Metadata) -> Self {
-        let file = xxh3_64_with_seed(path.as_os_str().as_bytes(), harness as u64).cast_signed();
-        Self { file, path, harness, stamp: stamp::of(metadata), size: metadata.len() }
+    fn new(source: &Source, path: PathBuf, metadata: &Metadata) -> Self {
+        let session = StoredSession { path, version: stamp::of(metadata), bytes: metadata.len() };
+        Self { is_in_database: false, ..Self::in_database(source, session) }
+    }
+
+    fn in_database(&Source { harness, format, .. }: &Source, session: StoredSession) -> Self {
+        let StoredSession { path, version, bytes } = session;
+        let file =
+            xxh3_64_with_seed(path.as_os_str().as_bytes(), xxh3_64(harness.id().as_bytes())).cast_signed();
+        Self { file, path, harness, format, is_in_database: true, stamp: version, size: bytes }
     }
 }

@@ -27,6 +27,8 @@ pub const HARMLESS_CALLS: &[&str] = &[
     "pix.settings",
     "pix.publish",
     "pix.paths",
+    "pix.harnesses.list",
+    "pix.harnesses.get",
     "pix.array",
     "pix.json.encode",
     "pix.json.decode",

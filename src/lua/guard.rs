@@ -10,7 +10,7 @@ use tokio::sync::{Notify, watch};
 
 use crate::base::error::Result;
 use crate::base::limits;
-use crate::harness::pi::bridge::frames::Stuck;
+use crate::harness::wire::frames::Stuck;
 
 const INSTRUCTIONS_BETWEEN_CHECKS: u32 = 2_000;
 

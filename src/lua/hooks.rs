@@ -13,7 +13,7 @@ use super::json::{self, Nulls};
 use super::runtime::Runtime;
 use super::scope::Unasked;
 use crate::base::error::{Error, Result};
-use crate::harness::pi::hooks::{Chain, Flaw, Hook};
+use crate::harness::hooks::{Chain, Flaw, Hook};
 
 /// The `source` of an input that is a side call's question.
 pub const SIDE_CALL: &str = "side_call";

@@ -16,8 +16,7 @@ use super::scope::Via;
 use crate::base::error::{Context, Error, Result};
 use crate::base::log::Level;
 use crate::client::launch::{Plan, Plugins};
-use crate::harness::pi::tool_limits;
-use crate::state::session::Harness;
+use crate::harness::{self, tool_limits};
 use crate::window::layers::Layers;
 
 #[derive(Default, Deserialize)]
@@ -33,7 +32,7 @@ impl Plugins for Rc<Runtime> {
     /// A handler that fails stops the launch, since what it would have added may be a restriction.
     async fn amend(&self, mut plan: Plan) -> Result<Plan> {
         // The caller's arguments for another harness are no flags of Pi's, whatever they look like.
-        let foreign = if plan.harness == Harness::Pi { 0 } else { plan.args.len() };
+        let foreign = if harness::traits(plan.harness).takes_handlers_args { 0 } else { plan.args.len() };
         for Listener { scope, handler } in self.listeners(&self.plugins(Need::Event("launch")), "launch") {
             let amending = async {
                 let event = json::to_lua(&self.vm.lua, &json!(plan), Nulls::AsNil)?;

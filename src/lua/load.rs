@@ -13,7 +13,7 @@ use super::slot::Slot;
 use super::vm::Vm;
 use super::watchdog::{Verdict, Watchdog};
 use crate::base::error::{Error, Result};
-use crate::harness::pi::bridge::frames::Stuck;
+use crate::harness::wire::frames::Stuck;
 use crate::plugin::cache::{Cache, Finding};
 use crate::plugin::last_good::GoodPlugin;
 use crate::plugin::{self, File, Origin, Source};

@@ -15,7 +15,7 @@ use super::task_handle::Task;
 use super::vm::Vm;
 use crate::base::error::{Error, Result};
 use crate::base::paths::Paths;
-use crate::harness::pi::hooks::Hook;
+use crate::harness::hooks::Hook;
 use crate::plugin::cache::Declared;
 use crate::plugin::command::Spec;
 use crate::plugin::inputs::Inputs;

@@ -17,7 +17,7 @@ use crate::base::tier::{ModelFacts, Tier};
 use crate::client::mail::sender::UnhostedAgent;
 use crate::client::sessions::Directory;
 use crate::client::sessions::catalog::Catalog;
-use crate::harness::pi::bridge::frames::Handover;
+use crate::harness::wire::frames::Handover;
 use crate::plugin::command::Headline;
 use crate::plugin::{Source, project_config, trust};
 use crate::state::db::{self, Database};

@@ -21,7 +21,7 @@ use crate::base::{duration, limits};
 use crate::client::circle::Waiter;
 use crate::client::sessions;
 use crate::client::wait::Observer;
-use crate::harness::pi::bridge::frames::Stuck;
+use crate::harness::wire::frames::Stuck;
 use crate::state::session::SessionId;
 use crate::state::workflow::Place;
 use crate::ui;

@@ -8,7 +8,7 @@ use super::{api, stdlib};
 use crate::base::error::Result;
 use crate::base::waiting;
 use crate::client::sessions::Directory;
-use crate::harness::pi::bridge::frames::Handover;
+use crate::harness::wire::frames::Handover;
 
 pub fn runtime(directory: Directory, surface: Surface, handover: Handover) -> Result<Rc<Runtime>> {
     let vm = Vm::new(|lua, guard| stdlib::adapt(lua, guard, surface.is_host()))?;

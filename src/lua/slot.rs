@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::plugin::Plugin;
 use crate::base::error::Error;
-use crate::harness::pi::hooks::Hook;
+use crate::harness::hooks::Hook;
 use crate::plugin::cache::Declared;
 use crate::plugin::{Activation, Source};
 

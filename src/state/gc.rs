@@ -79,10 +79,11 @@ fn own_leftovers(paths: &Paths, keep: Duration, is_dry: bool) -> Result<Collecte
     let aging = [paths.log().with_file_name(""), paths.large_messages()];
     doomed.extend(aging.iter().flat_map(|folder| files::list(folder)).filter(|path| is_older(path, keep)));
     // The claims of terminals that never came back. A session can run for longer than `keep`.
-    let is_held = |claim: &Path| {
-        let claim = json::read_file::<serde_json::Value>(claim);
-        claim.and_then(|claim| Process::deserialize(&claim["pi"]).ok()).is_some_and(|pi| pi.is_running())
-    };
+    #[derive(Deserialize)]
+    struct Claim {
+        pi: Process,
+    }
+    let is_held = |claim: &Path| json::read_file::<Claim>(claim).is_some_and(|claim| claim.pi.is_running());
     doomed.extend(
         files::list(&paths.terminals()).into_iter().filter(|path| is_older(path, keep) && !is_held(path)),
     );

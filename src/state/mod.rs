@@ -4,6 +4,7 @@ pub mod announcements;
 pub mod columns;
 pub mod db;
 pub mod gc;
+mod harness;
 pub mod labels;
 pub mod ledger;
 pub mod live;

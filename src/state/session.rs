@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+pub use super::harness::Harness;
 use crate::base::error::Error;
 use crate::base::{moment, text};
 
@@ -27,39 +28,6 @@ impl SessionId {
 impl fmt::Display for SessionId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
-    }
-}
-
-/// A coding agent's program.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Harness {
-    #[default]
-    Pi,
-    Claude,
-    Codex,
-}
-
-impl Harness {
-    /// In the order of their numbers in the index.
-    pub const ALL: [Self; 3] = [Self::Pi, Self::Claude, Self::Codex];
-
-    pub fn name(self) -> &'static str {
-        ["pi", "claude", "codex"][self as usize]
-    }
-
-    /// What to call it in a sentence.
-    pub fn title(self) -> &'static str {
-        ["Pi", "Claude Code", "Codex"][self as usize]
-    }
-
-    pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|harness| harness.name() == name)
-    }
-
-    /// For what only Pi can do, asked of the `session` of this harness.
-    pub fn is_no_pi(self, session: &str) -> Error {
-        Error::failed(format!("{session} is a {} session, and only a Pi session can do that", self.title()))
     }
 }
 

@@ -74,6 +74,11 @@ const TERMINAL_VARIABLES: &str = "TERM TERM_ TERMCAP COLUMNS LINES TMUX TMUX_PAN
     LC_TERMINAL LC_TERMINAL_ VTE_VERSION OSC7577_TOKEN ALACRITTY_ GHOSTTY_ ITERM_ KITTY_ KONSOLE_ REX_ WEZTERM_ WT_ \
     ZELLIJ ZELLIJ_";
 
+/// Whether the user's environment keeps pix out of every session that starts in it.
+pub fn is_pix_disabled() -> bool {
+    std::env::var_os("PIX_DISABLE").is_some_and(|value| value == "1")
+}
+
 /// A program in a new window gets such a variable from that window, and not from its caller.
 pub fn is_about_terminal(name: &OsStr) -> bool {
     is_among(TERMINAL_VARIABLES, name)

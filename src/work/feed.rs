@@ -12,11 +12,11 @@ use futures_util::FutureExt;
 use rusqlite::Connection;
 use tokio::net::UnixListener;
 
+use crate::base::binary;
 use crate::base::confinement;
 use crate::base::error::{Context, Error, Result};
 use crate::base::paths::Paths;
 use crate::base::{self, detached, files, log, socket};
-use crate::harness::pi::bridge::install;
 use crate::window::environment;
 
 pub fn runner_socket(paths: &Paths) -> PathBuf {
@@ -65,7 +65,7 @@ pub fn start_runner(paths: &Paths) -> Result<UnixStream> {
     if is_confined() {
         return Err(Error::failed("a delegate's shell cannot start pix's runner"));
     }
-    let mut command = Command::new(install::own_binary(paths));
+    let mut command = Command::new(binary::own(paths));
     command.args(["host", "--runner"]);
     // It works for every project and session, so it must not have the keys of the one that happens to start it.
     command.env_clear().envs(env::vars_os().filter(|(name, _)| environment::is_basic(name)));

@@ -26,7 +26,7 @@ pub fn check(paths: &Paths, shell: &Shell) -> Vec<Check> {
         },
     };
     let others = installed::all(paths).into_iter().filter_map(|harness| {
-        Some(format!("{}: {}", harness.title(), harness::program_of(harness)?.about_confinement()))
+        Some(format!("{}: {}", harness::title(harness), harness::program_of(harness)?.about_confinement()))
     });
     [held].into_iter().chain(others).map(|line| Check::ok(NAME, line)).collect()
 }

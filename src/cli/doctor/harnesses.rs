@@ -1,34 +1,36 @@
-//! Checks the harnesses other than Pi: where their history is, and whether their running sessions can be reached.
+//! Checks each harness: where its history is, and whether pix can reach its sessions.
 
 use crate::base::paths::Paths;
-use crate::cli::harnesses::{block_on, folder_of, offer, others, program};
-use crate::harness::installed;
-use crate::state::session::Harness;
-use crate::ui::check::{Check, Health};
+use crate::cli::setup::{history_of, offer};
+use crate::harness::adapter::Adapter;
+use crate::harness::{self, installed};
+use crate::ui::check::Check;
 
-pub fn check(paths: &Paths) -> Vec<Check> {
-    let on = installed::all(paths);
-    let history = |harness: Harness| match (on.contains(&harness), folder_of(paths, harness)) {
-        (false, _) => offer(paths, harness).map(|offer| Check::ok(harness.name(), offer)),
-        (true, (folder, true)) => Some(Check::ok(harness.name(), format!("history from {folder}"))),
-        (true, (folder, false)) => {
+pub async fn check(paths: &Paths) -> Vec<Check> {
+    let mut checks = Vec::new();
+    for adapter in harness::ALL {
+        if installed::is_on_here(paths, adapter.id) {
+            checks.extend(history(paths, adapter));
+            checks.extend(adapter.setup.doctor(paths).await);
+        } else {
+            checks.extend(offer(paths, adapter).map(|offer| Check::ok(adapter.id.id(), offer)));
+        }
+    }
+    checks
+}
+
+fn history(paths: &Paths, adapter: &Adapter) -> Option<Check> {
+    let (folder, name) = (adapter.traits.folder?, adapter.id.id());
+    let others = folder.installed(paths).into_iter().filter(|other| *other != folder.here(paths));
+    let others: String = others.map(|other| format!(", and from {}", paths.abbreviate(&other))).collect();
+    Some(match history_of(paths, adapter) {
+        (place, true) => Check::ok(name, format!("history from {place}{others}")),
+        (place, false) => {
             let advice = format!(
-                "If {} keeps its files elsewhere, set its variable for that here too.",
-                harness.title()
+                "If {} keeps its files elsewhere, install pix with {} set.",
+                adapter.title, folder.variable
             );
-            Some(Check::warning(harness.name(), format!("installed, but there is no {folder}"), &advice))
+            Check::warning(name, format!("installed, but there is no {place}"), &advice)
         }
-    };
-    let probe = |harness: Harness| {
-        let name = format!("{} live", harness.name());
-        match program(harness).and_then(|program| block_on(program.probe(paths))) {
-            Ok(found) => Check::ok(&name, found),
-            // A warning, because its history can still be read.
-            Err(error) => Check { status: Health::Warning, ..Check::from_error(&name, error) },
-        }
-    };
-    others()
-        .flat_map(|harness| [history(harness), on.contains(&harness).then(|| probe(harness))])
-        .flatten()
-        .collect()
+    })
 }

@@ -58,7 +58,7 @@ pub fn run(directory: &Directory, harness: Option<Harness>) -> Result<()> {
 async fn scout(directory: Directory, harness: Option<Harness>) -> Option<()> {
     let (paths, harness) = (&directory.paths, harness?);
     let found = |attended| {
-        if installed::is_on(paths, harness) {
+        if installed::is_on_here(paths, harness) {
             attendant::start_if_missing(paths, &attended).unwrap_or_else(log::failure);
         }
     };

@@ -18,11 +18,11 @@ use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::process::Command;
 
+use crate::base::binary;
 use crate::base::error::{Context, Error, Result};
 use crate::base::paths::Paths;
 use crate::base::{detached, json};
 use crate::client::sessions::{Caller, Directory};
-use crate::harness::pi::bridge::install;
 use crate::lua::shell::Shell;
 use crate::lua::shell::tools::ToolDeclaration;
 use crate::plugin::{self, command::Args};
@@ -71,7 +71,7 @@ impl Worker<'_> {
         request: &WorkerRequest,
         note: impl Fn(String),
     ) -> Result<T> {
-        let mut command = Command::new(install::own_binary(self.paths));
+        let mut command = Command::new(binary::own(self.paths));
         command.args(["host", "--tool"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         Caller::pass_on(self.caller, command.as_std_mut());
         self.cwd.iter().for_each(|cwd| _ = command.current_dir(cwd));

@@ -5,6 +5,7 @@ use std::process::Command;
 
 use serde_json::json;
 
+use crate::base::binary;
 use crate::base::confinement;
 use crate::base::error::{Error, Result};
 use crate::base::paths::Paths;
@@ -13,14 +14,13 @@ use crate::client::attendant;
 use crate::client::budget::TERMS_VARIABLE;
 use crate::harness;
 use crate::harness::live::AttendedSession;
-use crate::harness::pi::bridge::install;
 use crate::window::environment::{
     CARRIED_VARIABLE, OUTER_PROJECTS_VARIABLE, PARENT_VARIABLE, PROJECT_VARIABLE, WINDOW_VARIABLE,
 };
 
 /// `argv` as the window is to run it.
 pub fn wrapped(paths: &Paths, attended: &AttendedSession, argv: Vec<String>) -> Vec<String> {
-    let pix = install::own_binary(paths).to_string_lossy().into_owned();
+    let pix = binary::own(paths).to_string_lossy().into_owned();
     [pix, "host".into(), "--attended".into(), json!(attended).to_string()].into_iter().chain(argv).collect()
 }
 
@@ -40,7 +40,7 @@ pub fn run(
         command.env_remove(variable);
     }
     // A daemon that it starts would pass these on to every later session.
-    if harness::program_of(attended.harness).is_some_and(|program| program.traits().shares_process) {
+    if harness::traits(attended.harness).shares_process {
         [PROJECT_VARIABLE, OUTER_PROJECTS_VARIABLE, confinement::VARIABLE]
             .iter()
             .for_each(|name| _ = command.env_remove(name));

@@ -8,7 +8,7 @@ use super::{Plan, Plugins, wake};
 use crate::base::error::{Context, Error, Result};
 use crate::base::{children, files};
 use crate::client::sessions::Caller;
-use crate::client::sessions::catalog::{self, Catalog};
+use crate::client::sessions::catalog::Catalog;
 use crate::client::wait::Observer;
 use crate::client::{stop, wait};
 use crate::state::live::{Address, Peer};
@@ -17,7 +17,7 @@ use crate::state::session_state::{SessionState, SessionStates};
 use crate::ui;
 use crate::window::terminal::{HEADLESS, Terminal};
 
-/// This process becomes the session's Pi, so it returns only with an error.
+/// This process becomes the session's program, so it returns only with an error.
 pub async fn reopen(
     catalog: &Catalog,
     id: &SessionId,
@@ -26,9 +26,10 @@ pub async fn reopen(
     observer: &Observer<'_>,
 ) -> Result<()> {
     let (directory, paths) = (&catalog.directory, &catalog.directory.paths);
-    catalog.resolve(id.as_str()).await.iter().try_for_each(catalog::needs_pi)?;
-    if files::on_path("pi").is_empty() {
-        return Err(Error::failed("`pi` is not on PATH").hint("`pix doctor` checks what is installed."));
+    let program = catalog.resolve(id.as_str()).await.map_or(overrides.harness, |session| session.harness);
+    if files::on_path(program.id()).is_empty() {
+        return Err(Error::failed(format!("`{program}` is not on PATH"))
+            .hint("`pix doctor` checks what is installed."));
     }
     let running = || match directory.address_of(&Caller::of(id.clone()))? {
         Address::Running(peer) => check_headless(&peer.session).map(|()| Some(peer)),
@@ -58,10 +59,10 @@ pub async fn reopen(
         }
         let plan = wake::plan(catalog, id, overrides, plugins, observer.note).await?;
         let cwd = plan.cwd.clone().unwrap_or_default();
-        let (argv, env) = (plan.argv(paths, None, &cwd), plan.environment(directory, None)?);
+        let (argv, env) = (plan.argv(paths, None, false)?, plan.environment(directory, None)?);
         LaunchFile { argv, env, cwd: cwd.into(), ..LaunchFile::default() }.command()
     };
-    let mut pi = prepared.await?;
+    let mut command = prepared.await?;
     if !turn.states().launch(&turn.ticket)? {
         return Err(Error::failed("the session was opened elsewhere meanwhile"));
     }
@@ -69,7 +70,7 @@ pub async fn reopen(
     children::end_all();
     // Only a failure of `exec` gets as far as dropping the turn.
     turn.has_failed = true;
-    Err(pi.exec()).context(|| "cannot run pi".into())
+    Err(command.exec()).context(|| format!("cannot run {program}"))
 }
 
 fn check_headless(session: &Session) -> Result<()> {

@@ -10,7 +10,6 @@ pub mod once;
 mod plan;
 pub mod program;
 pub mod starting;
-mod unbridged;
 pub mod wake;
 pub mod window;
 
@@ -28,13 +27,12 @@ use super::sessions::{Caller, Directory};
 use crate::base::error::{Error, Result};
 use crate::base::waiting::Deadline;
 use crate::base::{self, paths};
-use crate::harness::live::AttendedSession;
-use crate::harness::pi::command_line;
-use crate::harness::pi::tool_limits::ToolLimits;
-use crate::harness::{self, flags};
+use crate::harness;
+use crate::harness::capability::Capability;
+use crate::harness::tool_limits::ToolLimits;
 use crate::state::db;
 use crate::state::live::Address;
-use crate::state::session::{Harness, Session, SessionId};
+use crate::state::session::{Session, SessionId};
 use crate::state::session_limits::Limits;
 use crate::state::session_state::{State, Ticket};
 use crate::window::layer::Layer;
@@ -51,11 +49,12 @@ pub const FIRST_SESSION: &str = "*";
 pub async fn spawn(directory: &Directory, plugins: &dyn Plugins, plan: Plan) -> Result<Session> {
     let mut plan = plan.checked(&directory.paths)?;
     let given = plan.id.clone();
-    plan.id = match (given.clone(), plan.harness) {
-        (None, Harness::Pi) => command_line::take_session_id(&mut plan.args),
-        (None, _) => Some(new_id(directory, plugins, plan.clone()).await?),
-        (given, _) => given,
-    };
+    if given.is_none() {
+        plan.id = harness::of(plan.harness)?.launcher.id_for(&mut plan.args);
+        if plan.id.is_some() {
+            plan.id = Some(new_id(directory, plugins, plan.clone()).await?);
+        }
+    }
     let planning = async || under_parent(directory, plugins, plan.amended(plugins).await?, true).await;
     let Some(id) = given else {
         let starting = open(directory, plugins, &planning().await?, None).await?;
@@ -98,7 +97,7 @@ async fn until_reachable(
     plugins: &dyn Plugins,
     starting: Starting,
 ) -> Result<Session> {
-    let (layers, awaited) = (plugins.layers(), format!("{} to start", starting.harness.title()));
+    let (layers, awaited) = (plugins.layers(), format!("{} to start", harness::title(starting.harness)));
     let in_time =
         Deadline::bound(Deadline::of_command(), &awaited, starting.finish(directory, &layers)).await;
     in_time.map_err(|late| late.data(json!({ "starting": true })))?
@@ -108,19 +107,22 @@ async fn until_reachable(
 /// so what would refuse the start refuses this too.
 pub async fn new_id(directory: &Directory, plugins: &dyn Plugins, plan: Plan) -> Result<SessionId> {
     let wanted = plan.id.clone().unwrap_or_else(|| SessionId(uuid::Uuid::new_v4().to_string()));
-    let Some(program) = harness::program_of(plan.harness) else { return Ok(wanted) };
+    let adapter = harness::of(plan.harness)?;
+    if adapter.program.is_none() {
+        return Ok(wanted);
+    }
     // The folder may be a worktree that is yet to be made.
     let cwd = paths::expand(plan.cwd.as_deref().unwrap_or(Path::new(".")), &directory.paths.home);
     let plan = under_parent(
         directory,
         plugins,
-        Plan { cwd: Some("/".into()), ..plan }.checked(&directory.paths)?,
+        Plan { id: Some(wanted.clone()), cwd: Some("/".into()), ..plan }.checked(&directory.paths)?,
         false,
     )
     .await?;
-    plan.command_of(program, &wanted)?;
+    plan.argv(&directory.paths, None, false)?;
     choose_layer(plugins, &plan).await?;
-    program.new_id(wanted, plan.name.as_deref(), &cwd).await
+    adapter.launcher.reserve_id(wanted, plan.name.as_deref(), &cwd).await
 }
 
 /// Adds what a delegate inherits. `has_folder` is false while its worktree may be yet to be made.
@@ -135,7 +137,7 @@ async fn under_parent(
     let parent = describe_parent(directory, id).await?;
     let missing =
         cwd.filter(|_| from == to).map(|cwd| carrying::missing_rules(&directory.paths, to, &parent.cwd, cwd));
-    let mut inheritance = carrying::for_delegate(parent, from, to, cwd);
+    let mut inheritance = carrying::for_delegate(parent, from, to, cwd)?;
     inheritance.lost.extend(missing.into_iter().flatten());
     carrying::check_delegate(&inheritance.lost, to, plugins.allows_unguarded())?;
     // With variables of its own, a `launch` handler may have named another endpoint on purpose.
@@ -154,9 +156,12 @@ async fn choose_layer(plugins: &dyn Plugins, plan: &Plan) -> Result<Rc<dyn Layer
         Some(_) => layers.choose_for_split(wanted).await?,
         None => layers.choose(wanted, &|text| plugins.warn(text)).await?,
     };
-    if layer.name() == HEADLESS && plan.harness != Harness::Pi {
-        return Err(Error::failed(format!("{} needs a terminal to take messages", plan.harness.title()))
-            .hint("Install tmux, or name another layer with --window."));
+    if layer.name() == HEADLESS && !harness::can(plan.harness, Capability::Headless) {
+        return Err(Error::failed(format!(
+            "{} needs a terminal to take messages",
+            harness::title(plan.harness)
+        ))
+        .hint("Install tmux, or name another layer with --window."));
     }
     Ok(layer)
 }
@@ -187,36 +192,13 @@ async fn open(
 ) -> Result<Starting> {
     let (paths, cwd, layers) = (&directory.paths, plan.cwd.clone().unwrap_or_default(), plugins.layers());
     let layer = choose_layer(plugins, plan).await?;
-    let caller = directory.current()?.filter(|caller| caller.session.harness == Harness::Pi);
-    let mut argv = match (harness::program_of(plan.harness), &plan.id) {
-        (Some(program), Some(id)) => {
-            let attended = AttendedSession {
-                harness: plan.harness,
-                id: id.clone(),
-                file: plan.resumes.clone(),
-                thinking: flags::take(&mut plan.args.clone(), "--thinking"),
-                // A name without a version, such as `opus`, is an alias, which has no price of its own.
-                model: flags::take(&mut plan.args.clone(), "--model").filter(|name| name.contains('-')),
-                ..AttendedSession::default()
-            };
-            attended::wrapped(paths, &attended, plan.command_of(program, id)?)
-        }
-        _ => plan.argv(paths, caller.as_ref(), &cwd),
-    };
-    if layer.name() == HEADLESS {
-        if plan.args.iter().any(|arg| arg == "--resume" || arg == "-r") {
-            return Err(Error::usage("Pi's --resume needs a terminal for its list of sessions")
-                .hint("Use --continue or --session instead, or `pix send TARGET --wake`."));
-        }
-        let after_program = command_line::program(caller.as_ref()).len();
-        argv.splice(after_program..after_program, command_line::HEADLESS_FLAGS.map(String::from));
-    }
+    let argv = plan.argv(paths, directory.current()?.as_ref(), layer.name() == HEADLESS)?;
     let refusal_file = paths.launches().join(format!("{:016x}.refusal", base::random()));
     let order = Order {
         argv,
         env: plan.environment(directory, Some(&refusal_file))?,
         cwd,
-        name: plan.window.as_deref().or(plan.name.as_deref()).unwrap_or(plan.harness.name()),
+        name: plan.window.as_deref().or(plan.name.as_deref()).unwrap_or(plan.harness.id()),
         split: plan.split,
         focus: false,
         tmux_session: plan.tmux_session.as_deref(),

@@ -3,7 +3,7 @@
 //! The calling session knows at once. Otherwise Pi must be started to ask, so its answer is cached.
 
 use std::hash::{Hash, Hasher};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -15,7 +15,7 @@ use crate::base::paths::Paths;
 use crate::base::{files, json, text};
 use crate::client::connection;
 use crate::client::sessions::Directory;
-use crate::harness::pi;
+use crate::harness;
 
 const SESSION_WAIT: Duration = Duration::from_secs(2);
 /// These differ between shells, and say nothing about credentials.
@@ -49,7 +49,7 @@ pub async fn check(directory: &Directory, model: &str, cwd: &Path, extension_fla
     let shown = text::one_line(model);
     if let Some((provider, _)) = model.split_once('/')
         && !models.iter().any(|usable| usable.split('/').next() == Some(provider))
-        && pi::models::lacks_credentials(directory.current()?.as_ref(), provider, cwd).await
+        && harness::models()?.lacks_credentials(directory.current()?.as_ref(), provider, cwd).await
     {
         return Err(Error::failed(format!("Pi has no credentials for the model `{shown}`"))
             .hint(format!("Run `pi auth login {}`, then try again.", text::one_line(provider))));
@@ -75,16 +75,15 @@ fn circumstances(paths: &Paths) -> u64 {
     let mut variables = super::file::inheritance();
     variables.retain(|(name, _)| !PASSING_VARIABLES.iter().any(|passing| name == passing));
     variables.sort();
-    let stamp = |name: &&str| {
-        paths.pi_agent.join(name).metadata().ok().map(|file| (file.len(), file.modified().ok()))
-    };
+    let stamp = |path: PathBuf| path.metadata().ok().map(|file| (file.len(), file.modified().ok()));
+    let files = harness::models().map(|models| models.settings_files(paths)).unwrap_or_default();
     let mut hasher = Xxh3::new();
-    (variables, pi::models::SETTINGS_FILES.iter().map(stamp).collect::<Vec<_>>()).hash(&mut hasher);
+    (variables, files.into_iter().map(stamp).collect::<Vec<_>>()).hash(&mut hasher);
     hasher.finish()
 }
 
 async fn ask_pi(directory: &Directory, cwd: &Path, extension_flags: &[String]) -> Result<Vec<String>> {
-    let models = pi::models::list(directory.current()?.as_ref(), cwd, extension_flags).await?;
+    let models = harness::models()?.list(directory.current()?.as_ref(), cwd, extension_flags).await?;
     // The cache is for a Pi without flags.
     if !extension_flags.is_empty() {
         return Ok(models);

@@ -9,21 +9,17 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::carrying::{self, Inheritance};
-use super::{file, window};
+use super::{attended, carrying, file};
 use crate::base::confinement::{self, Confinement};
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
+use crate::base::json;
 use crate::base::paths::{self, Paths};
-use crate::base::{files, json};
 use crate::client::budget;
 use crate::client::sessions::Directory;
-use crate::harness::live::{CommandOptions, Program};
-use crate::harness::pi::bridge::install::Manifest;
-use crate::harness::pi::command_line::{self, Opening};
-use crate::harness::pi::inheritance;
-use crate::harness::pi::tool_limits::ToolLimits;
-use crate::harness::pi::trust;
-use crate::harness::{flags, installed};
+use crate::harness::launcher::{CommandOptions, Inheritance};
+use crate::harness::live::AttendedSession;
+use crate::harness::tool_limits::ToolLimits;
+use crate::harness::{self, flags, installed};
 use crate::state::db;
 use crate::state::ledger::{self, Ledger, Terms};
 use crate::state::live::Peer;
@@ -89,13 +85,8 @@ impl Plan {
     /// Settles the folder, and refuses what could not start or could not be reached.
     pub fn checked(mut self, paths: &Paths) -> Result<Self> {
         let cwd = paths::working_folder(self.cwd.as_deref(), &paths.home)?;
-        match self.harness {
-            Harness::Pi => Self::check_bridge(paths)?,
-            other if files::on_path(other.name()).is_empty() => {
-                return Err(Error::failed(format!("`{}` is not on PATH", other.name())));
-            }
-            other => installed::require(paths, other)?,
-        }
+        installed::require(paths, self.harness)?;
+        harness::of(self.harness)?.launcher.check(paths)?;
         ledger::check_limit(self.budget)?;
         self.cwd = Some(cwd);
         Ok(self)
@@ -105,7 +96,7 @@ impl Plan {
     pub(super) async fn amended(self, plugins: &dyn Plugins) -> Result<Self> {
         let own = self.args.clone();
         let mut plan = plugins.amend(self).await?;
-        if plan.harness == Harness::Pi {
+        if harness::traits(plan.harness).takes_handlers_args {
             return Ok(plan);
         }
         let mut added = mem::replace(&mut plan.args, own);
@@ -119,61 +110,44 @@ impl Plan {
             let lost = format!("a launch handler's arguments for Pi ({})", added.join(" "));
             let is_allowed = plan.parent.is_none() || plugins.allows_unguarded();
             carrying::check_delegate(slice::from_ref(&lost), plan.harness, is_allowed)?;
-            plugins.warn(&format!("{} starts without {lost}", plan.harness.title()));
+            plugins.warn(&format!("{} starts without {lost}", harness::title(plan.harness)));
         }
         Ok(plan)
     }
 
-    fn check_bridge(paths: &Paths) -> Result<()> {
-        let Some(manifest) = Manifest::read(&paths.bridge()) else {
-            return Err(Error::failed("pix is not installed in Pi, so it could not reach the new session")
-                .hint("Run `pix install`."));
-        };
-        // The bridge falls back on PATH.
-        if files::on_path("pix").is_empty() {
-            window::check_binary(&manifest.binary)?;
-        }
-        if installed::is_disabled() {
-            return Err(
-                Error::failed("PIX_DISABLE=1 would keep pix from reaching the new session").hint("Unset it.")
-            );
-        }
-        Ok(())
-    }
-
-    pub(super) fn command_of(&self, program: &dyn Program, id: &SessionId) -> Result<Vec<String>> {
-        let mut args = self.args.clone();
-        let thinking = flags::take(&mut args, "--thinking");
-        let inherited = self.inheritance.flags.iter().filter(|flag| !self.args.contains(flag));
-        program.command(CommandOptions {
-            id,
+    /// `caller` is the calling session.
+    pub(super) fn argv(
+        &self,
+        paths: &Paths,
+        caller: Option<&Peer>,
+        is_headless: bool,
+    ) -> Result<Vec<String>> {
+        let adapter = harness::of(self.harness)?;
+        let options = CommandOptions {
+            id: self.id.as_ref(),
             name: self.name.as_deref(),
-            is_resumed: self.resumes.is_some(),
-            thinking,
+            cwd: self.cwd.as_deref().unwrap_or(Path::new("")),
+            project: self.project.as_deref(),
+            resumes: self.resumes.as_deref(),
+            fork: self.fork.as_deref(),
+            caller: caller.filter(|caller| caller.session.harness == self.harness),
+            is_headless,
             tools: ToolLimits::take_from(&mut self.tool_limits.clone()),
-            args: inherited.cloned().chain(args).collect(),
-        })
-    }
-
-    pub(super) fn argv(&self, paths: &Paths, caller: Option<&Peer>, cwd: &Path) -> Vec<String> {
-        let opening = match &self.resumes {
-            Some(file) => Opening::Resumed(file),
-            None => Opening::New {
-                id: self.id.as_ref(),
-                name: self.name.as_deref(),
-                copy_of: self.fork.as_deref(),
-            },
+            inherited: &self.inheritance.flags,
+            args: &self.args,
         };
-        let trust = trust::flag(paths, caller, cwd, self.project.as_deref());
-        let args = inheritance::combine(&self.inheritance.flags, &self.args);
-        [
-            command_line::program(caller),
-            command_line::session_flags(opening),
-            command_line::bridge_flags(paths, &args),
-            trust.into_iter().map(String::from).collect(),
-            args,
-        ]
-        .concat()
+        let argv = adapter.launcher.command(paths, options)?;
+        let Some(id) = self.id.clone().filter(|_| adapter.program.is_some()) else { return Ok(argv) };
+        let attended = AttendedSession {
+            harness: self.harness,
+            id,
+            file: self.resumes.clone(),
+            thinking: flags::take(&mut self.args.clone(), "--thinking"),
+            // A name without a version, such as `opus`, is an alias, which has no price of its own.
+            model: flags::take(&mut self.args.clone(), "--model").filter(|name| name.contains('-')),
+            ..AttendedSession::default()
+        };
+        Ok(attended::wrapped(paths, &attended, argv))
     }
 
     /// The program writes to `refusal_file` if it finds that it must not start.
@@ -194,7 +168,9 @@ impl Plan {
         );
         let confinement =
             self.env.get(confinement::VARIABLE).map(|text| Confinement::parse(text)).transpose()?;
-        if let Some(confinement) = confinement.filter(|own| self.harness == Harness::Pi && own.covers_shell) {
+        // An attended start checks this in its own window.
+        let is_attended = harness::program_of(self.harness).is_some();
+        if let Some(confinement) = confinement.filter(|own| !is_attended && own.covers_shell) {
             confinement::check(&confinement).map_err(confinement::without_shell)?;
         }
         env.extend(self.parent.iter().map(|parent| (PARENT_VARIABLE.into(), parent.as_str().into())));
@@ -206,6 +182,13 @@ impl Plan {
             terms["is_capped"] =
                 (self.budget.is_some() || budget::cap(directory, &Ledger(&db), None)?.is_some()).into();
             env.push((budget::TERMS_VARIABLE.into(), terms.to_string().into()));
+        }
+        let folder = harness::traits(self.harness).folder.zip(self.resumes.as_deref());
+        if let Some((name, value)) =
+            folder.and_then(|(folder, file)| folder.variable_for(&directory.paths, file))
+        {
+            env.retain(|(other, _)| other != name);
+            env.extend(value.map(|value| (name.into(), value.into())));
         }
         env.extend(self.env.iter().map(|(name, value)| (name.into(), value.into())));
         Ok(env)

@@ -16,6 +16,7 @@ use crate::base::process::Process;
 use crate::base::{duration, text, waiting};
 use crate::client::sessions::Directory;
 use crate::harness;
+use crate::harness::adapter::Adapter;
 use crate::state::session::{Harness, Session};
 use crate::state::session_state::START_WAIT;
 use crate::window::layer::Layer;
@@ -25,16 +26,15 @@ use crate::window::terminal::{HEADLESS, Terminal};
 const SLOWEST_LOOK: Duration = Duration::from_millis(10);
 const SCREEN_LOOK: Duration = Duration::from_secs(1);
 const DRAWING_WAIT: Duration = Duration::from_secs(3);
-const TRUST_PROMPT: &str = "Trust project folder?";
 const MOST_LINES: usize = 40;
 
-/// The cause of a start that stopped at Pi's trust prompt.
+/// The cause of a start that stopped at a trust prompt.
 #[derive(Debug)]
 pub struct AskedAboutTrust;
 
 impl fmt::Display for AskedAboutTrust {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(TRUST_PROMPT)
+        f.write_str("it asks whether to trust the folder")
     }
 }
 
@@ -77,9 +77,11 @@ impl Starting {
     pub async fn finish(self, directory: &Directory, layers: &Layers) -> Result<Session> {
         let watched =
             Watched { layer: layers.of(&self.terminal)?, terminal: &self.terminal, harness: self.harness };
-        let outcome =
-            waiting::shown(&format!("{} to start", self.harness.title()), self.watch(directory, &watched))
-                .await;
+        let outcome = waiting::shown(
+            &format!("{} to start", harness::title(self.harness)),
+            self.watch(directory, &watched),
+        )
+        .await;
         let is_needless = match &outcome {
             // If Pi has already ended, its window was held open, and nothing else would remove it.
             Ok(_) => !self.is_running(&directory.paths),
@@ -107,12 +109,11 @@ impl Starting {
             if started.elapsed() > START_WAIT {
                 let late = format!(
                     "{} was not reachable after {}",
-                    self.harness.title(),
+                    harness::title(self.harness),
                     duration::brief(START_WAIT)
                 );
                 return Err(watched.with_screen(Error::new(Kind::Timeout, late)).await);
             }
-            // Pi shows its trust prompt before it loads the bridge, so only the screen can tell.
             if looked.elapsed() > SCREEN_LOOK {
                 self.check_trust(&watched.screen().await.unwrap_or_default())?;
                 looked = Instant::now();
@@ -122,22 +123,10 @@ impl Starting {
     }
 
     fn check_trust(&self, screen: &[String]) -> Result<()> {
-        let (is_asking, more) = match harness::program_of(self.harness).map(|program| program.trust_prompts())
-        {
-            Some(prompts) => {
-                (screen.iter().any(|line| prompts.iter().any(|prompt| line.contains(prompt))), "")
-            }
-            None => (
-                screen.iter().any(|line| line.trim() == TRUST_PROMPT),
-                " `pix spawn` also takes `-- --approve`.",
-            ),
-        };
-        if !is_asking {
-            return Ok(());
-        }
-        let (name, title) = (self.harness.name(), self.harness.title());
+        let Adapter { title, launcher, .. } = harness::of(self.harness)?;
+        let Some(advice) = launcher.trust_advice(screen) else { return Ok(()) };
         Err(Error::failed(format!("{title} stopped at its prompt about whether to trust the project folder"))
-            .hint(format!("Start `{name}` in that folder once, and answer it.{more}"))
+            .hint(advice)
             .caused_by(AskedAboutTrust))
     }
 
@@ -161,7 +150,7 @@ impl Starting {
         watched
             .with_screen(Error::failed(format!(
                 "{} ended before it was reachable{how}",
-                self.harness.title()
+                harness::title(self.harness)
             )))
             .await
     }
@@ -212,7 +201,7 @@ impl Watched<'_> {
                 format!("{failure}, and printed nothing"),
                 Some(format!(
                     "Run `{}` in that folder to see whether it starts, and `pix doctor`.",
-                    self.harness.name()
+                    self.harness
                 )),
             ),
             Some(lines) => {

@@ -2,15 +2,15 @@
 
 use jiff::Timestamp;
 
-use super::{Plan, Plugins, carrying, models, start_once, unbridged};
+use super::{Plan, Plugins, carrying, models, start_once};
 use crate::base::error::{Error, Kind, Result};
 use crate::base::paths::{self, Paths};
 use crate::base::text;
 use crate::client::sessions::Directory;
 use crate::client::sessions::catalog::Catalog;
-use crate::harness::pi::inheritance;
+use crate::harness;
 use crate::state::db;
-use crate::state::session::{Harness, Session, SessionId};
+use crate::state::session::{Session, SessionId};
 use crate::state::session_limits::Limits;
 
 /// The caller's `overrides` override what the session's file says.
@@ -39,7 +39,7 @@ pub(super) async fn plan(
         Ok(session) => {
             let overrides = Plan { harness: session.harness, resumes: session.file.clone(), ..overrides };
             let (overrides, closed_at) = as_last_started(paths, id, overrides, plugins, note)?;
-            unbridged::check(paths, &session, closed_at).await?;
+            harness::of(session.harness)?.launcher.check_closed(paths, &session, closed_at).await?;
             return plan_for(&catalog.directory, session, overrides, plugins).await;
         }
         // It had no message, and so no file.
@@ -62,7 +62,7 @@ pub async fn open_file(
     let plan = async || {
         let (overrides, closed_at) =
             as_last_started(&directory.paths, &session.id, overrides, plugins, note)?;
-        unbridged::check(&directory.paths, session, closed_at).await?;
+        harness::of(session.harness)?.launcher.check_closed(&directory.paths, session, closed_at).await?;
         let Session { id, name, cwd, file, .. } = session.clone();
         plugins
             .amend(Plan { id: Some(id), name, cwd, resumes: file, ..overrides }.checked(&directory.paths)?)
@@ -82,7 +82,7 @@ pub fn as_last_started(
     let earlier = Limits::read(&*db::open(paths)?, id)?.unwrap_or_default();
     let (closed_at, left_out) = (earlier.closed_at, earlier.left_out.clone());
     let inheritance =
-        carrying::for_wake(earlier, overrides.harness, overrides.resumes.as_deref(), &overrides.args);
+        carrying::for_wake(earlier, overrides.harness, overrides.resumes.as_deref(), &overrides.args)?;
     carrying::check(&inheritance.lost, "it", plugins.allows_unguarded()).map_err(|refusal| {
         refusal.hint(format!("Open it yourself, with the flags that it needs. {}", carrying::ALLOW))
     })?;
@@ -103,8 +103,6 @@ async fn plan_for(
     plugins: &dyn Plugins,
 ) -> Result<Plan> {
     let Session { id, name, cwd, file, model, short_id, harness, .. } = session;
-    // Only Pi would silently go on with another model.
-    let model = model.filter(|_| harness == Harness::Pi);
     let cwd = overrides.cwd.clone().or(cwd).unwrap_or_default();
     let name = name.or_else(|| Some(short_id.clone()));
     // Before the checks, because a handler may make the folder again, or add the model's provider.
@@ -125,10 +123,12 @@ pub(super) async fn check(
     let cwd = paths::expand(&plan.cwd.clone().unwrap_or_default(), &directory.paths.home);
     if !cwd.is_dir() {
         return Err(Error::failed(format!("its folder is gone: {}", text::one_line(&cwd.to_string_lossy())))
-            .hint("Make that folder again, or go on elsewhere with `pi --fork`."));
+            .hint(format!(
+                "Make that folder again, or go on elsewhere with `pix delegate --from {short_id} TASK`."
+            )));
     }
-    let Some(model) = model else { return Ok(()) };
-    let extensions = inheritance::extension_flags(&inheritance::combine(&plan.inheritance.flags, &plan.args));
+    let Some((model, catalogue)) = model.zip(harness::of(plan.harness)?.models) else { return Ok(()) };
+    let extensions = catalogue.flags_that_matter(&plan.inheritance.flags, &plan.args);
     models::check(directory, model, &cwd, &extensions).await.map_err(|error| {
         Error::failed(error.message).hint(format!("`pix resume {short_id}` opens it with another model."))
     })

@@ -1,7 +1,7 @@
 //! Opens a window with a program in it, in any layer.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
@@ -9,11 +9,11 @@ use serde_json::Value;
 use super::file::{LaunchFile, Written};
 use super::keeper::{Keeper, Report};
 use crate::base::backoff::Backoff;
+use crate::base::binary;
 use crate::base::error::{Error, Result};
 use crate::base::paths::Paths;
 use crate::base::process::Process;
 use crate::base::{self, files, text, waiting};
-use crate::harness::pi::bridge::install;
 use crate::state::session_state::Ticket;
 use crate::window::layer::{Layer, Opened, Opening, Split};
 use crate::window::terminal::{HEADLESS, TMUX, Terminal};
@@ -53,8 +53,8 @@ pub fn report_file(paths: &Paths, marker: &str) -> PathBuf {
 /// `from` is the caller's own window.
 pub async fn open(paths: &Paths, layer: &dyn Layer, from: &Terminal, order: Order<'_>) -> Result<Window> {
     let Order { argv, env, cwd, name, split, focus, tmux_session, position, is_watched, ticket } = order;
-    let (binary, marker) = (install::own_binary(paths), format!("{:016x}", base::random()));
-    check_binary(&binary)?;
+    let (binary, marker) = (binary::own(paths), format!("{:016x}", base::random()));
+    binary::check(&binary)?;
     let mut launch = LaunchFile {
         cwd: cwd.clone().into(),
         argv,
@@ -104,14 +104,6 @@ impl Window {
         let has_ended = || !self.process.as_ref().is_some_and(Process::is_running);
         let layer = self.terminal.layer().unwrap_or_default();
         wait_for(layer, has_ended, || (!self.launch_file.0.exists()).then_some(())).await
-    }
-}
-
-pub fn check_binary(binary: &Path) -> Result<()> {
-    match binary.exists() {
-        true => Ok(()),
-        false => Err(Error::failed(format!("pix's own binary, {}, has been removed", binary.display()))
-            .hint("Install pix again, and run `pix install`.")),
     }
 }
 

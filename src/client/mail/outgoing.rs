@@ -16,9 +16,10 @@ use crate::client::connection::{self, Client, Failure};
 use crate::client::launch::once;
 use crate::client::protocol::Reply;
 use crate::client::wait::{self, Observer};
+use crate::harness;
 use crate::state::live::{Address, Peer};
 use crate::state::mail::store::{MailStore, Stored};
-use crate::state::mail::{self, Change, Message, MessageId, Mode, State, WITHDRAWN, oversized};
+use crate::state::mail::{self, Change, Message, MessageId, Mode, State, WITHDRAWN};
 use crate::state::session::{Session, SessionId};
 use crate::state::session_state::{self, SessionStates};
 use crate::state::{db, locks};
@@ -73,7 +74,8 @@ impl<'a> OutgoingMessage<'a> {
 
     /// Where the recipient finds the text, if that is too large to show.
     pub fn file(&self) -> Option<PathBuf> {
-        oversized::file_for(self.paths, &self.message.id, &self.text).filter(|_| self.extension().is_none())
+        harness::file_for(self.paths, self.address.session().harness, &self.message.id, &self.text)
+            .filter(|_| self.extension().is_none())
     }
 
     /// Returns once the message is stored, and `wake` has started its session if that is closed.

@@ -10,8 +10,10 @@ use crate::base::error::{Error, Result};
 use crate::base::limits;
 use crate::client::budget;
 use crate::client::launch::{Plan, Plugins, once, wake};
-use crate::client::sessions::catalog::{self, Catalog};
+use crate::client::sessions::catalog::Catalog;
 use crate::client::wait::Observer;
+use crate::harness;
+use crate::harness::capability::Capability;
 use crate::state::ledger::{AccountId, Ledger};
 use crate::state::live::{Address, Peer};
 use crate::state::mail::store::MailStore;
@@ -117,7 +119,7 @@ impl Sender<'_> {
     pub async fn reach(&self, target: &str, may_wake: bool) -> Result<(Peer, u32)> {
         let hops = self.next_hop(self.catalog.directory.sender()?.map(|(_, hops)| hops))?;
         if may_wake && let Some(session) = self.closed(target).await? {
-            catalog::needs_pi(&session)?;
+            harness::require(&session, Capability::Rpc)?;
             let what = format!("{} to start", session.label());
             tokio::select! {
                 woken = self.wake(&session.id) => woken?,

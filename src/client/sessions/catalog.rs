@@ -15,7 +15,7 @@ use crate::index::Index;
 use crate::index::open::{self, Access};
 use crate::index::sessions::Listed;
 use crate::index::update::Progress;
-use crate::index::walk::Sources;
+use crate::index::walk::{Source, Sources};
 use crate::state::projects::Projects;
 use crate::state::session::{Harness, Session, SessionId};
 use crate::ui;
@@ -47,15 +47,6 @@ pub(super) struct Everything<'a> {
     pub live: &'a [Session],
     pub paths: &'a Paths,
     pub projects: &'a Projects<'a>,
-}
-
-/// For a command that only a Pi session can serve.
-pub fn needs_pi(session: &Session) -> Result<()> {
-    if session.harness == Harness::Pi {
-        return Ok(());
-    }
-    let hint = format!("`pix delegate --from {} TASK` goes on from it in Pi.", session.short_id);
-    Err(session.harness.is_no_pi(&session.label()).hint(hint))
 }
 
 impl Everything<'_> {
@@ -117,8 +108,10 @@ impl Catalog {
 
     /// Removes from the index what it has of a harness.
     pub async fn forget(&self, harness: Harness) -> Result<()> {
-        let sources =
-            Sources { cache: self.directory.paths.cache.clone(), places: vec![(harness, Vec::new())] };
+        let sources = Sources {
+            cache: self.directory.paths.cache.clone(),
+            harnesses: vec![Source::new(harness, Vec::new())],
+        };
         open::with(sources, Access { words: true, ..Access::default() }, |_| Ok(())).await
     }
 
@@ -128,9 +121,9 @@ impl Catalog {
             let mut places = harness::format_of(*harness).places(paths, &self.extra_folders);
             let running = live.iter().filter(|session| session.harness == *harness);
             places.extend(running.filter_map(|session| session.file.clone()));
-            (*harness, places)
+            Source::new(*harness, places)
         };
-        Sources { cache: paths.cache.clone(), places: harnesses.iter().map(places_of).collect() }
+        Sources { cache: paths.cache.clone(), harnesses: harnesses.iter().map(places_of).collect() }
     }
 
     pub(super) async fn ask<T: Send + 'static>(

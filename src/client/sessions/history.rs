@@ -140,7 +140,8 @@ impl Catalog {
             rebuild,
             is_about_index: true,
         };
-        let places = self.sources(&need.harnesses, &[]).places.into_iter().flat_map(|(_, places)| places);
+        let places =
+            self.sources(&need.harnesses, &[]).harnesses.into_iter().flat_map(|source| source.places);
         let folders: Vec<_> = places.filter(|place| place.is_dir()).collect();
         self.ask(need, move |Everything { index, paths, .. }| {
             Ok(IndexState {
@@ -157,6 +158,7 @@ impl Catalog {
     /// Which sessions the filter picks, and the harnesses to look among.
     async fn scope(&self, filter: &Filter) -> Result<(Selector, Vec<Harness>)> {
         let (paths, only) = (&self.directory.paths, filter.harness.map(|harness| vec![harness]));
+        filter.harness.map(harness::of).transpose()?;
         let session = match &filter.session {
             Some(target) => Some(self.resolve_among(target, only.clone()).await?),
             None => None,

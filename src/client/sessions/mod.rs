@@ -17,7 +17,7 @@ use crate::base::error::{Error, Result};
 use crate::base::paths::Paths;
 use crate::harness::{self, installed};
 use crate::state::live::{self, Address, Peer, record};
-use crate::state::session::{Harness, Session, SessionId};
+use crate::state::session::{Session, SessionId};
 
 const SESSION_VARIABLE: &str = "PI_SESSION_ID";
 const PID_VARIABLE: &str = "PIX_PI_PID";
@@ -45,7 +45,7 @@ impl Caller {
         let of = |harness| {
             harness::program_of(harness)?.caller(paths, None).filter(|_| installed::is_on(paths, harness))
         };
-        Harness::ALL.into_iter().find_map(of).map(Self::of)
+        harness::ids().find_map(of).map(Self::of)
     }
 
     /// Makes another pix run for this caller, whatever its harness.

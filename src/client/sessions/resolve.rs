@@ -1,10 +1,14 @@
 //! Finds the session that a target names: among the running ones first, and then in the index.
 
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
 use super::catalog::{Catalog, Need};
 use super::{prices, target};
 use crate::base::error::{Error, Kind, Result};
 use crate::harness::history::prices::Prices;
 use crate::harness::{self, installed};
+use crate::index::sessions::Listed;
 use crate::state::live::{Address, Peer};
 use crate::state::session::{Harness, Session};
 use crate::state::{db, labels};
@@ -35,12 +39,13 @@ impl Catalog {
     }
 
     async fn address_of_session(&self, target: &str) -> Result<Address> {
-        match self.find(target, Some(vec![Harness::Pi])).await {
+        match self.find(target, Some(vec![Harness::DEFAULT])).await {
             Err(unknown) if unknown.kind == Kind::Target => match self.find(target, None).await {
                 Ok(other) => {
                     installed::require(&self.directory.paths, other.session().harness).map(|()| other)
                 }
-                Err(_) => Err(unknown),
+                Err(error) if target::is_unknown(&error) => Err(unknown),
+                Err(ambiguous) => Err(ambiguous),
             },
             found => found,
         }
@@ -87,12 +92,13 @@ impl Catalog {
         target: &str,
         harnesses: Vec<Harness>,
     ) -> Result<(Result<Session>, Vec<Harness>)> {
-        let others: Vec<_> = Harness::ALL.into_iter().filter(|other| !harnesses.contains(other)).collect();
+        let others: Vec<_> = harness::ids().filter(|other| !harnesses.contains(other)).collect();
         let (target, directory, configured) =
             (target.to_owned(), self.directory.clone(), self.configured_prices.clone());
         self.ask(Need { harnesses, ..Need::default() }, move |all| {
             let mut listed = all
                 .closed(|session| session.name.is_some() || target::may_name(&target, session), usize::MAX)?;
+            drop_predecessors(&mut listed, &target);
             let closed: Vec<_> = listed.iter().map(|listed| &listed.session).collect();
             let advice = if all.live.is_empty() && all.closed(|_| true, 1)?.is_empty() {
                 directory.how_to_get_one()
@@ -124,4 +130,17 @@ impl Catalog {
         })
         .await
     }
+}
+
+/// Where clearing a session passes its name on, that name means the newest of the sessions in one folder.
+fn drop_predecessors(listed: &mut Vec<Listed>, target: &str) {
+    let line_of = |session: &Session| {
+        let name = session.name.clone().filter(|name| name.to_lowercase() == target.to_lowercase())?;
+        harness::traits(session.harness)
+            .passes_name_on
+            .then(|| (session.harness.id(), name, session.cwd.clone()))
+    };
+    listed.sort_by_key(|listed| Reverse(listed.session.updated_at));
+    let mut seen = HashSet::new();
+    listed.retain(|listed| line_of(&listed.session).is_none_or(|line| seen.insert(line)));
 }

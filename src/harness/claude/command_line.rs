@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use crate::base::error::{Error, Result};
 use crate::harness::flags;
-use crate::harness::live::CommandOptions;
-use crate::harness::pi::tool_limits::ToolLimits;
+use crate::harness::launcher::CommandOptions;
+use crate::harness::tool_limits::ToolLimits;
 
 const TOOL_LIST: &str = "--tools=";
 const NO_MCP: &str = "--strict-mcp-config";
@@ -23,10 +23,12 @@ const TOOLS: [(&str, &str); 7] = [
 const STRICT_MODES: [&str; 4] = ["default", "manual", "plan", "dontAsk"];
 
 pub fn command(
-    CommandOptions { id, name, is_resumed, thinking, tools, args }: CommandOptions,
+    CommandOptions { id, name, resumes, tools, inherited, args, .. }: CommandOptions,
 ) -> Result<Vec<String>> {
+    let (mut args, is_resumed) = (flags::joined(inherited, args), resumes.is_some());
+    let thinking = flags::take(&mut args, "--thinking");
     let opening = if is_resumed { "--resume" } else { "--session-id" };
-    let mut words = vec!["claude".into(), opening.into(), id.to_string()];
+    let mut words = vec!["claude".into(), opening.into(), id.map(ToString::to_string).unwrap_or_default()];
     // With `=`, because a flag that takes a list would also take a prompt that follows it.
     words.extend(name.filter(|_| !is_resumed).map(|name| format!("--name={name}")));
     words.extend(thinking.map(|level| format!("--effort={level}")));

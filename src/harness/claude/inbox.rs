@@ -21,6 +21,13 @@ const PROTOCOL: u64 = 1;
 /// A little under the rate above which Claude Code drops one sender's messages.
 pub const PACE: Pace = Pace { burst: 25, interval: Duration::from_millis(2500) };
 
+/// Its socket drops a line of more than 1 MiB. This leaves room for what surrounds the text.
+const LONGEST_TEXT: usize = 1_045_000;
+
+pub fn takes_inline(text: &str) -> bool {
+    text.len() <= LONGEST_TEXT && json::line(&text).len() <= LONGEST_TEXT
+}
+
 static MAY_MARK: Markers = Markers::anywhere(&[
     r#""queue-operation""#,
     r#""origin":"#,

@@ -1,29 +1,27 @@
 //! Claude Code as a program that pix installs itself in, starts and attends.
 
 use std::env;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::rc::Rc;
-use std::time::Duration;
 
 use async_trait::async_trait;
 use serde_json::Value;
 use tokio::sync::Notify;
 
+use super::folder::{FOLDER, ID};
 use super::inbox::{self, Record};
 use super::session::Session;
-use super::settings::{self, Settings};
-use super::{command_line, limits, plugin, tool_call};
+use super::settings::Settings;
+use super::{limits, plugin, tool_call};
+use crate::base::binary;
 use crate::base::confinement::{self, Confinement};
 use crate::base::error::{Error, Result};
 use crate::base::paths::Paths;
 use crate::base::process_table;
 use crate::harness::flags;
-use crate::harness::live::{AttendedSession, Change, CommandOptions, Live, Mark, Program, Traits};
-use crate::harness::pi::bridge::install;
-use crate::state::session::{Harness, SessionId};
+use crate::harness::live::{AttendedSession, Live, Mark, Program};
+use crate::state::session::SessionId;
 use crate::state::session_limits::{Endpoint, Limits};
-
-const PROBE_WAIT: Duration = Duration::from_secs(2);
 
 /// Claude Code puts this before each shell line that it runs.
 const PREFIX_VARIABLE: &str = "CLAUDE_CODE_SHELL_PREFIX";
@@ -33,25 +31,11 @@ const PROJECT_VARIABLE: &str = "CLAUDE_PROJECT_DIR";
 pub struct ClaudeCode;
 
 fn settings_here(paths: &Paths, args: &[String]) -> Settings {
-    Settings::read(&home(paths), &env::current_dir().unwrap_or_default(), args)
-}
-
-pub fn home(paths: &Paths) -> PathBuf {
-    paths.folder_named_by("CLAUDE_CONFIG_DIR", ".claude")
+    Settings::read(&FOLDER.here(paths), &env::current_dir().unwrap_or_default(), args)
 }
 
 #[async_trait(?Send)]
 impl Program for ClaudeCode {
-    fn traits(&self) -> Traits {
-        Traits {
-            interrupts_by_message: true,
-            can_limit_tools: true,
-            is_stopped_by_hook: true,
-            pace: Some(inbox::PACE),
-            ..Traits::default()
-        }
-    }
-
     fn marks(&self, line: &[u8]) -> Vec<Mark> {
         inbox::marks(line)
     }
@@ -62,7 +46,7 @@ impl Program for ClaudeCode {
         attended: &AttendedSession,
         changed: Rc<Notify>,
     ) -> Result<Rc<dyn Live>> {
-        Ok(Rc::new(Session::attach(home(paths), attended, changed).await?))
+        Ok(Rc::new(Session::attach(FOLDER.here(paths), attended, changed).await?))
     }
 
     fn session_of_hook(&self, event: &Value) -> Option<AttendedSession> {
@@ -71,7 +55,7 @@ impl Program for ClaudeCode {
             return None;
         }
         Some(AttendedSession {
-            harness: Harness::Claude,
+            harness: ID,
             id: SessionId(event["session_id"].as_str()?.into()),
             file: event["transcript_path"].as_str().map(Into::into),
             model: event["model"].as_str().map(Into::into),
@@ -81,7 +65,7 @@ impl Program for ClaudeCode {
 
     fn limits_of_unattended(&self, paths: &Paths, event: &Value) -> Option<(SessionId, Limits)> {
         let id = event["session_id"].as_str().filter(|_| event["hook_event_name"] == "SessionStart")?;
-        let own = process_table::ancestors().find(|pid| Record::file(&home(paths), *pid).exists());
+        let own = process_table::ancestors().find(|pid| Record::file(&FOLDER.here(paths), *pid).exists());
         let args = own.map(process_table::arguments_of).unwrap_or_default();
         // Its other flags are for a run without a terminal.
         let Limits { flags, cwd, is_narrowed, .. } =
@@ -94,28 +78,8 @@ impl Program for ClaudeCode {
     fn caller(&self, paths: &Paths, _: Option<&Value>) -> Option<SessionId> {
         env::var_os("CLAUDE_CODE_SESSION_ID")?;
         let record =
-            process_table::ancestors().find_map(|pid| Record::read(&Record::file(&home(paths), pid)));
+            process_table::ancestors().find_map(|pid| Record::read(&Record::file(&FOLDER.here(paths), pid)));
         record.map(|record| record.session_id)
-    }
-
-    fn is_open(&self, paths: &Paths, id: &SessionId) -> bool {
-        Record::all(&home(paths)).any(|(record, _)| record.session_id == *id)
-    }
-
-    fn command(&self, options: CommandOptions) -> Result<Vec<String>> {
-        command_line::command(options)
-    }
-
-    fn flags_for_delegate(&self, parent: &Limits) -> Vec<String> {
-        limits::flags_for_delegate(parent)
-    }
-
-    fn flags_for_wake(&self, earlier: &Limits, transcript: Option<&Path>) -> Vec<String> {
-        limits::flags_for_wake(earlier, transcript)
-    }
-
-    fn rule_files(&self, paths: &Paths, cwd: &Path) -> Vec<PathBuf> {
-        settings::rule_files(&home(paths), cwd)
     }
 
     fn endpoint(&self, paths: &Paths, args: &[String], _: &str) -> Endpoint {
@@ -132,7 +96,7 @@ impl Program for ClaudeCode {
             return Some(format!("`{cause}` switches pix's hooks off"));
         }
         // An earlier pix gave its hook too little time to ask the guards.
-        let folder = plugin::folder(&home(paths));
+        let folder = plugin::folder(&FOLDER.here(paths));
         let is_there =
             plugin::binary(&folder).is_some_and(|pix| pix.exists() && plugin::install(&folder, &pix).is_ok());
         (!is_there).then(|| "pix's plugin is missing, and `pix install claude` writes it again".into())
@@ -155,7 +119,7 @@ impl Program for ClaudeCode {
             None => confinement::check(confinement),
         }
         .map_err(confinement::without_shell)?;
-        let prefix = format!("{} {}", install::own_binary(paths).display(), confinement::FLAG);
+        let prefix = format!("{} {}", binary::own(paths).display(), confinement::FLAG);
         Ok(vec![(PREFIX_VARIABLE.into(), prefix)])
     }
 
@@ -177,61 +141,5 @@ impl Program for ClaudeCode {
 
     fn verdict(&self, event: &Value, outcome: &Value) -> Option<Value> {
         tool_call::verdict(event, outcome)
-    }
-
-    fn bypass_in(&self, args: &[String]) -> Option<String> {
-        command_line::bypass_in(args)
-    }
-
-    fn trust_prompts(&self) -> &'static [&'static str] {
-        &["Yes, I trust this folder"]
-    }
-
-    async fn install(&self, paths: &Paths, pix: &Path) -> Result<Change> {
-        let folder = plugin::folder(&home(paths));
-        let (has_changed, place) = (plugin::install(&folder, pix)?, paths.abbreviate(&folder));
-        let sentence = match has_changed {
-            true => format!(
-                "Wrote a plugin to {place}, with pix's tools and four hooks. No settings were changed.\n\
-                 New Claude Code sessions load it; restart those that are open."
-            ),
-            false => format!("The plugin in {place} is up to date."),
-        };
-        Ok(Change { has_changed, sentence })
-    }
-
-    async fn uninstall(&self, paths: &Paths) -> Result<Change> {
-        let folder = plugin::folder(&home(paths));
-        let has_changed = plugin::uninstall(&folder)?;
-        Ok(Change { has_changed, sentence: format!("Removed the plugin in {}.", paths.abbreviate(&folder)) })
-    }
-
-    async fn probe(&self, paths: &Paths) -> Result<String> {
-        let (home, advice) = (home(paths), "Run `pix install claude`.");
-        let folder = plugin::folder(&home);
-        match plugin::binary(&folder) {
-            Some(pix) if !pix.exists() => {
-                return Err(
-                    Error::failed(format!("its plugin runs {}, which is gone", pix.display())).hint(advice)
-                );
-            }
-            Some(pix) if plugin::is_current(&folder, &pix) => {}
-            _ => {
-                let place = paths.abbreviate(&folder);
-                return Err(
-                    Error::failed(format!("the plugin in {place} is missing or outdated")).hint(advice)
-                );
-            }
-        }
-        let running: Vec<_> = Record::all(&home).filter(|(record, _)| record.is_in_terminal()).collect();
-        for (record, _) in &running {
-            // One that is suspended does not answer, which says nothing of its protocol.
-            tokio::time::timeout(PROBE_WAIT, record.catch_up()).await.unwrap_or(Ok(()))?;
-        }
-        if Record::all(&home).next().is_none() && !process_table::called("claude").is_empty() {
-            return Err(Error::failed("a `claude` runs, but pix finds no record of its session")
-                .hint("It may use another CLAUDE_CONFIG_DIR. Otherwise its records have changed: look for a newer pix."));
-        }
-        Ok(format!("{} running and reachable", running.len()))
     }
 }

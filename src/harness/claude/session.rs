@@ -206,11 +206,6 @@ impl Live for Session {
         record.send(id, text, mode).await.map(|()| None)
     }
 
-    async fn abort(&self) -> Result<()> {
-        Err(Error::failed("Claude Code has no way for another program to abort its run")
-            .hint("Press Escape in its terminal. `pix send --mode now` replaces the run, and `pix stop` ends the session."))
-    }
-
     async fn stop(&self) -> Result<()> {
         self.process.signal(Signal::TERM);
         Ok(())

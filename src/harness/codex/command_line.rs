@@ -2,7 +2,7 @@
 
 use crate::base::error::{Error, Result};
 use crate::harness::flags;
-use crate::harness::live::CommandOptions;
+use crate::harness::launcher::CommandOptions;
 
 const READ_ONLY: &str = "read-only";
 const WITHOUT_DAEMON: [&str; 8] =
@@ -16,7 +16,10 @@ pub fn kept_flags(args: &[String]) -> Vec<String> {
 }
 
 /// A new session is resumed too, because only Codex can choose an id, and pix needs it before the start.
-pub fn command(CommandOptions { id, tools, args, .. }: CommandOptions) -> Result<Vec<String>> {
+pub fn command(CommandOptions { id, tools, inherited, args, .. }: CommandOptions) -> Result<Vec<String>> {
+    let mut args = flags::joined(inherited, args);
+    // It goes with the first message.
+    flags::take(&mut args, "--thinking");
     if tools.allowed().is_some() || !tools.removed().is_empty() {
         return Err(Error::failed("Codex has no way to limit its tools")
             .hint("Use an agent without `tools` and `exclude_tools`, or another harness."));
@@ -28,7 +31,10 @@ pub fn command(CommandOptions { id, tools, args, .. }: CommandOptions) -> Result
         ))
         .hint("Put the setting in Codex's config.toml."));
     }
-    Ok(["codex".into(), "resume".into(), id.to_string()].into_iter().chain(args).collect())
+    Ok(["codex".into(), "resume".into(), id.map(ToString::to_string).unwrap_or_default()]
+        .into_iter()
+        .chain(args)
+        .collect())
 }
 
 pub fn bypass_in(args: &[String]) -> Option<String> {

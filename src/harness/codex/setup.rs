@@ -1,80 +1,84 @@
-//! Registers `pix mcp` with Codex, through Codex's own commands, which keep the comments and links of its settings.
+//! Adds pix's MCP server to Codex, and checks that its sessions can be reached.
 
-use std::env;
 use std::path::Path;
+use std::time::Duration;
 
-use serde_json::{Value, json};
+use async_trait::async_trait;
 
-use super::daemon::Client;
-use crate::base::children::{self, Program};
+use super::daemon::{self, Client};
+use super::folder::{FOLDER, ID};
+use super::mcp_entry;
 use crate::base::error::{Error, Result};
-use crate::base::{files, json};
-use crate::window::environment::LOCATION_VARIABLES;
+use crate::base::paths::Paths;
+use crate::base::{files, socket};
+use crate::harness::setup::{self, Change, Setup};
+use crate::ui::check::Check;
 
-const ARGS: [&str; 3] = ["mcp", "--harness", "codex"];
-/// Codex's default would cut off a tool that waits for another session's answer.
-const TOOL_SECONDS: u32 = 24 * 3600;
+const PROBE_WAIT: Duration = Duration::from_secs(5);
 
-async fn codex_mcp(args: impl IntoIterator<Item = String>) -> Result<Vec<u8>> {
-    let argv = ["codex".into(), "mcp".into()].into_iter().chain(args).collect();
-    let output = children::run(Program { argv, ..Program::default() }).await?;
-    match output.code {
-        0 => Ok(output.stdout),
-        _ => Err(Error::failed(format!(
-            "`codex mcp` failed: {}",
-            String::from_utf8_lossy(&output.stderr).trim()
-        ))),
-    }
-}
+pub struct McpServer;
 
-/// The server called pix in Codex's settings.
-pub async fn registered() -> Result<Option<Value>> {
-    let listed = codex_mcp(["list", "--json"].map(String::from)).await?;
-    let servers: Vec<Value> = json::parse(&listed).unwrap_or_default();
-    match servers.into_iter().find(|server| server["name"] == "pix") {
-        Some(server) if server["transport"]["args"][0] != "mcp" => {
-            Err(Error::failed("Codex has another MCP server called pix").hint("Rename it, then try again."))
+#[async_trait(?Send)]
+impl Setup for McpServer {
+    async fn install(&self, paths: &Paths, pix: &Path) -> Result<Change> {
+        if !is_on_path() {
+            let sentence = "`codex` is not on PATH, so only its history is added. Run this again once it is.";
+            return Ok(Change { sentence: sentence.into(), ..Change::default() });
         }
-        found => Ok(found),
+        let (has_changed, file) = (mcp_entry::install(&FOLDER.here(paths), pix).await?, settings_file(paths));
+        let sentence = match has_changed {
+            true => format!(
+                "Added the MCP server `pix` to {file}, with Codex's own commands.\n\
+                 New Codex sessions load it; restart those that are open."
+            ),
+            false => format!("The MCP server `pix` in {file} is up to date."),
+        };
+        Ok(Change { has_changed, sentence, ..Change::default() })
+    }
+
+    async fn uninstall(&self, paths: &Paths) -> Result<Change> {
+        let has_changed = is_on_path() && FOLDER.here(paths).exists() && mcp_entry::uninstall().await?;
+        Ok(Change {
+            has_changed,
+            sentence: format!("Removed the MCP server `pix` from {}.", settings_file(paths)),
+            ..Change::default()
+        })
+    }
+
+    async fn doctor(&self, paths: &Paths) -> Vec<Check> {
+        vec![setup::verdict_of_probe(ID, probe(paths).await)]
     }
 }
 
-/// Returns whether anything had to change.
-pub async fn install(home: &Path, pix: &Path) -> Result<bool> {
-    files::make_folder(home)?;
-    // Codex gives an MCP server almost no variables by itself.
-    let variables: Vec<_> =
-        LOCATION_VARIABLES.iter().filter_map(|name| Some((*name, env::var(name).ok()?))).collect();
-    let earlier = registered().await?.unwrap_or_default();
-    let transport = &earlier["transport"];
-    let is_current = transport["command"] == json!(pix)
-        && transport["args"] == json!(ARGS)
-        && variables.iter().all(|(name, value)| transport["env"][name] == *value);
-    let has_timeout = !earlier["tool_timeout_sec"].is_null();
-    if is_current && has_timeout {
-        return Ok(false);
+async fn probe(paths: &Paths) -> Result<String> {
+    if !is_on_path() {
+        return Ok("`codex` is not on PATH".into());
     }
-    if earlier.is_null() {
-        let words = ["add", "pix", "--", &pix.to_string_lossy()].map(String::from);
-        codex_mcp(words.into_iter().chain(ARGS.map(String::from))).await?;
+    let server = mcp_entry::registered().await?.unwrap_or_default();
+    if !server["transport"]["command"].as_str().is_some_and(|pix| Path::new(pix).exists()) {
+        let problem = format!("{} has no working MCP server `pix`", settings_file(paths));
+        return Err(Error::failed(problem).hint("Run `pix install codex`."));
     }
-    // Key by key, so that what the user has added to the entry stays.
-    let mut settings = vec![("command".to_owned(), json!(pix)), ("args".into(), json!(ARGS))];
-    settings.extend(variables.into_iter().map(|(name, value)| (format!("env.{name}"), value.into())));
-    settings.extend((!has_timeout).then(|| ("tool_timeout_sec".into(), TOOL_SECONDS.into())));
-    Client::with_private_server(async |client| {
-        for (key, value) in settings {
-            client.write_setting(&format!("mcp_servers.pix.{key}"), value).await?;
+    if !socket::is_listening(&daemon::socket_in(&FOLDER.here(paths))) {
+        return Ok("its daemon is not running".into());
+    }
+    let asking = async {
+        let (client, ..) = Client::of_daemon(&FOLDER.here(paths)).await?;
+        let mut sessions = 0;
+        for id in client.loaded_threads().await? {
+            sessions += usize::from(client.thread(&id).await?.is_session());
         }
-        Ok(true)
-    })
-    .await
+        Ok(format!("{sessions} running and reachable"))
+    };
+    let silent =
+        |_| Err(Error::failed("its daemon does not answer").hint("Run `codex app-server daemon restart`."));
+    tokio::time::timeout(PROBE_WAIT, asking).await.unwrap_or_else(silent)
 }
 
-/// Returns whether there was anything to remove.
-pub async fn uninstall() -> Result<bool> {
-    if registered().await?.is_none() {
-        return Ok(false);
-    }
-    codex_mcp(["remove", "pix"].map(String::from)).await.map(|_| true)
+fn is_on_path() -> bool {
+    !files::on_path("codex").is_empty()
+}
+
+fn settings_file(paths: &Paths) -> String {
+    paths.abbreviate(&FOLDER.here(paths).join("config.toml"))
 }

@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::format::Format;
 use super::item::{Detail, Item};
-use super::reader::{self, Line, Reader};
+use super::reader::{Line, Reader};
 use crate::base::error::{Context, Result};
 use crate::base::watch::Watcher;
 
@@ -32,7 +32,7 @@ impl Bookmark {
 
     fn read_on(&mut self, mut found: impl FnMut(Item)) -> Result<()> {
         let mut read = || {
-            let file = match reader::open(&self.path) {
+            let file = match self.format.open(&self.path) {
                 // Pi writes no file before the first message.
                 Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
                 opened => opened?,
@@ -79,7 +79,7 @@ impl Follower {
             if let Some(item) = self.ready.pop_front() {
                 return Ok(item);
             }
-            self.watcher.watch([self.bookmark.path.clone()]);
+            self.watcher.watch(self.bookmark.format.watched(&self.bookmark.path));
             self.watcher.changed().await;
             self.bookmark.read_on(|item| self.ready.push_back(item))?;
         }

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::branch::{Step, Tree};
 use super::format::Format;
 use super::item::{Detail, Item};
-use super::reader::{self, Reader};
+use super::reader::Reader;
 use crate::base::error::{Context, Result};
 
 /// Forks of forks, further back than which nothing is shown. It also ends a circle.
@@ -81,7 +81,7 @@ fn find_parts(format: &dyn Format, path: &Path, extent: &Extent, end: u64) -> io
     let (mut parts, mut wanted) = (Vec::new(), extent.last.unwrap_or(usize::MAX));
     let mut next = Some((path.to_owned(), end));
     while let Some((path, end)) = next.filter(|_| wanted > 0 && parts.len() < MOST_FILES) {
-        let file = match reader::open(&path) {
+        let file = match format.open(&path) {
             // Pi writes no file before the first message.
             Err(error) if error.kind() == io::ErrorKind::NotFound => break,
             opened => opened?,

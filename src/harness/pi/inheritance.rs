@@ -4,7 +4,7 @@
 use std::path::Path;
 use std::{fs, iter};
 
-use super::tool_limits::ToolLimits;
+use crate::harness::tool_limits::ToolLimits;
 use crate::state::session_limits::Limits;
 
 /// The tool whose name in `--tools` makes a session one that only coordinates.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::harness::history::item::{Item, Role};
 use crate::harness::live::{Ending, Mark};
-use crate::harness::pi::bridge::frames::{MailReport, Progress};
+use crate::harness::wire::frames::{MailReport, Progress};
 use crate::state::mail::MessageId;
 
 const ABORTED: &str = "its run was aborted";

@@ -11,8 +11,9 @@ use tokio::task::spawn_local;
 use super::Attendant;
 use super::own_host::{Outbox, Purpose};
 use crate::base::error::{Context, Error, Result};
+use crate::harness;
 use crate::harness::live::Live;
-use crate::harness::pi::bridge::frames::{Delivery, Frame};
+use crate::harness::wire::frames::{Delivery, Frame};
 use crate::state::ledger::OUT_OF_BUDGET;
 use crate::state::mail::queue::Activity;
 
@@ -74,7 +75,10 @@ impl Attendant {
             "ping" => Ok(Value::Null),
             // What is meant for Pi's screen.
             _ if frame.id.is_none() => return,
-            _ => Err(self.attended.harness.is_no_pi("this")),
+            _ => Err(Error::failed(format!(
+                "a {} session cannot do that",
+                harness::title(self.attended.harness)
+            ))),
         };
         outbox.reply(frame.id, result);
     }
@@ -132,7 +136,7 @@ impl Attendant {
             self.journal.deliveries.give_back(id);
             return Ok(());
         }
-        let pace = self.program.traits().pace;
+        let pace = harness::traits(self.attended.harness).pace;
         let wait = pace.map(|pace| self.journal.take_turn(pace, Timestamp::now())).unwrap_or_default();
         let opens_turn = self.activity() == Activity::Idle;
         self.journal.deliveries.begin_sending(id.clone(), hops, opens_turn);

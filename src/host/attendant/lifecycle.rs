@@ -92,7 +92,6 @@ async fn attend(paths: &Paths, attended: &AttendedSession, socket: &Path) -> Res
         // A successor must not undo what a person has changed since.
         attended: AttendedSession { mode: Default::default(), ..attended.clone() },
         told_limits: live.limits(),
-        program,
         stored: journal.deliveries.clone(),
         reading: Reading::new(Spending::new(paths, format).await, format, program),
         look: Default::default(),
@@ -116,7 +115,7 @@ async fn attend(paths: &Paths, attended: &AttendedSession, socket: &Path) -> Res
         follow(&mut attendant, &changed, outcomes).await;
     }
     listening.abort();
-    if attended.launched.is_some() && program.traits().shares_process {
+    if attended.launched.is_some() && harness::traits(attended.harness).shares_process {
         files::replace(&attendant::note_of_leaving(paths, attended), b"").unwrap_or_else(log::failure);
     }
     // The last lines of the transcript may hold an answer, and only a host can store it.
@@ -133,8 +132,12 @@ async fn follow(attendant: &mut Attendant, changed: &Notify, mut outcomes: mpsc:
         (pin!(process.ended()), launched.as_ref().map(|own| Box::pin(own.ended())));
     let (mut watcher, mut pause, mut next_host) = (Watcher::new(), FIRST_PAUSE, tokio::time::Instant::now());
     let (paths, harness) = (attendant.paths.clone(), attendant.attended.harness);
-    while installed::is_on(&paths, harness) && attendant.step() {
-        let files = [installed::marker(&paths, harness), paths.config_file()].into_iter();
+    while installed::is_on_here(&paths, harness) && attendant.step() {
+        let files = harness::traits(harness)
+            .folder
+            .map(|folder| folder.list_file(&paths))
+            .into_iter()
+            .chain([paths.config_file()]);
         let transcripts = attendant.look.file.iter().chain(&attendant.look.subagent_files).cloned();
         watcher.watch(files.chain(transcripts).chain(attendant.live.watched()));
         let (is_running, has_host) = (attendant.activity() != Activity::Idle, attendant.host.is_some());

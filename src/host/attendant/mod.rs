@@ -29,8 +29,8 @@ use crate::base::log;
 use crate::base::paths::Paths;
 use crate::client::budget::TERMS_VARIABLE;
 use crate::client::sessions::Caller;
-use crate::harness::live::{AttendedSession, Live, Look, Program};
-use crate::harness::pi::bridge::frames::{self, LiveState, Progress, SessionFacts};
+use crate::harness::live::{AttendedSession, Live, Look};
+use crate::harness::wire::frames::{self, LiveState, Progress, SessionFacts};
 use crate::state::mail::MessageId;
 use crate::state::mail::queue::Activity;
 use crate::state::session::{Dialog, SessionId};
@@ -49,7 +49,6 @@ type Sent = (MessageId, Result<Option<String>>);
 struct Attendant {
     paths: Paths,
     attended: AttendedSession,
-    program: &'static dyn Program,
     live: Rc<dyn Live>,
     journal: Journal,
     journal_file: PathBuf,

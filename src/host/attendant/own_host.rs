@@ -11,13 +11,13 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, ChildStdout, Command};
 use tokio::sync::mpsc;
 
+use crate::base::binary;
 use crate::base::error::{Context, Error, Result};
 use crate::base::lines::{Line, Lines};
 use crate::base::paths::Paths;
 use crate::base::{json, limits};
 use crate::client::sessions::Caller;
-use crate::harness::pi::bridge::frames::{Frame, MailReport};
-use crate::harness::pi::bridge::install;
+use crate::harness::wire::frames::{Frame, MailReport};
 use crate::window::environment::{WINDOW_VARIABLE, is_about_terminal};
 
 /// Longer than a delegate takes to remove its worktree.
@@ -65,7 +65,7 @@ pub struct OwnHost {
 
 impl OwnHost {
     pub fn start(paths: &Paths, session: &Caller, cwd: &Path, has_terminal: bool) -> Result<Self> {
-        let mut command = Command::new(install::own_binary(paths));
+        let mut command = Command::new(binary::own(paths));
         command.arg("host").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         command.current_dir(if cwd.is_dir() { cwd } else { &paths.home });
         // What its plugins run, such as a watch's command, runs for the session and not for a person.

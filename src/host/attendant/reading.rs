@@ -13,7 +13,7 @@ use crate::harness::history::format::Format;
 use crate::harness::history::item::{Detail, Item, Role};
 use crate::harness::history::reader::Reader;
 use crate::harness::live::{Look, Program};
-use crate::harness::pi::bridge::frames::SessionFacts;
+use crate::harness::wire::frames::SessionFacts;
 use crate::state::session::SessionId;
 
 /// How much of what was written before the attendant came is searched for the last answer.

@@ -14,7 +14,7 @@ use crate::harness::history::format::Format;
 use crate::harness::history::prices::Prices;
 use crate::harness::history::reader::Reader;
 use crate::harness::live::Look;
-use crate::harness::pi::bridge::frames::SessionFacts;
+use crate::harness::wire::frames::SessionFacts;
 use crate::state::session::Tokens;
 
 pub struct Spending {

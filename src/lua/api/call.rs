@@ -187,10 +187,10 @@ impl Call {
         Ok(session.raw_get::<Option<String>>("id")?.map(|id| Caller { id: SessionId(id), pid }))
     }
 
-    /// Pi, unless the target is a table that names another.
+    /// The default, unless the target is a table that names another.
     pub fn harness_of_target(&self, index: usize) -> Result<Harness> {
         match self.raw(index).as_table().map(|session| session.raw_get("harness")).transpose()? {
-            None | Some(Value::Nil) => Ok(Harness::Pi),
+            None | Some(Value::Nil) => Ok(Harness::DEFAULT),
             Some(name) => self.convert(&name, "target.harness"),
         }
     }

@@ -26,7 +26,7 @@ pub fn register(sessions: &Area) -> Result<()> {
     sessions.waiting("pix.sessions.index", index)?;
     sessions.waiting("pix.sessions.resume_command", |call| async move {
         let session = call.catalog().resolve(&call.target(0)?).await?;
-        Ok(harness::format_of(session.harness).resume_command(&session))
+        harness::resume_command(&call.directory().paths, &session)
     })?;
     sessions.waiting("pix.sessions.messages", messages)?;
     sessions.waiting("pix.sessions.read", read)?;

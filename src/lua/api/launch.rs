@@ -17,8 +17,7 @@ use crate::client::sessions::Caller;
 use crate::client::wait::Observer;
 use crate::client::{budget, stop};
 use crate::harness;
-use crate::harness::pi::bridge::install;
-use crate::harness::pi::tool_limits::ToolLimits;
+use crate::harness::tool_limits::ToolLimits;
 use crate::lua::json::Data;
 use crate::state::ledger::Ledger;
 use crate::state::live::Address;
@@ -31,7 +30,7 @@ pub fn register(pix: &Area, sessions: &Area) -> Result<()> {
     sessions.waiting("pix.sessions.become", become_session)?;
     sessions.waiting("pix.sessions.stop", stop)?;
     sessions.function("pix.sessions.renew_bridge", |call| {
-        install::follow_upgrade(&call.directory().paths.bridge())
+        harness::of(Harness::DEFAULT)?.setup.follow_upgrade(&call.directory().paths, None)
     })?;
     let area = pix.area("pix.models")?;
     area.waiting(
@@ -96,8 +95,10 @@ fn check_unhosted(call: &Call, harness: Harness) -> Result<()> {
 }
 
 fn check_bypass(call: &Call, harness: Harness, args: &[String]) -> Result<()> {
-    match harness::program_of(harness).and_then(|program| program.bypass_in(args)) {
-        Some(flag) => call.scope.refuse_unless_person(&format!("start {} with {flag}", harness.title())),
+    match harness::of(harness)?.launcher.bypass_in(args) {
+        Some(flag) => {
+            call.scope.refuse_unless_person(&format!("start {} with {flag}", harness::title(harness)))
+        }
         None => Ok(()),
     }
 }

@@ -9,6 +9,7 @@ mod data;
 mod delegation_changes;
 mod delegations;
 mod files;
+mod harnesses;
 mod history;
 mod http;
 mod launch;
@@ -48,6 +49,7 @@ pub fn install(vm: &Vm) -> Result<()> {
     data::register(&pix)?;
     delegations::register(&pix)?;
     files::register(&pix)?;
+    harnesses::register(&pix)?;
     http::register(&pix)?;
     programs::register(&pix)?;
     regex::register(&pix)?;

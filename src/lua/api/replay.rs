@@ -13,7 +13,7 @@ use crate::base::error::Result;
 use crate::base::log;
 use crate::client::budget;
 use crate::client::connection;
-use crate::harness::pi::replay::{self, Api, Fork};
+use crate::harness::replay::{self, Api, Fork};
 use crate::lua::json::Data;
 use crate::lua::plugin::Handler;
 use crate::lua::scope::Via;

@@ -11,7 +11,7 @@ use crate::base::error::Result;
 use crate::base::json;
 use crate::client::job::{self, Outcome};
 use crate::client::rpc::{self, Events};
-use crate::harness::pi::prompts;
+use crate::harness::prompts;
 use crate::lua::json::Data;
 use crate::state::session::SessionId;
 

@@ -9,7 +9,7 @@ use super::reload;
 use crate::base::error::{Context, Error, Result};
 use crate::base::log::Level;
 use crate::base::text;
-use crate::harness::pi::keys;
+use crate::harness::keys;
 use crate::lua::commands::{PluginCommand, as_json, context};
 use crate::lua::runtime::Runtime;
 use crate::lua::scope::{Scope, Via};

@@ -25,8 +25,8 @@ use crate::client::launch::Plugins as _;
 use crate::client::launch::{self, Plan, wake};
 use crate::client::protocol;
 use crate::client::sessions::Directory;
-use crate::harness::pi::bridge::frames::Handover;
-use crate::harness::pi::bridge::link::Link;
+use crate::harness::wire::frames::Handover;
+use crate::harness::wire::link::Link;
 use crate::state::mail::Message;
 use crate::state::session::{Session, SessionId};
 

@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use tokio::sync::watch;
 
 use crate::base::error::Result;
-use crate::harness::pi::bridge::link::Link;
+use crate::harness::wire::link::Link;
 use crate::state::session::Session;
 use crate::window::terminal::Terminal;
 

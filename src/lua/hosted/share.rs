@@ -7,8 +7,8 @@ use serde_json::{Map, Value, json};
 
 use super::port::{Offer, Port};
 use crate::client::launch::Plugins;
-use crate::harness::pi::bridge::frames::{Declarations, SlashDeclaration, ToolDeclaration};
-use crate::harness::pi::hooks::{Hook, NEWS};
+use crate::harness::hooks::{Hook, NEWS};
+use crate::harness::wire::frames::{Declarations, SlashDeclaration, ToolDeclaration};
 use crate::lua::runtime::{Runtime, Surface};
 
 impl Runtime {

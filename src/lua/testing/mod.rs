@@ -23,8 +23,8 @@ use crate::base::error::{Context, Error, Result};
 use crate::base::tier::Tier;
 use crate::base::{files, json, log, signals};
 use crate::client::sessions::Directory;
-use crate::harness::pi::bridge::frames::{Frame, Handover};
-use crate::harness::pi::bridge::link::Link;
+use crate::harness::wire::frames::{Frame, Handover};
+use crate::harness::wire::link::Link;
 use crate::plugin::{Activation, File, Source, test_files};
 use crate::state::session::{Session, SessionId, Status};
 

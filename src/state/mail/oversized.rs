@@ -1,4 +1,4 @@
-//! A text that is too large for Pi's terminal goes into a private file, and Pi gets its path and its opening.
+//! A text that is too large for a session's harness goes into a private file, and the session gets its path and its opening.
 
 use std::path::{Path, PathBuf};
 
@@ -6,20 +6,18 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::MessageId;
 use crate::base::error::Result;
+use crate::base::files;
 use crate::base::paths::Paths;
-use crate::base::{files, limits};
 
 const OPENING_LINES: usize = 20;
 const OPENING_CHARACTERS: usize = 2_000;
 
-/// None for a text that Pi can take as it is.
-pub fn file_for(paths: &Paths, id: &MessageId, text: &str) -> Option<PathBuf> {
+pub fn file_for(paths: &Paths, id: &MessageId) -> PathBuf {
     // A sender may choose any id, so it cannot be the file's name.
-    let file = || paths.large_messages().join(format!("{:032x}.txt", xxh3_128(id.0.as_bytes())));
-    (text.len() > limits::INLINE_BYTES).then(file)
+    paths.large_messages().join(format!("{:032x}.txt", xxh3_128(id.0.as_bytes())))
 }
 
-/// Writes the file, and returns what Pi gets in place of the text.
+/// Writes the file, and returns what the session gets in place of the text.
 pub fn set_aside(file: &Path, text: &str) -> Result<String> {
     let body = super::unsigned(text);
     files::private_folder(&file.with_file_name(""))?;
@@ -42,8 +40,7 @@ pub fn set_aside(file: &Path, text: &str) -> Result<String> {
 /// For the sender.
 pub fn notice(file: &Path) -> String {
     format!(
-        "The text is over {} MiB, so the session gets its opening lines and the file {}",
-        limits::INLINE_BYTES >> 20,
+        "The text is too large for the session, so it gets the opening lines and the file {}",
         file.display()
     )
 }

@@ -9,13 +9,13 @@ use serde_json::json;
 use tokio::io::AsyncReadExt;
 
 use super::link::Environment;
+use crate::base::binary;
 use crate::base::detached;
 use crate::base::error::{Context, Result};
 use crate::base::lock::Lock;
 use crate::base::paths::Paths;
 use crate::client::budget::PAYER_VARIABLE;
 use crate::client::sessions::Caller;
-use crate::harness::pi::bridge::install;
 use crate::state::session::SessionId;
 use crate::work::rules::Effect;
 
@@ -102,7 +102,7 @@ pub async fn run(paths: &Paths, task: &Task, setting: Setting) -> Result<WorkerE
 }
 
 fn command(paths: &Paths, task: &Task, Setting { environment, folder, session }: Setting) -> Command {
-    let mut command = Command::new(install::own_binary(paths));
+    let mut command = Command::new(binary::own(paths));
     command.args(["host", "--worker", &json!(task).to_string()]);
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
     command.current_dir(folder.as_deref().filter(|folder| folder.is_dir()).unwrap_or("/".as_ref()));

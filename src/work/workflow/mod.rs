@@ -13,6 +13,7 @@ use rustix::process::Signal;
 use self::journal::Journal;
 use super::feed;
 use super::runner::link::{self, Origin};
+use crate::base::binary;
 use crate::base::error::{Context, Error, Result};
 use crate::base::lock::Lock;
 use crate::base::paths::Paths;
@@ -20,7 +21,6 @@ use crate::base::process::Process;
 use crate::base::{detached, files, text};
 use crate::client::budget;
 use crate::client::sessions::Directory;
-use crate::harness::pi::bridge::install;
 use crate::state::db::{self, Database};
 use crate::state::ledger::{Ledger, Terms};
 use crate::state::workflow::{State, Workflow, Workflows};
@@ -135,7 +135,7 @@ pub fn open_log(paths: &Paths, workflow: &Workflow) -> Result<fs::File> {
 
 /// The command that goes on with a workflow.
 pub fn resume_command(paths: &Paths, name: &str) -> Command {
-    let mut command = Command::new(install::own_binary(paths));
+    let mut command = Command::new(binary::own(paths));
     command.args(["host", "--workflow", name]);
     command
 }

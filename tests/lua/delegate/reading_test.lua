@@ -12,8 +12,8 @@ local function transcript(words)
   return messages
 end
 
-local function read(words, how, text, is_pi)
-  return { reading.replies(transcript(words), { how = how, text = text }, is_pi ~= false) }
+local function read(words, how, text, is_split)
+  return { reading.replies(transcript(words), { how = how, text = text }, is_split or false) }
 end
 
 pix.test("a late steer's reply joins the report before it", function(t)
@@ -32,9 +32,9 @@ end)
 
 pix.test("a reply counts although its program died, but only in Pi", function(t)
   t.same(read("u done", "cut_off"), { "done", "2" })
-  t.same(read("u remark", "cut_off", nil, false), { [2] = "2" })
+  t.same(read("u remark", "cut_off", nil, true), { [2] = "2" })
 end)
 
 pix.test("another harness's remark before a tool's call is no reply", function(t)
-  t.same(read("u remark t done", "answered", "done", false), { "done", "4" })
+  t.same(read("u remark t done", "answered", "done", true), { "done", "4" })
 end)

@@ -1,21 +1,20 @@
 //! Writes the embedded bridge into Pi's extensions folder.
 
+use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use include_dir::{Dir, include_dir};
 use serde::{Deserialize, Serialize};
 
 use super::join;
+use crate::base::binary::{self, MANIFEST};
 use crate::base::error::{Context, Error, Result};
-use crate::base::paths::Paths;
 use crate::base::{files, json};
 
 pub(super) static SOURCE: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/harness/pi/extension");
 
 const INDEX: &str = "index.ts";
-const MANIFEST: &str = "manifest.json";
 
 /// Marks the folder as pix's, and tells the bridge what to start.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -30,19 +29,8 @@ impl Manifest {
     }
 
     pub fn of_this_binary() -> Result<Self> {
-        Ok(Self { binary: lasting_path()?, revision: revision() })
+        Ok(Self { binary: binary::lasting_path()?, revision: revision() })
     }
-}
-
-/// For starting another pix. A host's own binary may have been replaced since it started.
-pub fn own_binary(paths: &Paths) -> PathBuf {
-    let installed = || Manifest::read(&paths.bridge()).map(|manifest| manifest.binary);
-    let existing =
-        env::current_exe().ok().filter(|own| own.exists()).or_else(|| installed().filter(|one| one.exists()));
-    existing
-        .or_else(|| files::on_path("pix").into_iter().next())
-        .or_else(installed)
-        .unwrap_or_else(|| "pix".into())
 }
 
 pub fn revision() -> String {
@@ -50,16 +38,6 @@ pub fn revision() -> String {
     crate::base::VERSION.hash(&mut hasher);
     SOURCE.files().for_each(|file| file.contents().hash(&mut hasher));
     format!("{:016x}", hasher.finish())
-}
-
-/// This binary's path, by its link on PATH if it has one: package managers remove a version's folder at an
-/// upgrade, and keep the link.
-fn lasting_path() -> Result<PathBuf> {
-    let binary =
-        env::current_exe().and_then(fs::canonicalize).context(|| "cannot find pix's own binary".into())?;
-    let is_this_binary =
-        |path: &PathBuf| path.is_absolute() && path.canonicalize().is_ok_and(|real| real == binary);
-    Ok(files::on_path("pix").into_iter().find(is_this_binary).unwrap_or(binary))
 }
 
 /// Whether the folder holds exactly this binary's bridge.

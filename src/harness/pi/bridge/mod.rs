@@ -1,8 +1,6 @@
-//! The bridge: installing the extension in `../extension`, and the host's end of the pipe to it.
+//! Installs the bridge, which is the extension in `../extension`.
 
-pub mod frames;
 pub mod install;
 mod join;
-pub mod link;
 #[cfg(test)]
 mod typescript;

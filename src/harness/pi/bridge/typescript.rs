@@ -6,7 +6,7 @@ use std::{env, fs};
 
 use ts_rs::{Config, TS, TypeVisitor};
 
-use super::frames::{Declarations, Delivery, Frame, Hello, PROTOCOL, Welcome};
+use crate::harness::wire::frames::{Declarations, Delivery, Frame, Hello, PROTOCOL, Welcome};
 use crate::state::session_limits::Carried;
 
 const FILE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/harness/pi/extension/frames.ts");
@@ -41,7 +41,7 @@ fn the_bridges_types_are_generated_from_the_frames() {
     let types: String = declared.by_name.into_values().collect();
     let lines: Vec<_> = types.lines().map(str::trim_end).collect();
     let code = format!(
-        "// Generated from ../bridge/frames.rs. Do not edit.\n\nexport type Protocol = {PROTOCOL};\n{}\n",
+        "// Generated from ../../wire/frames.rs. Do not edit.\n\nexport type Protocol = {PROTOCOL};\n{}\n",
         lines.join("\n")
     );
     if env::var_os("UPDATE_DOCS").is_some() {

@@ -1,4 +1,4 @@
-// Generated from ../bridge/frames.rs. Do not edit.
+// Generated from ../../wire/frames.rs. Do not edit.
 
 export type Protocol = 1;
 

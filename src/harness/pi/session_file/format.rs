@@ -1,16 +1,18 @@
 //! Pi's session files, as the history reads them.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::entry::{self, Entry, TOOL_RESULT};
 use super::folders;
+use crate::base::error::Result;
 use crate::base::paths::Paths;
 use crate::harness::history::facts::{Charge, Facts};
 use crate::harness::history::field::Markers;
 use crate::harness::history::format::{Format, Link, Node, Tallied};
 use crate::harness::history::item::{Detail, Role};
+use crate::state::mail::MessageId;
 use crate::state::session::Session;
 
 static FAILURE: Markers = Markers::anywhere(&[r#""isError":true"#]);
@@ -31,6 +33,14 @@ impl Format for SessionFile {
             folders::strays(paths).into_iter().filter(|path| !places.contains(path)).collect();
         places.extend(strays);
         places
+    }
+
+    fn remember(&self, paths: &Paths, transcript: &Path) -> Result<()> {
+        folders::remember(paths, transcript)
+    }
+
+    fn receipts(&self, line: &[u8]) -> Vec<MessageId> {
+        super::tags::id_in(line).into_iter().collect()
     }
 
     fn tally(&self, line: &[u8], facts: &mut Facts, charge: &mut dyn FnMut(&str, Charge)) -> Tallied {

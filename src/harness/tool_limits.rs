@@ -1,4 +1,5 @@
-//! Pi's flags that limit its tools. Pi obeys only the last of each, so two sets of them have to be made one.
+//! The flags that limit a session's tools. They are Pi's, and other harnesses translate them. Pi obeys only the last of
+//! each, so two sets of them have to be made one.
 
 use std::collections::HashSet;
 use std::mem;

@@ -11,7 +11,6 @@ use jiff::{SignedDuration, Timestamp};
 use crate::base::error::{Error, Result};
 use crate::base::paths::Paths;
 use crate::base::process_table;
-use crate::harness;
 use crate::state::live::record;
 use crate::state::session::Session;
 use crate::window::tmux;
@@ -24,13 +23,6 @@ const LAST_WRITES: SignedDuration = SignedDuration::from_secs(1);
 
 /// `closed_at` is when the session's last host ended.
 pub async fn check(paths: &Paths, session: &Session, closed_at: Option<Timestamp>) -> Result<()> {
-    if let Some(program) = harness::program_of(session.harness) {
-        let (title, is_open) = (session.harness.title(), program.is_open(paths, &session.id));
-        let refusal = || {
-            Error::failed(format!("it is open in a {title} that runs without pix")).hint("Restart that one.")
-        };
-        return if is_open { Err(refusal()) } else { Ok(()) };
-    }
     let started = Instant::now();
     while let Some(pid) = holder(paths, session, closed_at).await {
         if started.elapsed() > GRACE {

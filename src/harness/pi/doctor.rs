@@ -1,27 +1,23 @@
-//! Checks Pi by starting it with the bridge's probe, `extension/probe.ts`.
+//! Checks the bridge, and checks Pi by starting it with the bridge's probe, `extension/probe.ts`.
 
 use std::cmp::Ordering;
-use std::io;
+use std::path::Path;
 use std::process::{Command, Stdio};
+use std::{env, io};
 
 use serde::Deserialize;
 
+use super::bridge::install::{self, Manifest};
 use crate::base::children::{self, Program};
 use crate::base::error::{Error, Result};
 use crate::base::paths::Paths;
 use crate::base::{text, waiting};
-use crate::harness::pi::bridge::install;
 use crate::state::session_state::START_WAIT;
 use crate::ui::check::Check;
+use crate::window::environment;
 
 const TESTED: [u32; 2] = [1, 11];
 const INSTALL_ADVICE: &str = "With Node 22.19 or newer, run: npm install -g @earendil-works/pi-coding-agent";
-
-pub struct Findings {
-    pub version: Check,
-    /// False only if Pi's settings are known to switch the bridge off.
-    pub loads_bridge: bool,
-}
 
 #[derive(Deserialize)]
 struct Probed {
@@ -30,22 +26,51 @@ struct Probed {
     loads_bridge: bool,
 }
 
-pub async fn check(paths: &Paths) -> Findings {
+pub async fn check(paths: &Paths) -> Vec<Check> {
     let version = match version_of_pi() {
         Ok(version) => version,
         Err(error) => {
             let is_missing = error.kind() == io::ErrorKind::NotFound;
             let problem =
                 if is_missing { "not found on PATH".into() } else { format!("does not run: {error}") };
-            return Findings { version: Check::error("pi", problem, INSTALL_ADVICE), loads_bridge: true };
+            return vec![Check::error("pi", problem, INSTALL_ADVICE), bridge(paths, true)];
         }
     };
     // The bridge's own check reports one that is missing or outdated.
     let probed = if install::is_current(&paths.bridge()) { Some(probe(paths).await) } else { None };
     let loads_bridge = !matches!(probed, Some(Ok(Probed { loads_bridge: false, .. })));
-    Findings {
-        version: judge(&version, probed.map(|probed| probed.map(|probed| probed.missing))),
-        loads_bridge,
+    vec![
+        judge(&version, probed.map(|probed| probed.map(|probed| probed.missing))),
+        bridge(paths, loads_bridge),
+    ]
+}
+
+fn bridge(paths: &Paths, is_loaded: bool) -> Check {
+    let (folder, advice) = (paths.bridge(), "Run `pix install`, then /reload in open sessions.");
+    let place = paths.abbreviate(&folder);
+    let real = |path: &Path| path.canonicalize().ok();
+    match Manifest::read(&folder) {
+        None => Check::error("bridge", format!("not installed in {place}"), advice),
+        Some(Manifest { binary, .. }) if !binary.exists() => {
+            Check::error("bridge", format!("it starts {}, which is gone", binary.display()), advice)
+        }
+        Some(Manifest { binary, .. })
+            if real(&binary) != env::current_exe().ok().and_then(|own| real(&own)) =>
+        {
+            Check::warning("bridge", format!("it starts another pix, {}", binary.display()), advice)
+        }
+        Some(_) if !install::is_current(&folder) => {
+            Check::error("bridge", format!("{place} is outdated or edited"), advice)
+        }
+        Some(_) if !is_loaded => Check::error(
+            "bridge",
+            format!("Pi's settings switch {place} off"),
+            "Switch it on with `pi config`.",
+        ),
+        Some(_) if environment::is_pix_disabled() => {
+            Check::warning("bridge", "turned off by PIX_DISABLE=1", "Unset it before starting Pi.")
+        }
+        Some(_) => Check::ok("bridge", place),
     }
 }
 

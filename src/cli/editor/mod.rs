@@ -1,5 +1,7 @@
 //! `pix --mode rpc`: stands in for `pi --mode rpc`, on a session that terminals and other clients can share.
 
+mod rpc_line;
+
 use std::env;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
@@ -7,6 +9,8 @@ use std::process::Command;
 
 use tokio::task::LocalSet;
 
+pub use self::rpc_line::RpcLine;
+use self::rpc_line::Wanted;
 use super::context::Cli;
 use super::rpc::{self, Prompts};
 use crate::base::error::{Context, Result};
@@ -16,10 +20,9 @@ use crate::client::launch::starting::AskedAboutTrust;
 use crate::client::launch::{self, Plan, wake};
 use crate::client::sessions::catalog::Catalog;
 use crate::client::sessions::{Caller, Directory};
-use crate::harness::pi::rpc_line::{self, RpcLine, Wanted};
 use crate::lua::shell::Shell;
 use crate::state::live::{Address, Peer};
-use crate::state::session::{Session, SessionId};
+use crate::state::session::{Harness, Session, SessionId};
 use crate::ui;
 
 /// `words` is the whole command line.
@@ -49,7 +52,9 @@ async fn reach(catalog: &Catalog, shell: &Shell, line: &RpcLine, words: &[String
     }
     if let Err(obstacle) = Plan::default().checked(&directory.paths) {
         ui::warn(&format!("{obstacle}, so Pi runs by itself and no terminal can attach to it"));
-        return Err(Command::new("pi").args(words).exec()).context(|| "cannot run pi".into());
+        let program = Harness::default();
+        return Err(Command::new(program.id()).args(words).exec())
+            .context(|| format!("cannot run {program}"));
     }
     let started = match start(directory, shell, found.as_ref(), line, None).await {
         // In RPC mode Pi does not ask, and leaves the project's own settings and extensions out.

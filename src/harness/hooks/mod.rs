@@ -1,6 +1,6 @@
-//! The events of Pi that wait for the plugins, and how the answers of several handlers add up.
+//! The events that wait for the plugins, and how the answers of several handlers add up.
 //!
-//! `../extension/events.ts` turns the outcome into what Pi expects.
+//! Their names and shapes are Pi's, for every harness. `pi/extension/events.ts` turns the outcome into what Pi expects.
 
 mod answers;
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! What the bridge and the host say to each other. `typescript.rs` generates the bridge's types from these.
+//! What a host and its bridge or attendant say to each other. The bridge's types are generated from these.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -68,7 +68,7 @@ pub struct Hello {
 
 impl Hello {
     pub fn harness(&self) -> Harness {
-        self.attended.as_ref().map_or(Harness::Pi, |attended| attended.harness)
+        self.attended.as_ref().map(|attended| attended.harness).unwrap_or_default()
     }
 
     /// Whether Pi runs in print or JSON mode, and so ends by itself.

@@ -14,7 +14,6 @@ use super::frames::Frame;
 use crate::base::error::{Context, Error, Kind, Result};
 use crate::base::json;
 use crate::base::log::{self, Level};
-use crate::state::session::Harness;
 
 /// How long to wait for a call that a responsive Pi answers at once.
 const PROMPTLY: Duration = Duration::from_secs(5);
@@ -30,14 +29,14 @@ pub struct Link {
     lines: mpsc::UnboundedSender<Vec<u8>>,
     calls: Arc<Mutex<Calls>>,
     /// Who is at the other end, to name it in errors.
-    pub harness: Harness,
+    pub title: &'static str,
 }
 
 impl Link {
     /// The receiver gets the lines to write to the bridge.
     pub fn new() -> (Self, mpsc::UnboundedReceiver<Vec<u8>>) {
         let (lines, receiver) = mpsc::unbounded_channel();
-        (Self { lines, calls: Arc::default(), harness: Harness::Pi }, receiver)
+        (Self { lines, calls: Arc::default(), title: "The session" }, receiver)
     }
 
     pub fn notify(&self, method: &str, params: impl Serialize) {
@@ -67,10 +66,7 @@ impl Link {
     pub async fn ask<T: DeserializeOwned>(&self, method: &str, params: impl Serialize) -> Result<T> {
         let deadline = Timestamp::now().as_millisecond() + PROMPTLY.as_millis() as i64;
         tokio::time::timeout(PROMPTLY, self.call_by(method, params, Some(deadline))).await.map_err(|_| {
-            Error::new(
-                Kind::Timeout,
-                format!("{} is not responding; it may be suspended", self.harness.title()),
-            )
+            Error::new(Kind::Timeout, format!("{} is not responding; it may be suspended", self.title))
         })?
     }
 
@@ -99,10 +95,10 @@ impl Link {
             frame["deadline"] = deadline.into();
         }
         self.write(&frame);
-        match reply.await.context(|| "Pi did not answer".into())? {
+        match reply.await.context(|| format!("{} did not answer", self.title))? {
             Frame { error: Some(error), .. } => Err(Error::failed(error)),
             Frame { result, .. } => {
-                serde_json::from_value(result).context(|| format!("Pi's answer to {method}"))
+                serde_json::from_value(result).context(|| format!("{}'s answer to {method}", self.title))
             }
         }
     }
