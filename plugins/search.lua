@@ -155,6 +155,7 @@ pix.command({
     { name = "limit", type = "integer", default = 10, help = "At most " .. MOST_HITS_FOR_A_MODEL },
   },
   tool = true,
+  read_only = true,
   run = function(args, ctx)
     local query = args.query
     -- What a model finds goes to its provider, which may never have seen another project.

@@ -160,6 +160,7 @@ pix.command({
     small = "Get the names of the other sessions.",
   },
   tool = true,
+  read_only = true,
   run = live_sessions,
   render = function(sessions, ctx)
     -- Whole names and folders, which a table would cut: the model has to repeat them.

@@ -68,13 +68,12 @@ end
 ---@param id string
 ---@return boolean
 local function holds_another_session(terminal, id)
-  local holds_any, holds_its_own = false, false
   for _, session in ipairs(pix.sessions.list({ live = true })) do
-    if marker(session.terminal) == marker(terminal) then
-      holds_any, holds_its_own = true, holds_its_own or session.id == id
+    if marker(session.terminal) == marker(terminal) and session.id ~= id and not session.subagent then
+      return true
     end
   end
-  return holds_any and not holds_its_own
+  return false
 end
 
 --- The window that pix opened for it, if that is still its own.
@@ -102,15 +101,11 @@ function closing.end_session(record)
   -- First, so that its end is not reported as gone.
   pix.delegations.report(record.id, { type = "closed" })
   withdraw_own_mail(records.get(record.id) or record)
+  if running and marker(running.terminal) and not pix.harnesses.get(running.harness).can.hooks then
+    -- This also ends its run where a person has gone on to another session, and the window has to stay.
+    pcall(pix.request, running, { type = "stop" }, { timeout = 5 })
+  end
   if terminal then
-    if
-      running
-      and not pix.harnesses.get(running.harness).can.hooks
-      and marker(running.terminal) == marker(terminal)
-    then
-      -- Without its window, a run may go on and mail may start another, where a server runs the session.
-      pcall(pix.request, running, { type = "stop" }, { timeout = 5 })
-    end
     pix.window.close(terminal)
     for _ = 1, EXIT_LOOKS do
       if pix.sessions.state(record.session) == "closed" then

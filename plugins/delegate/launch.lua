@@ -41,15 +41,16 @@ local function queue_task(record)
 end
 
 ---@param record pix.DelegationRecord
+---@param flags string[] Those that were typed after `--`.
 ---@return string[]
-local function model_arguments(record)
+local function arguments(record, flags)
   local args = {}
   for _, option in ipairs({ "model", "thinking" }) do
-    if record[option] then
+    if record[option] and not record.details.assignment.is_plain then
       table.move({ "--" .. option, record[option] }, 1, 2, #args + 1, args)
     end
   end
-  return args
+  return table.move(flags, 1, #flags, #args + 1, args)
 end
 
 ---@param id string
@@ -68,7 +69,7 @@ end
 function launch.start(record, effect, ctx)
   local assignment = record.details.assignment
   local tree = records.tree_or_copy(record)
-  if assignment.is_plain and not effect.args then
+  if (assignment.is_plain or assignment.launch.has_flags) and not effect.args then
     pix.error("the command that was starting it has ended, and its arguments are not stored")
   end
   pix.lock("start of " .. record.id, function()
@@ -88,7 +89,7 @@ function launch.start(record, effect, ctx)
       cwd = assignment.cwd,
       project = tree and tree.folder,
       fork = assignment.launch.fork,
-      args = effect.args or model_arguments(record),
+      args = arguments(record, effect.args or {}),
       budget = assignment.launch.budget,
       layer = assignment.launch.layer,
       split = assignment.launch.split,

@@ -93,7 +93,7 @@ end
 ---@param id string
 ---@return table new For `pix.delegations.start`.
 local function plan(args, ctx, id)
-  local agent, parent = agents.get(args.agent), ctx.session
+  local agent, parent, flags = agents.get(args.agent), ctx.session, args.flags or {}
   local harness, model, thinking = choose_model(args, agent, parent, ctx.via == "tool")
   local name = ("%s-%s"):format(agent.name, args.label or id:sub(-ID_IN_NAME))
   local tree, cwd = nil, pix.fs.real_path(args.cwd or ctx.cwd or pix.error("the current folder is gone"))
@@ -130,6 +130,7 @@ local function plan(args, ctx, id)
       layer = args.window,
       split = args.split,
       fork = args.fork and assert(parent).file or nil,
+      has_flags = flags[1] and true,
       -- A person who types /delegate begins a new count of hops.
       hops = ctx.via == "slash" and 1 or nil,
     },
@@ -139,13 +140,14 @@ local function plan(args, ctx, id)
   end
   local new =
     { id = id, name = name, model = model, thinking = thinking, assignment = assignment, worktree = tree }
-  new.deadline = args.deadline
+  new.deadline, new.args = args.deadline, flags[1] and flags
   new.texts = { task = args.task, role = texts.role(agent, parent, tree, copy) }
   new.texts.digest = args.from and require("delegate.digest")(args.from)
   new.fork = args.fork and fork.foresee({ parent = assignment.parent, model = model, thinking = thinking })
     or nil
   local launch = { harness = harness, id = id, name = name, cwd = cwd, parent = assignment.parent }
-  launch.args, launch.layer, launch.split = assignment.tool_limits, args.window, args.split
+  launch.agent, launch.layer, launch.split = agent.name, args.window, args.split
+  launch.args = table.move(flags, 1, #flags, #assignment.tool_limits + 1, tool_limits(agent))
   new.id = pix.sessions.new_id(launch)
   assignment.asked_as = new.id ~= id and id or nil
   return new

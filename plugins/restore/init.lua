@@ -64,6 +64,7 @@ end
 local function restore(lost, wanted_layer)
   local layer = wanted_layer or former_layer(lost)
   local session = require("lib.outcomes").attempt(lost, pix.sessions.wake, { id = lost.session }, {
+    harness = lost.harness,
     name = lost.name,
     cwd = lost.cwd,
     args = lost.pi_args,
@@ -137,7 +138,10 @@ pix.command({
         pix.store.delete(lost.session)
         lost.outcome = "forgotten"
       elseif args.here then
-        pix.sessions.become({ id = lost.session }, { name = lost.name, cwd = lost.cwd, args = lost.pi_args })
+        pix.sessions.become(
+          { id = lost.session },
+          { harness = lost.harness, name = lost.name, cwd = lost.cwd, args = lost.pi_args }
+        )
       else
         pix.ui.progress("Restoring " .. (lost.name or lost.short_id), i - 1, #sessions)
         restore(lost, args.window)

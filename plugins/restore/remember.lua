@@ -5,6 +5,7 @@
 ---@field session string
 ---@field short_id string
 ---@field pid integer
+---@field harness? pix.Harness
 ---@field name? string
 ---@field cwd string
 ---@field pi_args string[]
@@ -59,10 +60,18 @@ end
 
 ---@param session pix.Session
 ---@return boolean
+local function has_hooks(session)
+  return pix.harnesses.get(session.harness).can.hooks
+end
+
+---@param session pix.Session
+---@return boolean
 local function is_kept(session)
   local is_headless = (session.terminal or {}).layer == "none" and not session.subagent
-  local is_own = (session.mode == "tui" or is_headless) and pix.harnesses.get(session.harness).can.hooks
-  return is_own and session.file ~= nil and not os.getenv("PIX_TRANSIENT")
+  -- Without hooks, a harness may not have named its file yet, and may keep none of a session that was never used.
+  local can_resume = has_hooks(session) and session.file ~= nil
+    or not has_hooks(session) and (session.messages > 0 or session.terminal ~= nil)
+  return (session.mode == "tui" or is_headless) and can_resume and not os.getenv("PIX_TRANSIENT")
 end
 
 ---@param open pix.OpenSession
@@ -85,17 +94,18 @@ local function ends_with_reply(session)
   return last.role == "assistant" and #last.calls == 0 and not last.error
 end
 
-pix.on("session_start", function(event, ctx)
-  local session = ctx.session --[[@as pix.Session]]
-  if not is_kept(session) then
-    return
-  end
+local is_remembered = false
+
+---@param session pix.Session
+---@param args string[]?
+local function remember(session, args)
+  is_remembered = true
   local before = pix.store.get(session.id)
   local was_lost = before and before.pid ~= session.pid and not is_open_elsewhere(before)
   pix.store.update(session.id, function(open)
     open = open or { session = session.id, opened_at = pix.now() }
     open.short_id, open.pid, open.cwd = session.short_id, session.pid, session.cwd
-    open.name, open.pi_args = session.name, event.pi_args or open.pi_args
+    open.name, open.harness, open.pi_args = session.name, session.harness, args or open.pi_args
     open.layer = (session.terminal or {}).layer
     if open.layer ~= "tmux" then
       open.position, open.tmux_session, open.window = nil, nil, nil
@@ -108,6 +118,12 @@ pix.on("session_start", function(event, ctx)
     pcall(pix.request, session, { type = "mark_unseen", unseen = true, failure = failure })
   end
   note_place(session)
+end
+
+pix.on("session_start", function(event, ctx)
+  if is_kept(ctx.session) then
+    remember(ctx.session, event.pi_args)
+  end
 end)
 
 pix.on("agent_start", function(_, ctx)
@@ -122,9 +138,21 @@ end)
 -- As Pi shuts down it aborts its run, but the session does not settle. So `cut_off` then stays.
 pix.on("status", function(changed)
   local session = changed --[[@as pix.Session]]
-  if is_kept(session) and session.settled then
+  if not (is_kept(session) and session.live) then
+    return
+  elseif not (is_remembered or has_hooks(session)) then
+    remember(session)
+  end
+  if session.settled then
     update(session, function(open)
+      open.name, open.cwd = session.name, session.cwd
       open.unseen, open.cut_off = session.unseen or nil, session.detail == CUT_OFF or nil
+      return open
+    end)
+  elseif not has_hooks(session) then
+    -- No event tells of such a session's runs.
+    update(session, function(open)
+      open.cut_off = open.cut_off or session.status == "working" or nil
       return open
     end)
   end

@@ -42,6 +42,7 @@ function pix.error(error) end
 ---@field params? pix.Param[]
 ---@field tool? boolean Offer it to the model.
 ---@field writes? boolean It changes files, so only a model that has `edit` or `write` gets it.
+---@field read_only? boolean It changes nothing. `pix mcp` tells agents so, and marks every other tool as destructive.
 ---@field replaces? boolean As a tool, it takes the place of Pi's built-in one of the same name.
 ---@field slash? boolean|string Offer it as `/name` in Pi, and text such as `.` as its first arguments. `/pix name` works regardless.
 ---@field run fun(args: table<string, any>, ctx: pix.Context): any Returns a string or a table.
@@ -62,6 +63,7 @@ function pix.error(error) end
 ---@field complete? fun(ctx: pix.Context): string[] The values that completion offers.
 ---@field tool? boolean False keeps it from models.
 ---@field known? string[] For the positional before the last: a lone word that is none of these belongs to the last.
+---@field passed_on? boolean With `many`: in a shell it takes the flags after a `--` that follows the last positional.
 ---@field unless? string A boolean parameter that, when given, takes this one's place.
 ---@field stdin? boolean In a shell, `-` or nothing reads it from standard input. After the last positional, a `-` adds standard input to it.
 

@@ -1,4 +1,4 @@
-//! Checks a start of a harness other than Pi, from inside its window.
+//! Checks a start of an attended session, from inside its window.
 
 use std::{env, fs};
 
@@ -27,16 +27,16 @@ pub fn start(cli: &Cli, attended: &str, command: &str, args: &[String]) -> Resul
         .ok()
         .and_then(|text| json::parse(text.as_bytes()).ok())
         .unwrap_or_default();
-    let program =
-        harness::program_of(attended.harness).ok_or_else(|| Error::usage("Pi needs no attendant"))?;
+    let program = harness::program_of(attended.harness)
+        .ok_or_else(|| Error::usage("that harness has no attendants"))?;
     let variables = prepare(cli, attended.harness, program, &carried, args).inspect_err(|refusal| {
         carried.refusal_file.iter().for_each(|file| _ = fs::write(file, refusal.explain()));
     })?;
     launch::attended::run(
         cli.paths(),
         AttendedSession { mode: carried.mode, ..attended },
-        command,
-        args,
+        program,
+        (command, args),
         variables,
     )
 }

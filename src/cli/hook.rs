@@ -25,27 +25,26 @@ pub fn run(cli: &Cli, name: &str) -> Result<()> {
     let is_wanted = installed::is_on_here(cli.paths(), harness) && !environment::is_pix_disabled();
     let Some(program) = harness::program_of(harness).filter(|_| is_wanted) else { return Ok(()) };
     // An attendant that does not answer must not keep the guards from being asked.
-    let reply = attendant::relay_hook(cli.paths(), program, event.clone()).unwrap_or_default();
-    let Some(call) = program.tool_call(&event).filter(|_| reply.is_empty()) else {
+    let reply = attendant::relay_hook(cli.paths(), program, &event).unwrap_or_default();
+    let Some((session, call)) = program.tool_call(&event).filter(|_| reply.is_empty()) else {
         ui::write(&reply);
         return Ok(());
     };
     let unchecked = |error: Error| json!({ "block": true, "reason": format!("Blocked, because pix could not check it: {error}") });
-    let outcome = judge(cli, program, &event, call).unwrap_or_else(unchecked);
+    let outcome = judge(cli, program, &session, call).unwrap_or_else(unchecked);
     program.verdict(&event, &outcome).inspect(|printed| ui::write(&json::line(printed)));
     Ok(())
 }
 
-fn judge(cli: &Cli, program: &dyn Program, event: &Value, call: Value) -> Result<Value> {
+fn judge(cli: &Cli, program: &dyn Program, session: &SessionId, call: Value) -> Result<Value> {
     let cwd = env::current_dir().unwrap_or_default();
     // The model's shell may have left the project, whose guards still apply.
     program.project_of_hook().into_iter().for_each(|project| _ = env::set_current_dir(project));
-    let (shell, session) =
-        (cli.shell()?.quietly(), SessionId(event["session_id"].as_str().unwrap_or_default().into()));
+    let shell = cli.shell()?.quietly();
     let outcome = if shell.guards_of("tool_call").is_empty() {
         Value::Null
     } else {
-        shell.judge(&session, call.clone())?
+        shell.judge(session, call.clone())?
     };
     let written = outcome.get("input").unwrap_or(&call["input"])["path"].as_str();
     let written = written

@@ -9,12 +9,13 @@ use serde_json::json;
 use super::connection::{self, Failure};
 use super::wait::{self, Observer};
 use crate::base::backoff::Backoff;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, Kind, Result};
 use crate::base::paths::Paths;
 use crate::base::process::Process;
 use crate::base::waiting;
 use crate::harness;
-use crate::state::live::{Peer, record};
+use crate::state::live::Peer;
+use crate::state::live::record::{self, Record};
 
 /// For Pi to end in one way, before a harder one is tried.
 const GRACE: Duration = Duration::from_secs(5);
@@ -42,14 +43,18 @@ pub async fn stop(paths: &Paths, peer: Peer) -> Result<()> {
 async fn ask_then_signal(paths: &Paths, mut peer: Peer) -> Result<()> {
     let process = process_of(&peer)?;
     let reply = tokio::time::timeout(GRACE, ask(paths, &mut peer, false)).await;
-    if matches!(reply, Ok(Ok(_) | Err(Failure::Lost))) && ends(&peer, &process).await {
+    if matches!(reply, Ok(Ok(_) | Err(Failure::Lost))) && ends(paths, &peer, &process).await {
         return Ok(());
-    } else if peer.pi.is_shared {
-        return Err(match reply {
-            Ok(Err(Failure::Error(error))) => error,
-            _ => Error::failed(format!("{} does not end", peer.session.label()))
-                .hint("Quit it in its terminal."),
-        });
+    }
+    // A signal would end more than this session, or would only make its harness start it again.
+    let is_attended = harness::program_of(peer.session.harness).is_some();
+    match reply {
+        Ok(Err(Failure::Error(error))) if is_attended && error.kind != Kind::Timeout => return Err(error),
+        _ if peer.pi.is_shared || runs_another(paths, &peer) => {
+            return Err(Error::failed(format!("{} does not end", peer.session.label()))
+                .hint("Quit it in its terminal."));
+        }
+        _ => {}
     }
     for signal in [Signal::TERM, Signal::KILL] {
         process.signal(signal);
@@ -69,7 +74,7 @@ pub async fn stop_if_unused(paths: &Paths, mut peer: Peer, observer: &Observer<'
         match ask(paths, &mut peer, true).await {
             Ok(Outcome::Busy) => backoff.pause().await,
             Ok(Outcome::Used) => return Ok(false),
-            Ok(Outcome::Stopping) | Err(Failure::Lost) => return Ok(ends(&peer, &process).await),
+            Ok(Outcome::Stopping) | Err(Failure::Lost) => return Ok(ends(paths, &peer, &process).await),
             Err(Failure::Error(error)) => return Err(error),
         }
     }
@@ -97,19 +102,30 @@ pub async fn stop_when_idle(paths: &Paths, mut peer: Peer, observer: &Observer<'
     }
 }
 
-/// Whether it ends in good time. An attended session's host hears of the end a moment later, so its record is awaited too.
-async fn ends(peer: &Peer, process: &Process) -> bool {
-    if !peer.pi.is_shared && !process.ends_within(GRACE).await {
-        return false;
-    }
+/// Whether it ends in good time. Its process must, unless that runs other sessions. An attended session's host hears
+/// of the end a moment later, so its record is awaited too.
+async fn ends(paths: &Paths, peer: &Peer, process: &Process) -> bool {
     let (started, mut backoff) = (Instant::now(), Backoff::up_to(IDLE_LOOK));
-    while harness::program_of(peer.session.harness).is_some() && record::has_host(&peer.socket) {
-        if started.elapsed() > GRACE {
-            return !peer.pi.is_shared;
+    let is_attended = harness::program_of(peer.session.harness).is_some();
+    while started.elapsed() < GRACE {
+        let (has_ended, has_host) = (process.ends_within(IDLE_LOOK).await, record::has_host(&peer.socket));
+        if (has_ended && !is_attended)
+            || (!has_host && (has_ended || peer.pi.is_shared || runs_another(paths, peer)))
+        {
+            return true;
+        } else if has_ended {
+            backoff.pause().await;
         }
-        backoff.pause().await;
     }
-    true
+    !process.is_running()
+}
+
+/// Whether a person has gone on to another session in its process.
+fn runs_another(paths: &Paths, peer: &Peer) -> bool {
+    let is_other = |other: &Record| other.session.id != peer.session.id && !other.session.subagent;
+    record::read_all(&paths.live())
+        .iter()
+        .any(|(_, other)| other.pi.process == peer.pi.process && is_other(other))
 }
 
 async fn ask(paths: &Paths, peer: &mut Peer, if_unused: bool) -> Result<Outcome, Failure> {

@@ -38,11 +38,13 @@ pub struct Traits {
     pub splits_replies: bool,
     /// When a person clears a session, the new one takes its name.
     pub passes_name_on: bool,
-    /// One process runs many sessions, so ending it is no way to end one.
+    /// Unless pix starts them, one process runs many sessions, so ending it is no way to end one.
     pub shares_process: bool,
     pub pace: Option<Pace>,
     /// Whether a message is short enough for it. A longer one goes into a file.
     pub takes_inline: fn(&str) -> bool,
+    /// The flags that can only take something away, each alone or as `flag=value`. Those of `ToolLimits` always can.
+    pub narrowing_flags: &'static [&'static str],
     /// A project's files that say what a session may do.
     pub permission_files: &'static [&'static str],
     /// A project's other files and folders that steer a session.
@@ -59,6 +61,7 @@ impl Traits {
         shares_process: false,
         pace: None,
         takes_inline: |text| text.len() <= limits::INLINE_BYTES,
+        narrowing_flags: &[],
         permission_files: &[],
         rule_files: &[],
     };

@@ -6,9 +6,10 @@ use async_trait::async_trait;
 use serde_json::{Map, Value};
 
 use super::wire::frames::Installed;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::paths::Paths;
-use crate::state::session::Harness;
+use crate::state::live::record;
+use crate::state::session::{Harness, SessionId};
 use crate::ui::check::{Check, Health};
 
 /// What `pix install` or `pix uninstall` did to the harness.
@@ -27,6 +28,19 @@ pub fn verdict_of_probe(harness: Harness, found: Result<String>) -> Check {
     match found {
         Ok(found) => Check::ok(&name, found),
         Err(error) => Check { status: Health::Warning, ..Check::from_error(&name, error) },
+    }
+}
+
+/// Those of these running sessions that have no host.
+pub fn unlisted(paths: &Paths, running: &[SessionId]) -> Vec<SessionId> {
+    running.iter().filter(|id| record::of_session(&paths.live(), id).is_empty()).cloned().collect()
+}
+
+pub fn count_reachable(running: usize, unlisted: usize) -> Result<String> {
+    match unlisted {
+        0 => Ok(format!("{running} running and reachable")),
+        _ => Err(Error::failed(format!("{running} running, of which pix cannot list or reach {unlisted}"))
+            .hint("Restart those that were open before `pix install`, or that were started without plugins or servers.")),
     }
 }
 

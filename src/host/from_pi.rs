@@ -75,6 +75,7 @@ pub async fn serve(host: &Rc<Host>, frames: &mut Frames) -> Ending {
                     Some("upgrade") => return Ending::Restart,
                     // The other session gets a host of its own.
                     Some("new" | "resume" | "fork") => "left the session",
+                    _ if frame.params["cause"] == "death" => "died",
                     _ => "quit",
                 };
                 let reason = format!("{} {how} before it answered", host.link.title);

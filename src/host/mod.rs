@@ -159,7 +159,7 @@ impl Host {
             // Closing puts the message back in the queue, for the session's next start.
             _ if self.closing.is_cancelled() => {}
             NextStep::AbortRun => self.link.notify("abort", ()),
-            NextStep::Deliver { message, text, when } => {
+            NextStep::Deliver { message, text, when, is_for_delegate } => {
                 let delivery = Delivery {
                     id: message.id,
                     text,
@@ -167,6 +167,7 @@ impl Host {
                     when: when.into(),
                     hops: message.hops,
                     refusal: None,
+                    is_for_delegate,
                 };
                 let has_handler = self.plugins.offer.borrow().events.iter().any(|event| event == "input");
                 match has_handler

@@ -66,7 +66,8 @@ impl Presence {
         let pi = Pi {
             process: Process::find(hello.pid),
             command: hello.command.clone(),
-            is_shared: harness::traits(hello.harness()).shares_process,
+            is_shared: harness::traits(hello.harness()).shares_process
+                && hello.attended.as_ref().is_none_or(|attended| attended.launched.is_none()),
             ..Pi::default()
         };
         let mut presence = Self {

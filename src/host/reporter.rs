@@ -42,6 +42,8 @@ pub struct Reporter {
     program: Option<Process>,
     /// None until it has been looked up. The session's delegation is stored before the session starts.
     delegation: Option<Option<String>>,
+    /// Its delegation is more than a worktree for a person.
+    pub has_task: bool,
     pub reported: ReportedState,
     /// Whether the session has a run or mail, as last reported. None until this host knows.
     is_busy: Option<bool>,
@@ -62,6 +64,7 @@ impl Reporter {
             session: state.session.id.clone(),
             program,
             delegation: None,
+            has_task: false,
             reported: ReportedState::of(state),
             last_message_at: state.session.updated_at,
             is_busy: None,
@@ -135,6 +138,8 @@ impl Reporter {
         }
         if self.delegation.is_none() {
             self.delegation = Some(work.id_of_session(&self.session)?);
+            let state = self.delegation().and_then(|id| work.get(id).ok()?);
+            self.has_task = state.is_some_and(|state| !state.assignment.is_plain);
         }
         if let Some(id) = self.delegation().map(str::to_owned) {
             match self.store_in(work, &id) {

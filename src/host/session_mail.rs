@@ -53,7 +53,7 @@ pub struct SessionMail {
 /// What to ask of Pi.
 pub enum NextStep {
     AbortRun,
-    Deliver { message: Box<Message>, text: String, when: &'static [Activity] },
+    Deliver { message: Box<Message>, text: String, when: &'static [Activity], is_for_delegate: bool },
 }
 
 /// What the socket's thread learns after each piece of work on the mail.
@@ -242,6 +242,7 @@ impl SessionMail {
             message: message.into(),
             text,
             when,
+            is_for_delegate: self.reporter.has_task,
         }))
     }
 

@@ -47,6 +47,11 @@ pub async fn is_visible() -> Result<Option<bool>> {
     pane.is_visible().await.map(Some)
 }
 
+/// What this process's window shows. Only tmux can tell.
+pub async fn own_screen() -> Option<String> {
+    tmux::pane::Pane::of_this_process()?.run("capture-pane", &["-p", "-J"]).await.ok()
+}
+
 impl Layers {
     pub fn names(&self) -> Vec<String> {
         let mut names: Vec<_> = (self.from_plugins)().iter().map(|layer| layer.name().to_owned()).collect();

@@ -149,13 +149,16 @@ const anthropic: Api = {
       },
     };
     const call = tool && { type: "tool_use", id, name: tool.name, input: {} };
+    // In its default mode, Claude Code has the server check each call, and asks a person if no verdict comes.
+    const verdicts = call ? { [id]: { type: "evaluated", outcome: "not_flagged" } } : {};
+    const checked = [{ type: "dangerous_tool_use", status: { type: "available", tool_uses: verdicts } }];
     return [
       { type: "message_start", message: opening },
       ...block(0, { type: "text", text: "" }, { type: "text_delta", text }),
       ...(call ? block(1, call, { type: "input_json_delta", partial_json: tool.json }) : []),
       {
         type: "message_delta",
-        delta: { stop_reason: call ? "tool_use" : "end_turn" },
+        delta: { stop_reason: call ? "tool_use" : "end_turn", safeguard_results: checked },
         usage: { output_tokens: usage.output },
       },
       { type: "message_stop" },

@@ -113,6 +113,13 @@ return function(is_offered, max_running)
       },
       { name = "wait", type = "boolean", help = "Wait for the result" },
       { name = "timeout", type = "duration", help = "Stop waiting after this long" },
+      {
+        name = "flags",
+        passed_on = true,
+        many = true,
+        tool = false,
+        help = "More arguments for its program",
+      },
     },
     tool = is_offered,
     slash = is_offered,

@@ -75,6 +75,7 @@ return function(is_offered)
       },
       params = params,
       tool = is_for_models and is_offered,
+      read_only = true,
       run = status,
       render = function(value)
         local listing = require("delegate.listing")

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig, SubscriptionFilter,
-    Tool,
+    Tool, ToolAnnotations,
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -30,6 +30,10 @@ use crate::state::session::Harness;
 
 /// An unknown caller's messages count as one chain, until it has sent none for this long.
 const CHAIN_BREAK: Duration = Duration::from_secs(300);
+
+/// An agent may give up on a call that is silent. So progress goes out after such a pause, which grows with the wait.
+const SHORTEST_SILENCE: Duration = Duration::from_secs(1);
+const LONGEST_SILENCE: Duration = Duration::from_secs(20);
 
 struct Server {
     directory: Directory,
@@ -123,8 +127,13 @@ impl Server {
         };
         let (notes, mut noted) = mpsc::unbounded_channel();
         let reporting = async {
-            let mut count = 0.0;
-            while let Some((note, token)) = noted.recv().await.zip(context.meta.get_progress_token()) {
+            let (started, mut count) = (Instant::now(), 0.0);
+            let mut next_note = async || {
+                let pause = (started.elapsed() / 60).clamp(SHORTEST_SILENCE, LONGEST_SILENCE);
+                let still_waiting = |_| Some(format!("Still at it after {} s", started.elapsed().as_secs()));
+                tokio::time::timeout(pause, noted.recv()).await.unwrap_or_else(still_waiting)
+            };
+            while let Some((note, token)) = next_note().await.zip(context.meta.get_progress_token()) {
                 count += 1.0;
                 let _ = context
                     .peer
@@ -162,8 +171,9 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tool = |ToolDeclaration { name, description, parameters }| {
-            Tool::new(name, description, Arc::new(parameters))
+        let tool = |ToolDeclaration { name, description, parameters, is_read_only }| {
+            let marks = ToolAnnotations::new().read_only(is_read_only).destructive(!is_read_only);
+            Tool::new(name, description, Arc::new(parameters)).with_annotations(marks)
         };
         Ok(ListToolsResult::with_all_items(self.listed().await.into_iter().map(tool).collect()))
     }

@@ -1,22 +1,18 @@
-//! Starts a harness other than Pi, with an attendant beside it.
+//! Starts a harness that has no bridge, with an attendant beside it.
 
-use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use serde_json::json;
+use tokio::task::LocalSet;
 
-use crate::base::binary;
-use crate::base::confinement;
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::base::paths::Paths;
 use crate::base::process::Process;
+use crate::base::{binary, log, signals};
 use crate::client::attendant;
 use crate::client::budget::TERMS_VARIABLE;
-use crate::harness;
-use crate::harness::live::AttendedSession;
-use crate::window::environment::{
-    CARRIED_VARIABLE, OUTER_PROJECTS_VARIABLE, PARENT_VARIABLE, PROJECT_VARIABLE, WINDOW_VARIABLE,
-};
+use crate::harness::live::{AttendedSession, Program};
+use crate::window::environment::{CARRIED_VARIABLE, PARENT_VARIABLE, WINDOW_VARIABLE};
 
 /// `argv` as the window is to run it.
 pub fn wrapped(paths: &Paths, attended: &AttendedSession, argv: Vec<String>) -> Vec<String> {
@@ -24,27 +20,28 @@ pub fn wrapped(paths: &Paths, attended: &AttendedSession, argv: Vec<String>) -> 
     [pix, "host".into(), "--attended".into(), json!(attended).to_string()].into_iter().chain(argv).collect()
 }
 
-/// Starts the attendant, and becomes the program.
+/// Starts the attendant, and runs the program. Returns only with an error.
 pub fn run(
     paths: &Paths,
     attended: AttendedSession,
-    program: &str,
-    args: &[String],
+    program: &dyn Program,
+    (name, args): (&str, &[String]),
     variables: Vec<(String, String)>,
 ) -> Result<()> {
-    let attended = AttendedSession { launched: Some(Process::own()?), args: args.to_vec(), ..attended };
+    let attended = AttendedSession {
+        launched: Some(Process::own()?),
+        args: args.to_vec(),
+        is_opening: true,
+        ..attended
+    };
     attendant::ensure(paths, &attended)?;
-    let mut command = Command::new(program);
+    let mut command = Command::new(name);
+    command.args(args).envs(variables);
     // Only the attendant needs these.
     for variable in [PARENT_VARIABLE, TERMS_VARIABLE, WINDOW_VARIABLE, CARRIED_VARIABLE] {
         command.env_remove(variable);
     }
-    // A daemon that it starts would pass these on to every later session.
-    if harness::traits(attended.harness).shares_process {
-        [PROJECT_VARIABLE, OUTER_PROJECTS_VARIABLE, confinement::VARIABLE]
-            .iter()
-            .for_each(|name| _ = command.env_remove(name));
-    }
-    let error = command.args(args).envs(variables).exec();
-    Err(Error::failed(format!("cannot run {program}: {error}")))
+    let found = |other| attendant::start_if_missing(paths, &other).unwrap_or_else(log::failure);
+    let running = program.run_in_window(paths, &attended, command, &found);
+    signals::exit_with(signals::run_briefly(LocalSet::new().run_until(running))??)
 }

@@ -29,6 +29,7 @@ use crate::base::waiting::Deadline;
 use crate::base::{self, paths};
 use crate::harness;
 use crate::harness::capability::Capability;
+use crate::harness::live::dialog;
 use crate::harness::tool_limits::ToolLimits;
 use crate::state::db;
 use crate::state::live::Address;
@@ -100,7 +101,18 @@ async fn until_reachable(
     let (layers, awaited) = (plugins.layers(), format!("{} to start", harness::title(starting.harness)));
     let in_time =
         Deadline::bound(Deadline::of_command(), &awaited, starting.finish(directory, &layers)).await;
-    in_time.map_err(|late| late.data(json!({ "starting": true })))?
+    let session = in_time.map_err(|late| late.data(json!({ "starting": true })))??;
+    if let Some(question) = session.dialog.as_ref().filter(|dialog| dialog.id == dialog::AT_START) {
+        let words: Vec<_> =
+            question.title.iter().chain(&question.message).flat_map(|text| text.lines()).collect();
+        plugins.warn(&format!(
+            "{} asks a question before it starts, and waits for a person:\n  {}\n`pix attach {}` goes there.",
+            harness::title(session.harness),
+            words.join("\n  "),
+            session.short_id
+        ));
+    }
+    Ok(session)
 }
 
 /// The id under which a plan can be started later. A harness that chooses its own ids makes an empty session for it,
@@ -211,5 +223,5 @@ async fn open(
         if matches!(layer.name(), TMUX | HEADLESS) { layers::built_in_terminal() } else { layers.here() };
     window::open(paths, &*layer, &from, order)
         .await
-        .map(|window| Starting::new(window, plan.harness, refusal_file))
+        .map(|window| Starting::new(window, plan.harness, plan.id.clone(), refusal_file))
 }

@@ -141,6 +141,7 @@ impl Plan {
         let attended = AttendedSession {
             harness: self.harness,
             id,
+            name: self.name.clone(),
             file: self.resumes.clone(),
             thinking: flags::take(&mut self.args.clone(), "--thinking"),
             // A name without a version, such as `opus`, is an alias, which has no price of its own.

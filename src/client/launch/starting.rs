@@ -5,19 +5,22 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 use std::{fmt, fs};
 
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::keeper::{HOLD_NOTICE, Report};
 use super::window::{self, Window};
 use crate::base::backoff::Backoff;
-use crate::base::error::{Error, Kind, Result};
+use crate::base::error::{Context, Error, Kind, Result};
 use crate::base::paths::Paths;
 use crate::base::process::Process;
-use crate::base::{duration, text, waiting};
+use crate::base::{duration, files, json, text, waiting};
+use crate::client::attendant;
 use crate::client::sessions::Directory;
 use crate::harness;
 use crate::harness::adapter::Adapter;
-use crate::state::session::{Harness, Session};
+use crate::harness::live::{AttendedSession, dialog};
+use crate::state::session::{Harness, Session, SessionId};
 use crate::state::session_state::START_WAIT;
 use crate::window::layer::Layer;
 use crate::window::layers::Layers;
@@ -26,6 +29,7 @@ use crate::window::terminal::{HEADLESS, Terminal};
 const SLOWEST_LOOK: Duration = Duration::from_millis(10);
 const SCREEN_LOOK: Duration = Duration::from_secs(1);
 const DRAWING_WAIT: Duration = Duration::from_secs(3);
+const KEYS: &str = r"(?i)\b(enter|esc|press|y/n)\b";
 const MOST_LINES: usize = 40;
 
 /// The cause of a start that stopped at a trust prompt.
@@ -43,6 +47,8 @@ impl std::error::Error for AskedAboutTrust {}
 #[derive(Serialize, Deserialize)]
 pub struct Starting {
     pub harness: Harness,
+    #[serde(default)]
+    id: Option<SessionId>,
     terminal: Terminal,
     /// None if it ended at once.
     process: Option<Process>,
@@ -55,8 +61,9 @@ pub struct Starting {
 }
 
 impl Starting {
-    pub fn new(window: Window, harness: Harness, refusal_file: PathBuf) -> Self {
+    pub fn new(window: Window, harness: Harness, id: Option<SessionId>, refusal_file: PathBuf) -> Self {
         Self {
+            id,
             refusal_file,
             harness,
             terminal: window.terminal.clone(),
@@ -95,7 +102,7 @@ impl Starting {
 
     async fn watch(&self, directory: &Directory, watched: &Watched<'_>) -> Result<Session> {
         let (started, mut backoff) = (Instant::now(), Backoff::up_to(SLOWEST_LOOK));
-        let mut looked = started;
+        let (mut looked, mut last_screen) = (started, Vec::new());
         let is_in_window = |session: &Session| Terminal::of(session).marker() == self.terminal.marker();
         loop {
             if let Some(session) = directory.live()?.into_iter().map(|peer| peer.session).find(is_in_window) {
@@ -115,7 +122,11 @@ impl Starting {
                 return Err(watched.with_screen(Error::new(Kind::Timeout, late)).await);
             }
             if looked.elapsed() > SCREEN_LOOK {
-                self.check_trust(&watched.screen().await.unwrap_or_default())?;
+                let screen = watched.screen().await.unwrap_or_default();
+                self.check_trust(&screen)?;
+                if std::mem::replace(&mut last_screen, screen.clone()) == screen {
+                    self.pass_question_on(&directory.paths, &screen)?;
+                }
                 looked = Instant::now();
             }
             backoff.pause().await;
@@ -128,6 +139,18 @@ impl Starting {
         Err(Error::failed(format!("{title} stopped at its prompt about whether to trust the project folder"))
             .hint(advice)
             .caused_by(AskedAboutTrust))
+    }
+
+    /// For a screen that has stopped changing. If it names keys to press, the attendant lists the session as needing a
+    /// person. A start that was only slow goes on from there all the same.
+    fn pass_question_on(&self, paths: &Paths, screen: &[String]) -> Result<()> {
+        let (screen, keys) =
+            (screen.join("\n"), Regex::new(KEYS).context(|| "cannot read the screen".into())?);
+        let question = dialog::from_screen(dialog::AT_START, &screen).filter(|_| keys.is_match(&screen));
+        let id = self.id.clone().filter(|_| harness::program_of(self.harness).is_some());
+        let Some((id, question)) = id.zip(question) else { return Ok(()) };
+        let attended = AttendedSession { harness: self.harness, id, ..AttendedSession::default() };
+        files::replace(&attendant::question_file(paths, &attended), &json::line(&question))
     }
 
     async fn why_it_ended(&self, paths: &Paths, watched: &Watched<'_>) -> Error {

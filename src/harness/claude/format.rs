@@ -5,14 +5,14 @@ use std::path::PathBuf;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::folder::FOLDER;
-use super::inbox;
 use super::row::{self, Row};
+use super::runs;
 use crate::base::paths::Paths;
 use crate::harness::history::facts::{Charge, Facts};
 use crate::harness::history::field::Markers;
 use crate::harness::history::format::{Format, Link, Node, Tallied};
 use crate::harness::history::item::{Detail, Role};
-use crate::harness::live;
+use crate::harness::live::event;
 use crate::state::mail::MessageId;
 use crate::state::session::{Session, Tokens};
 
@@ -44,7 +44,7 @@ impl Format for Transcript {
     }
 
     fn receipts(&self, line: &[u8]) -> Vec<MessageId> {
-        live::receipts_among(inbox::marks(line))
+        event::receipts(runs::events_in(line))
     }
 
     fn tally(&self, line: &[u8], facts: &mut Facts, charge: &mut dyn FnMut(&str, Charge)) -> Tallied {

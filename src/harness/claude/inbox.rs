@@ -1,9 +1,10 @@
-//! What pix uses of Claude Code that is not documented: its record of each running session, the line that its
-//! messaging socket takes, and the transcript's rows about messages. `pix doctor` probes the first two.
+//! What pix uses of Claude Code that is not documented: its record of each running session, and the line that its
+//! messaging socket takes. `pix doctor` probes both.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::io::{self, AsyncWriteExt};
@@ -12,8 +13,7 @@ use super::receipt;
 use crate::base::error::{Context, Error, Result};
 use crate::base::process::Process;
 use crate::base::{files, json, socket};
-use crate::harness::history::field::Markers;
-use crate::harness::live::{Ending, Mark, Pace};
+use crate::harness::live::Pace;
 use crate::state::mail::{MessageId, Mode};
 use crate::state::session::SessionId;
 
@@ -28,15 +28,6 @@ pub fn takes_inline(text: &str) -> bool {
     text.len() <= LONGEST_TEXT && json::line(&text).len() <= LONGEST_TEXT
 }
 
-static MAY_MARK: Markers = Markers::anywhere(&[
-    r#""queue-operation""#,
-    r#""origin":"#,
-    r#""type":"system""#,
-    r#""async_launched""#,
-    r#""isApiErrorMessage":true"#,
-    "[Request interrupted by user",
-]);
-
 /// `sessions/<pid>.json`
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -44,6 +35,8 @@ pub struct Record {
     pub pid: u32,
     pub session_id: SessionId,
     pub cwd: PathBuf,
+    /// For a session that runs in the background.
+    pub job_id: Option<String>,
     name: Option<String>,
     name_source: Option<String>,
     kind: Option<String>,
@@ -81,6 +74,22 @@ impl Record {
         self.status.as_deref() == Some("busy")
     }
 
+    /// Between its runs, while a command or a monitor runs in the background.
+    pub fn runs_commands(&self) -> bool {
+        self.status.as_deref() == Some("shell")
+    }
+
+    /// Whether it shows a question of a tool's, as against a menu or a notice.
+    pub fn is_prompting(&self) -> bool {
+        self.waiting_for().is_some_and(|what| what != "dialog open")
+    }
+
+    /// A session in the background runs in a process that was started ahead of it, and without its flags.
+    pub fn flags_of_job(&self, home: &Path) -> Option<Vec<String>> {
+        let job: Value = json::read_file(&home.join("jobs").join(self.job_id.as_ref()?).join("state.json"))?;
+        Vec::deserialize(&job["respawnFlags"]).ok()
+    }
+
     /// What it waits for from a person.
     pub fn waiting_for(&self) -> Option<&str> {
         (self.status.as_deref() == Some("waiting")).then(|| self.waiting_for.as_deref().unwrap_or("a dialog"))
@@ -112,9 +121,11 @@ impl Record {
         self.write(b"").await
     }
 
-    pub async fn send(&self, id: &MessageId, text: &str, mode: Mode) -> Result<()> {
+    /// Claude Code drops the message if it has just gone on from `session` to another.
+    pub async fn send(&self, session: &SessionId, id: &MessageId, text: &str, mode: Mode) -> Result<()> {
         let message = json!({ "role": "user", "content": receipt::added(text, id) });
         let mut line = json!({ "type": "user", "message": message, "from": "pix", "msg_id": uuid::Uuid::new_v4().to_string() });
+        line["session_id"] = json!(session);
         match mode {
             Mode::Steer => {}
             // So that it gets a turn of its own even if a person has just started one.
@@ -137,49 +148,8 @@ impl Record {
     }
 }
 
-pub fn marks(line: &[u8]) -> Vec<Mark> {
-    let row = MAY_MARK.mark(line).then(|| json::parse::<Value>(line).ok()).flatten();
-    let Some(row) = row.filter(|row| row["isSidechain"] != true) else { return Vec::new() };
-    let (content, attachment) = (&row["message"]["content"], &row["attachment"]);
-    let starts_with = |content, start| texts(content).next().is_some_and(|text| text.starts_with(start));
-    let mark = match row["type"].as_str().unwrap_or_default() {
-        "queue-operation" if row["operation"] == "enqueue" => {
-            row["content"].as_str().and_then(receipt::id_in).map(Mark::Queued)
-        }
-        // What is removed by name has joined the turn, and a later row tells of that.
-        "queue-operation" => (row["reason"] != "absorbed_mid_turn").then_some(Mark::Drawn),
-        "user" if row["origin"].is_object() => {
-            let turn = row["turnPromptId"].as_str().or(row["promptId"].as_str());
-            return prompts(content, &row["origin"], turn);
-        }
-        "user" if row["toolUseResult"]["status"] == "async_launched" => Some(Mark::HandedOn),
-        "user" => starts_with(content, "[Request interrupted by user")
-            .then_some(Mark::Ended(Ending::Aborted { dropping: None })),
-        "attachment" if attachment["type"] == "queued_command" => {
-            return prompts(&attachment["prompt"], &attachment["origin"], None);
-        }
-        "assistant" if row["isApiErrorMessage"] == true => {
-            Some(Mark::Ended(Ending::Failed(texts(content).collect())))
-        }
-        "system" if row["subtype"] == "turn_duration" => match row["pendingBackgroundAgentCount"].as_u64() {
-            Some(1..) => Some(Mark::Paused),
-            _ => Some(Mark::Ended(Ending::Answered)),
-        },
-        "system" => starts_with(&row["content"], "Held peer message").then_some(Mark::Held),
-        _ => None,
-    };
-    mark.into_iter().collect()
-}
-
-fn prompts(content: &Value, origin: &Value, turn: Option<&str>) -> Vec<Mark> {
-    let is_typed = origin["kind"] == "human";
-    let mut tags: Vec<_> =
-        texts(content).filter(|_| !is_typed).filter_map(receipt::id_in).map(Some).collect();
-    tags.extend(tags.is_empty().then_some(None));
-    tags.into_iter().map(|tag| Mark::Prompt { tag, is_typed, turn: turn.map(Into::into) }).collect()
-}
-
-fn texts(content: &Value) -> impl Iterator<Item = &str> {
-    let blocks = content.as_array().into_iter().flatten();
-    content.as_str().into_iter().chain(blocks.filter_map(|block| block["text"].as_str()))
+/// When the last of the timers that fire once is due, by the event `Stop`. One that repeats never ends.
+pub fn last_timer(event: &Value) -> Option<Timestamp> {
+    let timers = event["session_crons"].as_array()?.iter().filter(|timer| timer["recurring"] == false);
+    timers.filter_map(|timer| Timestamp::from_millisecond(timer["next_fire_at"].as_i64()?).ok()).max()
 }

@@ -1,5 +1,6 @@
 //! What pix knows about Claude Code.
 
+mod asks;
 mod command_line;
 mod folder;
 mod format;
@@ -11,6 +12,7 @@ mod program;
 mod prompt;
 mod receipt;
 mod row;
+mod runs;
 mod session;
 mod settings;
 mod setup;
@@ -43,6 +45,12 @@ pub static ADAPTER: Adapter = Adapter {
         passes_name_on: true,
         pace: Some(inbox::PACE),
         takes_inline: inbox::takes_inline,
+        narrowing_flags: &[
+            "--permission-mode=plan",
+            "--disallowedTools",
+            "--disallowed-tools",
+            "--strict-mcp-config",
+        ],
         permission_files: &[".claude/settings.json", ".claude/settings.local.json"],
         rule_files: &[
             ".claude/hooks",

@@ -1,4 +1,4 @@
-//! pix's plugin for Claude Code: an MCP server and four hooks. Claude Code loads a plugin in its `skills` folder by
+//! pix's plugin for Claude Code: an MCP server and its hooks. Claude Code loads a plugin in its `skills` folder by
 //! itself, so no settings file is touched.
 
 use std::fs;
@@ -35,6 +35,9 @@ fn contents(pix: &Path) -> Result<[(&'static str, Value); 3]> {
         "UserPromptSubmit": hook(HOOK_SECONDS),
         "PreToolUse": hook(GUARD_SECONDS),
         "PermissionRequest": hook(PROMPT_SECONDS),
+        "PostToolUse": [{ "hooks": [{ "type": "command", "command": command, "async": true }] }],
+        "Stop": hook(HOOK_SECONDS),
+        "SessionEnd": hook(HOOK_SECONDS),
     });
     Ok([
         (MANIFEST, json!({ "name": "pix", "description": DESCRIPTION })),
@@ -71,6 +74,11 @@ pub fn install(folder: &Path, pix: &Path) -> Result<bool> {
         files::replace(&file, format!("{content:#}\n").as_bytes())?;
     }
     Ok(true)
+}
+
+/// Brings a plugin that an earlier pix wrote up to date. Returns whether there is a working one.
+pub fn renew(folder: &Path) -> bool {
+    binary(folder).is_some_and(|pix| pix.exists() && install(folder, &pix).is_ok())
 }
 
 /// Returns whether there was anything to remove.

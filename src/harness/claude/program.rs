@@ -6,20 +6,22 @@ use std::rc::Rc;
 
 use async_trait::async_trait;
 use serde_json::Value;
-use tokio::sync::Notify;
 
 use super::folder::{FOLDER, ID};
-use super::inbox::{self, Record};
+use super::inbox::Record;
 use super::session::Session;
 use super::settings::Settings;
-use super::{limits, plugin, tool_call};
+use super::{limits, plugin, runs, tool_call};
 use crate::base::binary;
 use crate::base::confinement::{self, Confinement};
 use crate::base::error::{Error, Result};
 use crate::base::paths::Paths;
 use crate::base::process_table;
 use crate::harness::flags;
-use crate::harness::live::{AttendedSession, Live, Mark, Program};
+use crate::harness::history::item::Item;
+use crate::harness::live::event::RunEvent;
+use crate::harness::live::standing::Reports;
+use crate::harness::live::{AttendedSession, Hook, HookWait, Live, Program};
 use crate::state::session::SessionId;
 use crate::state::session_limits::{Endpoint, Limits};
 
@@ -27,6 +29,9 @@ use crate::state::session_limits::{Endpoint, Limits};
 const PREFIX_VARIABLE: &str = "CLAUDE_CODE_SHELL_PREFIX";
 /// It sets this for hooks and MCP servers, and not for the model's shell.
 const PROJECT_VARIABLE: &str = "CLAUDE_PROJECT_DIR";
+
+/// Of hooks' events. The attendant has no use for them.
+const LARGE_FIELDS: [&str; 3] = ["prompt", "tool_response", "last_assistant_message"];
 
 pub struct ClaudeCode;
 
@@ -36,31 +41,51 @@ fn settings_here(paths: &Paths, args: &[String]) -> Settings {
 
 #[async_trait(?Send)]
 impl Program for ClaudeCode {
-    fn marks(&self, line: &[u8]) -> Vec<Mark> {
-        inbox::marks(line)
+    fn events_in(&self, line: &[u8], item: Option<&Item>) -> Vec<RunEvent> {
+        item.map(|item| RunEvent::Said(item.clone().into()))
+            .into_iter()
+            .chain(runs::events_in(line))
+            .collect()
     }
 
     async fn attach(
         &self,
         paths: &Paths,
         attended: &AttendedSession,
-        changed: Rc<Notify>,
+        reports: Rc<Reports>,
     ) -> Result<Rc<dyn Live>> {
-        Ok(Rc::new(Session::attach(FOLDER.here(paths), attended, changed).await?))
+        let session = Session::attach(FOLDER.here(paths), attended, reports).await?;
+        // Later sessions then have the hooks of this pix, also after an upgrade.
+        plugin::renew(&plugin::folder(&FOLDER.here(paths)));
+        Ok(Rc::new(session))
     }
 
-    fn session_of_hook(&self, event: &Value) -> Option<AttendedSession> {
+    fn read_hook(&self, event: &Value) -> Option<Hook> {
         // `claude -p` and programs on its SDK end by themselves, and take no messages.
         if env::var("CLAUDE_CODE_ENTRYPOINT").is_ok_and(|entry| entry.starts_with("sdk")) {
             return None;
         }
-        Some(AttendedSession {
+        let session = AttendedSession {
             harness: ID,
             id: SessionId(event["session_id"].as_str()?.into()),
             file: event["transcript_path"].as_str().map(Into::into),
             model: event["model"].as_str().map(Into::into),
             ..AttendedSession::default()
-        })
+        };
+        let name = event["hook_event_name"].as_str()?;
+        let wait = match name {
+            "PermissionRequest" => HookWait::ForPerson,
+            // The attendant must have these before it sees the end of the run or of the process.
+            "PreToolUse" | "Stop" | "SessionEnd" => HookWait::Briefly,
+            _ => HookWait::Never,
+        };
+        let needs_input = matches!(name, "PermissionRequest" | "PostToolUse");
+        let is_needed = |(key, _): &(&String, &Value)| {
+            !LARGE_FIELDS.contains(&key.as_str()) && (needs_input || *key != "tool_input")
+        };
+        let fields =
+            event.as_object()?.iter().filter(is_needed).map(|(key, value)| (key.clone(), value.clone()));
+        Some(Hook { session, event: Value::Object(fields.collect()), wait, is_parting: name == "SessionEnd" })
     }
 
     fn limits_of_unattended(&self, paths: &Paths, event: &Value) -> Option<(SessionId, Limits)> {
@@ -95,10 +120,7 @@ impl Program for ClaudeCode {
         if let Some(cause) = flag.or_else(|| settings_here(paths, args).against_hooks()) {
             return Some(format!("`{cause}` switches pix's hooks off"));
         }
-        // An earlier pix gave its hook too little time to ask the guards.
-        let folder = plugin::folder(&FOLDER.here(paths));
-        let is_there =
-            plugin::binary(&folder).is_some_and(|pix| pix.exists() && plugin::install(&folder, &pix).is_ok());
+        let is_there = plugin::renew(&plugin::folder(&FOLDER.here(paths)));
         (!is_there).then(|| "pix's plugin is missing, and `pix install claude` writes it again".into())
     }
 
@@ -135,8 +157,11 @@ impl Program for ClaudeCode {
         env::var_os(PROJECT_VARIABLE).filter(|folder| !folder.is_empty()).map(Into::into)
     }
 
-    fn tool_call(&self, event: &Value) -> Option<Value> {
-        tool_call::in_pis_words(event)
+    fn tool_call(&self, event: &Value) -> Option<(SessionId, Value)> {
+        Some((
+            SessionId(event["session_id"].as_str().unwrap_or_default().into()),
+            tool_call::in_pis_words(event)?,
+        ))
     }
 
     fn verdict(&self, event: &Value, outcome: &Value) -> Option<Value> {

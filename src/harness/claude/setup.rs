@@ -1,5 +1,6 @@
 //! Adds pix's plugin to Claude Code, and checks that its sessions can be reached.
 
+use std::env;
 use std::path::Path;
 use std::time::Duration;
 
@@ -8,8 +9,10 @@ use async_trait::async_trait;
 use super::folder::{FOLDER, ID};
 use super::inbox::Record;
 use super::plugin;
+use super::settings::Settings;
 use crate::base::error::{Error, Result};
 use crate::base::paths::Paths;
+use crate::base::process::Process;
 use crate::base::process_table;
 use crate::harness::setup::{self, Change, Setup};
 use crate::ui::check::Check;
@@ -25,7 +28,7 @@ impl Setup for Plugin {
         let (has_changed, place) = (plugin::install(&folder, pix)?, paths.abbreviate(&folder));
         let sentence = match has_changed {
             true => format!(
-                "Wrote a plugin to {place}, with pix's tools and four hooks. No settings were changed.\n\
+                "Wrote a plugin to {place}, with pix's tools and hooks. No settings were changed.\n\
                  New Claude Code sessions load it; restart those that are open."
             ),
             false => format!("The plugin in {place} is up to date."),
@@ -63,7 +66,8 @@ async fn probe(paths: &Paths) -> Result<String> {
             return Err(Error::failed(format!("the plugin in {place} is missing or outdated")).hint(advice));
         }
     }
-    let running: Vec<_> = Record::all(&home).filter(|(record, _)| record.is_in_terminal()).collect();
+    let running: Vec<_> =
+        Record::all(&home).filter(|(record, _)| record.is_in_terminal() || record.job_id.is_some()).collect();
     for (record, _) in &running {
         // One that is suspended does not answer, which says nothing of its protocol.
         tokio::time::timeout(PROBE_WAIT, record.catch_up()).await.unwrap_or(Ok(()))?;
@@ -73,5 +77,21 @@ async fn probe(paths: &Paths) -> Result<String> {
             "It may use another CLAUDE_CONFIG_DIR. Otherwise its records have changed: look for a newer pix.",
         ));
     }
-    Ok(format!("{} running and reachable", running.len()))
+    let cause_in = |cwd: &Path, args: &[String]| Settings::read(&home, cwd, args).against_hooks();
+    let hooks_off = |cause| {
+        Error::failed(format!(
+            "`{cause}` switches pix's hooks off, so it lists only the sessions that it starts itself"
+        ))
+        .hint("Take that out of Claude Code's settings or environment, and restart its sessions.")
+    };
+    let ids: Vec<_> = running.iter().map(|(record, _)| record.session_id.clone()).collect();
+    let unlisted = setup::unlisted(paths, &ids);
+    let of_session = |(record, process): &(Record, Process)| {
+        cause_in(&record.cwd, &process_table::arguments_of(process.pid))
+            .filter(|_| unlisted.contains(&record.session_id))
+    };
+    match running.iter().find_map(of_session).or_else(|| cause_in(&env::current_dir().ok()?, &[])) {
+        Some(cause) => Err(hooks_off(cause)),
+        None => setup::count_reachable(ids.len(), unlisted.len()),
+    }
 }

@@ -57,8 +57,9 @@ pub fn verdict(event: &Value, outcome: &Value) -> Option<Value> {
         (_, question @ Value::String(_)) => decide("ask", question),
         _ => {}
     }
-    if let Some(input) = outcome["input"].as_object() {
-        output["updatedInput"] = in_own_words(event, input.clone()).into();
+    let input = outcome["input"].as_object().map(|input| Value::from(in_own_words(event, input.clone())));
+    if let Some(changed) = input.filter(|input| *input != event["tool_input"]) {
+        output["updatedInput"] = changed;
     }
     let mut printed = json!({ "hookSpecificOutput": output });
     if outcome["terminate"] == true {

@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::folder::FOLDER;
 use super::row::{self, Payload, Row, with_row};
-use super::{daemon, item};
+use super::{item, runs};
 use crate::base::files;
 use crate::base::paths::Paths;
 use crate::harness::history::facts::{Charge, Facts};
@@ -18,7 +18,7 @@ use crate::harness::history::field::Markers;
 use crate::harness::history::format::{Format, Link, Node, Tallied};
 use crate::harness::history::item::{Detail, Role};
 use crate::harness::history::reader::Reader;
-use crate::harness::live;
+use crate::harness::live::event;
 use crate::state::mail::MessageId;
 use crate::state::session::{Session, Tokens};
 
@@ -54,7 +54,7 @@ impl Format for Rollout {
     }
 
     fn receipts(&self, line: &[u8]) -> Vec<MessageId> {
-        live::receipts_among(daemon::marks(line))
+        event::receipts(runs::event_in(line))
     }
 
     fn tally(&self, line: &[u8], facts: &mut Facts, charge: &mut dyn FnMut(&str, Charge)) -> Tallied {
@@ -140,7 +140,8 @@ impl Format for Rollout {
         let base: Base = with_row(reader.next_line().ok()??.bytes?, |row| row.payload.history_base.parse())??;
         let home =
             path.ancestors().find(|folder| FOLDERS.iter().any(|name| folder.ends_with(name)))?.parent()?;
-        let ending = format!("-{}.jsonl", base.thread_id);
+        // It is the session's id, or after a second rewind the id of its previous part. A name ends with either.
+        let ending = format!("{}.jsonl", base.thread_id);
         Some((
             FOLDERS.iter().find_map(|folder| find_file(&home.join(folder), &ending, 3))?,
             base.end_byte_offset,

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 
-use super::daemon::Client;
 use super::folder::{FOLDER, ID};
+use super::server::Client;
 use super::{command_line, limits};
 use crate::base::error::Result;
 use crate::base::paths::Paths;
@@ -13,7 +13,8 @@ use crate::harness::launcher::{self, CommandOptions, Inheritance, Launcher};
 use crate::state::session::SessionId;
 use crate::state::session_limits::{Carried, Limits};
 
-const TRUST_PROMPTS: [&str; 2] = ["Trust this folder?", "Do you trust the contents of this directory?"];
+const TRUST_PROMPTS: [&str; 3] =
+    ["Trust this folder?", "Do you trust the contents of this directory?", "Trust and continue"];
 
 pub struct CodexLauncher;
 
@@ -24,8 +25,7 @@ impl Launcher for CodexLauncher {
     }
 
     async fn reserve_id(&self, _: SessionId, name: Option<&str>, cwd: &Path) -> Result<SessionId> {
-        // Not in the daemon, where the thread would be loaded, and taken for running, before it has a terminal.
-        Client::with_private_server(async |client| client.new_thread(cwd, name).await).await
+        Client::with_brief_server(async |client| client.new_thread(cwd, name).await).await
     }
 
     fn command(&self, _: &Paths, options: CommandOptions) -> Result<Vec<String>> {

@@ -1,10 +1,11 @@
-//! What limits a Codex session: its sandbox, its approval policy and its mode, which its daemon tells, and its settings.
+//! What limits a Codex session: its sandbox, its approval policy and its mode, which its server tells, and its settings.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 
+use super::command_line::Arguments;
 use crate::base::confinement::Confinement;
 use crate::base::{files, text};
 use crate::harness::endpoint;
@@ -14,7 +15,7 @@ const FULL_ACCESS: &str = "dangerFullAccess";
 const WORKSPACE: &str = "workspaceWrite";
 const READ_ONLY: &str = "readOnly";
 
-/// From the daemon's answer to `thread/resume`, with the keys that `thread/settings/update` takes.
+/// From the server's answer to `thread/resume`, with the keys that `thread/settings/update` takes.
 pub fn mode_in(resumed: &Value) -> Map<String, Value> {
     // A profile of the user's own can say more than a sandbox policy can.
     let profile = resumed["activePermissionProfile"]["id"].as_str().filter(|id| !id.starts_with(':'));
@@ -41,7 +42,7 @@ pub fn is_narrowed(mode: &Map<String, Value>) -> bool {
     sandbox_of(mode) == Some(READ_ONLY) || mode.get("collaborationMode").is_some_and(|mode| mode == "plan")
 }
 
-/// So that its terminal shows the right sandbox from the start. `changes` makes it exact.
+/// So that it has the right sandbox from the start. `changes` makes it exact.
 pub fn flags_for_delegate(parent: &Limits) -> Vec<String> {
     match sandbox_of(&parent.mode).filter(|_| !parent.mode.contains_key("permissions")) {
         Some(READ_ONLY) => vec!["--sandbox=read-only".into()],
@@ -80,6 +81,40 @@ pub fn changes(
         _ => {}
     }
     wanted
+}
+
+/// The settings that a person's flags ask for, where the session does not have them yet.
+pub fn asked_for(own: &Map<String, Value>, arguments: &Arguments) -> Map<String, Value> {
+    let profiles = [
+        ("read-only", READ_ONLY, ":read-only"),
+        ("workspace-write", WORKSPACE, ":workspace"),
+        ("danger-full-access", FULL_ACCESS, ":danger-full-access"),
+    ];
+    let is_due = |(flag, kind, _): &(&str, &str, _)| {
+        arguments.sandbox.as_deref() == Some(flag) && sandbox_of(own) != Some(kind)
+    };
+    let wanted = [
+        ("permissions", profiles.into_iter().find(is_due).map(|(.., profile)| profile)),
+        ("approvalPolicy", arguments.approval.as_deref()),
+        ("approvalsReviewer", arguments.reviewer.as_deref()),
+    ];
+    let setting = |(key, value): (&str, Option<&str>)| Some((key.to_owned(), json!(value?)));
+    wanted.into_iter().filter_map(setting).filter(|(key, value)| own.get(key) != Some(value)).collect()
+}
+
+/// The setting that lets a session write to these folders too. A read-only sandbox stays so, and a profile of the
+/// user's own is left alone.
+pub fn granting(own: &Map<String, Value>, folders: &[PathBuf]) -> Map<String, Value> {
+    let policy = own
+        .get("sandboxPolicy")
+        .filter(|_| sandbox_of(own) == Some(WORKSPACE) && !own.contains_key("permissions"));
+    let Some(mut policy) = policy.cloned() else { return Map::new() };
+    let roots = policy["writableRoots"].as_array().cloned().unwrap_or_default();
+    let missing: Vec<_> =
+        folders.iter().map(|folder| json!(folder)).filter(|root| !roots.contains(root)).collect();
+    let is_due = !missing.is_empty();
+    policy["writableRoots"] = [roots, missing].concat().into();
+    is_due.then(|| ("sandboxPolicy".to_owned(), policy)).into_iter().collect()
 }
 
 /// Codex can only grant folders, so one that has anything protected in it is not granted.

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::daemon::Client;
+use super::server::Client;
 use crate::base::children::{self, Program};
 use crate::base::error::{Error, Result};
 use crate::base::{files, json};
@@ -62,7 +62,7 @@ pub async fn install(home: &Path, pix: &Path) -> Result<bool> {
     let mut settings = vec![("command".to_owned(), json!(pix)), ("args".into(), json!(ARGS))];
     settings.extend(variables.into_iter().map(|(name, value)| (format!("env.{name}"), value.into())));
     settings.extend((!has_timeout).then(|| ("tool_timeout_sec".into(), TOOL_SECONDS.into())));
-    Client::with_private_server(async |client| {
+    Client::with_brief_server(async |client| {
         for (key, value) in settings {
             client.write_setting(&format!("mcp_servers.pix.{key}"), value).await?;
         }

@@ -1,7 +1,7 @@
 //! What pix knows about Codex.
 
+mod approval;
 mod command_line;
-mod daemon;
 mod folder;
 mod format;
 mod item;
@@ -9,10 +9,17 @@ mod json_rpc;
 mod launcher;
 mod limits;
 mod mcp_entry;
+mod own_server;
 mod program;
+mod repository;
 mod row;
+mod runs;
+mod scout;
+mod server;
 mod session;
+mod settings;
 mod setup;
+mod threads;
 
 use super::adapter::{Adapter, Traits};
 use super::capability::Capability::*;
@@ -36,6 +43,7 @@ pub static ADAPTER: Adapter = Adapter {
         splits_replies: true,
         shares_process: true,
         takes_inline: |text| text.len() <= LONGEST_PROMPT,
+        narrowing_flags: &["--sandbox=read-only", "-s=read-only"],
         permission_files: &[".codex/config.toml", ".codex/hooks.json", ".codex/rules"],
         rule_files: &[".codex/hooks"],
         ..Traits::USUAL

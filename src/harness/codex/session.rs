@@ -1,8 +1,7 @@
-//! A running Codex session: a thread that its daemon has loaded.
+//! A running Codex session: a thread that an app server has loaded.
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
@@ -11,186 +10,224 @@ use rustix::process::Signal;
 use tokio::sync::Notify;
 use tokio::task::spawn_local;
 
-use super::daemon::{Approval, Client, Event, Events, Thread};
-use super::{command_line, limits};
+use super::folder::FOLDER;
+use super::server::{self, Client, Event, Events, Status};
+use super::settings::Settings;
+use super::threads::Threads;
+use super::{limits, own_server};
 use crate::base::backoff::Backoff;
-use crate::base::confinement::Confinement;
 use crate::base::error::{Error, Result};
 use crate::base::log;
+use crate::base::paths::Paths;
 use crate::base::process::Process;
-use crate::harness::live::{self, AttendedSession, Live, Look, START_WAIT};
+use crate::harness::live::event::{self, Leaving};
+use crate::harness::live::standing::Reports;
+use crate::harness::live::{AttendedSession, Live, Taken, dialog};
 use crate::state::mail::{MessageId, Mode};
 use crate::state::session::SessionId;
 use crate::state::session_limits::Limits;
 
-/// How long the daemon may take to load a thread again that it has unloaded for a window.
+/// How long the server may take to load a thread again, as after a rewind.
 const RELOAD_WAIT: Duration = Duration::from_secs(10);
 /// How long an abort waits for the turn to end. The host gives up on the whole call after 5 s.
 const ABORT_WAIT: Duration = Duration::from_secs(3);
-const LONGEST_PAUSE: Duration = Duration::from_millis(200);
+/// A terminal that quits lets go of its thread a moment before it ends.
+const QUIT_WAIT: Duration = Duration::from_secs(2);
+const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 
 pub struct Session {
-    home: PathBuf,
     attended: AttendedSession,
-    limits: RefCell<Limits>,
-    /// The threads of its subagents and of theirs, each with its transcript.
-    subagents: RefCell<BTreeMap<SessionId, Option<PathBuf>>>,
-    is_braked: Cell<bool>,
-    daemon: Process,
+    socket: PathBuf,
+    /// The one in its window if pix has opened that, and otherwise the daemon.
+    process: Process,
     client: Client,
-    thread: RefCell<Thread>,
-    approvals: RefCell<Vec<Approval>>,
+    threads: RefCell<Threads>,
+    settings: Settings,
+    limits: Limits,
+    is_braked: Cell<bool>,
     /// Goes with the first message, and holds from then on.
     effort: Cell<Option<String>>,
-    /// pix has asked for a turn, and the daemon has not yet said that it has begun.
-    is_turn_due: Cell<bool>,
     turn_ended: Notify,
     is_connected: Cell<bool>,
-    changed: Rc<Notify>,
+    reports: Rc<Reports>,
 }
 
 impl Session {
-    pub async fn attach(home: &Path, attended: &AttendedSession, changed: Rc<Notify>) -> Result<Rc<Self>> {
-        let (started, mut backoff) = (Instant::now(), Backoff::up_to(LONGEST_PAUSE));
+    pub async fn attach(paths: &Paths, attended: &AttendedSession, reports: Rc<Reports>) -> Result<Rc<Self>> {
+        let (home, window) = (FOLDER.here(paths), attended.launched.as_ref());
+        let socket =
+            window.map_or_else(|| server::daemon_socket(&home), |own| own_server::socket_of(paths, own));
         let connect = async || {
-            let (client, events, daemon) = Client::of_daemon(home).await?;
+            let (client, events, server) = Client::at(&socket).await?;
             match client.thread(&attended.id).await? {
-                thread if thread.status.is_loaded() => Ok((client, events, daemon, thread)),
-                _ => Err(Error::failed("Codex's daemon has not loaded the session")),
+                thread if thread.status.is_loaded() => Ok((client, events, server, thread)),
+                _ => Err(Error::failed("Codex's app server has not loaded the session")),
             }
         };
         let may_come =
-            || attended.launched.as_ref().is_some_and(Process::is_running) && started.elapsed() < START_WAIT;
-        let (client, events, daemon, thread) = loop {
+            || attended.is_opening && attended.is_launched() && window.is_some_and(Process::is_running);
+        let mut backoff = Backoff::up_to(LONGEST_PAUSE);
+        let (client, events, server, thread) = loop {
             match connect().await {
                 Err(_) if may_come() => backoff.pause().await,
                 outcome => break outcome?,
             }
         };
+        let settings = Settings::new(socket.clone(), attended, &thread).await;
+        let opened = match (attended.is_opening, attended.is_successor) {
+            (true, false) => settings.open_with(&attended.mode).await,
+            (true, true) => settings.fit_to_folder().await,
+            (false, _) => Ok(()),
+        };
+        // A session that cannot be given its limits must not run.
+        opened.inspect_err(|_| {
+            window.filter(|_| attended.is_launched()).iter().for_each(|own| own.signal(Signal::TERM))
+        })?;
         let limits = Limits {
-            own_flags: command_line::kept_flags(&attended.args),
-            endpoint: thread.model_provider.as_deref().map(|provider| limits::endpoint(home, provider)),
+            own_flags: settings.kept_flags(),
+            endpoint: thread.model_provider.as_deref().map(|provider| limits::endpoint(&home, provider)),
             cwd: thread.cwd.clone(),
             ..Limits::default()
         };
         let session = Rc::new(Self {
-            home: home.into(),
-            limits: limits.into(),
-            subagents: RefCell::default(),
-            is_braked: Cell::new(false),
             attended: attended.clone(),
-            daemon,
+            socket,
+            process: window.cloned().unwrap_or(server),
+            threads: Threads::new(thread, client.has_goal(&attended.id).await, Instant::now()).into(),
             client,
-            thread: thread.into(),
-            approvals: RefCell::default(),
+            settings,
+            limits,
+            is_braked: Cell::new(false),
             effort: attended.thinking.clone().into(),
-            is_turn_due: Cell::new(false),
             turn_ended: Notify::new(),
             is_connected: Cell::new(true),
-            changed,
+            reports,
         });
-        if let Some(program) = &attended.launched {
-            // A session that cannot be given its limits must not run.
-            session.take_over_limits().await.inspect_err(|_| program.signal(Signal::TERM))?;
+        for id in session.client.loaded_threads().await? {
+            session.adopt_if_subagent(&id).await;
         }
         spawn_local(session.clone().follow(events));
         Ok(session)
     }
 
-    async fn take_over_limits(&self) -> Result<()> {
-        let confinement = Confinement::from_env()?;
-        if self.attended.mode.is_empty() && confinement.is_none() {
-            return Ok(());
+    /// A subagent is a thread of its own, which the session pays for and waits for.
+    async fn adopt_if_subagent(&self, id: &SessionId) {
+        if self.threads.borrow().all().any(|thread| thread.id == *id && thread.path.is_some()) {
+            return;
         }
-        self.refresh_limits().await?;
-        let model = self.thread.borrow().model.clone().unwrap_or_default();
-        let changes = limits::changes(&self.limits().mode, &self.attended.mode, confinement.as_ref(), &model);
-        if !changes.is_empty() {
-            self.client.change_settings(&self.attended.id, changes).await?;
-        }
-        self.refresh_limits().await
-    }
-
-    /// A subagent is a thread of its own, which the session pays for.
-    async fn note_other_thread(&self, id: SessionId) {
-        if self.subagents.borrow().get(&id).is_none_or(Option::is_none) {
-            let is_own = |parent: &SessionId| {
-                *parent == self.attended.id || self.subagents.borrow().contains_key(parent)
-            };
-            let thread = self.client.thread(&id).await.ok();
-            let Some(thread) = thread.filter(|thread| thread.parent_thread_id.as_ref().is_some_and(is_own))
-            else {
-                return;
-            };
-            self.subagents.borrow_mut().insert(id.clone(), thread.path);
-        }
-        if self.is_braked.get() {
-            self.client.interrupt(&id).await.unwrap_or_else(log::failure);
+        let Ok(thread) = self.client.thread(id).await else { return };
+        let mut threads = self.threads.borrow_mut();
+        if thread.parent_thread_id.as_ref().is_some_and(|parent| threads.has(parent)) {
+            threads.subagents.insert(id.clone(), thread);
         }
     }
 
     async fn follow(self: Rc<Self>, mut events: Events) {
-        let mut is_subscribed = false;
-        loop {
-            let is_waiting = self.thread.borrow().status.is_waiting();
-            if std::mem::replace(&mut is_subscribed, is_waiting) != is_waiting {
-                self.approvals.borrow_mut().clear();
-                self.client.subscribe(&self.attended.id, is_waiting).await.unwrap_or_else(log::failure);
-            }
-            match events.recv().await {
-                Some(Event::Status(id, status)) if id == self.attended.id => {
-                    if !status.is_loaded() && self.is_loaded_again().await {
-                        continue;
-                    }
-                    match status.is_active() {
-                        true => self.is_turn_due.set(false),
-                        false => self.turn_ended.notify_waiters(),
-                    }
-                    self.thread.borrow_mut().status = status
-                }
-                Some(Event::Status(id, status)) if status.is_active() => self.note_other_thread(id).await,
-                Some(Event::Named(id, name)) if id == self.attended.id => {
-                    self.thread.borrow_mut().name = name
-                }
-                // Describing one makes the daemon ask it again.
-                Some(Event::Asked(again))
-                    if self.approvals.borrow().iter().any(|one| one.request == again.request) => {}
-                Some(Event::Asked(mut approval)) => {
-                    self.client.describe(&self.attended.id, &mut approval).await;
-                    self.approvals.borrow_mut().push(*approval);
-                }
-                Some(Event::Resolved(request)) => {
-                    self.approvals.borrow_mut().retain(|one| one.request != request)
-                }
-                Some(_) => continue,
-                None => break,
-            }
-            self.changed.notify_one();
+        let waiting = self
+            .threads
+            .borrow()
+            .all()
+            .filter(|one| one.status.is_waiting())
+            .map(|one| one.id.clone())
+            .collect::<Vec<_>>();
+        for id in waiting {
+            self.client.subscribe(&id, true).await.unwrap_or_else(log::failure);
+        }
+        while let Some(event) = events.recv().await {
+            self.take(event).await;
+            self.reports.wake.notify_one();
         }
         self.is_connected.set(false);
-        self.changed.notify_one();
+        self.reports.report(event::Event::Closed);
     }
 
-    /// When a window resumes a thread that the daemon still has from its last window, the daemon unloads the thread
-    /// and loads it anew. That is not the session's end.
-    async fn is_loaded_again(&self) -> bool {
-        let (started, mut backoff) = (Instant::now(), Backoff::up_to(LONGEST_PAUSE));
-        while self.attended.launched.as_ref().is_some_and(Process::is_running)
-            && started.elapsed() < RELOAD_WAIT
-        {
-            match self.client.thread(&self.attended.id).await {
-                Ok(thread) if !thread.status.is_loaded() => backoff.pause().await,
-                outcome => return outcome.is_ok(),
+    async fn take(&self, event: Event) {
+        let own = &self.attended.id;
+        match event {
+            Event::Status(id, status) => self.take_status(id, status).await,
+            Event::Closed(id) if id == *own => self.reports.report(event::Event::Closed),
+            Event::Rewound(id) if id == *own => self.follow_rewind().await.unwrap_or_else(log::failure),
+            Event::Goal(id, has_goal) if id == *own => self.threads.borrow_mut().has_goal = has_goal,
+            Event::Named(id, name) if id == *own => self.threads.borrow_mut().own.name = name,
+            Event::Asked(mut approval) => {
+                // The server also asks about other sessions' subagents, and asks again when pix has one described.
+                let is_new =
+                    |threads: &Threads| threads.approvals.iter().all(|one| one.request != approval.request);
+                if self.threads.borrow().has(&approval.thread) && is_new(&self.threads.borrow()) {
+                    self.client.describe(&mut approval).await;
+                    self.threads.borrow_mut().approvals.push(*approval);
+                }
+            }
+            Event::Resolved(request) => {
+                self.threads.borrow_mut().approvals.retain(|one| one.request != request)
+            }
+            Event::Started(_) | Event::Closed(_) | Event::Rewound(_) | Event::Goal(..) | Event::Named(..) => {
             }
         }
-        false
+    }
+
+    async fn take_status(&self, id: SessionId, status: Status) {
+        let was_waiting =
+            self.threads.borrow().all().any(|thread| thread.id == id && thread.status.is_waiting());
+        let (is_own, is_active, is_waiting) =
+            (id == self.attended.id, status.is_active(), status.is_waiting());
+        if is_active {
+            self.adopt_if_subagent(&id).await;
+        }
+        if !self.threads.borrow().has(&id) {
+            return;
+        }
+        self.threads.borrow_mut().set_status(&id, status, Instant::now());
+        if is_own && !is_active {
+            self.settings.tidy_repository();
+            self.turn_ended.notify_waiters();
+        }
+        // Its own thread must not stay loaded for pix's sake.
+        if is_waiting != was_waiting && (is_waiting || is_own) {
+            self.client.subscribe(&id, is_waiting).await.unwrap_or_else(log::failure);
+        }
+        if !is_own && is_active && self.is_braked.get() {
+            self.client.interrupt(&id).await.unwrap_or_else(log::failure);
+        }
+    }
+
+    async fn follow_rewind(&self) -> Result<()> {
+        // No message may start a run before the sandbox is right again.
+        self.threads.borrow_mut().takes_no_messages = true;
+        let fitted =
+            if self.attended.launched.is_some() { self.settings.fit_to_folder().await } else { Ok(()) };
+        let thread = self.client.thread(&self.attended.id).await;
+        let mut threads = self.threads.borrow_mut();
+        threads.takes_no_messages = false;
+        threads.own.path = thread?.path;
+        fitted
+    }
+
+    fn unloaded_until(&self) -> Option<Instant> {
+        let threads = self.threads.borrow();
+        (!threads.own.status.is_loaded()).then(|| threads.changed_at + RELOAD_WAIT)
+    }
+
+    async fn has_other_sessions(&self) -> bool {
+        let loaded = self.client.loaded_sessions().await.unwrap_or_default();
+        loaded.iter().any(|thread| thread.id != self.attended.id)
+    }
+
+    async fn interrupt_subagents(&self) {
+        let is_active = |thread: &&server::Thread| thread.status.is_active();
+        let active: Vec<_> =
+            self.threads.borrow().subagents.values().filter(is_active).map(|one| one.id.clone()).collect();
+        for id in active {
+            // One that has just ended refuses.
+            let _ = self.client.interrupt(&id).await;
+        }
     }
 }
 
 #[async_trait(?Send)]
 impl Live for Session {
     fn process(&self) -> &Process {
-        &self.daemon
+        &self.process
     }
 
     /// The daemon does not tell which terminal shows a thread.
@@ -198,58 +235,70 @@ impl Live for Session {
         self.attended.launched.is_some()
     }
 
-    fn look(&self) -> Option<Look> {
-        let thread = self.thread.borrow();
-        let has_lost_window = self.attended.launched.as_ref().is_some_and(|program| !program.is_running());
-        // A turn goes on in the daemon after its window has closed.
-        let is_over = !thread.status.is_loaded() || (has_lost_window && !thread.status.is_active());
-        let waiting_for = thread.status.is_waiting().then(|| "a question".to_owned());
-        (self.is_connected.get() && !is_over).then(|| Look {
-            is_working: thread.status.is_active(),
-            dialog: self
-                .approvals
-                .borrow()
-                .first()
-                .map(|first| first.dialog.clone())
-                .filter(|_| waiting_for.is_some()),
-            waiting_for,
-            name: thread.name.clone(),
-            cwd: thread.cwd.clone(),
-            file: thread.path.clone(),
-            model: thread.model(),
-            subagent_files: self.subagents.borrow().values().flatten().cloned().collect(),
-        })
+    fn look(&self) {
+        self.reports.saw(self.threads.borrow().standing(Instant::now()));
+        if self.unloaded_until().is_some_and(|end| end <= Instant::now()) {
+            self.reports.report(event::Event::Closed);
+        }
+    }
+
+    fn next_look(&self) -> Option<Instant> {
+        let ends = self.threads.borrow().goal_lapses_at().into_iter().chain(self.unloaded_until());
+        ends.filter(|end| *end > Instant::now()).min()
+    }
+
+    async fn leaving(&self) -> Leaving {
+        match &self.attended.launched {
+            None if self.is_connected.get() && self.process.is_running() => Leaving::Quit,
+            None => Leaving::Died,
+            Some(_) if self.has_other_sessions().await => Leaving::Switched,
+            Some(window) if !window.ends_within(QUIT_WAIT).await && self.is_connected.get() => {
+                Leaving::Switched
+            }
+            Some(_) => own_server::leaving_of(&self.socket).unwrap_or(Leaving::Died),
+        }
     }
 
     fn limits(&self) -> Limits {
-        self.limits.borrow().clone()
+        let mode = self.settings.mode.borrow().clone();
+        Limits { is_narrowed: limits::is_narrowed(&mode), mode, ..self.limits.clone() }
     }
 
     async fn refresh_limits(&self) -> Result<()> {
-        let (client, ..) = Client::of_daemon(&self.home).await?;
-        let mode = limits::mode_in(&client.settings(&self.attended.id).await?);
-        let mut own = self.limits.borrow_mut();
-        (own.is_narrowed, own.mode) = (limits::is_narrowed(&mode), mode);
-        Ok(())
+        self.settings.read().await
     }
 
-    async fn deliver(&self, id: &MessageId, text: &str, _: Mode) -> Result<Option<String>> {
-        if !self.thread.borrow().status.is_active() {
-            self.is_turn_due.set(true);
+    async fn deliver(&self, id: &MessageId, text: &str, _: Mode) -> Result<Taken> {
+        let is_idle = !self.threads.borrow().own.status.is_active();
+        if is_idle {
+            self.settings.tidy_repository();
+            self.threads.borrow_mut().is_turn_due = true;
         }
         let effort = self.effort.take();
-        let send = || self.client.send(&self.attended.id, id, text, effort.clone());
-        let outcome = match send().await {
-            // The message may have arrived while the daemon was loading the thread anew.
-            Err(_) if self.is_loaded_again().await => send().await,
-            outcome => outcome,
-        };
-        outcome.map(Some).inspect_err(|_| self.is_turn_due.set(false))
+        let outcome = self.client.send(&self.attended.id, id, text, effort.clone()).await;
+        if let Ok(Some(turn)) = outcome {
+            return Ok(Taken::Yes(Some(turn)));
+        }
+        self.effort.set(effort);
+        // Its status may have changed while the message was on its way.
+        let status = self.client.thread(&self.attended.id).await.map(|thread| thread.status);
+        let mut threads = self.threads.borrow_mut();
+        threads.is_turn_due = false;
+        match (outcome, status) {
+            (Ok(_), status) => threads.takes_no_messages = status.is_ok_and(|status| status.is_active()),
+            // It is being rewound, or is ending.
+            (Err(_), Ok(status)) if !status.is_loaded() || !threads.own.status.is_loaded() => {}
+            (Err(error), _) if error.message.contains("thread not found") || !self.is_connected.get() => {}
+            (Err(error), _) => return Err(error),
+        }
+        Ok(Taken::NotNow)
     }
 
     async fn abort(&self) -> Result<()> {
+        self.interrupt_subagents().await;
         // Without a turn, an interruption would cancel the start of the session's MCP servers.
-        if !self.is_turn_due.take() && !self.thread.borrow().status.is_active() {
+        let is_turn_due = std::mem::take(&mut self.threads.borrow_mut().is_turn_due);
+        if !is_turn_due && !self.threads.borrow().own.status.is_active() {
             return Ok(());
         }
         let ended = self.turn_ended.notified();
@@ -260,31 +309,30 @@ impl Live for Session {
     }
 
     async fn stop(&self) -> Result<()> {
-        let Some(program) = &self.attended.launched else {
+        let Some(window) = &self.attended.launched else {
             return Err(Error::failed(
                 "Codex does not tell which terminal shows this session, so pix cannot end it",
             )
             .hint("Quit it there. `pix abort` ends its run."));
         };
         self.abort().await.unwrap_or_else(log::failure);
-        program.signal(Signal::TERM);
+        // If the window shows another session, the server unloads this one now that it has no run.
+        if !self.has_other_sessions().await {
+            window.signal(Signal::TERM);
+        }
         Ok(())
     }
 
     async fn answer(&self, dialog: &str, is_allowed: bool) -> Result<()> {
-        let mut approvals = self.approvals.borrow_mut();
-        let at = live::answerable(dialog, approvals.iter().map(|approval| &approval.dialog))?;
+        let approvals = &mut self.threads.borrow_mut().approvals;
+        let at = dialog::answerable(dialog, approvals.iter().map(|approval| &approval.dialog))?;
+        self.reports.wake.notify_one();
         self.client.decide(&approvals.remove(at), is_allowed)
     }
 
     async fn brake(&self, reason: Option<String>) {
         self.is_braked.set(reason.is_some());
         if reason.is_some() {
-            let subagents: Vec<_> = self.subagents.borrow().keys().cloned().collect();
-            for id in subagents {
-                // One that has ended refuses.
-                let _ = self.client.interrupt(&id).await;
-            }
             self.abort().await.unwrap_or_else(log::failure);
         }
     }

@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
-use super::daemon::{self, Client};
 use super::folder::{FOLDER, ID};
 use super::mcp_entry;
+use super::server::{self, Client};
 use crate::base::error::{Error, Result};
 use crate::base::paths::Paths;
 use crate::base::{files, socket};
 use crate::harness::setup::{self, Change, Setup};
+use crate::state::live::record;
 use crate::ui::check::Check;
 
 const PROBE_WAIT: Duration = Duration::from_secs(5);
@@ -59,16 +60,17 @@ async fn probe(paths: &Paths) -> Result<String> {
         let problem = format!("{} has no working MCP server `pix`", settings_file(paths));
         return Err(Error::failed(problem).hint("Run `pix install codex`."));
     }
-    if !socket::is_listening(&daemon::socket_in(&FOLDER.here(paths))) {
-        return Ok("its daemon is not running".into());
+    let listed =
+        record::read_all(&paths.live()).iter().filter(|(_, record)| record.session.harness == ID).count();
+    let socket = server::daemon_socket(&FOLDER.here(paths));
+    if !socket::is_listening(&socket) {
+        return setup::count_reachable(listed, 0);
     }
     let asking = async {
-        let (client, ..) = Client::of_daemon(&FOLDER.here(paths)).await?;
-        let mut sessions = 0;
-        for id in client.loaded_threads().await? {
-            sessions += usize::from(client.thread(&id).await?.is_session());
-        }
-        Ok(format!("{sessions} running and reachable"))
+        let (client, ..) = Client::at(&socket).await?;
+        let ids: Vec<_> = client.loaded_sessions().await?.into_iter().map(|thread| thread.id).collect();
+        let unlisted = setup::unlisted(paths, &ids).len();
+        setup::count_reachable(listed + unlisted, unlisted)
     };
     let silent =
         |_| Err(Error::failed("its daemon does not answer").hint("Run `codex app-server daemon restart`."));

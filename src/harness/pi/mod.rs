@@ -36,6 +36,7 @@ pub static ADAPTER: Adapter = Adapter {
     ],
     traits: Traits {
         takes_handlers_args: true,
+        narrowing_flags: &["--no-approve", "--no-skills", "--no-prompt-templates"],
         permission_files: &[".pi/settings.json"],
         rule_files: &[".pi/extensions", ".pi/SYSTEM.md", ".pi/APPEND_SYSTEM.md"],
         ..Traits::USUAL

@@ -231,6 +231,10 @@ pub struct Delivery {
     /// For an attendant: why the message is to fail instead.
     #[cfg_attr(test, ts(skip))]
     pub refusal: Option<String>,
+    /// For an attendant: the session has a task, and is not done while anything runs in its background.
+    #[serde(default)]
+    #[cfg_attr(test, ts(skip))]
+    pub is_for_delegate: bool,
 }
 
 /// What the plugins add to Pi.

@@ -35,13 +35,19 @@ impl Attendant {
         let result = match method {
             "deliver" => self.deliver(frame.params).map(|()| Value::Null),
             "abort" => {
+                deliveries.abort_waiting();
                 let abort = async |live: Rc<dyn Live>| live.abort().await.map(|()| Value::Null);
                 return self.later(outbox, &frame, Duration::ZERO, abort);
             }
             "stop" if params["ifUnused"] == true && deliveries.is_used => Ok("used".into()),
             "stop" if params["ifUnused"] == true && !is_idle => Ok("busy".into()),
             "stop" => {
-                let stop = async |live: Rc<dyn Live>| live.stop().await.map(|()| "stopping".into());
+                let is_stopped = self.is_stopped.clone();
+                let stop = async move |live: Rc<dyn Live>| {
+                    // First, as the session may be over before the harness says so.
+                    is_stopped.set(true);
+                    live.stop().await.inspect_err(|_| is_stopped.set(false)).map(|()| "stopping".into())
+                };
                 return self.later(outbox, &frame, ENDING_WAIT, stop);
             }
             "answer_dialog" => {
@@ -67,13 +73,14 @@ impl Attendant {
             }
             "mark_seen" | "mark_unseen" => {
                 deliveries.unseen = params["unseen"] == true;
+                deliveries.failure = params["failure"].as_str().map(Into::into).or(deliveries.failure.take());
                 Ok(Value::Null)
             }
             "restarting" => return self.stuck.extend(Some(params["stuck"].clone()).filter(Value::is_object)),
             // Nothing may write to its terminal, but the host's own ways to alert still work.
             "session" if params["action"] == "alert" => Ok(true.into()),
             "ping" => Ok(Value::Null),
-            // What is meant for Pi's screen.
+            // What is meant for a screen that a bridge could draw on.
             _ if frame.id.is_none() => return,
             _ => Err(Error::failed(format!(
                 "a {} session cannot do that",
@@ -128,8 +135,9 @@ impl Attendant {
     }
 
     fn deliver(&mut self, params: Value) -> Result<()> {
-        let Delivery { id, text, mode, when, hops, refusal } =
+        let Delivery { id, text, mode, when, hops, refusal, is_for_delegate } =
             serde_json::from_value(params).context(|| "unreadable frame from the host".into())?;
+        self.journal.deliveries.is_delegate = is_for_delegate;
         // What the host knows of the session may be a moment old.
         self.step();
         if !when.contains(&self.activity()) {

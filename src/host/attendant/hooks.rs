@@ -5,19 +5,19 @@ use std::rc::Rc;
 use serde_json::Value;
 use tokio::io::AsyncWriteExt;
 use tokio::net::{UnixListener, UnixStream};
-use tokio::sync::Notify;
 use tokio::task::spawn_local;
 
 use crate::base::lines::{Line, Lines};
 use crate::base::{json, limits};
 use crate::harness::live::Live;
+use crate::harness::live::standing::Reports;
 
-pub async fn serve(listener: UnixListener, live: Rc<dyn Live>, changed: Rc<Notify>) {
+pub async fn serve(listener: UnixListener, live: Rc<dyn Live>, reports: Rc<Reports>) {
     while let Ok((stream, _)) = listener.accept().await {
-        let (live, changed) = (live.clone(), changed.clone());
+        let (live, reports) = (live.clone(), reports.clone());
         spawn_local(async move {
             answer(stream, &*live).await;
-            changed.notify_one();
+            reports.wake.notify_one();
         });
     }
 }

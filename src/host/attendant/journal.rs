@@ -1,7 +1,7 @@
 //! What an attendant has on disk, so that its successor sends no message twice and misses no answer.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -20,8 +20,11 @@ pub struct Journal {
     /// The owner that the session's messages name.
     pub instance: String,
     pub deliveries: Deliveries,
-    /// How far `deliveries` has followed the transcript. None until the first look at it.
+    /// The transcript that `deliveries` follows, and how far it has. The offset is None until the first look.
+    pub transcript: Option<PathBuf>,
     pub offset: Option<u64>,
+    /// The transcript of the session that a person has gone on to, with some of this one's mail.
+    pub successor: Option<PathBuf>,
     /// When the harness will have forgotten all the messages that count against its pace.
     rested_at: Timestamp,
 }
@@ -34,7 +37,9 @@ impl Journal {
                 process: process.clone(),
                 instance: uuid::Uuid::new_v4().to_string(),
                 deliveries: Deliveries::default(),
+                transcript: None,
                 offset: None,
+                successor: None,
                 rested_at: Timestamp::UNIX_EPOCH,
             },
         }

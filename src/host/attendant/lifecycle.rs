@@ -9,10 +9,11 @@ use std::time::{Duration, Instant};
 use futures_util::future::OptionFuture;
 use jiff::Timestamp;
 use serde_json::Value;
-use tokio::sync::{Notify, mpsc};
+use tokio::sync::mpsc;
 use tokio::task::{LocalSet, spawn_local};
 use tokio::time::{sleep, sleep_until};
 
+use super::at_start::AtStart;
 use super::journal::{self, Journal};
 use super::own_host::OwnHost;
 use super::reading::Reading;
@@ -25,7 +26,9 @@ use crate::base::paths::Paths;
 use crate::base::watch::Watcher;
 use crate::base::{files, log, signals, socket};
 use crate::client::{attendant, sessions};
-use crate::harness::live::AttendedSession;
+use crate::harness::live::event::Leaving;
+use crate::harness::live::standing::Reports;
+use crate::harness::live::{AttendedSession, Live};
 use crate::harness::{self, installed};
 use crate::state::live::record;
 use crate::state::mail::queue::Activity;
@@ -63,41 +66,58 @@ async fn attend_alone(paths: &Paths, attended: AttendedSession) -> Result<()> {
         () = is_taken => return Ok(()),
     };
     let outcome = attend(paths, &attended, &socket).await;
-    for file in [socket.with_extension("json"), socket.clone()] {
+    for file in [socket.with_extension("json"), attendant::question_file(paths, &attended), socket.clone()] {
         let _ = fs::remove_file(file);
     }
     // A host that expected this attendant to carry on has left its record.
     record::sweep(&paths.live(), |record| record.session.id == attended.id);
     // The host's plugins may take minutes to shut down, and the session may be woken meanwhile.
     drop(lock);
-    if let Some(host) = outcome? {
-        host.close().await;
+    if let Some((host, leaving)) = outcome? {
+        host.close(leaving).await;
     }
     Ok(())
 }
 
 /// Returns when the session is over, with the host that is yet to be closed.
-async fn attend(paths: &Paths, attended: &AttendedSession, socket: &Path) -> Result<Option<OwnHost>> {
-    let program =
-        harness::program_of(attended.harness).ok_or_else(|| Error::usage("Pi needs no attendant"))?;
+async fn attend(
+    paths: &Paths,
+    attended: &AttendedSession,
+    socket: &Path,
+) -> Result<Option<(OwnHost, Leaving)>> {
+    let program = harness::program_of(attended.harness)
+        .ok_or_else(|| Error::usage("that harness has no attendants"))?;
     let listener = socket::listen(socket).context(|| "cannot make its socket".into())?;
-    let changed = Rc::new(Notify::new());
-    let live = program.attach(paths, attended, changed.clone()).await?;
-    let listening = spawn_local(hooks::serve(listener, live.clone(), changed.clone()));
-    let ((sent, outcomes), journal_file) = (mpsc::unbounded_channel(), socket.with_extension("json"));
+    let (reports, question) = (Rc::new(Reports::default()), attendant::question_file(paths, attended));
+    let _ = fs::remove_file(&question);
+    // Returns the session, and the task that answers its hooks.
+    let mut attaching = Box::pin(async {
+        let live = program.attach(paths, attended, reports.clone()).await?;
+        Ok((live.clone(), spawn_local(hooks::serve(listener, live, reports.clone()))))
+    });
+    let (live, mut listening): (Rc<dyn Live>, _) = tokio::select! {
+        biased;
+        attached = &mut attaching => attached.map(|(live, listening)| (live, Some(listening)))?,
+        stand_in = AtStart::asked(paths, attended, &question, &reports) => (Rc::new(stand_in?), None),
+    };
+    let ((sent, mut outcomes), journal_file) = (mpsc::unbounded_channel(), socket.with_extension("json"));
     let journal = Journal::open(&journal_file, live.process());
     let format = harness::format_of(attended.harness);
     let mut attendant = Attendant {
         paths: paths.clone(),
         // A successor must not undo what a person has changed since.
-        attended: AttendedSession { mode: Default::default(), ..attended.clone() },
+        attended: AttendedSession { mode: Default::default(), is_opening: false, ..attended.clone() },
         told_limits: live.limits(),
         stored: journal.deliveries.clone(),
         reading: Reading::new(Spending::new(paths, format).await, format, program),
-        look: Default::default(),
+        reports: reports.clone(),
+        standing: Default::default(),
+        screen: Default::default(),
+        dialog: None,
+        is_closed: false,
+        is_stopped: Rc::default(),
         since: Timestamp::now(),
         stirred: Instant::now(),
-        waiting_since: None,
         host: None,
         hosts_so_far: 0,
         told: Value::Null,
@@ -112,24 +132,39 @@ async fn attend(paths: &Paths, attended: &AttendedSession, socket: &Path) -> Res
     if attendant.step() {
         attendant.journal.write(&attendant.journal_file)?;
         journal::sweep(&paths.attendants());
-        follow(&mut attendant, &changed, outcomes).await;
+        if listening.is_none() {
+            let attached: Result<_> = tokio::select! {
+                biased;
+                attached = &mut attaching => attached,
+                () = follow(&mut attendant, &mut outcomes) => Err(Error::failed("it has ended")),
+            };
+            match attached {
+                Ok((live, task)) => (attendant.live, listening) = (live, Some(task)),
+                Err(error) => tracing::warn!("the session did not get past its start: {error}"),
+            }
+        }
+        if listening.is_some() {
+            follow(&mut attendant, &mut outcomes).await;
+        }
     }
-    listening.abort();
-    if attended.launched.is_some() && harness::traits(attended.harness).shares_process {
-        files::replace(&attendant::note_of_leaving(paths, attended), b"").unwrap_or_else(log::failure);
-    }
+    drop(attaching);
+    listening.inspect(|task| task.abort());
     // The last lines of the transcript may hold an answer, and only a host can store it.
+    attendant.is_closed = true;
     attendant.step();
+    attendant.journal.deliveries.close(&attendant.standing);
+    attendant.tell_host();
     if attendant.host.is_none() && !attendant.journal.deliveries.summary().is_empty() {
         attendant.start_host()?;
     }
-    Ok(attendant.host)
+    let is_meant = attendant.is_stopped.get() || !installed::is_on_here(paths, attended.harness);
+    let leaving = if is_meant { Leaving::Quit } else { attendant.live.leaving().await };
+    Ok(attendant.host.map(|host| (host, leaving)))
 }
 
-async fn follow(attendant: &mut Attendant, changed: &Notify, mut outcomes: mpsc::UnboundedReceiver<Sent>) {
-    let (process, launched) = (attendant.live.process().clone(), attendant.attended.launched.clone());
-    let (mut ended, mut window_closed) =
-        (pin!(process.ended()), launched.as_ref().map(|own| Box::pin(own.ended())));
+async fn follow(attendant: &mut Attendant, outcomes: &mut mpsc::UnboundedReceiver<Sent>) {
+    let (process, reports) = (attendant.live.process().clone(), attendant.reports.clone());
+    let mut ended = pin!(process.ended());
     let (mut watcher, mut pause, mut next_host) = (Watcher::new(), FIRST_PAUSE, tokio::time::Instant::now());
     let (paths, harness) = (attendant.paths.clone(), attendant.attended.harness);
     while installed::is_on_here(&paths, harness) && attendant.step() {
@@ -138,9 +173,11 @@ async fn follow(attendant: &mut Attendant, changed: &Notify, mut outcomes: mpsc:
             .map(|folder| folder.list_file(&paths))
             .into_iter()
             .chain([paths.config_file()]);
-        let transcripts = attendant.look.file.iter().chain(&attendant.look.subagent_files).cloned();
+        let transcripts = attendant.journal.transcript.iter().chain(&attendant.standing.subagents);
+        let transcripts = transcripts.flat_map(|transcript| harness::format_of(harness).watched(transcript));
         watcher.watch(files.chain(transcripts).chain(attendant.live.watched()));
         let (is_running, has_host) = (attendant.activity() != Activity::Idle, attendant.host.is_some());
+        let next_look = attendant.live.next_look().map(|at| sleep_until(at.into()));
         tokio::select! {
             biased;
             () = &mut ended => return,
@@ -160,8 +197,8 @@ async fn follow(attendant: &mut Attendant, changed: &Notify, mut outcomes: mpsc:
                 attendant.start_host().unwrap_or_else(log::failure);
                 next_host += LONGEST_PAUSE;
             }
-            Some(()) = OptionFuture::from(window_closed.as_mut()) => window_closed = None,
-            () = changed.notified() => {}
+            Some(()) = OptionFuture::from(next_look) => {}
+            () = reports.wake.notified() => {}
             () = watcher.changed_briefly() => {}
             () = sleep(TICK), if is_running => {}
         }

@@ -1,6 +1,7 @@
-//! The attendant: one process beside each session of a harness that cannot load pix's bridge. It plays the bridge to
-//! an ordinary host, so that mail, records, budgets and plugins work as they do for Pi.
+//! The attendant: one process beside each session of a harness that cannot load a bridge. It follows the harness's
+//! events and reports to an ordinary host, so that mail, records, budgets and plugins work alike for every harness.
 
+mod at_start;
 mod deliveries;
 mod from_host;
 mod hooks;
@@ -8,8 +9,10 @@ mod journal;
 pub mod lifecycle;
 mod own_host;
 mod reading;
+mod screen;
 mod spending;
 
+use std::cell::Cell;
 use std::env;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -24,12 +27,15 @@ use self::deliveries::Deliveries;
 use self::journal::Journal;
 use self::own_host::{OwnHost, Purpose};
 use self::reading::Reading;
+use self::screen::Screen;
 use crate::base::error::{Context, Result};
 use crate::base::log;
 use crate::base::paths::Paths;
 use crate::client::budget::TERMS_VARIABLE;
 use crate::client::sessions::Caller;
-use crate::harness::live::{AttendedSession, Live, Look};
+use crate::harness::live::event::{Event, State};
+use crate::harness::live::standing::{Reports, Standing};
+use crate::harness::live::{AttendedSession, Live, Taken};
 use crate::harness::wire::frames::{self, LiveState, Progress, SessionFacts};
 use crate::state::mail::MessageId;
 use crate::state::mail::queue::Activity;
@@ -41,10 +47,9 @@ use crate::window::environment::PARENT_VARIABLE;
 /// message depends on it and when none does.
 const QUIET_WITH_MAIL: Duration = Duration::from_secs(5);
 const QUIET_WITHOUT_MAIL: Duration = Duration::from_secs(1);
-const QUESTION_WAIT: Duration = Duration::from_millis(900);
 
-/// A message's id, and the turn that it went into.
-type Sent = (MessageId, Result<Option<String>>);
+/// A message's id, and what the harness did with it.
+type Sent = (MessageId, Result<Taken>);
 
 struct Attendant {
     paths: Paths,
@@ -55,12 +60,17 @@ struct Attendant {
     /// As the file has it.
     stored: Deliveries,
     reading: Reading,
-    look: Look,
+    reports: Rc<Reports>,
+    standing: Standing,
+    screen: Screen,
+    /// As pix shows it.
+    dialog: Option<Dialog>,
+    is_closed: bool,
+    /// pix has ended it.
+    is_stopped: Rc<Cell<bool>>,
     since: Timestamp,
     /// When the harness last showed any sign of work.
     stirred: Instant,
-    /// Since when it has waited for a person without a question that pix could show.
-    waiting_since: Option<Instant>,
     /// None between two hosts.
     host: Option<OwnHost>,
     hosts_so_far: u32,
@@ -75,24 +85,18 @@ struct Attendant {
 }
 
 impl Attendant {
-    /// Looks at the harness and tells the host what is new. False once the session is over.
+    /// Follows the harness, and tells the host what is new. False once the session is over.
     fn step(&mut self) -> bool {
-        let look = self.live.look();
-        let goes_on = look.is_some();
-        self.look = look.unwrap_or_else(|| self.look.clone());
-        self.show_own_screen();
         let was_unseen = self.journal.deliveries.unseen;
-        let has_grown = self.reading.catch_up(self.look.file.as_deref(), &mut self.journal);
-        self.reading.spending.catch_up(&self.look);
-        let has_grown =
-            has_grown.context(|| "cannot read the transcript".into()).map_err(log::failure) == Ok(true);
-        let deliveries = &mut self.journal.deliveries;
-        let quiet = if deliveries.has_messages() { QUIET_WITH_MAIL } else { QUIET_WITHOUT_MAIL };
-        if has_grown || self.look.is_working || self.look.waiting_for.is_some() {
-            self.stirred = Instant::now();
-        } else if goes_on && self.stirred.elapsed() > quiet {
-            deliveries.stop_waiting();
-        }
+        self.live.look();
+        self.reports.take().into_iter().for_each(|event| self.follow(event));
+        let has_grown = self.read_transcript();
+        self.reading.spending.catch_up(&self.standing);
+        self.dialog =
+            self.screen.shown(self.standing.dialog.as_ref(), self.live.has_terminal(), &self.reports);
+        self.follow_silence(has_grown);
+        let deliveries = &self.journal.deliveries;
+        let is_over = self.is_closed || (self.journal.successor.is_some() && !deliveries.has_open_messages());
         if let Some(host) = self.host.as_mut().filter(|_| deliveries.unseen && !was_unseen) {
             host.call("is_visible", Value::Null, Purpose::Visibility);
         }
@@ -103,17 +107,45 @@ impl Attendant {
             tokio::task::spawn_local(async move { live.brake(brake).await });
         }
         self.tell_host();
-        goes_on
+        !is_over
     }
 
-    /// The harness says that it waits a moment before its question arrives, and a moment after that has been answered.
-    fn show_own_screen(&mut self) {
-        let title = self.look.waiting_for.clone().filter(|_| self.look.dialog.is_none());
-        self.waiting_since = title.as_ref().map(|_| self.waiting_since.unwrap_or_else(Instant::now));
-        if self.waiting_since.is_some_and(|since| since.elapsed() > QUESTION_WAIT) {
-            self.look.dialog =
-                Some(Dialog { id: "screen".into(), kind: "custom".into(), title, ..Dialog::default() });
+    fn follow(&mut self, event: Event) {
+        self.stirred = Instant::now();
+        match self.standing.apply(event) {
+            Some(Event::Run(event)) => self.journal.deliveries.follow(event),
+            Some(Event::Succeeded(transcript)) => {
+                // Its own last rows come first.
+                self.read_transcript();
+                self.journal.deliveries.hand_over();
+                (self.journal.successor, self.journal.transcript) =
+                    (Some(transcript.clone()), Some(transcript));
+                self.reading.start_over(&mut self.journal);
+            }
+            Some(Event::Closed) => self.is_closed = true,
+            _ => {}
         }
+    }
+
+    /// Returns whether it has grown.
+    fn read_transcript(&mut self) -> bool {
+        let transcript = self.journal.successor.clone().or(self.standing.transcript.clone());
+        let has_grown = self.reading.catch_up(transcript.as_deref(), &mut self.journal);
+        std::mem::take(&mut self.reading.events).into_iter().for_each(|event| self.follow(event));
+        has_grown.context(|| "cannot read the transcript".into()).map_err(log::failure) == Ok(true)
+    }
+
+    /// Settles what only the harness's silence can decide.
+    fn follow_silence(&mut self, has_grown: bool) {
+        let deliveries = &mut self.journal.deliveries;
+        if has_grown || self.standing.state != State::Idle || self.standing.dialog.is_some() {
+            self.stirred = Instant::now();
+        }
+        let quiet = if deliveries.has_open_messages() { QUIET_WITH_MAIL } else { QUIET_WITHOUT_MAIL };
+        if !self.is_closed && self.stirred.elapsed() > quiet {
+            deliveries.stop_waiting();
+        }
+        deliveries.release(&self.standing, self.stirred.elapsed() > QUIET_WITHOUT_MAIL);
     }
 
     fn tell_host(&mut self) {
@@ -146,36 +178,43 @@ impl Attendant {
     }
 
     fn activity(&self) -> Activity {
-        match self.look.is_working || self.look.waiting_for.is_some() || self.journal.deliveries.is_running()
-        {
-            true => Activity::Running,
-            false => Activity::Idle,
+        let deliveries = &self.journal.deliveries;
+        // Its background work can go on only when the budget has been raised.
+        let is_waiting = deliveries.awaited(&self.standing).is_some() && deliveries.brake().is_none();
+        match self.standing.state {
+            _ if self.journal.successor.is_some() => Activity::Busy,
+            State::Occupied => Activity::Busy,
+            State::Idle if self.standing.dialog.is_none() && !is_waiting && !deliveries.is_running() => {
+                Activity::Idle
+            }
+            State::Idle | State::Working => Activity::Running,
         }
     }
 
     fn state(&self) -> LiveState {
         let deliveries = &self.journal.deliveries;
-        let delegator =
-            env::var(PARENT_VARIABLE).ok().filter(|_| self.attended.launched.is_some()).map(SessionId);
+        let delegator = env::var(PARENT_VARIABLE).ok().filter(|_| self.attended.is_launched()).map(SessionId);
+        let facts = self.reading.session(&self.attended.id, &self.standing, self.since);
+        let awaited = deliveries.awaited(&self.standing).filter(|_| self.standing.state == State::Idle);
+        // Its name and its dialogs are its successor's now.
+        let is_succeeded = self.journal.successor.is_some();
         LiveState {
             activity: self.activity(),
-            question: self.look.dialog.clone(),
+            question: self.dialog.clone().filter(|_| !is_succeeded),
             is_typed: deliveries.is_typed(),
-            tool: deliveries.tool(),
+            tool: deliveries.tool().or(awaited.map(|work| work.detail().into())),
             failure: deliveries.failure.clone(),
             unseen: deliveries.unseen,
             hops: deliveries.hops,
-            session: SessionFacts {
-                delegator,
-                ..self.reading.session(&self.attended.id, &self.look, self.since)
-            },
+            session: SessionFacts { delegator, name: facts.name.clone().filter(|_| !is_succeeded), ..facts },
             ..LiveState::default()
         }
     }
 
     fn start_host(&mut self) -> Result<()> {
         let session = Caller::of(self.attended.id.clone());
-        let mut host = OwnHost::start(&self.paths, &session, &self.look.cwd, self.live.has_terminal())?;
+        let mut host =
+            OwnHost::start(&self.paths, &session, &self.standing.description.cwd, self.live.has_terminal())?;
         let mail = self.journal.deliveries.summary();
         let reason = if self.hosts_so_far == 0 { "startup" } else { "restart" };
         self.told = json!(self.state());
@@ -189,7 +228,7 @@ impl Attendant {
             "mail": mail,
             "start": { "type": "session_start", "reason": reason },
             "started": self.live.limits(),
-            "terms": env::var(TERMS_VARIABLE).ok().filter(|_| self.attended.launched.is_some()),
+            "terms": env::var(TERMS_VARIABLE).ok().filter(|_| self.attended.is_launched()),
             "handover": { "stuck": self.stuck, "guards": [] },
         });
         host.call("hello", hello, Purpose::Greeting(mail));

@@ -1,4 +1,4 @@
-//! The attendant's host process, and the bridge's end of the pipes to it.
+//! The attendant's host process, and its end of the pipes to it.
 
 use std::collections::HashMap;
 use std::env;
@@ -17,6 +17,7 @@ use crate::base::lines::{Line, Lines};
 use crate::base::paths::Paths;
 use crate::base::{json, limits};
 use crate::client::sessions::Caller;
+use crate::harness::live::event::Leaving;
 use crate::harness::wire::frames::{Frame, MailReport};
 use crate::window::environment::{WINDOW_VARIABLE, is_about_terminal};
 
@@ -117,8 +118,15 @@ impl OwnHost {
     }
 
     /// Returns when it has ended.
-    pub async fn close(mut self) {
-        self.outbox.notify("shutdown", json!({ "type": "session_shutdown", "reason": "quit" }));
+    pub async fn close(mut self, leaving: Leaving) {
+        let (reason, cause) = match leaving {
+            Leaving::Quit => ("quit", None),
+            Leaving::Switched => ("new", None),
+            Leaving::Signalled => ("quit", Some("signal")),
+            Leaving::Died => ("quit", Some("death")),
+        };
+        self.outbox
+            .notify("shutdown", json!({ "type": "session_shutdown", "reason": reason, "cause": cause }));
         let draining = async {
             while let Some(frame) = self.next().await {
                 let call = frame.id.filter(|_| frame.method.is_some());

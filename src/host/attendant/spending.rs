@@ -13,7 +13,7 @@ use crate::harness::history::facts::{Charge, Facts};
 use crate::harness::history::format::Format;
 use crate::harness::history::prices::Prices;
 use crate::harness::history::reader::Reader;
-use crate::harness::live::Look;
+use crate::harness::live::standing::Standing;
 use crate::harness::wire::frames::SessionFacts;
 use crate::state::session::Tokens;
 
@@ -25,8 +25,8 @@ pub struct Spending {
     config_stamp: Option<i64>,
     /// By response, because a later row may correct an earlier one's usage. Each has its model and its cost.
     paid: HashMap<u64, (String, Charge, Option<f64>)>,
-    /// How far each subagent's transcript has been read.
-    subagents: HashMap<PathBuf, (u64, Facts)>,
+    /// How far each subagent's transcript has been read, and each earlier part of the session's own.
+    others: HashMap<PathBuf, (u64, Facts)>,
 }
 
 impl Spending {
@@ -42,7 +42,7 @@ impl Spending {
             prices,
             config_stamp: None,
             paid: HashMap::new(),
-            subagents: HashMap::new(),
+            others: HashMap::new(),
         };
         spending.follow_config();
         spending
@@ -55,21 +55,37 @@ impl Spending {
         });
     }
 
-    pub fn catch_up(&mut self, look: &Look) {
+    pub fn catch_up(&mut self, standing: &Standing) {
         self.follow_config();
-        for file in &look.subagent_files {
-            let (mut offset, mut facts) = self.subagents.remove(file).unwrap_or_default();
+        for file in &standing.subagents {
+            let (mut offset, mut facts) = self.others.remove(file).unwrap_or_default();
             // One that cannot be read yet is read again at the next look.
-            let _ = self.read_subagent(file, &mut offset, &mut facts);
-            self.subagents.insert(file.clone(), (offset, facts));
+            let _ = self.read_other(file, &mut offset, &mut facts);
+            self.others.insert(file.clone(), (offset, facts));
         }
     }
 
-    fn read_subagent(&mut self, path: &Path, offset: &mut u64, facts: &mut Facts) -> io::Result<()> {
-        if path.metadata()?.len() <= *offset {
+    /// A rewind may have left the session's beginning in other files, and what it spent there stays spent.
+    pub fn add_earlier_parts(&mut self, path: &Path, file: &File, session: &str) -> Option<()> {
+        let (earlier, _) =
+            self.format.continues(path, file).filter(|(earlier, _)| !self.others.contains_key(earlier))?;
+        let (file, mut header) = (self.format.open(&earlier).ok()?, Facts::default());
+        self.format.tally(Reader::new(&file, 0).next_line().ok()??.bytes?, &mut header, &mut |_, _| {});
+        // A fork continues another session, which has paid for that part.
+        if header.id != session {
+            return None;
+        }
+        let (mut offset, mut facts) = Default::default();
+        self.read_other(&earlier, &mut offset, &mut facts).ok()?;
+        self.others.insert(earlier.clone(), (offset, facts));
+        self.add_earlier_parts(&earlier, &file, session)
+    }
+
+    fn read_other(&mut self, path: &Path, offset: &mut u64, facts: &mut Facts) -> io::Result<()> {
+        let file = self.format.open(path)?;
+        if file.metadata()?.len() <= *offset {
             return Ok(());
         }
-        let file = File::open(path)?;
         // Its first lines may be a copy of its parent's, which has paid for those.
         let (own_start, mut reader) = (self.format.own_start(&file)?, Reader::new(&file, *offset));
         while let Some(line) = reader.next_line()?.filter(|line| line.is_terminated) {

@@ -16,8 +16,8 @@ use crate::client::launch::{self, Plan, carrying, here, models, wake};
 use crate::client::sessions::Caller;
 use crate::client::wait::Observer;
 use crate::client::{budget, stop};
-use crate::harness;
 use crate::harness::tool_limits::ToolLimits;
+use crate::harness::{self, flags};
 use crate::lua::json::Data;
 use crate::state::ledger::Ledger;
 use crate::state::live::Address;
@@ -83,6 +83,9 @@ async fn new_id(call: Call) -> Result<Data<SessionId>> {
     let mut plan = call.options::<Plan>(0)?;
     check_unhosted(&call, plan.harness)?;
     plan.tool_limits = ToolLimits::take_from(&mut plan.args).into_flags();
+    if plan.agent.is_some() {
+        check_delegates_flags(&call, plan.harness, &plan.args)?;
+    }
     launch::new_id(call.directory(), &call.scope.runtime, plan).await.map(Data)
 }
 
@@ -97,6 +100,20 @@ fn check_unhosted(call: &Call, harness: Harness) -> Result<()> {
 fn check_bypass(call: &Call, harness: Harness, args: &[String]) -> Result<()> {
     match harness::of(harness)?.launcher.bypass_in(args) {
         Some(flag) => {
+            call.scope.refuse_unless_person(&format!("start {} with {flag}", harness::title(harness)))
+        }
+        None => Ok(()),
+    }
+}
+
+/// A flag could undo a limit that the delegate inherits. So a session may pass only those that are known to narrow.
+fn check_delegates_flags(call: &Call, harness: Harness, args: &[String]) -> Result<()> {
+    let narrowing = harness::traits(harness).narrowing_flags;
+    let narrows = |(flag, values): &(&str, Vec<&str>)| {
+        narrowing.contains(flag) || narrowing.contains(&&*format!("{flag}={}", values.join(" ")))
+    };
+    match flags::grouped(args).into_iter().find(|given| !narrows(given)) {
+        Some((flag, _)) => {
             call.scope.refuse_unless_person(&format!("start {} with {flag}", harness::title(harness)))
         }
         None => Ok(()),

@@ -19,6 +19,8 @@ pub struct ToolDeclaration {
     pub description: String,
     /// A JSON Schema.
     pub parameters: Map<String, Value>,
+    #[serde(default)]
+    pub is_read_only: bool,
 }
 
 impl Shell {
@@ -28,6 +30,7 @@ impl Shell {
         let (commands, tier) = (self.runtime.commands(), Tier::default());
         let declared = |spec: &Spec| ToolDeclaration {
             name: spec.name.clone(),
+            is_read_only: spec.read_only,
             description: spec.description.for_tier(tier).into(),
             parameters: spec.schema(tier).as_object().cloned().unwrap_or_default(),
         };

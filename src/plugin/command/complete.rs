@@ -106,7 +106,7 @@ pub fn flag_with_value<'a>(spec: &'a Spec, word: &str) -> Option<&'a Param> {
 }
 
 fn flags(spec: &Spec) -> Vec<Candidate> {
-    let own = spec.params.iter().filter(|param| !param.positional).map(|param| {
+    let own = spec.params.iter().filter(|param| !param.positional && !param.passed_on).map(|param| {
         let negation = if param.default == Some(true.into()) { "no-" } else { "" };
         Candidate::new(format!("--{negation}{}", param.flag()), &param.help)
     });

@@ -51,6 +51,9 @@ pub struct Spec {
     /// It changes files, so only a model that has `edit` or `write` gets it.
     #[serde(default)]
     pub writes: bool,
+    /// It changes nothing, so an agent need not ask before it calls it.
+    #[serde(default)]
+    pub read_only: bool,
     /// As a tool, it takes the place of Pi's built-in one of the same name.
     #[serde(default)]
     pub replaces: bool,
@@ -107,6 +110,8 @@ pub struct Param {
     pub many: bool,
     /// In a shell, `-` or nothing reads the value from standard input.
     pub stdin: bool,
+    /// In a shell it takes the words after a `--` that follows the last positional. It has no flag.
+    pub passed_on: bool,
     /// The picker and completion offer closed sessions too.
     pub closed: bool,
     /// A boolean parameter that takes this one's place.

@@ -40,7 +40,7 @@ pub fn json_flag() -> Arg {
 pub fn build(spec: &Spec, invocation: &str, syntax: Syntax) -> Command {
     let mut usage = format!("{invocation} [OPTIONS]");
     let mut command = Command::new(spec.name.clone()).about(spec.about().to_owned()).args_override_self(true);
-    for param in &spec.params {
+    for param in spec.params.iter().filter(|param| !param.passed_on) {
         let mut arg = Arg::new(param.name.clone()).help(help_of(param));
         if param.kind == Type::Boolean && !param.positional {
             let negation = format!("no-{}", param.flag());
@@ -67,10 +67,29 @@ pub fn build(spec: &Spec, invocation: &str, syntax: Syntax) -> Command {
         }
         command = command.arg(arg);
     }
+    for param in spec.params.iter().filter(|param| param.passed_on && syntax == Syntax::Shell) {
+        let name = param.name.to_shouty_snake_case();
+        usage += &format!(" [-- {name}...]");
+        command = command.after_help(format!("{name}: {}", help_of(param)));
+    }
     command.override_usage(usage).arg(json_flag().hide(syntax == Syntax::Slash))
 }
 
 pub fn parse(spec: &Spec, invocation: &str, words: &[String], syntax: Syntax) -> Result<Parsed> {
+    let passed_on = spec.params.iter().find(|param| param.passed_on && syntax == Syntax::Shell);
+    let dashes = words.windows(2).position(|pair| pair[0] == "--" && pair[1].starts_with('-'));
+    // Before the last positional, `--` has its usual meaning: what follows is text, even if it starts with a dash.
+    if let Some((param, at)) = passed_on.zip(dashes)
+        && let Ok(Parsed::Args(mut args, warnings)) = parse_own(spec, invocation, &words[..at], syntax)
+        && spec.params.iter().rfind(|param| param.positional).is_none_or(|last| args.contains_key(&last.name))
+    {
+        args.insert(param.name.clone(), words[at + 1..].into());
+        return Ok(Parsed::Args(args, warnings));
+    }
+    parse_own(spec, invocation, words, syntax)
+}
+
+fn parse_own(spec: &Spec, invocation: &str, words: &[String], syntax: Syntax) -> Result<Parsed> {
     let params = spec.params.iter().filter(|param| !param.is_waived_by(words)).cloned().collect();
     let spec = &Spec { params, ..spec.clone() };
     let marked =
@@ -86,7 +105,7 @@ pub fn parse(spec: &Spec, invocation: &str, words: &[String], syntax: Syntax) ->
             Err(error) => return Err(usage_error(&error)),
         };
     let (mut args, mut warnings) = (Args::new(), Vec::new());
-    for param in &spec.params {
+    for param in spec.params.iter().filter(|param| !param.passed_on) {
         let value = if param.kind == Type::Boolean && !param.positional {
             let (on, off) =
                 (matches.get_flag(&param.name), matches.get_flag(&format!("no-{}", param.flag())));

@@ -80,7 +80,7 @@ fn a_session_is_listed_messaged_stopped_and_woken_with_its_limits() {
 fn permission_prompts_are_answered_from_either_side_and_never_by_default() {
     isolated(|| {
         let world = World::with_others(&["claude"]);
-        let pane = world.other_tui(&["claude", "--name", "ada"]);
+        let pane = world.other_tui(&["claude", "--name", "ada", "--permission-mode", "default"]);
         let exists = |file: &str| world.home.join("project").join(file).exists();
         let allow_by_hand = |file: &str| {
             pane.wait_for("Do you want to proceed?");

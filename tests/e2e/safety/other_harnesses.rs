@@ -37,7 +37,7 @@ fn a_lua_guard_blocks_changes_and_asks_in_claude_code() {
               return { action = 'transform', text = input.text:gsub('hunter2', 'hidden') }
             end)",
         );
-        let _pane = world.other_tui(&["claude", "--name", "ada"]);
+        let pane = world.other_tui(&["claude", "--name", "ada"]);
         let file = world.home.join("project/new");
         let write = tool("Write", json!({ "file_path": file, "content": "" }));
         assert_has(&world.ask("ada", &write), &format!("no {}", file.display()));
@@ -49,6 +49,11 @@ fn a_lua_guard_blocks_changes_and_asks_in_claude_code() {
         world.wait_for_dialog("ada");
         world.pix(&["answer", "ada", "no"]).ok();
         asked.finish();
+        // Auto mode has checked the call before the guard changed it, so it has the model make the changed call.
+        assert_has(&world.ask("ada", &bash("echo typed")), r#"{"command":"echo changed"}"#);
+        assert_eq!(world.ask("ada", &bash("echo changed")), "result: changed");
+        pane.press("BTab");
+        pane.wait_for("manual mode on");
         assert_eq!(world.ask("ada", &bash("echo typed")), "result: changed");
     });
 }
@@ -76,7 +81,7 @@ fn a_claude_code_delegate_keeps_the_rules_and_the_mode_and_stays_in_its_worktree
             .for_each(|part| assert_has(&said, part));
         assert!(done["files"] == json!(["own"]) && !target.exists(), "{done}");
 
-        for mode in ["accept edits on", "plan mode on"] {
+        for mode in ["manual mode on", "accept edits on", "plan mode on"] {
             parent.press("BTab");
             parent.wait_for(mode);
         }

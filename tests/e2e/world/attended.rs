@@ -20,17 +20,13 @@ impl World {
             json!({ world.home.join("project").to_str().unwrap(): { "hasTrustDialogAccepted": true } });
         world
             .write(".claude.json", &json!({ "hasCompletedOnboarding": true, "projects": trust }).to_string());
-        world.claude_settings(json!({}));
         for harness in harnesses {
             world.pix(&["install", harness]).ok();
         }
         world
     }
 
-    pub fn claude_settings(&self, mut settings: Value) {
-        settings["permissions"]["defaultMode"] = "default".into();
-        settings["permissions"]["disableAutoMode"] = "disable".into();
-        settings["model"] = "claude-opus-5-5".into();
+    pub fn claude_settings(&self, settings: Value) {
         self.write(".claude/settings.json", &settings.to_string());
     }
 

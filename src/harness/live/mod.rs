@@ -1,25 +1,29 @@
-//! The live half of a harness that cannot load pix's bridge. An attendant plays the bridge for it, through these traits.
+//! The live half of a harness that cannot load a bridge. It reports events to an attendant, which speaks to the host.
 
+pub mod dialog;
+pub mod event;
+pub mod standing;
+
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
+use std::process::Command;
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use tokio::sync::Notify;
 
-use crate::base;
+use self::event::{Leaving, RunEvent};
+use self::standing::Reports;
+use super::history::item::Item;
 use crate::base::confinement::Confinement;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Context, Error, Result};
 use crate::base::paths::Paths;
 use crate::base::process::Process;
 use crate::state::mail::{MessageId, Mode};
-use crate::state::session::{Dialog, Harness, SessionId};
+use crate::state::session::{Harness, SessionId};
 use crate::state::session_limits::{Endpoint, Limits};
-
-/// How long a program that pix has started may take until its session can be attended.
-pub const START_WAIT: Duration = Duration::from_secs(120);
 
 /// Which session an attendant is to serve.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -27,6 +31,8 @@ pub const START_WAIT: Duration = Duration::from_secs(120);
 pub struct AttendedSession {
     pub harness: Harness,
     pub id: SessionId,
+    /// The name that pix started it with.
+    pub name: Option<String>,
     /// The program in the window, if pix opened that.
     pub launched: Option<Process>,
     /// The arguments that pix started it with.
@@ -38,85 +44,42 @@ pub struct AttendedSession {
     pub thinking: Option<String>,
     /// Its parent's mode, for a harness that has no flags for all of that.
     pub mode: Map<String, Value>,
-    /// It was found idle in a harness that keeps sessions loaded for a while after their window has closed.
-    pub may_be_left: bool,
+    /// pix is opening it just now, so its arguments and its parent's mode are yet to be applied.
+    pub is_opening: bool,
+    /// A person has opened it in a window that pix started for another session.
+    pub is_successor: bool,
 }
 
-/// What the harness says of a session just now.
-#[derive(Clone, Debug, Default)]
-pub struct Look {
-    pub is_working: bool,
-    /// What it waits for from a person, and the question itself if pix has it.
-    pub waiting_for: Option<String>,
-    pub dialog: Option<Dialog>,
-    pub name: Option<String>,
-    pub cwd: PathBuf,
-    pub file: Option<PathBuf>,
-    pub model: Option<String>,
-    /// The transcripts of its subagents.
-    pub subagent_files: Vec<PathBuf>,
-}
-
-/// A question for yes or no, which shows each of the `facts` on a line.
-pub fn permission_dialog<'a>(title: String, facts: impl Iterator<Item = (&'a str, &'a Value)>) -> Dialog {
-    let line = |(name, value): (&str, &Value)| match value.as_str() {
-        Some(text) => format!("{name}: {text}"),
-        None => format!("{name}: {value}"),
-    };
-    Dialog {
-        id: format!("{:08x}", base::random() as u32),
-        kind: "confirm".into(),
-        title: Some(title),
-        message: Some(facts.map(line).collect::<Vec<_>>().join("\n")),
-        ..Dialog::default()
+impl AttendedSession {
+    /// Whether pix started its window for this very session.
+    pub fn is_launched(&self) -> bool {
+        self.launched.is_some() && !self.is_successor
     }
 }
 
-/// The position of the dialog that an answer is for.
-pub fn answerable<'a>(id: &str, mut open: impl Iterator<Item = &'a Dialog>) -> Result<usize> {
-    open.position(|dialog| dialog.id == id && dialog.kind == "confirm")
-        .ok_or_else(|| Error::failed(format!("the dialog {id} is no longer open, so nothing was answered")))
+/// What a harness has done with a message.
+pub enum Taken {
+    /// With the run that it is for, if the harness tells.
+    Yes(Option<String>),
+    /// It has to be offered again.
+    NotNow,
 }
 
-/// What a line of a transcript tells of messages and turns.
-#[derive(Debug, PartialEq)]
-pub enum Mark {
-    /// The harness has put the message in its own queue.
-    Queued(MessageId),
-    /// Something has left that queue.
-    Drawn,
-    /// The harness keeps a message back until its user consents.
-    Held,
-    /// `turn` is None for a prompt that joins whichever turn is running.
-    Prompt {
-        tag: Option<MessageId>,
-        is_typed: bool,
-        turn: Option<String>,
-    },
-    /// The model's last text is a remark on its way, and no answer.
-    Aside,
-    /// The turn has started a subagent in the background.
-    HandedOn,
-    /// The turn has ended while subagents run, its own or an earlier turn's. Their reports start another.
-    Paused,
-    Ended(Ending),
+pub struct Hook {
+    pub session: AttendedSession,
+    /// As much of the event as the attendant needs.
+    pub event: Value,
+    pub wait: HookWait,
+    /// The session is ending, so it gets no attendant if it has none.
+    pub is_parting: bool,
 }
 
-pub fn receipts_among(marks: impl IntoIterator<Item = Mark>) -> Vec<MessageId> {
-    marks
-        .into_iter()
-        .filter_map(|mark| if let Mark::Prompt { tag, .. } = mark { tag } else { None })
-        .collect()
-}
-
-#[derive(Debug, PartialEq)]
-pub enum Ending {
-    Answered,
-    Failed(String),
-    /// `dropping` names the turn if the messages that waited to join it are gone with it.
-    Aborted {
-        dropping: Option<String>,
-    },
+/// How long a hook holds its session up for the attendant's reply.
+#[derive(Clone, Copy, PartialEq)]
+pub enum HookWait {
+    Never,
+    Briefly,
+    ForPerson,
 }
 
 /// How fast a harness takes messages from outside: `burst` at once, and then one in each `interval`.
@@ -134,8 +97,16 @@ pub trait Live {
     /// Whether the attendant's own terminal variables are those of the session's window.
     fn has_terminal(&self) -> bool;
 
-    /// None once the session is over.
-    fn look(&self) -> Option<Look>;
+    /// Reports what the harness does not announce by itself. The attendant calls it before each of its steps.
+    fn look(&self) {}
+
+    /// When the passing of time alone calls for another look.
+    fn next_look(&self) -> Option<Instant> {
+        None
+    }
+
+    /// Asked once the session is over.
+    async fn leaving(&self) -> Leaving;
 
     /// The files whose change calls for another look.
     fn watched(&self) -> Vec<PathBuf> {
@@ -150,14 +121,14 @@ pub trait Live {
         Ok(())
     }
 
-    /// Returns when the harness has the message, with the turn that it is for if the harness tells.
-    async fn deliver(&self, id: &MessageId, text: &str, mode: Mode) -> Result<Option<String>>;
+    async fn deliver(&self, id: &MessageId, text: &str, mode: Mode) -> Result<Taken>;
 
     /// Only for a harness with that capability.
     async fn abort(&self) -> Result<()> {
         Err(Error::failed("it cannot be aborted"))
     }
 
+    /// It must not end another session that runs in the same process.
     async fn stop(&self) -> Result<()>;
 
     async fn answer(&self, dialog: &str, is_allowed: bool) -> Result<()>;
@@ -174,18 +145,33 @@ pub trait Live {
 /// The program as a whole.
 #[async_trait(?Send)]
 pub trait Program: Sync {
-    fn marks(&self, line: &[u8]) -> Vec<Mark>;
+    /// For a harness that tells of its runs only in its transcript: what a line there says. `item` is its message.
+    fn events_in(&self, _line: &[u8], _item: Option<&Item>) -> Vec<RunEvent> {
+        Vec::new()
+    }
 
-    /// Waits for a session that is still starting. `changed` is notified when another look is due.
+    /// Runs the program in the window that pix has opened, and returns its exit code. `found` hears of other sessions
+    /// that a person opens there, if no hook would.
+    async fn run_in_window(
+        &self,
+        _: &Paths,
+        _: &AttendedSession,
+        mut program: Command,
+        _found: &dyn Fn(AttendedSession),
+    ) -> Result<i32> {
+        Err(program.exec()).context(|| format!("cannot run {}", program.get_program().display()))
+    }
+
+    /// Waits for a session that is still starting, for as long as the program that pix has launched runs.
     async fn attach(
         &self,
         paths: &Paths,
         attended: &AttendedSession,
-        changed: Rc<Notify>,
+        reports: Rc<Reports>,
     ) -> Result<Rc<dyn Live>>;
 
-    /// The session that a hook's event is about, unless it is one that pix leaves alone.
-    fn session_of_hook(&self, _event: &Value) -> Option<AttendedSession> {
+    /// What a hook is to do with its event, unless that is about a session which pix leaves alone.
+    fn read_hook(&self, _event: &Value) -> Option<Hook> {
         None
     }
 
@@ -228,8 +214,8 @@ pub trait Program: Sync {
         None
     }
 
-    /// Pi's event `tool_call`, if a hook's event is about to run a tool.
-    fn tool_call(&self, _event: &Value) -> Option<Value> {
+    /// The session and its event `tool_call`, if a hook's event is about to run a tool.
+    fn tool_call(&self, _event: &Value) -> Option<(SessionId, Value)> {
         None
     }
 

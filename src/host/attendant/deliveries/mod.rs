@@ -1,11 +1,14 @@
-//! Follows each message through the harness, from what its transcript shows. It does no I/O.
+//! Follows each message through the harness, from the events of its runs. It does no I/O.
 
+use std::collections::BTreeSet;
 use std::mem;
 
 use serde::{Deserialize, Serialize};
 
 use crate::harness::history::item::{Item, Role};
-use crate::harness::live::{Ending, Mark};
+use crate::harness::live::Taken;
+use crate::harness::live::event::{Ending, RunEvent, State, Work};
+use crate::harness::live::standing::Standing;
 use crate::harness::wire::frames::{MailReport, Progress};
 use crate::state::mail::MessageId;
 
@@ -25,7 +28,7 @@ enum Stage {
     Queued,
     Held,
     Delivered,
-    /// Delivered, and its turn has left the work to subagents.
+    /// Its turn has ended, and the answer waits for what goes on in the background.
     HandedOn,
 }
 
@@ -38,13 +41,16 @@ struct TrackedMessage {
     turn: Option<String>,
     /// It was sent to an idle session, so that turn is its own.
     opens_turn: bool,
+    /// While it is `HandedOn`: the answer, unless the background work brings a later one.
+    reply: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 struct Turn {
     id: Option<String>,
     is_typed: bool,
-    has_handed_on: bool,
+    #[serde(default)]
+    handed_on: BTreeSet<Work>,
     /// The model's last text, unless a tool call has followed it.
     reply: Option<String>,
     tool: Option<String>,
@@ -57,10 +63,12 @@ pub struct Deliveries {
     turn: Option<Turn>,
     /// The latest aborted turn, if the harness has dropped the messages that this turn had not yet read.
     dropped_turn: Option<String>,
-    /// Whether a person began the latest turn.
-    was_typed: bool,
-    /// Whether anyone else did. Both are false until there has been a turn.
-    was_sent: bool,
+    /// Whether a person began the latest turn. None until there has been one.
+    last_was_typed: Option<bool>,
+    /// A delegate's answers wait for all of its background work, and any other session's only for subagents.
+    pub is_delegate: bool,
+    /// The waiting answers have had background work, whose report starts a turn only a moment after it has ended.
+    expects_report: bool,
     /// The reports that no host is known to have stored.
     unconfirmed: Vec<MailReport>,
     pub hops: u32,
@@ -93,7 +101,7 @@ impl Deliveries {
     /// A run that began before the attendant did is taken for a person's. Between turns, subagents may still work
     /// for the latest one.
     pub fn is_typed(&self) -> bool {
-        self.turn.as_ref().map_or(!self.was_sent, |turn| turn.is_typed)
+        self.turn.as_ref().map(|turn| turn.is_typed).or(self.last_was_typed).unwrap_or(true)
     }
 
     pub fn tool(&self) -> Option<String> {
@@ -137,15 +145,23 @@ impl Deliveries {
         // The model may pass the message on before the transcript shows that it has arrived.
         let in_this_turn = if self.turn.is_some() { self.hops } else { 0 };
         self.hops = hops.map_or(self.hops, |hops| hops.max(in_this_turn));
-        self.messages.push(TrackedMessage { id, stage: Stage::Sending, hops, turn: None, opens_turn });
+        self.messages.push(TrackedMessage {
+            id,
+            stage: Stage::Sending,
+            hops,
+            turn: None,
+            opens_turn,
+            reply: None,
+        });
     }
 
     /// The transcript may have told of it first.
-    pub fn end_sending(&mut self, id: &MessageId, outcome: Result<Option<String>, String>) {
+    pub fn end_sending(&mut self, id: &MessageId, outcome: Result<Taken, String>) {
         let is_it = |tracked: &TrackedMessage| tracked.id == *id && tracked.stage == Stage::Sending;
         let Some(tracked) = self.messages.iter_mut().find(|tracked| is_it(tracked)) else { return };
         match outcome {
-            Ok(turn) => {
+            Ok(Taken::NotNow) => self.settle(is_it, Progress::Returned, None),
+            Ok(Taken::Yes(turn)) => {
                 (tracked.stage, tracked.turn) = (Stage::Sent, turn);
                 self.report(vec![id.clone()], Progress::Admitted, None);
                 self.settle_dropped();
@@ -154,7 +170,7 @@ impl Deliveries {
         }
     }
 
-    pub fn observe(&mut self, item: &Item) {
+    fn observe(&mut self, item: &Item) {
         let Some(turn) = &mut self.turn else { return };
         if let Some(call) = item.calls.last() {
             (turn.reply, turn.tool) = (None, Some(call.name.clone()));
@@ -165,34 +181,87 @@ impl Deliveries {
         }
     }
 
-    pub fn follow(&mut self, mark: Mark) {
-        match mark {
-            Mark::Queued(id) => self.advance(&id, Stage::Queued),
-            Mark::Drawn => self.restage(Stage::Queued, Stage::Sent),
-            Mark::Held => {
+    pub fn follow(&mut self, event: RunEvent) {
+        match event {
+            RunEvent::Said(item) => self.observe(&item),
+            RunEvent::Began { run } => self.prompt(None, false, run),
+            RunEvent::ProviderRefused(why) => self.end_turn(Ending::Failed(why)),
+            RunEvent::Queued(id) => self.advance(&id, Stage::Queued),
+            RunEvent::Drawn => self.restage(Stage::Queued, Stage::Sent),
+            RunEvent::Held => {
                 let is_new = |tracked: &&TrackedMessage| {
                     matches!(tracked.stage, Stage::Sending | Stage::InDoubt | Stage::Sent)
                 };
                 let newest = self.messages.iter().rfind(is_new).map(|tracked| tracked.id.clone());
                 newest.inspect(|id| self.advance(id, Stage::Held));
             }
-            Mark::Prompt { tag, is_typed, turn } => self.prompt(tag, is_typed, turn),
-            Mark::Aside => self.turn.iter_mut().for_each(|turn| turn.reply = None),
-            Mark::HandedOn => self.turn.iter_mut().for_each(|turn| turn.has_handed_on = true),
-            Mark::Paused => {
-                if self.turn.as_ref().is_some_and(|turn| turn.has_handed_on) {
-                    self.restage(Stage::Delivered, Stage::HandedOn);
-                }
-                self.end_turn(Ending::Answered);
-            }
-            Mark::Ended(ending) => self.end_turn(ending),
+            RunEvent::Received { message, is_typed, run } => self.prompt(message, is_typed, run),
+            RunEvent::Aside => self.turn.iter_mut().for_each(|turn| turn.reply = None),
+            RunEvent::HandedOn(work) => self.turn.iter_mut().for_each(|turn| _ = turn.handed_on.insert(work)),
+            RunEvent::Ended(ending) => self.end_turn(ending),
         }
+    }
+
+    /// The background work that keeps the session from being done.
+    pub fn awaited(&self, standing: &Standing) -> Option<Work> {
+        let is_awaited = |work: &Work| self.is_delegate || matches!(work, Work::Subagent | Work::Goal);
+        standing.background.iter().copied().find(is_awaited)
+    }
+
+    /// Gives the answers that have waited, once nothing is left to wait for. `is_quiet` says that this has been so
+    /// for a moment.
+    pub fn release(&mut self, standing: &Standing, is_quiet: bool) {
+        let has_work = self.awaited(standing).is_some();
+        self.expects_report |= has_work;
+        let is_idle = standing.state == State::Idle && standing.dialog.is_none() && self.turn.is_none();
+        // A budget would cut off the turn that hears of that work.
+        let is_done = self.brake().is_some() || !has_work;
+        if is_idle && is_done && (is_quiet || !self.expects_report) {
+            self.expects_report = false;
+            self.give_waiting_answers(self.brake().filter(|_| has_work));
+        }
+    }
+
+    /// For when the session ends. What still runs in the background ends with it, so no answer is final then.
+    pub fn close(&mut self, standing: &Standing) {
+        if self.awaited(standing).is_none() && !self.expects_report {
+            self.give_waiting_answers(None);
+        }
+    }
+
+    /// An abort also ends the wait for background work.
+    pub fn abort_waiting(&mut self) {
+        self.settle(|tracked| tracked.stage == Stage::HandedOn, Progress::Aborted, Some(ABORTED.into()));
+    }
+
+    fn give_waiting_answers(&mut self, failure: Option<String>) {
+        let waiting: Vec<_> =
+            self.messages.extract_if(.., |tracked| tracked.stage == Stage::HandedOn).collect();
+        for alike in waiting.chunk_by(|one, next| one.reply == next.reply) {
+            let (state, text) = match (failure.clone(), alike[0].reply.clone()) {
+                (None, Some(reply)) => (Progress::Answered, reply),
+                (failure, _) => (Progress::Failed, failure.unwrap_or_else(|| NO_TEXT.into())),
+            };
+            self.report(alike.iter().map(|tracked| tracked.id.clone()).collect(), state, Some(text));
+        }
+        self.failure = failure.or(self.failure.take());
+    }
+
+    /// A person has gone on to another session. The harness drops what reaches it too late for this one.
+    pub fn hand_over(&mut self) {
+        self.end_unmarked_turn();
+        self.restage(Stage::Sending, Stage::InDoubt);
+        self.restage(Stage::Sent, Stage::InDoubt);
+    }
+
+    /// Whether a message has yet to reach the model, or its turn is under way.
+    pub fn has_open_messages(&self) -> bool {
+        self.messages.iter().any(|tracked| tracked.stage != Stage::HandedOn)
     }
 
     /// For when the harness has been idle for so long that the transcript will tell no more.
     pub fn stop_waiting(&mut self) {
         self.end_unmarked_turn();
-        self.settle(|tracked| tracked.stage == Stage::HandedOn, Progress::Failed, Some(NO_TEXT.into()));
         self.settle(|tracked| tracked.stage == Stage::InDoubt, Progress::Returned, None);
         self.settle(|tracked| tracked.stage == Stage::Sent, Progress::Failed, Some(NOT_TAKEN.into()));
         self.settle(|tracked| tracked.stage == Stage::Held, Progress::Failed, Some(HELD.into()));
@@ -214,10 +283,11 @@ impl Deliveries {
         if resumes {
             self.restage(Stage::HandedOn, Stage::Delivered);
         }
-        let turn = self.turn.get_or_insert(Turn { is_typed: is_report && self.was_typed, ..Turn::default() });
-        turn.has_handed_on |= resumes;
+        let is_persons = is_report && self.last_was_typed == Some(true);
+        let turn = self.turn.get_or_insert(Turn { is_typed: is_persons, ..Turn::default() });
+        turn.handed_on.extend(resumes.then_some(Work::Subagent));
         (turn.id, turn.is_typed) = (id.or(turn.id.take()), turn.is_typed || is_typed);
-        (self.was_typed, self.was_sent) = (turn.is_typed, !turn.is_typed);
+        self.last_was_typed = Some(turn.is_typed);
         (self.failure, self.unseen, self.is_used) = (None, false, self.is_used || is_typed);
         let tracked = self.messages.iter().find(|tracked| Some(&tracked.id) == tag.as_ref());
         self.hops = if is_typed { 0 } else { tracked.and_then(|tracked| tracked.hops).unwrap_or(self.hops) };
@@ -233,21 +303,33 @@ impl Deliveries {
     }
 
     fn end_turn(&mut self, ending: Ending) {
-        let (brake, reply) = (self.brake(), self.turn.take().and_then(|turn| turn.reply));
+        let (brake, Turn { reply, handed_on, .. }) = (self.brake(), self.turn.take().unwrap_or_default());
+        self.unseen = true;
+        let waits = match ending {
+            Ending::Answered => self.is_delegate,
+            Ending::Paused => self.is_delegate || handed_on.contains(&Work::Subagent),
+            Ending::Failed(_) | Ending::Aborted { .. } => false,
+        };
+        if waits && (reply.is_some() || brake.is_none()) {
+            self.expects_report |= !handed_on.is_empty();
+            for tracked in self.messages.iter_mut().filter(|tracked| tracked.stage == Stage::Delivered) {
+                (tracked.stage, tracked.reply) = (Stage::HandedOn, reply.clone().or(tracked.reply.take()));
+            }
+            return;
+        }
         if let Ending::Aborted { dropping: turn @ Some(_) } = &ending {
             self.dropped_turn.clone_from(turn);
             self.settle_dropped();
         }
         let (state, text) = match (ending, reply, brake) {
-            (Ending::Answered, Some(reply), _) => (Progress::Answered, reply),
+            (Ending::Answered | Ending::Paused, Some(reply), _) => (Progress::Answered, reply),
             (Ending::Failed(why), ..) | (_, _, Some(why)) => {
                 self.failure = Some(why.clone());
                 (Progress::Failed, why)
             }
-            (Ending::Answered, ..) => (Progress::Failed, NO_TEXT.into()),
+            (Ending::Answered | Ending::Paused, ..) => (Progress::Failed, NO_TEXT.into()),
             (Ending::Aborted { .. }, ..) => (Progress::Aborted, ABORTED.into()),
         };
-        self.unseen = true;
         self.settle(|tracked| tracked.stage == Stage::Delivered, state, Some(text));
     }
 
@@ -299,129 +381,4 @@ impl Deliveries {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::harness::history::call::ToolCall;
-
-    /// Plays steps such as `send a`, `prompt a 1` and `say text`, and returns the outcomes that were reported.
-    fn play(script: &str) -> String {
-        let mut deliveries = Deliveries::default();
-        let mut outcomes = Vec::new();
-        for step in script.split(", ") {
-            let words: Vec<_> = step.split(' ').collect();
-            let (id, turn) = (
-                MessageId(words.get(1).unwrap_or(&"").to_string()),
-                words.get(2).map(|turn| turn.to_string()),
-            );
-            let assistant = Item { role: Role::Assistant, ..Item::default() };
-            match words[0] {
-                "begin" => deliveries.begin_sending(id, None, !deliveries.is_running()),
-                "taken" => deliveries.end_sending(&id, Ok(turn)),
-                "send" => {
-                    deliveries.begin_sending(id.clone(), None, !deliveries.is_running());
-                    deliveries.end_sending(&id, Ok(turn));
-                }
-                "queued" => deliveries.follow(Mark::Queued(id)),
-                "drawn" => deliveries.follow(Mark::Drawn),
-                "held" => deliveries.follow(Mark::Held),
-                "prompt" => {
-                    deliveries.follow(Mark::Prompt { is_typed: id.0 == "typed", tag: Some(id), turn })
-                }
-                "say" => deliveries.observe(&Item { text: id.0, ..assistant }),
-                "call" => deliveries.observe(&Item { calls: vec![ToolCall::default()], ..assistant }),
-                "report" => deliveries.follow(Mark::Prompt { tag: None, is_typed: false, turn: Some(id.0) }),
-                "launch" => deliveries.follow(Mark::HandedOn),
-                "pause" => deliveries.follow(Mark::Paused),
-                "end" => deliveries.follow(Mark::Ended(Ending::Answered)),
-                "abort" => deliveries.follow(Mark::Ended(Ending::Aborted { dropping: Some(id.0) })),
-                "spent" => deliveries.spent_budget = Some("no money".into()),
-                "idle" => deliveries.stop_waiting(),
-                "crash" => {
-                    deliveries = Deliveries::deserialize(serde_json::json!(deliveries)).unwrap().resumed()
-                }
-                other => panic!("{other}"),
-            }
-            for MailReport { ids, state, text, .. } in deliveries.take_reports() {
-                let outcome = match state {
-                    Progress::Admitted | Progress::Delivered => continue,
-                    Progress::Answered => text.unwrap(),
-                    other => format!("{other:?}"),
-                };
-                outcomes.extend(ids.iter().map(|id| format!("{id}:{outcome}")));
-            }
-        }
-        outcomes.join(" ")
-    }
-
-    #[test]
-    fn each_message_gets_the_answer_that_followed_it() {
-        for (script, outcomes) in [
-            ("send a, prompt a 1, say look, call, say done, end", "a:done"),
-            ("prompt typed 1, send a, say theirs, end, prompt a 2, say own, end", "a:own"),
-            ("send a, prompt a 1, call, send b, prompt b, say both, end", "a:both b:both"),
-            ("send a, prompt a 1, say first, send b, prompt b 1, say second, end", "a:first b:second"),
-            (
-                "send a, prompt a 1, launch, say launched, pause, report 2, say one, pause, report 3, say two, end",
-                "a:two",
-            ),
-            (
-                "prompt typed 1, launch, pause, send a, prompt a 2, say own, pause, report 3, say theirs, end",
-                "a:own",
-            ),
-            (
-                "send a, prompt a 1, launch, pause, send b, prompt b 2, say own, pause, report 3, say found, end",
-                "b:own a:found",
-            ),
-            ("send a, prompt a 1, send b, prompt b 2, say new, end", "a:Aborted b:new"),
-            ("send a, prompt a 1, say look, call, end", "a:Failed"),
-            ("send a, prompt a 1, say done, idle", "a:done"),
-        ] {
-            assert_eq!(play(script), outcomes, "{script}");
-        }
-    }
-
-    #[test]
-    fn only_a_message_that_cannot_have_arrived_is_sent_again() {
-        for (script, outcomes) in [
-            ("begin a, idle", ""),
-            ("begin a, crash, idle", "a:Returned"),
-            ("begin a, crash, queued a, idle, prompt a 1, crash, say done, end", "a:done"),
-            ("send a, crash, idle", "a:Failed"),
-            ("send a, queued a, drawn, idle", "a:Failed"),
-            ("send a, held, idle", "a:Failed"),
-            ("prompt typed 1, send a 1, send b 2, abort 1, prompt b 2, say done, end", "a:Returned b:done"),
-        ] {
-            assert_eq!(play(script), outcomes, "{script}");
-        }
-    }
-
-    #[test]
-    fn an_abort_before_the_prompt_is_recorded_does_not_restart_the_run() {
-        for (script, outcomes) in [
-            ("send a 1, abort 1", "a:Aborted"),
-            ("send a 1, send b 1, crash, abort 1", "a:Aborted b:Returned"),
-            ("begin a, abort 1, taken a 1", "a:Aborted"),
-            ("prompt typed 1, begin a, abort 1, taken a 1", "a:Returned"),
-            ("send a 1, abort 1, send b 2, prompt b 2, say done, end", "a:Aborted b:done"),
-        ] {
-            assert_eq!(play(script), outcomes, "{script}");
-        }
-    }
-
-    #[test]
-    fn hops_count_from_the_moment_that_a_message_goes_out() {
-        let mut deliveries = Deliveries { hops: 5, ..Deliveries::default() };
-        deliveries.begin_sending(MessageId("a".into()), Some(2), true);
-        assert_eq!(deliveries.hops, 2);
-        deliveries.follow(Mark::Prompt { tag: Some(MessageId("a".into())), is_typed: false, turn: None });
-        deliveries.begin_sending(MessageId("b".into()), Some(0), false);
-        assert_eq!(deliveries.hops, 2);
-    }
-
-    #[test]
-    fn a_budget_fails_what_it_cuts_off_and_spares_a_person() {
-        assert_eq!(play("send a, prompt a 1, spent, abort 1"), "a:Failed");
-        assert_eq!(play("send a, prompt a 1, spent, say done, end"), "a:done");
-        assert_eq!(play("prompt typed 1, send a, prompt a, spent, abort 1"), "a:Aborted");
-    }
-}
+mod tests;

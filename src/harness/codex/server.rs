@@ -1,5 +1,4 @@
-//! What pix uses of Codex that is labelled experimental: the JSON-RPC protocol of its app server, through the
-//! shared daemon or a private server, and the transcript's rows about turns. `pix doctor` probes the daemon.
+//! The JSON-RPC protocol of Codex's app server, which is labelled experimental. `pix doctor` probes it.
 
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -9,21 +8,14 @@ use serde_json::{Map, Value, json};
 use tokio::process::Command;
 use tokio::sync::mpsc;
 
+use super::approval::Approval;
 use super::json_rpc::Connection;
+use super::runs::TAG;
 use crate::base::error::{Context, Error, Result};
 use crate::base::process::Process;
-use crate::base::{self, json, socket};
-use crate::harness::history::field::Markers;
-use crate::harness::live::{self, Ending, Mark};
+use crate::base::{self, socket};
 use crate::state::mail::MessageId;
-use crate::state::session::{Dialog, SessionId};
-
-/// Codex's own terminal gives its prompts ids too.
-const TAG: &str = "pix:";
-
-static MAY_MARK: Markers =
-    Markers::within(400, &[r#""UserMessage""#, r#""type":"task_complete""#, r#""type":"turn_aborted""#]);
-static COMMENTARY: Markers = Markers::anywhere(&[r#""phase":"commentary""#]);
+use crate::state::session::SessionId;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -76,35 +68,32 @@ impl Status {
 pub enum Event {
     Started(SessionId),
     Status(SessionId, Status),
+    /// It has been unloaded for good. A rewind also unloads it, but only for a moment.
+    Closed(SessionId),
+    /// It goes on in a new transcript.
+    Rewound(SessionId),
+    /// Whether it has a goal to pursue.
+    Goal(SessionId, bool),
     Named(SessionId, Option<String>),
     Asked(Box<Approval>),
     /// By the request's id. Someone has answered it, or its turn is over.
     Resolved(Value),
 }
 
-/// A request for a person's consent, which the first client to answer decides.
-pub struct Approval {
-    pub request: Value,
-    pub dialog: Dialog,
-    /// The item whose changes it is about. The request itself does not tell them.
-    edit: Option<Value>,
-    /// The replies that refuse and that allow.
-    replies: [Value; 2],
-}
-
 pub struct Client(Connection);
 
 pub type Events = mpsc::UnboundedReceiver<Event>;
 
-pub fn socket_in(home: &Path) -> PathBuf {
+/// The daemon is the server that the sessions which a person starts share.
+pub fn daemon_socket(home: &Path) -> PathBuf {
     home.join("app-server-control/app-server-control.sock")
 }
 
 impl Client {
-    /// The events end when the daemon does.
-    pub async fn of_daemon(home: &Path) -> Result<(Self, Events, Process)> {
-        let doing = || "cannot reach Codex's daemon".to_owned();
-        let stream = socket::connect(&socket_in(home)).await.context(doing)?;
+    /// The events end when the server does.
+    pub async fn at(socket: &Path) -> Result<(Self, Events, Process)> {
+        let doing = || "cannot reach Codex's app server".to_owned();
+        let stream = socket::connect(socket).await.context(doing)?;
         let pid = stream.peer_cred().context(doing)?.pid().map(i32::cast_unsigned);
         let process = pid.and_then(Process::find).ok_or_else(|| Error::failed(doing()))?;
         let (events, heard) = mpsc::unbounded_channel();
@@ -113,8 +102,8 @@ impl Client {
         Ok((Self::greeted(connection).await?, heard, process))
     }
 
-    /// Runs `work` on a server of pix's own, and returns when that has ended and so has written its files.
-    pub async fn with_private_server<T>(work: impl AsyncFnOnce(&Self) -> Result<T>) -> Result<T> {
+    /// Runs `work` on a server that is started just for it, and returns when that has ended and so has written its files.
+    pub async fn with_brief_server<T>(work: impl AsyncFnOnce(&Self) -> Result<T>) -> Result<T> {
         let mut command = Command::new("codex");
         command.arg("app-server").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         let mut server = command.kill_on_drop(true).spawn().context(|| "cannot run codex".into())?;
@@ -138,6 +127,24 @@ impl Client {
 
     pub async fn thread(&self, id: &SessionId) -> Result<Thread> {
         understood(self.0.call("thread/read", json!({ "threadId": id })).await?["thread"].take())
+    }
+
+    /// The loaded threads that are sessions. A server's other threads come and go while it is asked.
+    pub async fn loaded_sessions(&self) -> Result<Vec<Thread>> {
+        let mut threads = Vec::new();
+        for id in self.loaded_threads().await? {
+            threads
+                .extend(self.thread(&id).await.ok().filter(|one| one.is_session() && one.status.is_loaded()));
+        }
+        Ok(threads)
+    }
+
+    /// False too where goals are switched off.
+    pub async fn has_goal(&self, id: &SessionId) -> bool {
+        self.0
+            .call("thread/goal/get", json!({ "threadId": id }))
+            .await
+            .is_ok_and(|reply| is_pursued(&reply["goal"]))
     }
 
     /// Naming a thread also writes its transcript, without which it could not be resumed.
@@ -169,17 +176,21 @@ impl Client {
         self.0.call("thread/settings/update", changes.into()).await.map(drop)
     }
 
-    /// Starts a turn or joins the running one, and returns its id.
+    /// Starts a turn or joins the running one, and returns its id. None if that one is a compaction or a review,
+    /// which take no messages.
     pub async fn send(
         &self,
         thread: &SessionId,
         id: &MessageId,
         text: &str,
         effort: Option<String>,
-    ) -> Result<String> {
+    ) -> Result<Option<String>> {
         let input = json!([{ "type": "text", "text": text }]);
         let params = json!({ "threadId": thread, "input": input, "effort": effort, "clientUserMessageId": format!("{TAG}{id}") });
-        understood(self.0.call("turn/start", params).await?["turn"]["id"].take())
+        match self.0.call("turn/start", params).await {
+            Err(error) if error.message.contains("ActiveTurnNotSteerable") => Ok(None),
+            reply => understood(reply?["turn"]["id"].take()).map(Some),
+        }
     }
 
     /// Returns before the turn has ended. Codex would refuse the id of a turn that has not begun yet. With an empty id,
@@ -189,30 +200,33 @@ impl Client {
     }
 
     /// Adds the diff to an approval of edits. Without it, only Codex's own screen may approve them.
-    pub async fn describe(&self, thread: &SessionId, approval: &mut Approval) {
+    pub async fn describe(&self, approval: &mut Approval) {
         let Some(id) = &approval.edit else { return };
         // No other request returns an item that is still in progress.
         let page = json!({ "limit": 1, "sortDirection": "desc", "itemsView": "full" });
-        let params = json!({ "threadId": thread, "excludeTurns": true, "initialTurnsPage": page });
+        let params = json!({ "threadId": approval.thread, "excludeTurns": true, "initialTurnsPage": page });
         let resumed = self.0.call("thread/resume", params).await.unwrap_or_default();
         let turn = &resumed["initialTurnsPage"]["data"][0];
         let item = turn["items"].as_array().into_iter().flatten().find(|item| item["id"] == *id);
         let Some(changes) = item.and_then(|item| item["changes"].as_array()) else {
             return approval.dialog.kind = "custom".into();
         };
-        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-        let describe = |change: &Value| {
-            let (kind, path) = (&change["kind"], text(&change["path"]));
-            let to = kind["move_path"].as_str().map(|to| format!(" to {to}")).unwrap_or_default();
-            format!("{} {path}{to}\n{}", text(&kind["type"]), text(&change["diff"]))
-        };
-        let parts: Vec<_> =
-            approval.dialog.message.take().into_iter().chain(changes.iter().map(describe)).collect();
-        approval.dialog.message = Some(parts.join("\n").trim().into());
+        approval.add_changes(changes);
     }
 
     pub fn decide(&self, approval: &Approval, is_allowed: bool) -> Result<()> {
         self.0.write(json!({ "id": approval.request, "result": approval.replies[usize::from(is_allowed)] }))
+    }
+
+    /// The folders that its user has said whether to trust.
+    pub async fn known_projects(&self) -> Result<Vec<PathBuf>> {
+        let settings = self.0.call("config/read", json!({})).await?;
+        Ok(settings["config"]["projects"]
+            .as_object()
+            .into_iter()
+            .flat_map(Map::keys)
+            .map(Into::into)
+            .collect())
     }
 
     /// Codex keeps the file's comments and links.
@@ -228,71 +242,21 @@ fn understood<T: serde::de::DeserializeOwned>(value: Value) -> Result<T> {
     parsed.map_err(|error| error.hint("Look for a newer pix."))
 }
 
+fn is_pursued(goal: &Value) -> bool {
+    goal["status"] == "active"
+}
+
 fn event_in(mut frame: Value) -> Option<Event> {
     let params = frame["params"].take();
     let thread = || Some(SessionId(params["threadId"].as_str().or(params["thread"]["id"].as_str())?.into()));
     Some(match frame["method"].as_str()? {
         "thread/started" => Event::Started(thread()?),
         "thread/status/changed" => Event::Status(thread()?, Status::deserialize(&params["status"]).ok()?),
-        "thread/closed" => Event::Status(thread()?, Status { kind: "notLoaded".into(), ..Status::default() }),
+        "thread/closed" | "thread/archived" | "thread/deleted" => Event::Closed(thread()?),
+        "thread/reverted" => Event::Rewound(thread()?),
+        "thread/goal/updated" | "thread/goal/cleared" => Event::Goal(thread()?, is_pursued(&params["goal"])),
         "thread/name/updated" => Event::Named(thread()?, params["threadName"].as_str().map(Into::into)),
         "serverRequest/resolved" => Event::Resolved(params["requestId"].clone()),
-        method => Event::Asked(approval_in(method, frame.get("id")?, &params)?.into()),
-    })
-}
-
-fn approval_in(method: &str, request: &Value, params: &Value) -> Option<Approval> {
-    let decisions = || ["decline", "accept"].map(|decision| json!({ "decision": decision }));
-    let asks_for_nothing =
-        params["requestedSchema"]["properties"].as_object().is_some_and(|all| all.is_empty());
-    let (title, replies) = match method {
-        "item/commandExecution/requestApproval" => ("Allow this command?", decisions()),
-        "item/fileChange/requestApproval" => ("Allow these edits?", decisions()),
-        "item/permissions/requestApproval" => (
-            "Grant these permissions?",
-            [json!({}), params["permissions"].clone()].map(|all| json!({ "permissions": all })),
-        ),
-        "mcpServer/elicitation/request" if asks_for_nothing => (
-            params["message"].as_str()?,
-            [json!({ "action": "decline" }), json!({ "action": "accept", "content": {} })],
-        ),
-        _ => return None,
-    };
-    let names = [
-        "command",
-        "cwd",
-        "reason",
-        "grantRoot",
-        "permissions",
-        "additionalPermissions",
-        "networkApprovalContext",
-    ];
-    let facts = names
-        .map(|name| (name, &params[name]))
-        .into_iter()
-        .chain([("arguments", &params["_meta"]["tool_params"])]);
-    let dialog = live::permission_dialog(title.into(), facts.filter(|(_, value)| !value.is_null()));
-    let edit = method.starts_with("item/fileChange").then(|| params["itemId"].clone());
-    Some(Approval { request: request.clone(), dialog, edit, replies })
-}
-
-pub fn marks(line: &[u8]) -> Option<Mark> {
-    if COMMENTARY.mark(line) {
-        return Some(Mark::Aside);
-    }
-    let row = MAY_MARK.mark(line).then(|| json::parse::<Value>(line).ok())??;
-    let event = Some(&row["payload"]).filter(|_| row["type"] == "event_msg")?;
-    let turn = event["turn_id"].as_str().map(str::to_owned);
-    Some(match event["type"].as_str()? {
-        "item_completed" if event["item"]["type"] == "UserMessage" => {
-            let tag = event["item"]["client_id"].as_str().and_then(|id| id.strip_prefix(TAG));
-            Mark::Prompt { tag: tag.map(|id| MessageId(id.into())), is_typed: tag.is_none(), turn }
-        }
-        "task_complete" => Mark::Ended(match event["error"]["message"].as_str() {
-            Some(why) => Ending::Failed(why.into()),
-            None => Ending::Answered,
-        }),
-        "turn_aborted" => Mark::Ended(Ending::Aborted { dropping: turn }),
-        _ => return None,
+        method => Event::Asked(Approval::read(method, frame.get("id")?, &params)?.into()),
     })
 }

@@ -1,0 +1,56 @@
+//! What the rows of a Codex transcript tell of its runs.
+
+use serde_json::Value;
+
+use crate::base::json;
+use crate::harness::history::field::Markers;
+use crate::harness::live::event::{Ending, RunEvent, Work};
+use crate::state::mail::MessageId;
+
+/// Codex's own terminal gives its prompts ids too.
+pub const TAG: &str = "pix:";
+
+static MAY_MARK: Markers = Markers::within(
+    400,
+    &[
+        r#""UserMessage""#,
+        r#""type":"task_complete""#,
+        r#""type":"turn_aborted""#,
+        r#""turn_trigger":"goal""#,
+        r#""CollabAgentToolCall""#,
+        r#""SubAgentActivity""#,
+    ],
+);
+static COMMENTARY: Markers = Markers::anywhere(&[r#""phase":"commentary""#]);
+
+pub fn event_in(line: &[u8]) -> Option<RunEvent> {
+    if COMMENTARY.mark(line) {
+        return Some(RunEvent::Aside);
+    }
+    let row = MAY_MARK.mark(line).then(|| json::parse::<Value>(line).ok())??;
+    let event = Some(&row["payload"]).filter(|_| row["type"] == "event_msg")?;
+    let turn = event["turn_id"].as_str().map(str::to_owned);
+    Some(match event["type"].as_str()? {
+        "item_completed" if event["item"]["type"] == "UserMessage" => {
+            let tag = event["item"]["client_id"].as_str().and_then(|id| id.strip_prefix(TAG));
+            RunEvent::Received {
+                message: tag.map(|id| MessageId(id.into())),
+                is_typed: tag.is_none(),
+                run: turn,
+            }
+        }
+        "item_completed"
+            if matches!(event["item"]["type"].as_str()?, "CollabAgentToolCall" | "SubAgentActivity") =>
+        {
+            RunEvent::HandedOn(Work::Subagent)
+        }
+        "task_started" => RunEvent::Began { run: turn },
+        "task_complete" => match event["error"]["message"].as_str() {
+            Some(why) => RunEvent::ProviderRefused(why.into()),
+            // The row does not tell whether subagents still run.
+            None => RunEvent::Ended(Ending::Paused),
+        },
+        "turn_aborted" => RunEvent::Ended(Ending::Aborted { dropping: turn }),
+        _ => return None,
+    })
+}

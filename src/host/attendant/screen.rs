@@ -1,0 +1,51 @@
+//! Gives words to a question that the harness shows and does not describe.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use tokio::task::spawn_local;
+
+use crate::harness::live::dialog::{self, ON_SCREEN};
+use crate::harness::live::standing::Reports;
+use crate::state::session::Dialog;
+use crate::window::layers;
+
+/// A harness says that it waits a moment before it describes its question, and a moment after that has been answered.
+const DESCRIPTION_WAIT: Duration = Duration::from_millis(400);
+/// One question may follow another without a sign.
+const READ_AGAIN: Duration = Duration::from_secs(3);
+
+#[derive(Default)]
+pub struct Screen {
+    read_at: Option<Instant>,
+    /// None until the screen has been read, or has turned out to be unreadable.
+    question: Rc<RefCell<Option<Dialog>>>,
+}
+
+impl Screen {
+    /// The dialog to show for the one that the harness has reported.
+    pub fn shown(
+        &mut self,
+        open: Option<&Dialog>,
+        has_terminal: bool,
+        reports: &Rc<Reports>,
+    ) -> Option<Dialog> {
+        let Some(bare) = open.filter(|dialog| dialog.id == ON_SCREEN).cloned() else {
+            *self = Self::default();
+            return open.cloned();
+        };
+        if self.read_at.is_none_or(|at| has_terminal && at.elapsed() > READ_AGAIN) {
+            self.read_at = Some(Instant::now());
+            let (question, reports) = (self.question.clone(), reports.clone());
+            spawn_local(async move {
+                tokio::time::sleep(DESCRIPTION_WAIT).await;
+                let screen = if has_terminal { layers::own_screen().await } else { None };
+                let read = screen.and_then(|screen| dialog::from_screen(ON_SCREEN, &screen));
+                question.replace(Some(read.unwrap_or(bare)));
+                reports.wake.notify_one();
+            });
+        }
+        self.question.borrow().clone()
+    }
+}
