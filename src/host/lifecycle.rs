@@ -12,7 +12,7 @@ use tokio::sync::{mpsc, watch};
 use tokio::task::{LocalSet, spawn_local};
 
 use super::budget;
-use super::from_pi::{self, Ending, Frames, Incoming};
+use super::from_bridge::{self, Ending, Frames, Incoming};
 use super::mail_thread::MailThread;
 use super::meter::Meter;
 use super::presence::Presence;
@@ -123,7 +123,7 @@ async fn serve(paths: Paths) -> Result<()> {
 
     let until_closed = async {
         let ending = tokio::select! {
-            ending = from_pi::serve(&host, &mut frames) => ending,
+            ending = from_bridge::serve(&host, &mut frames) => ending,
             stretch = host.plugins.stuck() => give_up_on_lua(&host, stretch).await,
         };
         let ending = match ending {

@@ -3,7 +3,7 @@
 pub mod attendant;
 mod budget;
 mod connection;
-mod from_pi;
+mod from_bridge;
 mod job_queue;
 mod jobs;
 pub mod lifecycle;

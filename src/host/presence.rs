@@ -67,7 +67,10 @@ impl Presence {
             process: Process::find(hello.pid),
             command: hello.command.clone(),
             is_shared: harness::traits(hello.harness()).shares_process
-                && hello.attended.as_ref().is_none_or(|attended| attended.launched.is_none()),
+                && hello
+                    .attended
+                    .as_ref()
+                    .is_none_or(|attended| attended.launched.as_ref().is_none_or(|own| own.pid != hello.pid)),
             ..Pi::default()
         };
         let mut presence = Self {

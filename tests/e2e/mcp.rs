@@ -57,6 +57,12 @@ fn a_saved_plugin_is_a_tool_with_errors_progress_and_cancellation() {
         let world = World::with_home("home");
         let client = Client::start(&world, era);
         assert_has(&client.hear(|event| event["tools"].is_array()).to_string(), "send_to_session");
+        let tools = client.hear(|event| event["tools"].is_array())["tools"].take();
+        let marks = |name: &str| {
+            tools.as_array().unwrap().iter().find(|tool| tool["name"] == name).unwrap()["annotations"].clone()
+        };
+        assert_eq!(marks("list_sessions"), json!({ "readOnlyHint": true, "destructiveHint": false }));
+        assert_eq!(marks("delegation_close"), json!({ "readOnlyHint": false, "destructiveHint": true }));
         world.plugin("mine", PLUGIN);
         let changed = client.hear(|event| event["changed"].to_string().contains("greet"));
         assert!(!changed.to_string().contains("private"));
@@ -72,6 +78,7 @@ fn a_saved_plugin_is_a_tool_with_errors_progress_and_cancellation() {
 
         client.write(json!({ "name": "linger" }));
         client.hear(|event| event["progress"] == "half way");
+        client.hear(|event| event["progress"].as_str().is_some_and(|note| note.starts_with("Still at it")));
         let program = world.pid_in("lingering");
         client.write(json!({ "cancel": true }));
         until("the tool's program to end", || !is_alive(program));

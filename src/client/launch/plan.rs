@@ -142,6 +142,7 @@ impl Plan {
             harness: self.harness,
             id,
             name: self.name.clone(),
+            cwd: self.cwd.clone().unwrap_or_default(),
             file: self.resumes.clone(),
             thinking: flags::take(&mut self.args.clone(), "--thinking"),
             // A name without a version, such as `opus`, is an alias, which has no price of its own.

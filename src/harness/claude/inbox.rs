@@ -151,5 +151,5 @@ impl Record {
 /// When the last of the timers that fire once is due, by the event `Stop`. One that repeats never ends.
 pub fn last_timer(event: &Value) -> Option<Timestamp> {
     let timers = event["session_crons"].as_array()?.iter().filter(|timer| timer["recurring"] == false);
-    timers.filter_map(|timer| Timestamp::from_millisecond(timer["next_fire_at"].as_i64()?).ok()).max()
+    timers.filter_map(|timer| Timestamp::from_millisecond(timer["next_fire_at"].as_f64()? as i64).ok()).max()
 }

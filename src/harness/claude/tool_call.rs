@@ -147,10 +147,8 @@ mod tests {
             let call = in_pis_words(&event).unwrap();
             assert_eq!(json!([call["toolName"], call["input"]]), expected);
             let printed = verdict(&event, &json!({ "input": call["input"] })).unwrap();
-            assert_eq!(
-                printed["hookSpecificOutput"],
-                json!({ "hookEventName": "PreToolUse", "updatedInput": input })
-            );
+            // Any difference from the call's own input would show as `updatedInput`.
+            assert_eq!(printed["hookSpecificOutput"], json!({ "hookEventName": "PreToolUse" }));
         }
     }
 

@@ -1,6 +1,6 @@
 //! Codex's flags: those that start a session, and those that set its permissions.
 
-use std::path::{self, PathBuf};
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
@@ -26,7 +26,8 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    pub fn read(args: &[String]) -> Self {
+    /// `cwd` is where it was typed.
+    pub fn read(args: &[String], cwd: &Path) -> Self {
         let (mut read, mut words) = (Self::default(), args.iter().cloned());
         while let Some(word) = words.next() {
             let spelled = [word.clone()];
@@ -35,7 +36,7 @@ impl Arguments {
             match flag {
                 "-s" | "--sandbox" => read.sandbox = value(),
                 "-a" | "--ask-for-approval" => read.approval = value(),
-                "--add-dir" => read.folders.extend(value().and_then(|folder| path::absolute(folder).ok())),
+                "--add-dir" => read.folders.extend(value().map(|folder| cwd.join(folder))),
                 "--yolo" | "--dangerously-bypass-approvals-and-sandbox" => {
                     (read.sandbox, read.approval) = (Some("danger-full-access".into()), Some("never".into()));
                 }
@@ -119,8 +120,10 @@ mod tests {
 
     #[test]
     fn permissions_go_to_the_server_in_any_spelling() {
-        let read =
-            Arguments::read(&words("resume id --yolo -s read-only --add-dir=/a --add-dir /b --search -- -s"));
+        let read = Arguments::read(
+            &words("resume id --yolo -s read-only --add-dir=/a --add-dir b --search -- -s"),
+            "/".as_ref(),
+        );
         assert_eq!(read.defaults(), [r#"sandbox_mode="read-only""#, r#"approval_policy="never""#]);
         assert_eq!(read.for_terminal, words("resume id --search -- -s"));
         assert_eq!(read.kept_flags(), words("--search --add-dir=/a --add-dir=/b"));

@@ -1,20 +1,25 @@
 //! Starts Codex.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use async_trait::async_trait;
+use jiff::Timestamp;
+use tokio::time::timeout;
 
 use super::folder::{FOLDER, ID};
-use super::server::Client;
+use super::server::{self, Client};
 use super::{command_line, limits};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::paths::Paths;
 use crate::harness::launcher::{self, CommandOptions, Inheritance, Launcher};
-use crate::state::session::SessionId;
+use crate::state::session::{Session, SessionId};
 use crate::state::session_limits::{Carried, Limits};
 
 const TRUST_PROMPTS: [&str; 3] =
     ["Trust this folder?", "Do you trust the contents of this directory?", "Trust and continue"];
+
+const DAEMON_WAIT: Duration = Duration::from_secs(2);
 
 pub struct CodexLauncher;
 
@@ -30,6 +35,21 @@ impl Launcher for CodexLauncher {
 
     fn command(&self, _: &Paths, options: CommandOptions) -> Result<Vec<String>> {
         command_line::command(options)
+    }
+
+    /// Only one server at a time can have a session.
+    async fn check_closed(&self, paths: &Paths, session: &Session, _: Option<Timestamp>) -> Result<()> {
+        for home in FOLDER.all(paths) {
+            let loaded = async { Client::at(&server::daemon_socket(&home)).await?.0.loaded_threads().await };
+            if timeout(DAEMON_WAIT, loaded)
+                .await
+                .is_ok_and(|ids| ids.is_ok_and(|ids| ids.contains(&session.id)))
+            {
+                return Err(Error::failed("it is open in Codex's daemon, where pix does not list it")
+                    .hint("Quit it, and try again a minute later."));
+            }
+        }
+        Ok(())
     }
 
     fn for_delegate(&self, parent: Limits, _: Option<&Path>) -> Inheritance {

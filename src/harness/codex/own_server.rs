@@ -7,7 +7,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
-use std::{env, fs, thread};
+use std::{fs, thread};
 
 use rustix::process::Signal;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
@@ -47,12 +47,12 @@ pub fn leaving_of(socket: &Path) -> Option<Leaving> {
 }
 
 /// Returns the exit code of `terminal`, which is Codex's own command.
-pub async fn run(paths: &Paths, terminal: Command, found: impl Fn(SessionId)) -> Result<i32> {
+pub async fn run(paths: &Paths, cwd: &Path, terminal: Command, found: impl Fn(SessionId)) -> Result<i32> {
     let socket = socket_of(paths, &Process::own()?);
     files::private_folder(&folder(paths))?;
     sweep(&folder(paths));
     let args: Vec<_> = terminal.get_args().map(|word| word.to_string_lossy().into_owned()).collect();
-    let (arguments, mut signals) = (Arguments::read(&args), ending_signals()?);
+    let (arguments, mut signals) = (Arguments::read(&args, cwd), ending_signals()?);
     let as_text = |word: &std::ffi::OsStr| word.to_string_lossy().into_owned();
     let env: Vec<_> = terminal.get_envs().map(|(name, value)| (as_text(name), value.map(as_text))).collect();
     let settings = arguments.defaults().into_iter().chain([UNLOAD_AT_ONCE.into()]);
@@ -83,7 +83,7 @@ pub async fn run(paths: &Paths, terminal: Command, found: impl Fn(SessionId)) ->
     let address = socket.canonicalize().unwrap_or_else(|_| socket.clone());
     command
         .arg(format!("--remote=unix://{}", address.display()))
-        .args(trust_flag(&socket).await?)
+        .args(trust_flag(&socket, cwd).await?)
         .args(arguments.for_terminal);
     let mut child = command.spawn().context(|| "cannot run codex".into())?;
     let scouting = async {
@@ -126,10 +126,9 @@ fn ending_signals() -> Result<mpsc::UnboundedReceiver<i32>> {
 
 /// A terminal that is given a server asks whether to trust its folder only if it is also given that folder. But then it
 /// asks in every new worktree of a project that is trusted.
-async fn trust_flag(socket: &Path) -> Result<Option<String>> {
-    let cwd = env::current_dir().context(|| "cannot find the session's folder".into())?;
+async fn trust_flag(socket: &Path, cwd: &Path) -> Result<Option<String>> {
     let known = Client::at(socket).await?.0.known_projects().await?;
-    let projects = repository::projects_of(&cwd).await;
+    let projects = repository::projects_of(&paths::real_path(cwd)).await;
     let is_known = known.iter().any(|folder| projects.contains(&paths::real_path(folder)));
     Ok((!is_known).then(|| format!("--cd={}", cwd.display())))
 }

@@ -39,11 +39,12 @@ impl Program for Codex {
             id,
             launched: attended.launched.clone(),
             args: attended.args.clone(),
+            cwd: attended.cwd.clone(),
             is_opening: true,
             is_successor: true,
             ..AttendedSession::default()
         };
-        own_server::run(paths, program, |id| found(successor(id))).await
+        own_server::run(paths, &attended.cwd, program, |id| found(successor(id))).await
     }
 
     async fn attach(

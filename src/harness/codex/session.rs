@@ -33,6 +33,7 @@ const RELOAD_WAIT: Duration = Duration::from_secs(10);
 const ABORT_WAIT: Duration = Duration::from_secs(3);
 /// A terminal that quits lets go of its thread a moment before it ends.
 const QUIT_WAIT: Duration = Duration::from_secs(2);
+const UNLOAD_WAIT: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 
 pub struct Session {
@@ -74,15 +75,17 @@ impl Session {
             }
         };
         let settings = Settings::new(socket.clone(), attended, &thread).await;
-        let opened = match (attended.is_opening, attended.is_successor) {
-            (true, false) => settings.open_with(&attended.mode).await,
-            (true, true) => settings.fit_to_folder().await,
-            (false, _) => Ok(()),
-        };
-        // A session that cannot be given its limits must not run.
-        opened.inspect_err(|_| {
-            window.filter(|_| attended.is_launched()).iter().for_each(|own| own.signal(Signal::TERM))
-        })?;
+        match window.filter(|_| attended.is_opening) {
+            // A session that cannot be given its limits must not run.
+            Some(own) if attended.is_launched() => {
+                settings.open_with(&attended.mode).await.inspect_err(|_| own.signal(Signal::TERM))?
+            }
+            // Codex tells no settings of a session that is new, and that one is the person's own.
+            Some(_) if thread.path.as_ref().is_some_and(|path| path.exists()) => {
+                settings.fit_to_folder().await?
+            }
+            _ => {}
+        }
         let limits = Limits {
             own_flags: settings.kept_flags(),
             endpoint: thread.model_provider.as_deref().map(|provider| limits::endpoint(&home, provider)),
@@ -316,9 +319,20 @@ impl Live for Session {
             .hint("Quit it there. `pix abort` ends its run."));
         };
         self.abort().await.unwrap_or_else(log::failure);
-        // If the window shows another session, the server unloads this one now that it has no run.
         if !self.has_other_sessions().await {
             window.signal(Signal::TERM);
+            return Ok(());
+        }
+        // Now that it has no run, the server unloads it, unless the terminal holds on to it as after `/fork`.
+        let (started, mut backoff) = (Instant::now(), Backoff::up_to(LONGEST_PAUSE));
+        while self.threads.borrow().own.status.is_loaded() {
+            if started.elapsed() > UNLOAD_WAIT {
+                return Err(Error::failed(
+                    "its window has another session too, so pix has only ended this one's run",
+                )
+                .hint("Quit Codex there to close both."));
+            }
+            backoff.pause().await;
         }
         Ok(())
     }

@@ -31,7 +31,7 @@ impl Settings {
             socket,
             id: attended.id.clone(),
             model: thread.model.clone().unwrap_or_default(),
-            arguments: Arguments::read(&attended.args),
+            arguments: Arguments::read(&attended.args, &attended.cwd),
             git_folders: if attended.launched.is_some() {
                 repository::folders_for_commits(&thread.cwd).await
             } else {

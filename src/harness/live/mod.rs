@@ -31,8 +31,9 @@ use crate::state::session_limits::{Endpoint, Limits};
 pub struct AttendedSession {
     pub harness: Harness,
     pub id: SessionId,
-    /// The name that pix started it with.
+    /// The name and the folder that pix started it with.
     pub name: Option<String>,
+    pub cwd: PathBuf,
     /// The program in the window, if pix opened that.
     pub launched: Option<Process>,
     /// The arguments that pix started it with.

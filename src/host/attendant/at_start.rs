@@ -1,7 +1,7 @@
 //! Stands in for a session whose program has stopped at a question before it could be attended. So the session is
 //! listed as needing a person, and its mail waits.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -42,8 +42,7 @@ impl AtStart {
         };
         // A host stores the limits that it is told, so it must be told those that a woken session had.
         let limits = Limits::read(&*db::open(paths)?, &attended.id)?.unwrap_or_default();
-        let cwd = std::env::current_dir().unwrap_or_else(|_| PathBuf::new());
-        let description = Description { name: attended.name.clone(), cwd, model: None };
+        let description = Description { name: attended.name.clone(), cwd: attended.cwd.clone(), model: None };
         let transcript = attended.file.clone();
         reports.saw(Standing {
             description,

@@ -22,6 +22,8 @@ const DYING_WAIT: Duration = Duration::from_secs(2);
 /// How long a session may take to end after a stop. Meanwhile it gets no message, which would start a run in it.
 const ENDING_WAIT: Duration = Duration::from_secs(30);
 
+const STOPPING: &str = "stopping";
+
 impl Attendant {
     pub(super) fn receive(&mut self, frame: Frame) {
         let is_idle = self.activity() == Activity::Idle;
@@ -37,25 +39,29 @@ impl Attendant {
             "abort" => {
                 deliveries.abort_waiting();
                 let abort = async |live: Rc<dyn Live>| live.abort().await.map(|()| Value::Null);
-                return self.later(outbox, &frame, Duration::ZERO, abort);
+                return self.later(outbox, &frame, abort);
             }
             "stop" if params["ifUnused"] == true && deliveries.is_used => Ok("used".into()),
             "stop" if params["ifUnused"] == true && !is_idle => Ok("busy".into()),
             "stop" => {
-                let is_stopped = self.is_stopped.clone();
+                let (is_stopped, if_unused) = (self.is_stopped.clone(), params["ifUnused"] == true);
                 let stop = async move |live: Rc<dyn Live>| {
                     // First, as the session may be over before the harness says so.
                     is_stopped.set(true);
-                    live.stop().await.inspect_err(|_| is_stopped.set(false)).map(|()| "stopping".into())
+                    match live.stop().await.inspect_err(|_| is_stopped.set(false)) {
+                        // A person has gone on in its window.
+                        Err(_) if if_unused => Ok("used".into()),
+                        stopped => stopped.map(|()| STOPPING.into()),
+                    }
                 };
-                return self.later(outbox, &frame, ENDING_WAIT, stop);
+                return self.later(outbox, &frame, stop);
             }
             "answer_dialog" => {
                 let (id, is_allowed) =
                     (params["id"].as_str().unwrap_or_default().to_owned(), params["value"] == true);
                 let answer =
                     async move |live: Rc<dyn Live>| live.answer(&id, is_allowed).await.map(|()| Value::Null);
-                return self.later(outbox, &frame, Duration::ZERO, answer);
+                return self.later(outbox, &frame, answer);
             }
             "last_answer" => Ok(json!(self.reading.last_answer.as_ref().map(|item| {
                 json!({ "role": "assistant", "content": item.text, "timestamp": item.time() })
@@ -63,7 +69,7 @@ impl Attendant {
             "parent" => {
                 let describe =
                     async |live: Rc<dyn Live>| live.refresh_limits().await.map(|()| json!(live.limits()));
-                return self.later(outbox, &frame, Duration::ZERO, describe);
+                return self.later(outbox, &frame, describe);
             }
             "budget" => {
                 // Mail follows a raised budget at once, and the old brake would cut its run off.
@@ -104,12 +110,11 @@ impl Attendant {
         }
     }
 
-    /// Replies with the result of `work`. If that succeeds, later requests wait for `pause`.
+    /// Replies with the result of `work`. If that ends the session, later requests wait.
     fn later(
         &mut self,
         outbox: Outbox,
         call: &Frame,
-        pause: Duration,
         work: impl AsyncFnOnce(Rc<dyn Live>) -> Result<Value> + 'static,
     ) {
         let (live, id, deadline) = (self.live.clone(), call.id, call.deadline);
@@ -118,7 +123,11 @@ impl Attendant {
                 return;
             }
             let result = work(live).await;
-            let pause = if result.is_ok() { pause } else { Duration::ZERO };
+            let pause = if result.as_ref().is_ok_and(|outcome| outcome == STOPPING) {
+                ENDING_WAIT
+            } else {
+                Duration::ZERO
+            };
             outbox.reply(id, result);
             tokio::time::sleep(pause).await
         });

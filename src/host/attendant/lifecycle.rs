@@ -133,14 +133,13 @@ async fn attend(
         attendant.journal.write(&attendant.journal_file)?;
         journal::sweep(&paths.attendants());
         if listening.is_none() {
-            let attached: Result<_> = tokio::select! {
+            let attached: Option<Result<_>> = tokio::select! {
                 biased;
-                attached = &mut attaching => attached,
-                () = follow(&mut attendant, &mut outcomes) => Err(Error::failed("it has ended")),
+                attached = &mut attaching => Some(attached),
+                () = follow(&mut attendant, &mut outcomes) => None,
             };
-            match attached {
-                Ok((live, task)) => (attendant.live, listening) = (live, Some(task)),
-                Err(error) => tracing::warn!("the session did not get past its start: {error}"),
+            if let Some(Ok((live, task))) = attached.map(|attached| attached.map_err(log::failure)) {
+                (attendant.live, listening) = (live, Some(task));
             }
         }
         if listening.is_some() {

@@ -76,13 +76,13 @@ impl Runtime {
             let head = format!("{} {}", spec.name, spec.slash.first_args()?).trim_end().into();
             Some(SlashDeclaration { name: spec.name.clone(), description: spec.summary().to_string(), head })
         });
-        let from_pi =
+        let from_bridge =
             listened.iter().filter(|name| Hook::named(name).is_some() || NEWS.contains(&name.as_str()));
         let of_tool_calls = guards.iter().filter(|(_, event)| event == "tool_call");
         json!(Declarations {
             tools: tools.collect(),
             commands: slashes.collect(),
-            events: from_pi.cloned().collect(),
+            events: from_bridge.cloned().collect(),
             guards: of_tool_calls.map(|(plugin, _)| plugin.clone()).collect(),
             guarded: guards.iter().map(|(_, event)| event.clone()).collect(),
             keys: self.keymaps().into_keys().collect(),

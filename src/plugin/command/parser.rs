@@ -192,6 +192,28 @@ mod tests {
     use super::super::spec;
     use super::*;
 
+    #[test]
+    fn flags_are_passed_on_only_after_the_last_positional() {
+        let spec = spec(json!([
+            { "name": "agent", "positional": true, "known": ["scout"] },
+            { "name": "task", "positional": true },
+            { "name": "flags", "passed_on": true, "many": true },
+        ]));
+        let read = |line: &str| match parse(
+            &spec,
+            "try",
+            &line.split(' ').map(String::from).collect::<Vec<_>>(),
+            Syntax::Shell,
+        ) {
+            Ok(Parsed::Args(args, _)) => json!([args.get("task"), args.get("flags")]),
+            _ => Value::Null,
+        };
+        assert_eq!(read("scout look -- -s x -- y"), json!(["look", ["-s", "x", "--", "y"]]));
+        assert_eq!(read("look -- --json"), json!(["look", ["--json"]]));
+        assert_eq!(read("scout -- --look"), json!(["--look", null]));
+        assert_eq!(read("-- --look"), json!(["--look", null]));
+    }
+
     fn read(words: &[&str], syntax: Syntax) -> Result<Value> {
         let spec = spec(json!([
             { "name": "target", "type": "session", "positional": true },

@@ -111,10 +111,7 @@ fn permission_prompts_are_answered_from_either_side_and_never_by_default() {
         world.pix(&["mail", "wait", &id]).ok();
 
         pane.enter("/clear");
-        let is_new =
-            |sessions: &[serde_json::Value]| matches!(sessions, [only] if only["id"] != pane.session["id"]);
-        until("the new session to replace the old", || is_new(&world.sessions()));
-        assert_eq!(world.ask(&text(&world.sessions()[0]["id"]), "anew"), "echo: anew");
+        assert_eq!(world.ask(&text(&world.successor_of(&pane.session)["id"]), "anew"), "echo: anew");
 
         let link = fs::read_link(world.binary()).unwrap();
         fs::remove_file(world.binary()).unwrap();

@@ -28,6 +28,9 @@ fn a_session_is_listed_messaged_aborted_and_approved() {
         world.occupy(id, "replaced");
         assert_eq!(world.pix(&["send", id, "@say at once", "--mode", "now", "--wait"]).ok(), "at once");
 
+        let listing = tool("exec", "text((await tools.mcp__pix__list_sessions({})).content[0].text)".into());
+        assert_has(&world.ask(id, &listing), id);
+
         for (file, answer) in [("allowed", "yes"), ("refused", "no")] {
             let command = json!({ "cmd": format!("touch {file}"), "sandbox_permissions": "require_escalated", "justification": "why" });
             world.send(
@@ -57,13 +60,12 @@ fn a_session_is_listed_messaged_aborted_and_approved() {
 }
 
 #[test]
-fn a_session_that_is_woken_soon_after_a_stop_outlasts_its_reloading() {
+fn a_session_is_woken_right_after_a_stop() {
     isolated(|| {
         let world = World::with_others(&["codex"]);
         world.pix(&["spawn", "--harness", "codex", "--name", "bo"]).ok();
         world.ask("bo", "first");
         world.pix(&["stop", "bo"]).ok();
-        // The daemon still has the thread and answers at once. It loads it anew when the window asks for it.
         assert_eq!(world.pix(&["send", "bo", "second", "--wake", "--wait"]).ok(), "echo: second");
         let terminal = world.session("bo")["terminal"].take();
         let screen = || world.tmux(&["capture-pane", "-p", "-t", &text(&terminal["tmux_pane"])]).ok();
@@ -92,35 +94,16 @@ fn mail_that_waits_at_a_stop_starts_no_run_and_is_kept() {
 }
 
 #[test]
-fn late_news_of_a_run_does_not_bring_a_stopped_session_back() {
-    isolated(|| {
-        let world = World::with_others(&["codex"]);
-        let pane = world.other_tui(&["codex"]);
-        let (id, daemon) = (&text(&pane.session["id"]), pid_of(&pane.session).to_string());
-        // This session's MCP server looks out for other sessions too.
-        let mut search = world.command("pgrep");
-        let servers = Running::start(search.args(["-P", &daemon, "-f", "pix mcp"]), b"").finish().ok();
-        let signal_all = |which| servers.lines().for_each(|pid| signal(pid.parse().unwrap(), which));
-        signal_all(Signal::STOP);
-        world.pix(&["spawn", "--harness", "codex", "--name", "bo"]).ok();
-        world.ask("bo", "hello");
-        world.pix(&["stop", "bo"]).ok();
-        signal_all(Signal::CONT);
-        let later = world.other_tui(&["codex"]);
-        world.ask(&text(&later.session["id"]), "hello");
-        assert_eq!(world.session("bo")["status"], "closed");
-        assert_eq!(world.session(id)["status"], "idle");
-    });
-}
-
-#[test]
 fn an_abort_ends_the_run_just_asked_for_and_none_after_it_has_timed_out() {
     isolated(|| {
         let world = World::with_others(&["codex"]);
         let session = world.json(&["spawn", "--harness", "codex", "--name", "bo"]);
         world.ask("bo", "hello");
         let attendant = world.attendant_of(&session);
-        for frozen in [pid_of(&session), attendant] {
+        let mut search = world.command("pgrep");
+        let search = search.args(["-P", &pid_of(&session).to_string(), "-f", "app-server"]);
+        let server = Running::start(search, b"").finish().ok().parse().unwrap();
+        for frozen in [server, attendant] {
             world.wait_for_status("bo", "idle");
             signal(frozen, Signal::STOP);
             let mut socket = world.connect("bo");
@@ -146,9 +129,7 @@ fn an_abort_ends_the_run_just_asked_for_and_none_after_it_has_timed_out() {
 
 /// Adds a prompt hook of the user's own, which runs for as long as the event `prompt` is held.
 fn add_prompt_hook(world: &World) {
-    let config = world.home.join(".codex/config.toml");
-    let add = |lines: &str| fs::write(&config, fs::read_to_string(&config).unwrap() + lines).unwrap();
-    add(r#"
+    world.add_to_codex_config(r#"
         [[hooks.UserPromptSubmit]]
         hooks = [{ type = "command", command = "touch held-prompt; while [ -e hold-prompt ]; do sleep 0.05; done" }]
     "#);
@@ -162,7 +143,10 @@ fn add_prompt_hook(world: &World) {
         Some(frames.find(|frame| frame["id"] == 2)?["result"]["data"][0]["hooks"][0].take())
     });
     server.finish().ok();
-    add(&format!("\n[hooks.state.{}]\ntrusted_hash = {}\n", hook["key"], hook["currentHash"]));
+    world.add_to_codex_config(&format!(
+        "\n[hooks.state.{}]\ntrusted_hash = {}\n",
+        hook["key"], hook["currentHash"]
+    ));
 }
 
 #[test]

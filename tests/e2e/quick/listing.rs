@@ -75,3 +75,22 @@ fn an_effect_that_its_delegation_does_not_have_is_dropped() {
     assert_eq!(world.column(&["delegations"], "phase"), ["done"]);
     assert!(!world.state_db().prepare("SELECT 1 FROM effects").unwrap().exists([]).unwrap());
 }
+
+#[test]
+fn records_of_a_harness_that_this_pix_does_not_know_are_listed() {
+    let world = World::new();
+    world.store_delegation(
+        "old",
+        serde_json::json!({ "assignment": { "agent": "general", "harness": "later" } }),
+    );
+    assert_eq!(world.column(&["delegations"], "harness"), ["later"]);
+    assert_has(&world.pix(&["delegations", "old"]).ok(), "general-old");
+
+    let host = world.host_of_harness("later");
+    host.stdout.wait_for("short_id");
+    assert_has(&world.pix(&["sessions"]).ok(), "later");
+    let id = text(&world.sessions()[0]["id"]);
+    world.pix(&["clear", &id]).fails(1, "does not know the harness `later`");
+    host.feed(r#"{"method":"shutdown","params":{}}"#);
+    host.finish().ok();
+}

@@ -5,7 +5,56 @@ use std::fs;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use super::{Pane, World, eventually, signal, until};
+use super::{Pane, World, eventually, signal, tool, until};
+
+/// A script's line that has Codex run a command.
+pub fn codex_command(arguments: Value) -> String {
+    tool("exec", format!("text((await tools.exec_command({arguments})).output)").into())
+}
+
+impl Pane<'_> {
+    /// Enters a slash command, and again if the program has refused it during a run.
+    pub fn command(&self, line: &str, has_worked: impl Fn() -> bool) {
+        let refusals = || self.screen().matches("while a task is in progress").count();
+        loop {
+            let before = refusals();
+            self.enter(line);
+            until(line, || has_worked() || refusals() > before);
+            if has_worked() {
+                return;
+            }
+        }
+    }
+
+    pub fn rewind_claude(&self) {
+        self.enter("/rewind");
+        self.wait_for("(current)");
+        self.press("Up");
+        until("the last prompt to be chosen", || !self.screen().contains("❯ (current)"));
+        self.press("Enter");
+        self.wait_for("Restore conversation");
+        until("the rewind", || {
+            let is_asking = self.screen().contains("Restore conversation");
+            // A dialog ignores keys at first.
+            is_asking.then(|| self.press("1"));
+            !is_asking
+        });
+        self.press("C-u");
+    }
+
+    /// Takes the last prompt back, as a person does in an idle Codex.
+    pub fn rewind_codex(&self) {
+        let rewinds = || self.screen().matches("reverted").count();
+        let before = rewinds();
+        self.press("Escape");
+        self.wait_for("again to edit");
+        self.press("Escape");
+        self.wait_for("rewind");
+        self.press("Enter");
+        until("the rewind", || rewinds() > before);
+        self.press("C-c");
+    }
+}
 
 impl World {
     /// From here on, every program of this world can start Claude Code and Codex on the scripted model.
@@ -37,6 +86,22 @@ impl World {
         let is_it = |session: &Value| !before.contains(&session["id"]) && session["status"] == "idle";
         pane.session = eventually("the session to be listed", || self.sessions().into_iter().find(is_it));
         pane
+    }
+
+    /// Has pix start it, and returns its pane.
+    pub fn spawned(&self, harness: &str, name: &str, flags: &[&str]) -> Pane<'_> {
+        self.pane_of(&self.json(&[&["spawn", "--harness", harness, "--name", name, "--"], flags].concat()))
+    }
+
+    pub fn add_to_codex_config(&self, lines: &str) {
+        let config = self.home.join(".codex/config.toml");
+        fs::write(&config, format!("{}\n{lines}\n", fs::read_to_string(&config).unwrap())).unwrap();
+    }
+
+    /// The session that a person has gone on to from this one.
+    pub fn successor_of(&self, earlier: &Value) -> Value {
+        let is_new = |sessions: &Vec<Value>| matches!(&sessions[..], [only] if only["id"] != earlier["id"]);
+        eventually("the new session to replace the old", || Some(self.sessions()).filter(is_new)).remove(0)
     }
 
     pub fn attendant_of(&self, session: &Value) -> u32 {

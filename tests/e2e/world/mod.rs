@@ -24,6 +24,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
+pub use self::attended::codex_command;
 pub use self::background::{pid_of, shell, tool};
 pub use self::history::{assistant, calling, user};
 pub use self::isolation::isolated;

@@ -63,6 +63,12 @@ impl World {
         Pane { world: self, id: id.into(), pid: pid.parse().unwrap(), session: Value::Null }
     }
 
+    /// The pane that pix has opened for a session.
+    pub fn pane_of(&self, session: &Value) -> Pane<'_> {
+        let id = super::text(&session["terminal"]["tmux_pane"]);
+        Pane { world: self, id, pid: super::pid_of(session), session: session.clone() }
+    }
+
     /// A server that has lost its last pane drops clients until it has ended, without running their commands.
     pub fn tmux(&self, args: &[&str]) -> Outcome {
         let was_dropped = |outcome: &Outcome| {

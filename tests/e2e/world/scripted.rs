@@ -47,11 +47,20 @@ impl World {
         ScriptedBridge { host, session, state: state.into(), deliveries: Cell::new(0) }
     }
 
+    /// As the attendant of a later pix would start it.
+    pub fn host_of_harness(&self, harness: &str) -> Running {
+        self.host_greeted_with(1, state_frame("at first")["params"].take(), json!({ "harness": harness }))
+    }
+
     fn greeted_host(&self, protocol: u32, state: Value) -> Running {
+        self.host_greeted_with(protocol, state, Value::Null)
+    }
+
+    fn host_greeted_with(&self, protocol: u32, state: Value, attended: Value) -> Running {
         let host = Running::open(self.command("pix").arg("host"));
         let hello = json!({ "id": 1, "method": "hello", "params": {
             "protocol": protocol, "bridge": { "folder": "/nowhere" }, "instance": host.child.id().to_string(), "pid": host.child.id(), "mode": "rpc",
-            "state": state, "mail": [], "start": {}, "started": {}, "handover": { "stuck": [], "guards": [] },
+            "seat": attended, "state": state, "mail": [], "start": {}, "started": {}, "handover": { "stuck": [], "guards": [] },
         }});
         host.feed(hello.to_string());
         host

@@ -90,12 +90,8 @@ impl Deliveries {
         self
     }
 
-    pub fn has_messages(&self) -> bool {
-        !self.messages.is_empty()
-    }
-
     pub fn is_running(&self) -> bool {
-        self.turn.is_some() || self.has_messages()
+        self.turn.is_some() || !self.messages.is_empty() || self.expects_report
     }
 
     /// A run that began before the attendant did is taken for a person's. Between turns, subagents may still work
