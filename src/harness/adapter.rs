@@ -38,8 +38,6 @@ pub struct Traits {
     pub splits_replies: bool,
     /// When a person clears a session, the new one takes its name.
     pub passes_name_on: bool,
-    /// Unless pix starts them, one process runs many sessions, so ending it is no way to end one.
-    pub shares_process: bool,
     pub pace: Option<Pace>,
     /// Whether a message is short enough for it. A longer one goes into a file.
     pub takes_inline: fn(&str) -> bool,
@@ -58,7 +56,6 @@ impl Traits {
         resumes_anywhere: false,
         splits_replies: false,
         passes_name_on: false,
-        shares_process: false,
         pace: None,
         takes_inline: |text| text.len() <= limits::INLINE_BYTES,
         narrowing_flags: &[],

@@ -66,11 +66,7 @@ impl Presence {
         let pi = Pi {
             process: Process::find(hello.pid),
             command: hello.command.clone(),
-            is_shared: harness::traits(hello.harness()).shares_process
-                && hello
-                    .attended
-                    .as_ref()
-                    .is_none_or(|attended| attended.launched.as_ref().is_none_or(|own| own.pid != hello.pid)),
+            is_shared: hello.attended.as_ref().is_some_and(|attended| !attended.owns_process),
             ..Pi::default()
         };
         let mut presence = Self {

@@ -37,6 +37,10 @@ pub fn command(
 
 /// A parent's list and an agent's must allow only what both do. A wake brings flags that are there already.
 fn with_one_tool_list(mut args: Vec<String>) -> Vec<String> {
+    while let Some(at) = args.iter().take_while(|word| *word != "--").position(|word| word == "--tools") {
+        let count = args[at + 1..].iter().take_while(|word| !word.starts_with('-')).count();
+        args[at] = format!("{TOOL_LIST}{}", args.drain(at + 1..=at + count).collect::<Vec<_>>().join(","));
+    }
     let lists: Vec<_> = args.extract_if(.., |word| word.starts_with(TOOL_LIST)).collect();
     let lists = lists.iter().map(|word| &word[TOOL_LIST.len()..]).filter(|list| *list != "default");
     let common = lists.map(|list| list.split([',', ' ']).collect::<Vec<_>>()).reduce(|mut common, other| {
@@ -113,6 +117,10 @@ mod tests {
             "--tools=Read,Grep --agent=a --tools=Bash,Read --agent=a --tools=default",
         ));
         assert_eq!(both, words("--tools=Read --agent=a"));
+        assert_eq!(
+            with_one_tool_list(words("--tools=Read,Grep --tools Write Read -c")),
+            words("--tools=Read -c")
+        );
     }
 
     #[test]

@@ -63,8 +63,8 @@ impl Session {
         let (record, process) = loop {
             let found = Record::all(&home).find(|(record, _)| record.session_id == attended.id);
             let may_come = match (&found, &attended.launched) {
-                (None, Some(launched)) => launched.is_running(),
-                (None, None) => started.elapsed() < RECORD_WAIT,
+                (None, Some(launched)) if attended.is_opening => launched.is_running(),
+                (None, _) => started.elapsed() < RECORD_WAIT,
                 (Some(_), _) => true,
             };
             match found.filter(|(record, _)| record.has_started()) {
@@ -208,6 +208,18 @@ impl Live for Session {
 
     fn has_terminal(&self) -> bool {
         self.record.borrow().is_in_terminal()
+    }
+
+    fn owns_process(&self) -> bool {
+        self.record.borrow().job_id.is_none()
+    }
+
+    fn memory(&self) -> Value {
+        json!(self.timer.get())
+    }
+
+    fn recall(&self, memory: &Value) {
+        self.timer.set(self.timer.get().or(serde_json::from_value(memory.clone()).ok()));
     }
 
     fn look(&self) {

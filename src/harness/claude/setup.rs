@@ -72,7 +72,9 @@ async fn probe(paths: &Paths) -> Result<String> {
         // One that is suspended does not answer, which says nothing of its protocol.
         tokio::time::timeout(PROBE_WAIT, record.catch_up()).await.unwrap_or(Ok(()))?;
     }
-    if Record::all(&home).next().is_none() && !process_table::called("claude").is_empty() {
+    if FOLDER.all(paths).iter().all(|home| Record::all(home).next().is_none())
+        && !process_table::called("claude").is_empty()
+    {
         return Err(Error::failed("a `claude` runs, but pix finds no record of its session").hint(
             "It may use another CLAUDE_CONFIG_DIR. Otherwise its records have changed: look for a newer pix.",
         ));

@@ -9,7 +9,7 @@ use tokio::time::timeout;
 
 use super::folder::{FOLDER, ID};
 use super::server::{self, Client};
-use super::{command_line, limits};
+use super::{command_line, limits, runs};
 use crate::base::error::{Error, Result};
 use crate::base::paths::Paths;
 use crate::harness::launcher::{self, CommandOptions, Inheritance, Launcher};
@@ -61,9 +61,15 @@ impl Launcher for CodexLauncher {
         }
     }
 
-    /// Codex restores the sandbox, the approval policy and the mode by itself.
-    fn for_wake(&self, earlier: Limits, _: Option<&Path>, _: &[String]) -> Inheritance {
-        Inheritance { flags: [earlier.flags, earlier.own_flags].concat(), ..Inheritance::default() }
+    /// Codex restores the sandbox, the approval policy and the mode by itself, but only from a run.
+    fn for_wake(&self, earlier: Limits, transcript: Option<&Path>, _: &[String]) -> Inheritance {
+        let own = [earlier.flags.clone(), earlier.own_flags.clone()].concat();
+        let mode = if transcript.is_some_and(runs::has_any) {
+            Inheritance::default()
+        } else {
+            self.for_delegate(earlier, None)
+        };
+        Inheritance { flags: [mode.flags, own].concat(), ..mode }
     }
 
     fn forbidding_files(&self, paths: &Paths, cwd: &Path) -> Vec<PathBuf> {

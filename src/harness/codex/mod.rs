@@ -41,7 +41,6 @@ pub static ADAPTER: Adapter = Adapter {
         folder: Some(folder::FOLDER),
         resumes_anywhere: true,
         splits_replies: true,
-        shares_process: true,
         takes_inline: |text| text.len() <= LONGEST_PROMPT,
         narrowing_flags: &["--sandbox=read-only", "-s=read-only"],
         permission_files: &[".codex/config.toml", ".codex/hooks.json", ".codex/rules"],

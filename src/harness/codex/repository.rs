@@ -29,12 +29,17 @@ pub async fn projects_of(cwd: &Path) -> Vec<PathBuf> {
     [vec![cwd.into()], folders].concat()
 }
 
-/// What `git add`, `commit`, `merge` and `rebase` write to. That leaves out the repository's hooks and settings, every other
-/// checkout's files, and every branch that is not pix's. Empty unless `cwd` is in such a worktree.
+/// What `git add`, `commit`, `merge` and `rebase` write to. No mistake can then change the repository's hooks and
+/// settings, another checkout, or a branch that is not pix's. Empty unless `cwd` is in such a worktree.
 pub async fn folders_for_commits(cwd: &Path) -> Vec<PathBuf> {
     let said = rev_parse(cwd, "--git-dir --git-common-dir --symbolic-full-name HEAD").await;
     let [own, common, branch] = &said[..] else { return Vec::new() };
-    if own == common || !branch.starts_with(BRANCHES) {
+    // During a rebase, HEAD names no branch.
+    let left =
+        ["rebase-merge", "rebase-apply"].map(|folder| fs::read_to_string(own.join(folder).join("head-name")));
+    let is_pixs = branch.starts_with(BRANCHES)
+        || left.iter().flatten().any(|name| Path::new(name).starts_with(BRANCHES));
+    if own == common || !is_pixs {
         return Vec::new();
     }
     // With that format, all refs are in one table.

@@ -1,9 +1,12 @@
 //! What the rows of a Codex transcript tell of its runs.
 
+use std::path::Path;
+
 use serde_json::Value;
 
 use crate::base::json;
 use crate::harness::history::field::Markers;
+use crate::harness::history::reader::{self, Reader};
 use crate::harness::live::event::{Ending, RunEvent, Work};
 use crate::state::mail::MessageId;
 
@@ -21,7 +24,20 @@ static MAY_MARK: Markers = Markers::within(
         r#""SubAgentActivity""#,
     ],
 );
+static HAS_RUN: Markers = Markers::anywhere(&[r#""type":"turn_context""#, r#""history_base":{"#]);
 static COMMENTARY: Markers = Markers::anywhere(&[r#""phase":"commentary""#]);
+
+/// Whether the session has had a run, in this transcript or in the one that it continues.
+pub fn has_any(transcript: &Path) -> bool {
+    let Ok(file) = reader::open(transcript) else { return false };
+    let mut lines = Reader::new(&file, 0);
+    while let Ok(Some(line)) = lines.next_line() {
+        if line.bytes.is_some_and(|bytes| HAS_RUN.mark(bytes)) {
+            return true;
+        }
+    }
+    false
+}
 
 pub fn event_in(line: &[u8]) -> Option<RunEvent> {
     if COMMENTARY.mark(line) {
@@ -47,8 +63,7 @@ pub fn event_in(line: &[u8]) -> Option<RunEvent> {
         "task_started" => RunEvent::Began { run: turn },
         "task_complete" => match event["error"]["message"].as_str() {
             Some(why) => RunEvent::ProviderRefused(why.into()),
-            // The row does not tell whether subagents still run.
-            None => RunEvent::Ended(Ending::Paused),
+            None => RunEvent::Ended(Ending::Answered),
         },
         "turn_aborted" => RunEvent::Ended(Ending::Aborted { dropping: turn }),
         _ => return None,

@@ -238,6 +238,10 @@ impl Live for Session {
         self.attended.launched.is_some()
     }
 
+    fn owns_process(&self) -> bool {
+        self.attended.launched.is_some()
+    }
+
     fn look(&self) {
         self.reports.saw(self.threads.borrow().standing(Instant::now()));
         if self.unloaded_until().is_some_and(|end| end <= Instant::now()) {
@@ -272,6 +276,7 @@ impl Live for Session {
     }
 
     async fn deliver(&self, id: &MessageId, text: &str, _: Mode) -> Result<Taken> {
+        self.settings.fit_if_due().await?;
         let is_idle = !self.threads.borrow().own.status.is_active();
         if is_idle {
             self.settings.tidy_repository();
@@ -288,7 +293,10 @@ impl Live for Session {
         let mut threads = self.threads.borrow_mut();
         threads.is_turn_due = false;
         match (outcome, status) {
-            (Ok(_), status) => threads.takes_no_messages = status.is_ok_and(|status| status.is_active()),
+            (Ok(_), status) => {
+                threads.takes_no_messages =
+                    status.is_ok_and(|status| status.is_active()) && threads.own.status.is_active()
+            }
             // It is being rewound, or is ending.
             (Err(_), Ok(status)) if !status.is_loaded() || !threads.own.status.is_loaded() => {}
             (Err(error), _) if error.message.contains("thread not found") || !self.is_connected.get() => {}

@@ -1,6 +1,6 @@
 //! Gives a session in a window of pix's the permissions that it is to have, and reads those that it has.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
 
 use serde_json::{Map, Value};
@@ -21,6 +21,7 @@ pub struct Settings {
     model: String,
     arguments: Arguments,
     git_folders: Vec<PathBuf>,
+    is_unfit: Cell<bool>,
     /// As it was last read.
     pub mode: RefCell<Mode>,
 }
@@ -37,6 +38,7 @@ impl Settings {
             } else {
                 Vec::new()
             },
+            is_unfit: Cell::new(false),
             mode: RefCell::default(),
         }
     }
@@ -58,12 +60,20 @@ impl Settings {
 
     /// Codex forgets a sandbox's folders whenever it loads a thread, so this is due after a rewind too.
     pub async fn fit_to_folder(&self) -> Result<()> {
+        self.is_unfit.set(true);
         let confinement = Confinement::from_env()?;
         let mut folders = [self.arguments.folders.clone(), self.git_folders.clone()].concat();
         folders.retain(|folder| confinement.as_ref().is_none_or(|rules| rules.allows_all_of(folder)));
         self.tidy_repository();
         let confine = |own: &Mode| limits::changes(own, &Mode::new(), confinement.as_ref(), &self.model);
-        self.change(&[&confine, &|own| limits::granting(own, &folders)]).await
+        self.change(&[&confine, &|own| limits::granting(own, &folders)]).await?;
+        self.is_unfit.set(false);
+        Ok(())
+    }
+
+    /// No message may go to a session for which that has failed.
+    pub async fn fit_if_due(&self) -> Result<()> {
+        if self.is_unfit.get() { self.fit_to_folder().await } else { Ok(()) }
     }
 
     pub fn tidy_repository(&self) {

@@ -62,7 +62,7 @@ pub enum RunEvent {
 #[derive(Debug, PartialEq)]
 pub enum Ending {
     Answered,
-    /// It has answered, but subagents may still run.
+    /// It has answered, but subagents still run. A harness that reports those as background work need not say so.
     Paused,
     Failed(String),
     /// `dropping` names the run if the messages that waited to join it are gone with it.

@@ -49,6 +49,8 @@ pub struct AttendedSession {
     pub is_opening: bool,
     /// A person has opened it in a window that pix started for another session.
     pub is_successor: bool,
+    /// See `Live::owns_process`. The attendant sets it for its host.
+    pub owns_process: bool,
 }
 
 impl AttendedSession {
@@ -94,6 +96,18 @@ pub struct Pace {
 #[async_trait(?Send)]
 pub trait Live {
     fn process(&self) -> &Process;
+
+    /// Whether ending that process ends the session and no other, for good.
+    fn owns_process(&self) -> bool {
+        true
+    }
+
+    /// What the harness has told once, and a later attendant could not learn again.
+    fn memory(&self) -> Value {
+        Value::Null
+    }
+
+    fn recall(&self, _memory: &Value) {}
 
     /// Whether the attendant's own terminal variables are those of the session's window.
     fn has_terminal(&self) -> bool;

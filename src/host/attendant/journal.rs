@@ -25,6 +25,9 @@ pub struct Journal {
     pub offset: Option<u64>,
     /// The transcript of the session that a person has gone on to, with some of this one's mail.
     pub successor: Option<PathBuf>,
+    /// See `Live::memory`.
+    #[serde(default)]
+    pub memory: serde_json::Value,
     /// When the harness will have forgotten all the messages that count against its pace.
     rested_at: Timestamp,
 }
@@ -40,6 +43,7 @@ impl Journal {
                 transcript: None,
                 offset: None,
                 successor: None,
+                memory: serde_json::Value::Null,
                 rested_at: Timestamp::UNIX_EPOCH,
             },
         }

@@ -102,11 +102,11 @@ async fn attend(
     };
     let ((sent, mut outcomes), journal_file) = (mpsc::unbounded_channel(), socket.with_extension("json"));
     let journal = Journal::open(&journal_file, live.process());
+    live.recall(&journal.memory);
     let format = harness::format_of(attended.harness);
     let mut attendant = Attendant {
         paths: paths.clone(),
-        // A successor must not undo what a person has changed since.
-        attended: AttendedSession { mode: Default::default(), is_opening: false, ..attended.clone() },
+        attended: AttendedSession { owns_process: live.owns_process(), ..attended.clone() },
         told_limits: live.limits(),
         stored: journal.deliveries.clone(),
         reading: Reading::new(Spending::new(paths, format).await, format, program),
@@ -143,6 +143,8 @@ async fn attend(
             }
         }
         if listening.is_some() {
+            // A successor must not undo what a person has changed since.
+            (attendant.attended.mode, attendant.attended.is_opening) = Default::default();
             follow(&mut attendant, &mut outcomes).await;
         }
     }

@@ -33,7 +33,7 @@ use crate::base::log;
 use crate::base::paths::Paths;
 use crate::client::budget::TERMS_VARIABLE;
 use crate::client::sessions::Caller;
-use crate::harness::live::event::{Event, State};
+use crate::harness::live::event::{Ending, Event, RunEvent, State, Work};
 use crate::harness::live::standing::{Reports, Standing};
 use crate::harness::live::{AttendedSession, Live, Taken};
 use crate::harness::wire::frames::{self, LiveState, Progress, SessionFacts};
@@ -113,6 +113,11 @@ impl Attendant {
     fn follow(&mut self, event: Event) {
         self.stirred = Instant::now();
         match self.standing.apply(event) {
+            Some(Event::Run(RunEvent::Ended(Ending::Answered)))
+                if self.standing.background.contains(&Work::Subagent) =>
+            {
+                self.journal.deliveries.follow(RunEvent::Ended(Ending::Paused))
+            }
             Some(Event::Run(event)) => self.journal.deliveries.follow(event),
             Some(Event::Succeeded(transcript)) => {
                 // Its own last rows come first.
@@ -170,7 +175,9 @@ impl Attendant {
     }
 
     fn store(&mut self) -> Result<()> {
-        if self.journal.deliveries != self.stored {
+        let memory = self.live.memory();
+        let is_new = std::mem::replace(&mut self.journal.memory, memory.clone()) != memory;
+        if is_new || self.journal.deliveries != self.stored {
             self.journal.write(&self.journal_file)?;
             self.stored = self.journal.deliveries.clone();
         }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use tokio::task::spawn_local;
 
-use crate::harness::live::dialog::{self, ON_SCREEN};
+use crate::harness::live::dialog::{self, AT_START, ON_SCREEN};
 use crate::harness::live::standing::Reports;
 use crate::state::session::Dialog;
 use crate::window::layers;
@@ -31,7 +31,7 @@ impl Screen {
         has_terminal: bool,
         reports: &Rc<Reports>,
     ) -> Option<Dialog> {
-        let Some(bare) = open.filter(|dialog| dialog.id == ON_SCREEN).cloned() else {
+        let Some(bare) = open.filter(|dialog| [ON_SCREEN, AT_START].contains(&&*dialog.id)).cloned() else {
             *self = Self::default();
             return open.cloned();
         };
@@ -41,11 +41,12 @@ impl Screen {
             spawn_local(async move {
                 tokio::time::sleep(DESCRIPTION_WAIT).await;
                 let screen = if has_terminal { layers::own_screen().await } else { None };
-                let read = screen.and_then(|screen| dialog::from_screen(ON_SCREEN, &screen));
+                let read = screen.and_then(|screen| dialog::from_screen(&bare.id, &screen));
                 question.replace(Some(read.unwrap_or(bare)));
                 reports.wake.notify_one();
             });
         }
-        self.question.borrow().clone()
+        let read = self.question.borrow().clone().filter(|read| open.is_some_and(|open| open.id == read.id));
+        read.or_else(|| open.filter(|open| open.id == AT_START).cloned())
     }
 }

@@ -78,10 +78,16 @@ pub fn build(spec: &Spec, invocation: &str, syntax: Syntax) -> Command {
 pub fn parse(spec: &Spec, invocation: &str, words: &[String], syntax: Syntax) -> Result<Parsed> {
     let passed_on = spec.params.iter().find(|param| param.passed_on && syntax == Syntax::Shell);
     let dashes = words.windows(2).position(|pair| pair[0] == "--" && pair[1].starts_with('-'));
+    let is_flag = |word: &String| !is_prose(word) && !word.contains(char::is_whitespace);
     // Before the last positional, `--` has its usual meaning: what follows is text, even if it starts with a dash.
+    // But where standard input can give that text, a word that is plainly a flag is one.
     if let Some((param, at)) = passed_on.zip(dashes)
         && let Ok(Parsed::Args(mut args, warnings)) = parse_own(spec, invocation, &words[..at], syntax)
-        && spec.params.iter().rfind(|param| param.positional).is_none_or(|last| args.contains_key(&last.name))
+        && spec
+            .params
+            .iter()
+            .rfind(|param| param.positional)
+            .is_none_or(|last| args.contains_key(&last.name) || (last.stdin && is_flag(&words[at + 1])))
     {
         args.insert(param.name.clone(), words[at + 1..].into());
         return Ok(Parsed::Args(args, warnings));
@@ -196,7 +202,7 @@ mod tests {
     fn flags_are_passed_on_only_after_the_last_positional() {
         let spec = spec(json!([
             { "name": "agent", "positional": true, "known": ["scout"] },
-            { "name": "task", "positional": true },
+            { "name": "task", "positional": true, "stdin": true },
             { "name": "flags", "passed_on": true, "many": true },
         ]));
         let read = |line: &str| match parse(
@@ -210,8 +216,8 @@ mod tests {
         };
         assert_eq!(read("scout look -- -s x -- y"), json!(["look", ["-s", "x", "--", "y"]]));
         assert_eq!(read("look -- --json"), json!(["look", ["--json"]]));
-        assert_eq!(read("scout -- --look"), json!(["--look", null]));
-        assert_eq!(read("-- --look"), json!(["--look", null]));
+        assert_eq!(read("scout -- --look"), json!([null, ["--look"]]));
+        assert_eq!(read("-- ->look"), json!(["->look", null]));
     }
 
     fn read(words: &[&str], syntax: Syntax) -> Result<Value> {

@@ -43,7 +43,7 @@ pub struct Pi {
     pub trusts: Option<bool>,
     /// How many messages have passed between sessions since a person last gave input.
     pub hops: u32,
-    /// The process runs other sessions too, and outlives this one.
+    /// Ending the process is no way to end the session: it runs others too, or would be started again.
     pub is_shared: bool,
 }
 

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use crate::world::*;
@@ -41,7 +42,12 @@ fn a_claude_code_delegate_waits_for_its_commands_and_a_person_s_session_does_not
         }
 
         let timer = tool("CronCreate", json!({ "cron": "0 0 29 2 *", "prompt": "look", "recurring": false }));
-        waiting_for(&world, &world.json(&["delegate", &timer, "--harness", "claude"]), "a timer");
+        let delegation = world.json(&["delegate", &timer, "--harness", "claude"]);
+        let id = waiting_for(&world, &delegation, "a timer");
+        let hosts = world.host_pids();
+        signal(world.attendant_of(&world.session(&id)), Signal::KILL);
+        until("a new host", || world.host_pids().iter().any(|host| !hosts.contains(host)));
+        waiting_for(&world, &delegation, "a timer");
 
         let _pane = world.spawned("claude", "ada", &[]);
         let server = tool("Bash", json!({ "command": line, "run_in_background": true }));

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::world::*;
 
@@ -18,29 +18,28 @@ fn subagents_prompts_in_claude_code_are_answered_in_pix_until_a_person_looks() {
             world.send("ada", &tool("Agent", json!({ "description": "Make", "prompt": work })), "steer");
             world.model().wait_for_stall(file);
         }
-        let hooks = || world.pids_in_role("--hook").len();
-        for (count, file) in files.into_iter().enumerate() {
-            world.model().release(file);
-            world.wait_for_dialog("ada");
-            until("its prompt", || hooks() > count);
-        }
-        for (file, answer) in [("one", "yes"), ("two", "no")] {
+        files.iter().for_each(|file| world.model().release(file));
+        until("their hooks", || world.pids_in_role("--hook").len() >= files.len());
+        // The subagents run side by side, so their prompts come in any order.
+        let file_of = |dialog: &Value| text(&dialog["message"]).replace("command: touch ", "");
+        let [allowed, refused] = ["yes", "no"].map(|answer| {
             let dialog = world.wait_for_dialog("ada");
-            assert_eq!(dialog["message"], format!("command: touch {file}"));
             world.pix(&["answer", "ada", answer]).ok();
             until("the next prompt", || world.session("ada")["dialog"]["id"] != dialog["id"]);
-        }
+            file_of(&dialog)
+        });
+        let last = files.into_iter().find(|file| ![&*allowed, &*refused].contains(file)).unwrap();
 
         let _person = world.pane(&["env", "-u", "TMUX", "tmux", "attach", "-t", &pane.id]);
         pane.wait_for("Do you want to proceed?");
-        until("pix to show the same", || world.session("ada")["dialog"]["message"] == "command: touch three");
+        until("pix to show the same", || file_of(&world.wait_for_dialog("ada")) == last);
         assert_eq!(world.session("ada")["status"], "needs_you");
         let exists = |file: &str| world.home.join("project").join(file).exists();
         until("the command to run", || {
             pane.press("Enter");
-            exists("three")
+            exists(last)
         });
-        assert_eq!(files.map(exists), [true, false, true]);
+        assert_eq!([&*allowed, &*refused].map(exists), [true, false]);
     });
 }
 

@@ -68,7 +68,7 @@ fn restore_brings_both_back_with_their_limits_unless_they_were_closed_on_purpose
             pane.enter("/exit");
             until("it to be forgotten", || world.host_pids().len() == 2 && waiting().is_empty());
         }
-        world.ask("bo", "hello");
+        // Codex itself keeps nothing of a session's sandbox until its first run.
         let cut_off = world.occupy("ada", "cut");
         world.wait_until_delivered(&cut_off);
         world.tmux(&["kill-server"]).ok();

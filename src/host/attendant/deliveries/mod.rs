@@ -16,6 +16,7 @@ const ABORTED: &str = "its run was aborted";
 const NO_TEXT: &str = "its run ended without an answer";
 const NOT_TAKEN: &str =
     "the session did not take it. Its settings or one of its hooks may refuse messages from outside";
+const LEFT: &str = "a person went on to another session while its background work ran";
 const HELD: &str = "the session held it for its user's consent, which was not given";
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -69,6 +70,7 @@ pub struct Deliveries {
     pub is_delegate: bool,
     /// The waiting answers have had background work, whose report starts a turn only a moment after it has ended.
     expects_report: bool,
+    is_handed_over: bool,
     /// The reports that no host is known to have stored.
     unconfirmed: Vec<MailReport>,
     pub hops: u32,
@@ -179,6 +181,7 @@ impl Deliveries {
 
     pub fn follow(&mut self, event: RunEvent) {
         match event {
+            _ if !self.concerns(&event) => {}
             RunEvent::Said(item) => self.observe(&item),
             RunEvent::Began { run } => self.prompt(None, false, run),
             RunEvent::ProviderRefused(why) => self.end_turn(Ending::Failed(why)),
@@ -243,11 +246,23 @@ impl Deliveries {
         self.failure = failure.or(self.failure.take());
     }
 
-    /// A person has gone on to another session. The harness drops what reaches it too late for this one.
+    /// A person has gone on to another session. The harness takes its queue along, and drops what reaches it too late.
     pub fn hand_over(&mut self) {
         self.end_unmarked_turn();
-        self.restage(Stage::Sending, Stage::InDoubt);
-        self.restage(Stage::Sent, Stage::InDoubt);
+        self.give_waiting_answers(self.expects_report.then(|| LEFT.into()));
+        [Stage::Sending, Stage::Sent, Stage::Queued]
+            .into_iter()
+            .for_each(|stage| self.restage(stage, Stage::InDoubt));
+        (self.is_handed_over, self.expects_report, self.is_delegate) = (true, false, false);
+    }
+
+    /// After a hand-over, the other session's own history and runs are of no concern.
+    fn concerns(&self, event: &RunEvent) -> bool {
+        let is_about = |tracked: &TrackedMessage| match event {
+            RunEvent::Received { message: Some(id), .. } if *id == tracked.id => true,
+            _ => tracked.stage == Stage::Delivered,
+        };
+        !self.is_handed_over || self.messages.iter().any(is_about)
     }
 
     /// Whether a message has yet to reach the model, or its turn is under way.
@@ -303,6 +318,7 @@ impl Deliveries {
         self.unseen = true;
         let waits = match ending {
             Ending::Answered => self.is_delegate,
+            Ending::Paused if self.is_handed_over => false,
             Ending::Paused => self.is_delegate || handed_on.contains(&Work::Subagent),
             Ending::Failed(_) | Ending::Aborted { .. } => false,
         };

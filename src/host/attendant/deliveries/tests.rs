@@ -145,6 +145,14 @@ fn any_other_session_answers_while_a_command_runs_on() {
 #[test]
 fn a_message_follows_into_a_cleared_session_or_comes_back() {
     assert_eq!(play("send a, queued a, drawn, clear, drawn, prompt a 1, say new, end"), "a:new");
+    assert_eq!(
+        play("send a, queued a, clear, held, report 1, say old, end, prompt a 2, say new, end"),
+        "a:new"
+    );
+    assert_eq!(
+        play("send a, prompt a 1, launch, say wait, pause, clear, report 1, say old, end"),
+        "a:Failed"
+    );
     assert_eq!(play("send a, clear, idle"), "a:Returned");
     assert_eq!(play("begin a, later a"), "a:Returned");
 }
