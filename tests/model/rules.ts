@@ -103,7 +103,8 @@ const responses: Rules = function* ({ body }) {
   const unanswered = calls.find((call) => !outputs.includes(call));
   if (unanswered) yield `the tool call ${unanswered} has no result`;
   // Codex gives a goal as an output that has a name in place of a call's id.
-  if (outputs.some((output) => output !== undefined && !calls.includes(output))) yield "a tool's output has no call";
+  if (outputs.some((output) => output !== undefined && !calls.includes(output)))
+    yield "a tool's output has no call";
 };
 
 export function refusalOf(request: Request): string | undefined {

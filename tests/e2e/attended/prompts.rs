@@ -32,7 +32,9 @@ fn subagents_prompts_in_claude_code_are_answered_in_pix_until_a_person_looks() {
 
         let _person = world.pane(&["env", "-u", "TMUX", "tmux", "attach", "-t", &pane.id]);
         pane.wait_for("Do you want to proceed?");
-        until("pix to show the same", || file_of(&world.wait_for_dialog("ada")) == last);
+        until("pix to show the same", || {
+            world.session("ada")["dialog"]["message"] == format!("command: touch {last}")
+        });
         assert_eq!(world.session("ada")["status"], "needs_you");
         let exists = |file: &str| world.home.join("project").join(file).exists();
         until("the command to run", || {
