@@ -34,7 +34,15 @@ local records = {}
 ---@field copy? pix.Worktree
 ---@field is_read_only? boolean
 ---@field check? pix.AssignedCheck
----@field launch { budget?: number, layer?: string, split?: "right"|"below", fork?: string, hops?: integer }
+---@field launch pix.AssignedLaunch
+
+---@class pix.AssignedLaunch
+---@field budget? number
+---@field layer? string
+---@field split? "right"|"below"
+---@field fork? string
+---@field hops? integer
+---@field has_flags? boolean A person gave flags for the program.
 
 ---@class pix.AssignedCheck
 ---@field command string
