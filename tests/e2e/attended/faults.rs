@@ -57,6 +57,10 @@ fn run(harness: Harness) {
             let asked = world.model().requests().len();
             pane.command("/compact", || world.model().requests().len() > asked);
         }
+        if fault == Fault::Clear {
+            // `command` counts the refusals on the screen, so none may scroll away.
+            world.tmux(&["resize-window", "-t", &pane.id, "-y", "500"]).ok();
+        }
         for number in batch {
             // A steer is offered even while the session compacts.
             let mode = if fault == Fault::Compact && *number == batch[0] { "steer" } else { "follow_up" };
