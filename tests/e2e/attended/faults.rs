@@ -47,8 +47,7 @@ fn run(harness: Harness) {
     for (batch, fault) in (0..count).collect::<Vec<usize>>().chunks(BATCH).zip(FAULTS.into_iter().cycle()) {
         world.ask(&id, "ready");
         let session = world.session(&id);
-        // Dropping it would end its program.
-        let pane = std::mem::ManuallyDrop::new(world.pane_of(&session));
+        let pane = world.pane_of(&session);
         if fault == Fault::Rewind {
             (harness.rewind)(&world, &pane);
         }
@@ -100,6 +99,8 @@ fn run(harness: Harness) {
             id = text(&next["id"]);
             files.extend(world.session(&id)["file"].as_str().map(PathBuf::from).filter(|file| file.exists()));
         }
+        // Dropping it would end its program. Only a failure does that, which also prints its screen.
+        std::mem::forget(pane);
     }
     files.dedup();
     let prompts = files.iter().flat_map(|file| json_lines(file)).filter_map(|row| (harness.prompt_in)(&row));
