@@ -1,23 +1,20 @@
 -- The board's main loop: it reads keys and events, and redraws.
 
+local frames = require("board.frames")
 local machines = require("lib.machines")
 local press = require("board.keys")
 local records = require("board.records")
 local state = require("board.state")
 local view = require("board.view")
 
---- Changes that come together are drawn once.
-local FRAME_SECONDS = 0.01
 local RECONNECT_SECONDS = 10
---- Ages change even when nothing else does.
-local TICK_SECONDS = 5
 
 --- Sessions come and go in bursts, as when tmux ends.
 local LOST_PAUSE_SECONDS = 0.2
 --- So that the first frames do not wait for git.
 local CATCH_UP_PAUSE_SECONDS = 0.2
 
-local is_due, height = false, 50
+local height = 50
 --- What has to be read again before the next frame.
 local is_work_stale, is_lost_stale = true, false
 
@@ -106,17 +103,6 @@ local function ask_questions()
   end
 end
 
-local function redraw_soon()
-  if not is_due and not state.has_left then
-    is_due = true
-    pix.task(function()
-      pix.sleep(FRAME_SECONDS)
-      is_due = false
-      draw()
-    end)
-  end
-end
-
 --- Returns once the terminal has gone.
 ---@param others string[]
 local function serve(others)
@@ -144,14 +130,11 @@ local function serve(others)
       end)
       for _ in changes do
         is_work_stale = true
-        redraw_soon()
+        frames.request()
       end
     end,
     function()
-      while true do
-        pix.sleep(TICK_SECONDS)
-        redraw_soon()
-      end
+      frames.keep_drawing(draw)
     end,
   }
   for _, machine in ipairs(others) do
@@ -170,7 +153,7 @@ return function(others)
     serve(others)
     state.leave()
   end)
-  state.redraw, state.refresh = redraw_soon, refresh_soon
+  state.redraw, state.refresh = frames.request, refresh_soon
   -- Cancelling also ends what it has begun, such as a side question.
   state.leave = function(next_step)
     state.has_left, afterwards = true, next_step

@@ -1,3 +1,4 @@
+local frames = require("board.frames")
 local order = require("board.order")
 
 local function drawn(sessions)
@@ -38,4 +39,24 @@ end)
 pix.test("a circle of parents hides nobody", function(t)
   local sessions = { { id = "a", cwd = "/p", parent = "b" }, { id = "b", cwd = "/p", parent = "a" } }
   t.same(drawn(sessions), { "/p", " b", "  a" })
+end)
+
+pix.test("a frame is drawn although the task that asked for it is cancelled", function(t)
+  local count, asking = 0, nil
+  local drawing = pix.task(function()
+    frames.keep_drawing(function()
+      count = count + 1
+    end)
+  end)
+  for wanted = 1, 3 do
+    asking = pix.task(function()
+      frames.request()
+      asking:cancel()
+    end)
+    t.wait_for(function()
+      return count >= wanted
+    end)
+  end
+  t.same(count, 3)
+  drawing:cancel()
 end)
