@@ -74,7 +74,7 @@ fn a_question_at_the_start_needs_a_person_and_the_task_waits_for_the_answer() {
         until("its phase", || world.json(&["delegations", "asks"])["phase"] == "needs_you");
         let pane = world.pane_of(&world.session("asks"));
         assert_eq!(pane.session["status"], "needs_you");
-        pane.press("Enter");
+        pane.choose("Enter", "New MCP server found");
         assert_eq!(world.wait_for_delegation("asks", "done")["result"]["text"], "went on");
 
         let untrusted = world.home.join("other");
@@ -94,7 +94,7 @@ fn a_menu_that_claude_code_does_not_describe_has_the_screens_words() {
         pane.enter("/add-dir /usr");
         until("its words", || world.session("ada")["dialog"].to_string().contains("Yes, add it"));
         let waiting = world.send("ada", "@say after it", "steer");
-        pane.press("Escape");
+        pane.choose("Enter", "Yes, add it");
         assert_eq!(world.pix(&["mail", "wait", &waiting]).ok(), "after it");
     });
 }

@@ -26,19 +26,23 @@ impl Pane<'_> {
         }
     }
 
+    /// Presses `key` until the dialog with these words has gone, because a dialog ignores keys at first.
+    pub fn choose(&self, key: &str, words: &str) {
+        self.wait_for(words);
+        until("the dialog to take the key", || {
+            let is_asking = self.screen().contains(words);
+            is_asking.then(|| self.press(key));
+            !is_asking
+        });
+    }
+
     pub fn rewind_claude(&self) {
         self.enter("/rewind");
         self.wait_for("(current)");
         self.press("Up");
         until("the last prompt to be chosen", || !self.screen().contains("❯ (current)"));
         self.press("Enter");
-        self.wait_for("Restore conversation");
-        until("the rewind", || {
-            let is_asking = self.screen().contains("Restore conversation");
-            // A dialog ignores keys at first.
-            is_asking.then(|| self.press("1"));
-            !is_asking
-        });
+        self.choose("1", "Restore conversation");
         self.press("C-u");
     }
 
