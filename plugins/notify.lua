@@ -88,10 +88,11 @@ function ways.command(title, text, session, event)
 end
 
 --- What leaves the machine, unless `webhook_details` is set. A session's title is its first prompt.
----@param subject { id: string, harness?: pix.Harness, name?: string, short_id?: string }
+---@param subject { id: string, harness?: pix.Harness, name?: string, short_id?: string, jobs?: integer }
 ---@return string
 local function bare_title(subject)
-  local kind = subject.harness and require("lib.status").harness({ harness = subject.harness }) or "Workflow"
+  local kind = subject.harness and require("lib.status").harness({ harness = subject.harness })
+    or (subject.jobs and "Backlog" or "Workflow")
   return kind .. " " .. pix.ui.fit(subject.name or subject.short_id or subject.id, 80)
 end
 
@@ -143,9 +144,15 @@ pix.on("delegation", function(changed)
   local delegation = changed --[[@as pix.Delegation]]
   local phase = delegation.phase
   local has_finished = (phase == "ready" or phase == "done")
-    and (changed.previous == "working" or changed.previous == "checking")
+      and (changed.previous == "working" or changed.previous == "checking")
+    or (phase == "landed" and changed.previous == "landing")
   local has_failed = phase == "failed" or (phase == "stopped" and delegation.past_deadline)
-  if delegation.agent == "" or not (has_finished or has_failed or phase == "needs_you") then
+  -- A backlog tells of all its tasks at once, when it can go no further.
+  if
+    delegation.agent == ""
+    or delegation.backlog
+    or not (has_finished or has_failed or phase == "needs_you")
+  then
     return
   end
   pix.sleep(PAUSE_SECONDS)
@@ -165,8 +172,13 @@ end)
 
 pix.on("workflow", function(changed)
   local workflow = changed --[[@as pix.Workflow]]
-  if workflow.state == "failed" or workflow.state == "interrupted" then
-    notify("Workflow " .. workflow.name, "failed", workflow.error or "its process was ended", workflow)
+  local title = (workflow.jobs and "Backlog " or "Workflow ") .. workflow.name
+  if workflow.jobs and workflow.state == "done" then
+    notify(title, "unseen", nil, workflow)
+  elseif workflow.jobs and workflow.state == "failed" then
+    notify(title, "needs_you", workflow.error, workflow)
+  elseif workflow.state == "failed" or workflow.state == "interrupted" then
+    notify(title, "failed", workflow.error or "its process was ended", workflow)
   end
 end)
 
@@ -175,7 +187,10 @@ end)
 ---@return boolean
 local function is_delegates_work(session)
   local ok, delegation = pcall(pix.delegations.of_session, session.id)
-  return ok and delegation ~= nil and delegation.agent ~= "" and (session.settled or not delegation.ended_at)
+  return ok
+    and delegation ~= nil
+    and delegation.agent ~= ""
+    and (session.settled or delegation.backlog or not delegation.ended_at)
 end
 
 ---@type pix.Task?

@@ -1,4 +1,4 @@
--- Lists, stops and resumes the scripts that `pix run --name` has recorded.
+-- Lists, stops and resumes backlogs, and the scripts that `pix run --name` has recorded.
 
 local dollars = require("lib.dollars")
 
@@ -39,7 +39,18 @@ function actions.stop(name)
 end
 
 function actions.resume(name, args, ctx)
-  return pix.workflows.resume(name, { here = ctx.via == "cli" and not args.detach })
+  local is_here = ctx.via == "cli" and not args.detach
+  local workflow = pix.workflows.resume(name, { here = is_here })
+  -- A backlog has no script that could take this command's place.
+  workflow = is_here and pix.backlogs.wait(name) or workflow
+  if is_here and workflow.state ~= "done" then
+    pix.error({
+      message = require("delegate.backlog.texts").ending(workflow),
+      hint = "`pix report` tells more.",
+      data = workflow,
+    })
+  end
+  return workflow
 end
 
 function actions.forget(name)
@@ -114,6 +125,9 @@ pix.command({
     end
     local sentence = ("The workflow %s is %s."):format(value.name, value.state)
     local more = " Its delegates and messages go on, and `pix workflows resume %s` rejoins them."
+    more = value.jobs
+        and " Its tasks that are at work finish, and `pix workflows resume %s` starts the others."
+      or more
     return sentence .. (value.state == "stopped" and more:format(value.name) or "")
   end,
 })

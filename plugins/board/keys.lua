@@ -102,7 +102,7 @@ local function move_to_next_in_need()
   end
   for _, is_wanted in ipairs({
     function(item)
-      return item.status == "needs_you"
+      return item.status == "needs_you" or (item.delegation or {}).phase == "needs_you"
     end,
     awaits_review,
   }) do

@@ -20,10 +20,13 @@ local NO_PRIORITY = 4
 local function rank(session, has_parent)
   local delegation, need = session.delegation, 2
   local awaits_review = delegation and delegation.ended_at and delegation.agent ~= ""
-  if session.status == "needs_you" then
+  local phase = delegation and delegation.phase
+  if session.status == "needs_you" or phase == "needs_you" then
     need = 0
   elseif awaits_review or (session.unseen and not has_parent) then
     need = 1
+  elseif phase == "queued" or phase == "blocked" then
+    need = 3
   end
   return need * 10 + (session.priority or NO_PRIORITY)
 end
@@ -68,7 +71,9 @@ return function(sessions)
   ---@type table[], table<string, table>, table[]
   local entries, by_id, roots = {}, {}, {}
   for i, session in ipairs(sessions) do
-    entries[i] = { session = session, children = {}, key = session.id .. (session.pid or "") }
+    local asked_at = session.delegation and session.delegation.backlog and session.delegation.started_at
+    entries[i] =
+      { session = session, children = {}, key = (asked_at or "") .. session.id .. (session.pid or "") }
     by_id[(session.host or "") .. session.id] = entries[i]
   end
   for _, entry in ipairs(entries) do

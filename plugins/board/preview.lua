@@ -70,7 +70,11 @@ end
 ---@return pix.Span[]
 local function about_outcome(delegation)
   local words, texts = require("lib.delegations"), {}
-  if (delegation.answer or "") ~= "" then
+  if delegation.detail or delegation.problem then
+    local text = delegation.problem or ("It %s."):format(delegation.detail)
+    texts[1] = { text = pix.ui.fit(text, 600), style = delegation.problem and "yellow" or "cyan" }
+    texts[2] = { text = "> " .. pix.ui.fit(delegation.task or "", 600), style = "dim" }
+  elseif (delegation.answer or "") ~= "" then
     texts[1] = { text = pix.ui.fit(delegation.answer, 600) }
   elseif delegation.phase == "failed" then
     texts[1] = { text = "It failed: " .. words.failure(delegation) .. ".", style = "red" }

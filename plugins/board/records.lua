@@ -46,7 +46,7 @@ end
 --- Finds what happened while nothing watched: a crash, or a person's edits in a worktree. It arrives as changes.
 function records.catch_up()
   pix.delegations.catch_up()
-  require("delegate.present").look_at_worktrees((require("delegate.records").list({ recent = 0 })))
+  require("delegate.present").look_at_worktrees((pix.delegations.list({ recent = 0 })))
 end
 
 return records

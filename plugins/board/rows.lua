@@ -17,7 +17,9 @@ function rows.outcome(item)
   if not (delegation and item.live) then
     return delegation
   end
-  local is_in_round = delegation.phase == "working" or delegation.phase == "needs_you"
+  local is_in_round = delegation.phase == "working"
+    or (delegation.phase == "needs_you" and not item.settled)
+    or (item.budget or {}).stopped
   local is_persons_own = delegation.agent == ""
   return not (is_in_round or is_persons_own or item.dialog) and delegation or nil
 end
@@ -50,6 +52,9 @@ end
 ---@param delegation pix.Delegation
 ---@return string?
 local function about_outcome(delegation)
+  if delegation.detail or (delegation.problem and delegation.phase == "needs_you") then
+    return pix.ui.fit(delegation.detail or delegation.problem or "", 200)
+  end
   local changes, verdict, facts = words.changes(delegation), words.verdict(delegation.check), {}
   facts[#facts + 1] = changes == "none" and "no changes" or changes
   facts[#facts + 1] = verdict and "check " .. verdict
@@ -64,12 +69,13 @@ end
 local function news(item)
   local delegation = rows.outcome(item)
   if item.workflow then
-    return "workflow" .. (item.workflow.step and ": " .. item.workflow.step or "")
+    local more = item.workflow.jobs and item.workflow.error or item.workflow.step
+    return (item.workflow.jobs and "backlog" or "workflow") .. (more and ": " .. more or "")
   elseif delegation then
     return about_outcome(delegation)
   end
   local latest = item.status == "idle" and (rows.recap(item) or item.last_answer)
-  return item.detail or latest or item.name and item.title or nil
+  return (item.delegation or {}).detail or item.detail or latest or item.name and item.title or nil
 end
 
 ---@param entry pix.BoardEntry

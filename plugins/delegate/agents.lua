@@ -11,6 +11,7 @@ agents.LEVELS = { "off", "minimal", "low", "medium", "high", "xhigh", "max" }
 ---@field description? string
 ---@field harness? pix.Harness
 ---@field model? string
+---@field fallback? string[] The models to go on with when its own is refused.
 ---@field thinking? string
 ---@field auto_exit boolean
 ---@field copy? boolean It works on a copy of the checkout, which is thrown away.
@@ -40,6 +41,19 @@ function readers.model(value)
   return type(value) == "string" and trimmed(value):match("^%S+$") or nil, "a model's id"
 end
 
+function readers.fallback(value)
+  local models = pix.array()
+  for index, item in pairs(type(value) == "table" and value or { value }) do
+    if type(index) ~= "number" or type(item) ~= "string" then
+      return nil, "a list of models, or models with commas"
+    end
+  end
+  for model in table.concat(type(value) == "table" and value or { value }, ","):gmatch("[^,%s]+") do
+    models[#models + 1] = model
+  end
+  return models
+end
+
 function readers.thinking(value)
   local typed = trimmed(tostring(value)):lower()
   for _, level in ipairs(agents.LEVELS) do
@@ -59,6 +73,8 @@ function readers.harness(value)
   end
   return nil, "one of " .. table.concat(require("lib.params").HARNESSES, ", ")
 end
+
+agents.read_harness = readers.harness
 
 function readers.auto_exit(value)
   return SWITCHES[tostring(value):lower()], "true or false"

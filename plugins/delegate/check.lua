@@ -1,4 +1,4 @@
--- Runs a delegation's check after a round, and sends a failure back for another round.
+-- Runs a delegation's check after a round.
 
 local git = require("delegate.git")
 local records = require("delegate.records")
@@ -6,14 +6,12 @@ local verdicts = require("delegate.verdicts")
 
 local checking = {}
 
-local FAILURE =
-  "The check `%s` failed, so your task is not done. Fix the cause, and then give your result again.\n\n%s"
-
 ---@param record pix.DelegationRecord
 ---@return pix.CheckVerdict
 local function run(record)
   local assignment = record.details.assignment
-  return verdicts.run({ "sh", "-c", assignment.check.command }, assignment.check.cwd or assignment.cwd)
+  local env = require("delegate.resources").of(record)
+  return verdicts.run({ "sh", "-c", assignment.check.command }, assignment.check.cwd or assignment.cwd, env)
 end
 
 --- Whether the worktree is as a new checkout of its files would be, so that a check there speaks for them.
@@ -68,16 +66,6 @@ end
 function checking.run(record, effect)
   local verdict = (record.worktree and run_in_worktree or run)(record)
   pix.delegations.report(record.id, { type = "checked", round = effect.round, verdict = verdict })
-end
-
----@param record pix.DelegationRecord
----@param effect { round: integer }
-function checking.send_back(record, effect)
-  local round, position = records.round(record, effect.round)
-  local text =
-    FAILURE:format(record.details.assignment.check.command, record.rounds[position - 1].check.output)
-  local options = { id = round.awaits, mode = "follow_up", queue = true, anonymous = true, is_hop = false }
-  pix.send({ id = record.session }, text, options)
 end
 
 return checking

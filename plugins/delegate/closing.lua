@@ -35,7 +35,7 @@ local function own_program(record)
 end
 
 ---@param record pix.DelegationRecord
-local function withdraw_own_mail(record)
+function closing.withdraw_own_mail(record)
   for _, round in ipairs(record.details.rounds) do
     local message = round.awaits and pix.mail.get(round.awaits)
     if message and message.state == "queued" then
@@ -48,7 +48,10 @@ end
 ---@param record pix.DelegationRecord
 function closing.exit(record)
   local session = own_program(record)
-  if session then
+  if session and session.dialog and record.backlog then
+    -- A harness may ask what to do about a limit, and would never settle.
+    pix.sessions.stop(session)
+  elseif session then
     pix.sessions.stop(session, { if_unused = true })
   end
 end
@@ -56,7 +59,7 @@ end
 --- The effect of a deadline.
 ---@param record pix.DelegationRecord
 function closing.stop(record)
-  withdraw_own_mail(record)
+  closing.withdraw_own_mail(record)
   local session = running_session(record.session)
   if session then
     pix.sessions.stop(session)
@@ -100,7 +103,7 @@ function closing.end_session(record)
   local terminal = window_of(records.get(record.id) or record, running)
   -- First, so that its end is not reported as gone.
   pix.delegations.report(record.id, { type = "closed" })
-  withdraw_own_mail(records.get(record.id) or record)
+  closing.withdraw_own_mail(records.get(record.id) or record)
   if running and marker(running.terminal) and not pix.harnesses.get(running.harness).can.hooks then
     -- This also ends its run where a person has gone on to another session, and the window has to stay.
     pcall(pix.request, running, { type = "stop" }, { timeout = 5 })

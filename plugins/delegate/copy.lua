@@ -21,13 +21,14 @@ function copy.plan(cwd, name)
     and git.try(cwd, "rev-parse", "--verify", "HEAD^{commit}")
     and not git.try(cwd, "check-ignore", "--quiet", ".")
   if is_covered then
-    return worktree.plan(cwd, name, "HEAD")
+    return worktree.at(worktree.site(cwd, "HEAD"), name)
   end
 end
 
 --- Call it in `worktree.with_lock`.
 ---@param tree pix.Worktree
 function copy.remove(tree)
+  require("delegate.resources").release(tree, tree.path)
   worktree.delete_checkout(worktree.home(tree), tree.path)
   worktree.delete_folder(tree.path:match("(.*)/"))
 end
@@ -50,7 +51,7 @@ function copy.provide(record, ctx)
     return true
   end)
   if is_new then
-    prepare.workplace(tree, require("delegate.rule_files").lacking(tree, record.harness), ctx)
+    prepare.workplace(record, require("delegate.rule_files").lacking(tree, record.harness), ctx)
     fill.packages(tree.repository, tree.path)
     pix.fs.mkdir(assignment.cwd)
     notes.remove(tree, "unfinished")

@@ -12,9 +12,13 @@ local EFFECTS = {
   start = { "launch", "start" },
   undo_start = { "launch", "undo" },
   resume = { "launch", "resume" },
+  probe = { "stalls", "probe" },
+  interrupt = { "stalls", "interrupt" },
   read = { "reading", "read" },
   check = { "check", "run" },
-  retry = { "check", "send_back" },
+  retry = { "prompts", "send" },
+  land = { "merge.unattended", "land" },
+  close = { "merge.unattended", "close" },
   tell = { "news", "tell_parent" },
   exit = { "closing", "exit" },
   stop = { "closing", "stop" },
@@ -24,7 +28,12 @@ local EFFECTS = {
 
 local settings = pix.settings({
   { name = "max_running", type = "integer", default = 8 },
+  { name = "max_queued", type = "integer", default = 32 },
+  { name = "wait_for_provider", type = "duration", default = 12 * 3600 },
+  { name = "stall_after", type = "duration", default = 600 },
+  { name = "fallback", many = true },
   { name = "setup" },
+  { name = "teardown" },
   { name = "check" },
   { name = "confine", choices = { "off", "files", "on", "strict" }, default = "on" },
   { name = "writable", many = true },
@@ -54,6 +63,8 @@ pix.on("launch", function(launch, ctx)
   local record = launch.id and records.of_session(launch.id)
   if not record then
     return nil
+  elseif not record.details.is_started and (record.phase == "queued" or record.phase == "blocked") then
+    pix.error(("%s has not begun yet: it %s"):format(record.name, record.detail))
   end
   local assignment = record.details.assignment
   local tree = records.tree_or_copy(record)
@@ -63,7 +74,8 @@ pix.on("launch", function(launch, ctx)
     require("delegate.revive")(record, launch.cwd, ctx)
   end
   local project = tree and require("delegate.project_settings").project_folder(tree)
-  local env = { PIX_PROJECT = project, PIX_CONFINEMENT = require("delegate.confine")(record) }
+  local env = require("delegate.resources").of(record)
+  env.PIX_PROJECT, env.PIX_CONFINEMENT = project, require("delegate.confine")(record)
   return { args = assignment.tool_limits, env = env }
 end, { timeout = REVIVAL_SECONDS })
 
@@ -73,7 +85,8 @@ pix.check("git", function()
   return ok and version or { status = "warning", message = problem.message, hint = problem.hint }
 end)
 
-require("delegate.commands.delegate")(not is_delegate, settings.max_running)
+require("delegate.commands.delegate")(not is_delegate, settings)
+require("delegate.commands.backlog")(settings)
 require("delegate.commands.delegations")(not is_delegate)
 require("delegate.commands.diff")
 require("delegate.commands.merge")

@@ -13,6 +13,9 @@ local landing = {}
 local function explain_absence(record)
   local tree = records.tree(record)
     or pix.error({ message = record.name .. " has no worktree", hint = "It was started without --worktree." })
+  if record.details.pending then
+    pix.error(("%s has not begun yet"):format(record.name))
+  end
   local fate = "has no worktree any more"
   if record.merged then
     fate = "was merged into " .. record.merged.into
@@ -52,10 +55,13 @@ function landing.with_worktree(record)
 end
 
 --- Raises unless it can be discarded. One that has been can be again, which finishes a discard that was killed.
+--- One that has yet to start, or has left no work, only needs closing.
 ---@param record pix.DelegationRecord
 ---@return pix.DelegationRecord latest
 function landing.to_discard(record)
-  return record.phase == "discarded" and record or landing.with_worktree(record)
+  local is_empty = records.tree(record) and not (record.worktree or record.merged or record.kept)
+  local is_unbegun = record.details.pending and not record.details.is_started
+  return (record.phase == "discarded" or is_empty or is_unbegun) and record or landing.with_worktree(record)
 end
 
 --- Ends its session, saves its work, and removes its worktree. It may be killed at any step, and run again.
@@ -64,6 +70,9 @@ end
 ---@return pix.Delegation
 function landing.finish(record, merged_content)
   closing.end_session(record)
+  if not records.tree(record) or (record.details.pending and not record.details.is_started) then
+    return records.public(record)
+  end
   local problem = records.with_worktree_lock(record, function(latest, tree)
     if tree.removed then
       return tree.has_remains and worktree.destroy(tree) or nil

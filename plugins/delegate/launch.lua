@@ -1,11 +1,10 @@
 -- The effects that start a delegate's session. Each may be carried out again after a crash.
 
+local prompts = require("delegate.prompts")
 local records = require("delegate.records")
 local worktree = require("delegate.worktree")
 
 local launch = {}
-
-local GO_ON = "Your work was cut off. Go on with your task, and then give your result."
 
 ---@param record pix.DelegationRecord
 ---@param ctx pix.Context
@@ -16,6 +15,12 @@ local function make_worktree(record, ctx)
   elseif not (tree and tree.lacks_setup) then
     return
   end
+  -- If the branch is there, an earlier try has chosen the base.
+  local is_outdated = record.details.has_queued or record.after
+  if is_outdated and not require("delegate.git").tip(worktree.home(tree), tree.branch) then
+    tree.base, tree.on_top_of = require("delegate.stacking").base_now(record)
+    pix.delegations.report(record.id, { type = "based", base = tree.base, on_top_of = tree.on_top_of })
+  end
   worktree.with_lock(tree, function()
     -- If an earlier try was cut off, no session has worked there yet.
     pix.fs.remove(require("delegate.work.notes").path(tree), { recursive = true })
@@ -25,29 +30,17 @@ local function make_worktree(record, ctx)
 end
 
 ---@param record pix.DelegationRecord
-local function queue_task(record)
-  local details = record.details
-  local task = table.concat({ record.task, details.digest }, "\n\n")
-  if record.fork then
-    task = require("delegate.fork").first_message(record, task)
-  elseif not pix.harnesses.get(record.harness).can.hooks then
-    -- Only a hook can add to the system prompt.
-    task = task .. "\n\n" .. details.role
-  end
-  -- The mode `now` keeps any later message from overtaking the task.
-  local options = { id = details.rounds[1].awaits, mode = "now", queue = true, anonymous = true }
-  options.hops = details.assignment.launch.hops
-  pix.send({ id = record.session }, task, options)
-end
-
----@param record pix.DelegationRecord
 ---@param flags string[] Those that were typed after `--`.
 ---@return string[]
 local function arguments(record, flags)
-  local args = {}
+  local args, values = {}, { model = record.model, thinking = record.thinking }
+  if record.model and record.details.is_started and not pix.harnesses.get(record.harness).lists_models then
+    -- pix has learnt the name from the session, with a provider before it that the program does not take.
+    values.model = record.details.fallback_number == 0 and record.model:match("^[^/]*/(.*)") or record.model
+  end
   for _, option in ipairs({ "model", "thinking" }) do
-    if record[option] and not record.details.assignment.is_plain then
-      table.move({ "--" .. option, record[option] }, 1, 2, #args + 1, args)
+    if values[option] and not record.details.assignment.is_plain then
+      table.move({ "--" .. option, values[option] }, 1, 2, #args + 1, args)
     end
   end
   return table.move(flags, 1, #flags, #args + 1, args)
@@ -64,11 +57,40 @@ local function is_given_up(id)
 end
 
 ---@param record pix.DelegationRecord
+---@param flags string[]
+---@return pix.Launch
+local function plan_of(record, flags)
+  local assignment, tree = record.details.assignment, records.tree_or_copy(record)
+  return {
+    harness = record.harness,
+    id = record.session,
+    name = record.name,
+    agent = not assignment.is_plain and record.agent or nil,
+    parent = record.parent,
+    cwd = assignment.cwd,
+    project = tree and tree.folder,
+    fork = assignment.launch.fork,
+    args = arguments(record, flags),
+    budget = assignment.launch.budget,
+    layer = assignment.launch.layer,
+    split = assignment.launch.split,
+  }
+end
+
+--- For a harness that chooses its sessions' ids, unless that was done when the task was given.
+---@param record pix.DelegationRecord
+local function reserve_session(record)
+  if record.details.assignment.launch.lacks_session and record.session == record.id then
+    record.session = pix.sessions.new_id(plan_of(record, {}))
+    pix.delegations.report(record.id, { type = "session_reserved", session = record.session })
+  end
+end
+
+---@param record pix.DelegationRecord
 ---@param effect { args?: string[] }
 ---@param ctx pix.Context
 function launch.start(record, effect, ctx)
   local assignment = record.details.assignment
-  local tree = records.tree_or_copy(record)
   if (assignment.is_plain or assignment.launch.has_flags) and not effect.args then
     pix.error("the command that was starting it has ended, and its arguments are not stored")
   end
@@ -77,23 +99,11 @@ function launch.start(record, effect, ctx)
     if is_given_up(record.id) then
       return
     elseif not assignment.is_plain then
-      queue_task(record)
+      reserve_session(record)
+      prompts.send(record, { round = records.latest_round(record) })
     end
     ---@type boolean, any
-    local is_open, outcome = pcall(pix.sessions.spawn, {
-      harness = record.harness,
-      id = record.session,
-      name = record.name,
-      agent = not assignment.is_plain and record.agent or nil,
-      parent = record.parent,
-      cwd = assignment.cwd,
-      project = tree and tree.folder,
-      fork = assignment.launch.fork,
-      args = arguments(record, effect.args or {}),
-      budget = assignment.launch.budget,
-      layer = assignment.launch.layer,
-      split = assignment.launch.split,
-    })
+    local is_open, outcome = pcall(pix.sessions.spawn, plan_of(record, effect.args or {}))
     if not is_open then
       if type(outcome) == "table" and (outcome.data or {}).uncounted then
         require("delegate.closing").close(records.get(record.id) or record)
@@ -110,7 +120,7 @@ end
 function launch.undo(record)
   -- A deadline can end a start that is still under way.
   pix.lock("start of " .. record.id, function()
-    pcall(pix.mail.cancel, "task-" .. record.id)
+    require("delegate.closing").withdraw_own_mail(record)
     require("delegate.copy").release(record)
     local tree = records.tree(record)
     if tree and not (records.get(record.id) or record).details.is_started then
@@ -127,9 +137,20 @@ end
 ---@param record pix.DelegationRecord
 ---@param effect { round: integer }
 function launch.resume(record, effect)
-  local id = records.round(record, effect.round).awaits
-  pix.send({ id = record.session }, GO_ON, { id = id, mode = "follow_up", queue = true, anonymous = true })
-  pix.sessions.wake({ id = record.session })
+  local round, running = records.round(record, effect.round), require("lib.running_session")(record.session)
+  -- With its message queued, an earlier try has done this.
+  if running and round.restarts and not pix.mail.get(round.awaits) then
+    pix.sessions.stop(running)
+  end
+  local is_task = prompts.send(record, effect)
+  local plan = plan_of(record, {})
+  if is_task and not (record.file and pix.fs.exists(record.file)) then
+    -- It died before it had written anything.
+    return pix.sessions.spawn(plan)
+  end
+  -- A session goes on with the model that it last used, and one that has had no run knows of none.
+  local names_model = is_task or record.details.assignment.fallback[1] ~= nil
+  pix.sessions.wake({ id = record.session }, { args = names_model and plan.args or nil, layer = plan.layer })
 end
 
 return launch

@@ -52,6 +52,7 @@ function listing.describe(delegation)
   }
   local failure = silent_failure(delegation)
   lines[#lines + 1] = failure and ("It failed: %s."):format(failure)
+  lines[#lines + 1] = delegation.detail and ("It %s."):format(delegation.detail)
   lines[#lines + 1] = delegation.task and "Task: " .. pix.ui.fit(delegation.task, 200)
   for _, field in ipairs({ "problem", "project", "model" }) do
     lines[#lines + 1] = delegation[field]
@@ -60,6 +61,7 @@ function listing.describe(delegation)
   for _, line in ipairs(texts.whereabouts(delegation, delegation)) do
     table.insert(lines, line)
   end
+  table.move(delegation.notes or {}, 1, #(delegation.notes or {}), #lines + 1, lines)
   if #delegation.rounds > 1 then
     table.insert(lines, table.concat(about_rounds(delegation), "\n"))
   end
@@ -93,7 +95,7 @@ function listing.draw(delegations)
   local rows = {}
   for i, delegation in ipairs(delegations) do
     local verdict = words.verdict(delegation.check)
-    local latest = delegation.problem or silent_failure(delegation) or delegation.answer
+    local latest = delegation.problem or delegation.detail or silent_failure(delegation) or delegation.answer
     rows[i] = {
       id = { text = delegation.short_id, style = "dim" },
       name = delegation.name,

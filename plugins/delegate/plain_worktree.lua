@@ -21,7 +21,7 @@ return function(args)
   local id = session_id(args.pi_args)
   local label = (args.name or ""):gsub("[^%w_-]+", "-"):match("^%-*(.*)"):sub(1, 32)
   local unique = (label ~= "" and label or "session") .. "-" .. pix.uuid():sub(-8)
-  local tree, cwd = worktree.plan(pix.fs.real_path(args.cwd or "."), unique, args.base)
+  local tree, cwd = worktree.at(worktree.site(pix.fs.real_path(args.cwd or "."), args.base), unique)
   local name, launch = args.name or unique, { budget = args.budget, layer = args.window, split = args.split }
   id = pix.sessions.new_id({
     harness = args.harness,
@@ -36,7 +36,6 @@ return function(args)
     name = name,
     assignment = { is_plain = true, label = args.name, harness = args.harness, cwd = cwd, launch = launch },
     worktree = tree,
-    args = args.pi_args,
-  })
+  }, { args = args.pi_args })
   return pix.sessions.get(id)
 end

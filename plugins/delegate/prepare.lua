@@ -45,11 +45,11 @@ local function copy_included(tree, path)
 end
 
 --- pix.exec returns the output only at the end, so it goes through a file.
----@param tree pix.Worktree
 ---@param path string
 ---@param command string
+---@param env table<string, string>
 ---@param show fun(lines: string?) Is called while the setup runs, with any new lines.
-local function run_setup(tree, path, command, show)
+local function run_setup(path, command, env, show)
   local log, shown = ("%s/setup-%s.log"):format(pix.scratchpad(), pix.uuid()), 0
   pix.fs.write(log, "")
   local function show_new(up_to)
@@ -62,7 +62,7 @@ local function run_setup(tree, path, command, show)
     function()
       return pix.exec(
         { "sh", "-c", 'exec sh -c "$1" >>"$2" 2>&1', "sh", command, log },
-        { cwd = path, env = git.env({ PIX_CHECKOUT = tree.repository }), tied = true }
+        { cwd = path, env = git.env(env), tied = true }
       )
     end,
     function()
@@ -87,12 +87,15 @@ end
 --- For a checkout of a delegation's repository that has just been made.
 ---@param tree pix.Worktree
 ---@param path string
+---@param tenant { name: string, id?: string } Whose ports it gets.
 ---@param ctx { via: string }
-function prepare.checkout(tree, path, ctx)
+function prepare.checkout(tree, path, tenant, ctx)
   copy_included(tree, path)
   local setup = project_settings.setup(tree)
   if setup then
-    run_setup(tree, path, setup, function(lines)
+    local env = require("delegate.resources").variables(path, tenant)
+    env.PIX_CHECKOUT = tree.repository
+    run_setup(path, setup, env, function(lines)
       if lines then
         (ctx.via == "cli" and pix.ui.notify or pix.ui.progress)(lines)
       end
@@ -102,16 +105,17 @@ function prepare.checkout(tree, path, ctx)
 end
 
 --- The same for one that a session is to work in.
----@param tree pix.Worktree
+---@param record pix.DelegationRecord
 ---@param rules string[] From `rule_files.lacking`.
 ---@param ctx { via: string }
-function prepare.workplace(tree, rules, ctx)
+function prepare.workplace(record, rules, ctx)
+  local tree = assert(records.tree_or_copy(record))
   rule_files.copy(tree, rules)
   if not project_settings.setup(tree) then
-    return prepare.checkout(tree, tree.path, ctx)
+    return prepare.checkout(tree, tree.path, record, ctx)
   end
   require("delegate.setup_links")(tree, function()
-    prepare.checkout(tree, tree.path, ctx)
+    prepare.checkout(tree, tree.path, record, ctx)
   end)
 end
 
@@ -128,7 +132,7 @@ function prepare.worktree(record, ctx)
       "setup",
       require("delegate.work").read(record),
       function()
-        prepare.workplace(tree, rules, ctx)
+        prepare.workplace(record, rules, ctx)
       end
     )
   end

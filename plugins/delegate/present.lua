@@ -18,20 +18,23 @@ local function look_at_worktree(record)
   return found ~= known
 end
 
----@param listed pix.DelegationRecord[]
+---@param listed pix.Delegation[]
 ---@return table<string, boolean> has_changed By id.
 function present.look_at_worktrees(listed)
   local waiting, has_changed, lookers = {}, {}, {}
-  for _, record in ipairs(listed) do
-    if record.worktree and record.phase ~= "starting" then
-      table.insert(waiting, record)
+  for _, delegation in ipairs(listed) do
+    -- The merge queue may be removing the worktree of one that is landing.
+    if delegation.worktree and delegation.phase ~= "starting" and delegation.phase ~= "landing" then
+      table.insert(waiting, delegation.id)
     end
   end
   for i = 1, AT_ONCE do
     lookers[i] = function()
       while waiting[1] do
-        local record = table.remove(waiting)
-        has_changed[record.id] = look_at_worktree(record)
+        local record = records.get(table.remove(waiting))
+        if record and record.worktree then
+          has_changed[record.id] = look_at_worktree(record)
+        end
       end
     end
   end
@@ -39,22 +42,33 @@ function present.look_at_worktrees(listed)
   return has_changed
 end
 
----@param listed pix.DelegationRecord[]
+--- With what their running sessions have cost so far.
+---@param listed pix.Delegation[]
 ---@return pix.Delegation[]
-function present.of(listed)
-  local has_changed, running, delegations = present.look_at_worktrees(listed), {}, pix.array()
+function present.with_costs(listed)
+  local running = {}
   for _, session in ipairs(pix.sessions.list({ live = true })) do
     running[session.id] = session
   end
-  for i, record in ipairs(listed) do
-    local delegation, session =
-      has_changed[record.id] and records.public(record) or record, running[record.session]
+  for _, delegation in ipairs(listed) do
+    local session = running[delegation.session]
+    local record = session and delegation.fork and records.get(delegation.id)
     if session then
-      delegation.cost = math.max(session.cost - (record.details.inherited_cost or 0), 0)
+      delegation.cost = math.max(session.cost - (record and record.details.inherited_cost or 0), 0)
     end
-    delegations[i], delegation.details = delegation, nil
   end
-  return delegations
+  return listed
+end
+
+---@param listed pix.Delegation[]
+---@return pix.Delegation[]
+function present.of(listed)
+  local has_changed, delegations = present.look_at_worktrees(listed), pix.array()
+  for i, delegation in ipairs(listed) do
+    delegations[i] = has_changed[delegation.id] and records.public(delegation) or delegation
+    delegations[i].details = nil
+  end
+  return present.with_costs(delegations)
 end
 
 return present

@@ -46,7 +46,7 @@ end
 
 --- Nil if it is not set, or empty.
 ---@param tree pix.Worktree
----@param key "setup"|"check"
+---@param key "setup"|"teardown"|"check"
 ---@return string? line
 ---@return pix.SettingsPlace? place
 local function shell_line(tree, key)
@@ -70,12 +70,26 @@ function project_settings.setup(tree)
   return (shell_line(tree, "setup"))
 end
 
+---@param tree pix.Worktree
+---@return string? line
+function project_settings.teardown(tree)
+  return (shell_line(tree, "teardown"))
+end
+
 --- The setting `check`. It runs in the folder that has the project's `.pix`, or else at the top of the worktree.
+---@param tree pix.Worktree
+---@return string? line
+---@return string? inner That folder's path below the top.
+function project_settings.check_line(tree)
+  local command, place = shell_line(tree, "check")
+  return command, place and place.inner
+end
+
 ---@param tree pix.Worktree
 ---@return pix.AssignedCheck?
 function project_settings.check(tree)
-  local command, place = shell_line(tree, "check")
-  return command and { command = command, cwd = tree.path .. assert(place).inner }
+  local command, inner = project_settings.check_line(tree)
+  return command and { command = command, cwd = tree.path .. inner }
 end
 
 --- Raises if the project's settings may name a check that is not in force.

@@ -74,7 +74,9 @@ end
 ---@param effect { round: integer }
 function reading.read(record, effect)
   local round, position = records.round(record, effect.round)
-  local ending, after = assert(round.ending), record.started_at
+  -- A fork that has waited for its turn has copied what its parent said meanwhile.
+  local first = record.rounds[1]
+  local ending, after = assert(round.ending), first.cause == "task" and first.started_at or record.started_at
   for earlier = 1, position - 1 do
     after = (record.details.rounds[earlier].answer or {}).read_to or after
   end

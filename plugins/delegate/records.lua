@@ -18,6 +18,12 @@ local records = {}
 ---@field inherited_cost? number
 ---@field inherited_by? integer
 ---@field is_started boolean
+---@field has_queued boolean
+---@field fallback_number integer
+---@field pending? { cause: string, halt?: { kind: string } }
+---@field merge_failure? pix.MergeFailure
+---@field needs_restore boolean
+---@field holds_queue boolean
 ---@field was_cut_off boolean
 ---@field has_outdated_result boolean
 ---@field told? pix.News
@@ -34,6 +40,7 @@ local records = {}
 ---@field copy? pix.Worktree
 ---@field is_read_only? boolean
 ---@field check? pix.AssignedCheck
+---@field fallback string[]
 ---@field launch pix.AssignedLaunch
 
 ---@class pix.AssignedLaunch
@@ -43,14 +50,24 @@ local records = {}
 ---@field fork? string
 ---@field hops? integer
 ---@field has_flags? boolean A person gave flags for the program.
+---@field follows_branch? boolean If it has to wait, it starts from its target as that is by then.
+---@field lacks_session? boolean Its harness is asked for an id at its start.
 
 ---@class pix.AssignedCheck
 ---@field command string
 ---@field cwd? string
 
+---@class pix.MergeFailure
+---@field message string
+---@field hint? string
+---@field request? string
+
 ---@class pix.StoredRound
 ---@field number integer
+---@field cause string
 ---@field awaits? string
+---@field restarts boolean
+---@field merge_failure? pix.MergeFailure
 ---@field ending? { how: string, at: string, text?: string }
 ---@field answer? { read_to?: string }
 

@@ -51,4 +51,13 @@ function rejoin.find(args)
   end
 end
 
+--- Whether it has ended early, or waits for the person who has now resumed the workflow.
+---@param record pix.DelegationRecord
+---@return boolean
+function rejoin.needs_push(record)
+  local details = record.details
+  local is_halted = record.phase == "needs_you" and (details.pending or details.merge_failure) ~= nil
+  return details.was_cut_off or details.has_outdated_result or details.needs_restore or is_halted
+end
+
 return rejoin

@@ -1,4 +1,4 @@
--- Work that starts from another delegate's, as with `--base LABEL`.
+-- Work that starts from other delegates', as with `--base LABEL` or `--after`.
 
 local git = require("delegate.git")
 local records = require("delegate.records")
@@ -16,7 +16,7 @@ function stacking.starting_point(other)
     return { base = other.merged.commit, target = other.merged.into }
   elseif tree.removed and not tree.kept then
     return { base = git.tip(home, tree.target) or tree.base, target = tree.target }
-  elseif other.phase == "starting" then
+  elseif not (other.details.is_started or other.ended_at) then
     pix.error({ message = ("--base: %s has not begun yet"):format(other.name) })
   end
   local point =
@@ -59,6 +59,71 @@ function stacking.below(record)
   return id and records.get(id) or nil
 end
 
+--- That one, and the others that it came after.
+---@param record pix.DelegationRecord
+---@return pix.DelegationRecord[]
+function stacking.all_below(record)
+  local found = { stacking.below(record) }
+  for _, id in ipairs(found[1] and record.after or {}) do
+    local other = id ~= found[1].id and records.get(id) or nil
+    found[#found + 1] = other and records.tree(other) and other or nil
+  end
+  return found
+end
+
+--- Those that it comes after and whose work has not landed. One that changed nothing stands for those before it.
+---@param record pix.DelegationRecord
+---@param found pix.DelegationRecord[]
+---@param is_seen table<string, boolean>
+---@return boolean has_landed Some of the work before it is on the branch.
+local function find_unlanded(record, found, is_seen)
+  local has_landed = false
+  for _, id in ipairs(record.after or {}) do
+    local other = not is_seen[id] and records.get(id) or nil
+    local tree = other and records.tree(other)
+    is_seen[id] = true
+    if other and tree and tree.git_dir == assert(records.tree(record)).git_dir then
+      found[#found + 1] = other.phase == "ready" and other or nil
+      has_landed = (other.phase == "done" and find_unlanded(other, found, is_seen))
+        or other.phase == "landed"
+        or has_landed
+    end
+  end
+  return has_landed
+end
+
+--- Where a delegation that has waited for its turn starts: the branch as it is now, with the work that it came after.
+---@param record pix.DelegationRecord
+---@return string base
+---@return string? on_top_of
+function stacking.base_now(record)
+  local tree, unlanded = assert(records.tree(record)), {}
+  local home, objects = require("delegate.worktree").home(tree), require("delegate.objects")
+  local follows, has_landed =
+    record.details.assignment.launch.follows_branch, find_unlanded(record, unlanded, {})
+  local commits = { not follows and tree.base or nil }
+  commits[#commits + 1] = (has_landed or (follows and not unlanded[1])) and git.tip(home, tree.target) or nil
+  for _, other in ipairs(unlanded) do
+    commits[#commits + 1] = stacking.starting_point(other).base
+  end
+  local base = commits[1] or tree.base
+  for _, commit in ipairs(commits) do
+    if git.is_ancestor(home, base, commit) then
+      base = commit
+    elseif not git.is_ancestor(home, commit, base) then
+      local files, conflicts = objects.merge_commits(home, base, commit)
+      if conflicts then
+        pix.error({
+          message = "the work that it comes after conflicts, in " .. require("lib.some_of")(conflicts),
+          hint = "Merge that work first.",
+        })
+      end
+      base = objects.scratch_commit(home, files, { base, commit })
+    end
+  end
+  return base, tree.on_top_of or (unlanded[1] or {}).id
+end
+
 --- The branch that it is merged into unless `--into` names one. Stacked work goes where the work below it went.
 ---@param record pix.DelegationRecord
 ---@return string?
@@ -76,7 +141,12 @@ function stacking.in_order(listed)
     local record = waiting[id]
     if record then
       waiting[id] = nil
-      add((records.tree(record) or {}).on_top_of or "")
+      for _, earlier in ipairs({
+        (records.tree(record) or {}).on_top_of or "",
+        table.unpack(record.after or {}),
+      }) do
+        add(earlier)
+      end
       table.insert(ordered, record)
     end
   end

@@ -7,6 +7,18 @@ You work in %s, a copy of %s with its uncommitted changes.
 It is thrown away afterwards, so name files by their paths from its top. `git stash` does not work in it,
 and an installed Python package may still load the original's files.]]
 
+local LONGEST_LABEL = 32
+
+texts.LABEL_RULE = ("a label has up to %d letters, digits, `_` and `-`, and starts with a letter or digit"):format(
+  LONGEST_LABEL
+)
+
+---@param text string
+---@return boolean
+function texts.is_label(text)
+  return #text <= LONGEST_LABEL and text:find("^%w[%w_-]*$") ~= nil
+end
+
 ---@param agent pix.Agent
 ---@param parent pix.Session?
 ---@param tree pix.Worktree?
@@ -27,7 +39,7 @@ function texts.role(agent, parent, tree, copy)
     parts[#parts + 1] = ("You work in a git worktree of your own, %s, on the branch %s. "):format(
       tree.path,
       tree.branch
-    ) .. "Change files only there, and commit your work."
+    ) .. "Change files only there, and commit your work. For servers, use the ten ports from $PIX_PORT on."
   elseif copy then
     parts[#parts + 1] = ON_A_COPY:format(copy.path, copy.repository)
   end
@@ -75,7 +87,7 @@ end
 ---@param moment { branch?: string, changes?: string, check?: pix.CheckVerdict } Its result, or itself as it is now.
 ---@return string[] lines
 function texts.whereabouts(delegation, moment)
-  local lines = { "Session: " .. (delegation.file or delegation.session) }
+  local lines = { delegation.rounds[1] and "Session: " .. (delegation.file or delegation.session) or nil }
   lines[#lines + 1] = about_branch(delegation, moment)
   lines[#lines + 1] = texts.kept_files(delegation)
   local verdict = require("lib.delegations").verdict(moment.check)

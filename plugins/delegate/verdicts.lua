@@ -15,13 +15,15 @@ local PREFIX = "passed/"
 ---@field command string
 ---@field folder string Where it runs, below the top of a checkout: empty, or starting with a slash.
 
---- Runs a check's shell, or a git hook.
+--- Runs a check's shell, a teardown or a git hook.
 ---@param argv string[]
 ---@param cwd string
 ---@param env table<string, string>?
+---@param timeout pix.Duration?
 ---@return pix.CheckVerdict
-function verdicts.run(argv, cwd, env)
-  local options = { cwd = cwd, env = git.env(env), tail = OUTPUT_BYTES, timeout = LONGEST_RUN, tied = true }
+function verdicts.run(argv, cwd, env, timeout)
+  local options =
+    { cwd = cwd, env = git.env(env), tail = OUTPUT_BYTES, timeout = timeout or LONGEST_RUN, tied = true }
   ---@type boolean, any
   local ok, result = pcall(pix.exec, { "sh", "-c", RUN_AND_CLEAN_UP, "sh", table.unpack(argv) }, options)
   local verdict =

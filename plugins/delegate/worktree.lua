@@ -109,13 +109,19 @@ local function starting_point(cwd, typed)
   return point
 end
 
---- Changes nothing yet.
+--- What all the worktrees for tasks that are given in one folder have in common.
+---@class pix.WorktreeSite
+---@field point { base: string, target?: string, on_top_of?: string }
+---@field repository string
+---@field git_dir string
+---@field folder string
+---@field inner string That folder's path below the top.
+---@field branch_prefix string
+
 ---@param cwd string
----@param name string Unique.
 ---@param start string? What to start from, if not HEAD.
----@return pix.Worktree
----@return string cwd The same folder in the worktree.
-function worktree.plan(cwd, name, start)
+---@return pix.WorktreeSite
+function worktree.site(cwd, start)
   git.check_version()
   local ok, repository = pcall(git.run, cwd, "rev-parse", "--show-toplevel")
   local head = ok and git.try(cwd, "rev-parse", "--verify", "HEAD^{commit}")
@@ -129,24 +135,40 @@ function worktree.plan(cwd, name, start)
     pix.error({ message = "a worktree needs a git repository with a commit", hint = hint })
   end
   local point = start and starting_point(cwd, start) or { base = head, target = git.current_branch(cwd) }
-  local plain, git_dir = name:gsub("%.", "-"), git.common_dir(cwd)
+  local git_dir = git.common_dir(cwd)
   local below = not point.on_top_of and require("delegate.stacking").owner_of(git_dir, point.target)
-  point = below and require("delegate.stacking").starting_point(below) or point
-  ---@type pix.Worktree
-  local tree = {
-    -- Named as the checkout is, so that the delegate is listed and found under the same project.
-    path = ("%s/worktrees/%s/%s"):format(pix.paths().state, plain, repository:match("[^/]+$") or "root"),
-    -- git cannot have both a branch `pix` and branches below it.
-    branch = (git.tip(cwd, "pix") and "pix-" or "pix/") .. plain,
-    base = point.base,
-    target = point.target,
-    on_top_of = point.on_top_of,
-    lacks_setup = true,
+  return {
+    point = below and require("delegate.stacking").starting_point(below) or point,
     repository = repository,
     git_dir = git_dir,
     folder = cwd,
+    inner = git.run(cwd, "rev-parse", "--show-prefix"),
+    -- git cannot have both a branch `pix` and branches below it.
+    branch_prefix = git.tip(cwd, "pix") and "pix-" or "pix/",
   }
-  return tree, tree.path .. "/" .. git.run(cwd, "rev-parse", "--show-prefix")
+end
+
+--- Changes nothing yet.
+---@param site pix.WorktreeSite
+---@param name string Unique.
+---@return pix.Worktree
+---@return string cwd The site's folder in the worktree.
+function worktree.at(site, name)
+  local plain = name:gsub("%.", "-")
+  ---@type pix.Worktree
+  local tree = {
+    -- Named as the checkout is, so that the delegate is listed and found under the same project.
+    path = ("%s/worktrees/%s/%s"):format(pix.paths().state, plain, site.repository:match("[^/]+$") or "root"),
+    branch = site.branch_prefix .. plain,
+    base = site.point.base,
+    target = site.point.target,
+    on_top_of = site.point.on_top_of,
+    lacks_setup = true,
+    repository = site.repository,
+    git_dir = site.git_dir,
+    folder = site.folder,
+  }
+  return tree, tree.path .. "/" .. site.inner
 end
 
 --- Call it in `worktree.with_lock`. Makes a checkout as `git worktree add` does with these arguments.
@@ -220,6 +242,7 @@ end
 ---@param tree pix.Worktree
 function worktree.destroy(tree)
   local home = worktree.home(tree)
+  require("delegate.resources").release(tree, tree.path)
   if pix.fs.exists(tree.path) then
     -- If the trash is on another disk, the folder is deleted in place.
     pcall(function()

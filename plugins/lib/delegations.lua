@@ -3,7 +3,10 @@
 local words = {}
 
 local STYLES = {
+  blocked = "yellow",
   starting = "cyan",
+  waiting = "cyan",
+  landing = "cyan",
   working = "cyan",
   checking = "cyan",
   needs_you = "yellow",
@@ -51,6 +54,8 @@ end
 function words.failure(delegation)
   if delegation.past_deadline then
     return "it reached its deadline"
+  elseif delegation.problem then
+    return pix.ui.fit(delegation.problem, 200)
   elseif words.verdict(delegation.check) == "failed" then
     return "its check failed"
   elseif (delegation.answer or "") == "" then

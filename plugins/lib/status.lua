@@ -2,11 +2,14 @@
 
 local status = {}
 
-local STYLES = { working = "cyan", needs_you = "yellow", unseen = "yellow", idle = "green" }
+local STYLES = { working = "cyan", waiting = "cyan", needs_you = "yellow", unseen = "yellow", idle = "green" }
 
 ---@param session pix.Session
 ---@return string
 function status.word(session)
+  if session.waiting then
+    return "waiting"
+  end
   return session.status == "idle" and session.unseen and "unseen" or session.status
 end
 

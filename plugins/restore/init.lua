@@ -113,7 +113,7 @@ end
 pix.command({
   name = "restore",
   group = "Control",
-  description = "Reopen the sessions that a reboot or a crash closed.",
+  description = "Reopen the sessions that a reboot or a crash closed, and go on with queued work.",
   params = {
     params.target({ closed = true, many = true, help = "Only these sessions", required = false }),
     { name = "dry_run", type = "boolean", help = "Only list them" },
@@ -151,6 +151,12 @@ pix.command({
     pix.ui.progress(nil)
     for _, lost in ipairs(sessions) do
       lost.position = nil
+    end
+    for _, work in
+      ipairs(not (args.target[1] or args.forget or args.here) and require("restore.work")(args.dry_run) or {})
+    do
+      sessions[#sessions + 1] = work
+      failures[#failures + 1] = work.error and ("%s: %s"):format(work.name, work.error)
     end
     if failures[1] then
       pix.ui.notify(render(sessions))

@@ -1,11 +1,11 @@
 -- Words a conversation as one web page. Its text is always escaped, and the page may neither run nor load anything.
 
+local escaped = require("lib.escaped")
 local parts = require("show.parts")
 local status = require("lib.status")
 
 local html = {}
 
-local ESCAPES = { ["&"] = "&amp;", ["<"] = "&lt;", [">"] = "&gt;", ['"'] = "&quot;" }
 local START = [[
 <!doctype html>
 <html>
@@ -36,12 +36,6 @@ pre span { display: block; }
 <small>%s</small>]]
 
 html.ENDING = "</html>"
-
----@param text string
----@return string
-local function escaped(text)
-  return (pix.ui.style(text):gsub('[&<>"]', ESCAPES))
-end
 
 --- Of Markdown only code is set apart. Links and images stay text, since a transcript may quote anyone.
 ---@param text string

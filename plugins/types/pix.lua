@@ -248,8 +248,9 @@ function pix.sessions.renew_bridge() end
 
 --- The `id` for a later `spawn` with these options, so that mail can wait for the session. Codex chooses its own, and makes an empty session for it.
 ---@param opts pix.Launch
+---@param is_trial? boolean Only refuse what could not start.
 ---@return string
-function pix.sessions.new_id(opts) end
+function pix.sessions.new_id(opts, is_trial) end
 
 --- Starts a session in the background, as `pix spawn` does, and returns the session once it is reachable.
 --- With the `id` of one that runs or is starting, it returns that one.
@@ -437,6 +438,7 @@ function pix.sessions.index(opts) end
 ---@field detail? string The running tools, the open dialog's title, or why the last run failed.
 ---@field dialog? pix.Dialog The one that it waits in.
 ---@field budget? { of: string, limit: number, spent: number, stopped?: string } Of those that cover it, the one with the least left. `stopped` says why it holds the session up.
+---@field waiting? { reason: string, until?: string } Its provider has refused for now, and its harness or pix will try again.
 ---@field status_at? string When the status last changed.
 ---@field settled boolean No run, no dialog, and no mail that would start a run.
 ---@field unseen boolean Its last run ended while nobody looked.
@@ -893,7 +895,8 @@ function pix.delegations.of_session(session, opts) end
 function pix.delegations.catch_up(target) end
 
 --- Waits until it is at `rest`, with no round, check or retry to come. With the goal `result`, it waits until its
---- `state` is no longer `running`. It raises if a budget holds the delegate up, unless `outwait_budget` is set.
+--- `state` is no longer `running`. It raises if a budget, a blocked queue or a refused key holds the delegate up, unless
+--- `outwait_budget` is set.
 ---@param target string|{ id: string }
 ---@param opts? { goal?: "rest"|"result", outwait_budget?: boolean, timeout?: pix.Duration }
 ---@return pix.Delegation? delegation Nil if it has been forgotten.
@@ -910,11 +913,12 @@ function pix.delegations.forget(id) end
 ---@class pix.DelegationFilter
 ---@field session? string Only those that this session sees.
 ---@field project? string Only those whose repository or folder has this name.
+---@field phase? pix.Phase
 ---@field since? pix.Duration Only those that were under way since then: how long ago, a local date, or RFC 3339.
 ---@field recent? integer Of those that have ended and have no worktree, only the ones among the latest so many.
 ---@field details? boolean
 
----@alias pix.Phase "starting"|"working"|"needs_you"|"checking"|"ready"|"landed"|"discarded"|"done"|"failed"|"stopped"
+---@alias pix.Phase "queued"|"blocked"|"starting"|"working"|"waiting"|"needs_you"|"checking"|"ready"|"landing"|"landed"|"discarded"|"done"|"failed"|"stopped"
 
 --- [Delegation](delegation.md#phases) explains the phases, the states and the result.
 ---@class pix.Delegation
@@ -933,7 +937,13 @@ function pix.delegations.forget(id) end
 ---@field model? string
 ---@field thinking? string
 ---@field auto_exit boolean
+---@field after? string[] The ids of the delegations that it comes after.
+---@field merge? boolean It is set to merge.
+---@field backlog? boolean Its `workflow` is a backlog.
 ---@field phase pix.Phase
+---@field waits_for? "room"|"after"|"provider"|"budget"|"backlog"|"person"|"mending" While it is queued or blocked. The event `delegation` leaves it out.
+---@field detail? string What it waits for, or that one tool has run for long, as words that follow its name.
+---@field until? string When its provider is tried again.
 ---@field previous? pix.Phase Only in the event `delegation`.
 ---@field state "running"|"done"|"gone"|"closed"
 ---@field past_deadline? boolean Its deadline has ended its latest round, or that round's check.
@@ -953,22 +963,26 @@ function pix.delegations.forget(id) end
 ---@field merged? pix.Merged
 ---@field kept? string The ref that has its work, after a merge or a discard.
 ---@field kept_files? string The folder that has the ignored files which it made or changed, after its worktree was removed.
+---@field notes? string[] What was ended or went wrong as its worktree was removed.
 ---@field conflicts? string[] Only from `merge`: the files that stopped it.
 ---@field was_merged_before? boolean Only from `merge`: an earlier one had done it.
 ---@field would_merge? pix.Merged Only from `merge --dry-run`.
 ---@field fork? pix.ForkState
----@field started_at string
+---@field started_at string When it was asked for. Its first round tells when it began.
 ---@field ended_at? string When it came to rest. Nil while it is under way.
 ---@field details? table With the option `details`: its whole state, for the plugin `delegate`. It may change in any release.
 
 ---@class pix.Round
 ---@field number integer From 1.
----@field cause "task"|"check"|"resume"|"message"|"prompt"
+---@field cause "task"|"check"|"merge"|"resume"|"message"|"prompt"
 ---@field status? "done"|"failed"|"stopped"|"gone" Nil while it runs.
 ---@field answer? string Or why it has none.
 ---@field check? pix.CheckVerdict
+---@field refusal? "limit"|"unreachable"|"account" Why its provider has ended it.
+---@field cost? number What the delegation had cost by its end.
 ---@field started_at string
 ---@field ended_at? string
+---@field checked_at? string
 
 ---@class pix.CheckVerdict
 ---@field passed boolean
@@ -987,6 +1001,7 @@ function pix.delegations.forget(id) end
 ---@class pix.Merged
 ---@field into string The branch.
 ---@field commit string Its new tip.
+---@field own_commit? string The one that brought this work, if others landed with it.
 ---@field content string The git tree of the worktree as it was merged.
 ---@field committed boolean The delegate had left something uncommitted.
 ---@field was_empty boolean The branch had all of it already.
@@ -1000,7 +1015,8 @@ function pix.delegations.forget(id) end
 --- For the plugin `delegate`, and may change in any release, like the next three and the event `delegation_effect`.
 --- Stores a delegation and carries out its start. Scripts use `pix.call("delegate", …)`.
 ---@param new table
-function pix.delegations.start(new) end
+---@param opts? { args?: string[], max_queued?: integer }
+function pix.delegations.start(new, opts) end
 
 --- Replaces a failed or stopped result. A delegate that was cut off is told to go on. One that has had later rounds gets its result from those.
 ---@param id string
@@ -1040,12 +1056,12 @@ function pix.workflows.get(name) end
 ---@return pix.Workflow?
 function pix.workflows.current() end
 
---- Ends its process, as Ctrl+C would.
+--- Ends its process, as Ctrl+C would. A backlog starts nothing more.
 ---@param name string
 ---@return pix.Workflow
 function pix.workflows.stop(name) end
 
---- Goes on with it in the background. With `here`, it takes this shell command's place instead.
+--- Goes on with it in the background. With `here`, a script takes this shell command's place instead.
 ---@param name string
 ---@param opts? { here?: boolean }
 ---@return pix.Workflow
@@ -1062,6 +1078,25 @@ function pix.workflows.forget(name) end
 ---@return string?
 function pix.workflows.stable_id(subject) end
 
+pix.backlogs = {}
+
+--- Waits until nothing more can move in a backlog, and returns its workflow. `pix.call("backlog", …)` starts one.
+---@param name string
+---@param opts? { timeout?: pix.Duration }
+---@return pix.Workflow
+function pix.backlogs.wait(name, opts) end
+
+--- For the plugin `delegate`, and may change in any release, like the next. A file's backlog, and the items that it has.
+---@param file string Its real path.
+---@return pix.Workflow?
+---@return { key: string, delegation: string }[]
+function pix.backlogs.of_file(file) end
+
+--- Makes or joins a backlog, and stores its new tasks.
+---@param order table
+---@return pix.Workflow
+function pix.backlogs.submit(order) end
+
 ---@class pix.Workflow
 ---@field name string
 ---@field id string Tells it from an earlier run of the same name.
@@ -1071,7 +1106,8 @@ function pix.workflows.stable_id(subject) end
 ---@field error? string
 ---@field cost number
 ---@field budget? number
----@field script string
+---@field jobs? integer Only a backlog has it: how many of its tasks work at once.
+---@field script string For a backlog, its file.
 ---@field args string[]
 ---@field cwd string
 ---@field log string Its log's path.
@@ -1163,6 +1199,37 @@ function pix.paths() end
 --- The present time, as RFC 3339 in UTC with milliseconds.
 ---@return string
 function pix.now() end
+
+--- The seconds since 1970, with their fraction.
+---@param time string RFC 3339.
+---@return number
+function pix.unix_time(time) end
+
+pix.markdown = {}
+
+--- The lines of each item of a text's top-level lists, and those of the paragraphs between the lists.
+---@param text string
+---@return { items: pix.MarkdownLine[][], prose: pix.MarkdownLine[] }
+function pix.markdown.outline(text) end
+
+---@class pix.MarkdownLine
+---@field number integer From 1.
+---@field text string As it was typed.
+---@field is_verbatim boolean It is in fenced code, or in a comment.
+
+pix.processes = {}
+
+--- Ends the processes in a folder whose `PIX_DELEGATE` is that name, and spares editors and whatever has a terminal.
+--- It also lists, and leaves alone, those there that lack the variable.
+---@param folder string
+---@param delegate string
+---@return { pid: integer, name: string, was_ended: boolean }[]
+function pix.processes.end_leftovers(folder, delegate) end
+
+--- Whether no program listens on that TCP port of this machine.
+---@param port integer
+---@return boolean
+function pix.processes.is_port_free(port) end
 
 --- A random UUID.
 ---@return string

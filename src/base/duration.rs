@@ -43,6 +43,15 @@ impl<'de> Deserialize<'de> for Span {
     }
 }
 
+/// For a field that Lua gives in seconds, and that is stored in jiff's form.
+pub fn optional<'de, D: Deserializer<'de>>(from: D) -> Result<Option<jiff::SignedDuration>, D::Error> {
+    match Value::deserialize(from)? {
+        number @ Value::Number(_) => seconds(&number).map(jiff::SignedDuration::from_secs_f64).map(Some),
+        stored => serde_json::from_value(stored).map_err(|error| error.to_string()),
+    }
+    .map_err(de::Error::custom)
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;

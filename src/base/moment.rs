@@ -34,6 +34,12 @@ pub fn text(time: Timestamp) -> String {
     format!("{time:.3}")
 }
 
+/// In local time, with the day if that is not within the next hours.
+pub fn on_clock(time: Timestamp) -> String {
+    let is_soon = time.duration_since(Timestamp::now()).as_hours() < 20;
+    local_zone().to_datetime(time).strftime(if is_soon { "%H:%M:%S" } else { "%b %-d %H:%M" }).to_string()
+}
+
 pub fn serialize<S: Serializer>(
     time: &(impl Into<Option<Timestamp>> + Copy),
     to: S,

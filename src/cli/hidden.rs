@@ -4,9 +4,10 @@ use super::context::Cli;
 use super::{attended, hook, mcp, run};
 use crate::base::config::Config;
 use crate::base::error::{Context, Error, Result};
-use crate::base::log;
+use crate::base::{log, signals};
 use crate::client::launch;
 use crate::lua::testing;
+use crate::work::backlog;
 use crate::work::runner::{self, worker};
 use crate::{host, ui};
 
@@ -22,6 +23,7 @@ pub fn run(cli: &Cli, words: &[String]) -> Result<()> {
         ("--runner", []) => runner::run(paths.clone()),
         ("--worker", [task]) => work(cli, task),
         ("--workflow", [name, more @ ..]) => run::resume(cli, name, more == ["--detached"]),
+        ("--backlog", [id]) => signals::run_briefly(backlog::keep(paths, id))?,
         ("--test", [order]) => testing::run(cli.directory.clone(), order.as_ref()),
         ("--flags-setting", []) => {
             let is_off = Config::load(paths)?.session_control.flags == Some(false);

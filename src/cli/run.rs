@@ -132,7 +132,7 @@ fn carry_out(cli: &Cli, attempt: Attempt, is_detached: bool) -> Result<()> {
     }
     // A detached one writes straight to its log.
     if !is_detached {
-        ui::copy_output_to(workflow::open_log(cli.paths(), &workflow)?);
+        ui::copy_output_to(workflow.open_log(cli.paths())?);
     }
     budget::pay_from(workflow.account());
     let entered =

@@ -48,6 +48,9 @@ pub const ANSWER_DIALOG: &str = "answer_dialog";
 /// Asks the session's guards about a tool call of a harness other than Pi.
 pub const JUDGE_CALL: &str = "pix.judge_call";
 
+/// Asks for a sign of life.
+pub const PROBE: &str = "pix.probe";
+
 /// With a prefix, because a plugin may already handle `eval`.
 pub const EVAL: &str = "pix.eval";
 

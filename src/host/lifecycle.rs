@@ -166,11 +166,11 @@ async fn without_bridge(host: &Host, attended: Option<AttendedSession>, process:
 async fn close(host: &Host, reason: String, event: Value, mut all_closed: mpsc::Receiver<()>) {
     // In this order, so that a failed message of a live session never means that the session is ending.
     host.presence.borrow_mut().leave();
-    let (why, is_in_run) = (reason.clone(), host.is_in_run.get());
-    host.mail.finish(move |mail| mail.close(&why, is_in_run), |host, ()| host.announce()).await;
+    let (why, is_in_run, was_quit) = (reason.clone(), host.is_in_run.get(), event["cause"].is_null());
+    host.mail.finish(move |mail| mail.close(&why, is_in_run, was_quit), |host, ()| host.announce()).await;
     host.calls.borrow_mut().fail_all(&reason);
     let session = host.presence.borrow().session().id.clone();
-    if event["cause"].is_null() {
+    if was_quit {
         terminal_ids(&host.directory.paths).iter().for_each(|terminal| terminal.release(&session));
     }
     let _ = tokio::join!(

@@ -112,6 +112,7 @@ impl Host {
             || self.jobs.count() > 0;
         let mut presence = self.presence.borrow_mut();
         presence.set_working(is_working);
+        presence.set_next_try(update.waits_until);
         presence.set_budget(update.budget.as_ref().and_then(Option::as_ref), is_mail_held);
         drop((update, presence));
         self.announce();
@@ -225,7 +226,11 @@ impl Host {
         loop {
             self.has_reported.notified().await;
             let Some((id, _)) = self.mail_update.borrow().reports.clone() else { continue };
-            link::guard(&self.directory.paths, Some(&Environment::own(&id, None, Origin::Host))).await;
+            link::guard(
+                &self.directory.paths,
+                Some(&Environment::own(&self.directory.paths, &id, None, Origin::Host)),
+            )
+            .await;
         }
     }
 

@@ -18,7 +18,8 @@ use crate::state::ledger::{Cap, OUT_OF_BUDGET};
 use crate::state::live::links;
 use crate::state::live::record::{self, Pi, Publisher, Record};
 use crate::state::projects::Projects;
-use crate::state::session::{self, Budget, Dialog, Session, Status};
+use crate::state::refusal::Refusal;
+use crate::state::session::{self, Budget, Dialog, Session, Status, Waiting};
 use crate::window::layers;
 use crate::window::terminal::Terminal;
 
@@ -36,6 +37,9 @@ pub struct Presence {
     tool: Option<String>,
     dialog: Option<String>,
     failure: Option<String>,
+    refusal: Option<Refusal>,
+    /// When pix will tell a delegate to go on.
+    next_try: Option<Timestamp>,
     /// Why a budget allows no more, and whether that holds mail back.
     spent_budget: Option<(String, bool)>,
     /// The plugins' part of `work`.
@@ -83,6 +87,8 @@ impl Presence {
             tool: None,
             dialog: None,
             failure: None,
+            refusal: None,
+            next_try: None,
             spent_budget: None,
             planned: Vec::new(),
             queued: Vec::new(),
@@ -182,6 +188,7 @@ impl Presence {
         let (session, pi) = (&mut self.record.session, &state.session);
         [self.tool, self.dialog, self.failure] =
             [&state.tool, &state.dialog, &state.failure].map(|text| text.as_deref().map(capped));
+        self.refusal.clone_from(&state.refusal);
         session.dialog = state.question.as_ref().map(|dialog| capped_dialog(dialog).into());
         if let Some(title) = state.question.as_ref().and_then(|dialog| dialog.title.as_deref()) {
             self.dialog = Some(capped(title));
@@ -221,6 +228,10 @@ impl Presence {
         self.is_working = is_working;
     }
 
+    pub fn set_next_try(&mut self, time: Option<Timestamp>) {
+        self.next_try = time;
+    }
+
     /// Writes the record and returns the news, if there is any.
     pub fn publish(&mut self) -> Option<StatusReport> {
         let current = self.current();
@@ -248,9 +259,17 @@ impl Presence {
         let stopped = stopped.map(|(reason, _)| reason);
         session.budget.iter_mut().for_each(|budget| budget.stopped.clone_from(&stopped));
         let problem = stopped.or_else(|| self.failure.clone());
+        let next_try = self.next_try.filter(|_| !self.is_working);
+        let refusal = self.refusal.as_ref().filter(|refusal| refusal.goes_on || next_try.is_some());
+        session.waiting = refusal.filter(|_| self.dialog.is_none()).map(|refusal| {
+            Waiting { reason: capped(&refusal.reason), until: next_try.or(refusal.until) }.into()
+        });
+        let waiting = session.waiting.as_ref().map(|waiting| Waiting::detail(waiting.until));
         let (status, detail) = match (session.live, &self.dialog, self.is_working, &problem) {
             (false, ..) => (Status::Closed, &None),
             (_, Some(_), ..) => (Status::NeedsYou, &self.dialog),
+            (_, _, true, _) if waiting.is_some() => (Status::Working, &waiting),
+            _ if waiting.is_some() => (Status::Idle, &waiting),
             (_, _, true, _) => (Status::Working, &self.tool),
             (.., Some(_)) => (Status::NeedsYou, &problem),
             _ => (Status::Idle, &None),

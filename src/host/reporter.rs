@@ -8,6 +8,7 @@ use crate::base::error::Result;
 use crate::base::process::Process;
 use crate::harness::wire::frames::LiveState;
 use crate::state::mail::queue::Activity;
+use crate::state::refusal::Refusal;
 use crate::state::session::SessionId;
 use crate::work::delegations::{self, Delegations};
 use crate::work::rules::{Delegation, Ending, Event, Hold, How};
@@ -20,6 +21,7 @@ pub struct ReportedState {
     pub dialog: Option<String>,
     /// Why its last run failed.
     pub failure: Option<String>,
+    pub refusal: Option<Refusal>,
     /// None under `--no-session`, and until another harness has written its transcript.
     pub file: Option<PathBuf>,
 }
@@ -32,6 +34,7 @@ impl ReportedState {
             activity: state.activity,
             dialog,
             failure: state.failure.clone(),
+            refusal: state.refusal.clone(),
             file: state.session.file.clone(),
         }
     }
@@ -44,6 +47,8 @@ pub struct Reporter {
     delegation: Option<Option<String>>,
     /// Its delegation is more than a worktree for a person.
     pub has_task: bool,
+    /// When pix will tell it to go on, while it waits for its provider.
+    pub waits_until: Option<Timestamp>,
     pub reported: ReportedState,
     /// Whether the session has a run or mail, as last reported. None until this host knows.
     is_busy: Option<bool>,
@@ -65,6 +70,7 @@ impl Reporter {
             program,
             delegation: None,
             has_task: false,
+            waits_until: None,
             reported: ReportedState::of(state),
             last_message_at: state.session.updated_at,
             is_busy: None,
@@ -89,14 +95,19 @@ impl Reporter {
 
     /// A message's run has ended. With `has_more_mail`, the next round begins in the same transaction.
     pub fn note_ending(&mut self, ending: Ending, has_more_mail: bool) {
-        self.unstored.push(Event::RunEnded(ending));
+        self.unstored.push(self.run_ended(ending));
         self.unstored.extend(has_more_mail.then_some(Event::RunBegan { has_mail: true }));
         self.is_busy = Some(has_more_mail);
     }
 
+    fn run_ended(&self, ending: Ending) -> Event {
+        let refusal = self.reported.refusal.clone().filter(|_| ending.how == How::Failed);
+        Event::RunEnded(Ending { refusal, ..ending })
+    }
+
     /// `refusal` is why a budget holds the mail back.
     pub fn note_state(&mut self, has_mail: bool, refusal: Option<String>) {
-        let ReportedState { activity, dialog, failure, file } = self.reported.clone();
+        let ReportedState { activity, dialog, failure, file, .. } = self.reported.clone();
         // A session that compacts or reloads is neither in a run nor certainly past one.
         let is_busy = match activity {
             _ if has_mail => Some(true),
@@ -110,7 +121,7 @@ impl Reporter {
         if std::mem::replace(&mut self.is_busy, is_busy) != is_busy {
             self.unstored.push(match is_busy {
                 Some(true) => Event::RunBegan { has_mail },
-                _ => Event::RunEnded(Ending::new(
+                _ => self.run_ended(Ending::new(
                     if failure.is_some() { How::Failed } else { How::Settled },
                     failure,
                 )),
@@ -128,8 +139,8 @@ impl Reporter {
         }
     }
 
-    pub fn note_end(&mut self, cost: f64) {
-        self.unstored.push(Event::ProgramEnded { cost: Some(cost) });
+    pub fn note_end(&mut self, cost: f64, was_quit: bool) {
+        self.unstored.push(Event::ProgramEnded { cost: Some(cost), was_quit });
     }
 
     pub fn store(&mut self, work: Delegations) -> Result<()> {
@@ -144,7 +155,7 @@ impl Reporter {
         if let Some(id) = self.delegation().map(str::to_owned) {
             match self.store_in(work, &id) {
                 Err(error) if delegations::is_damaged(&error) => tracing::warn!("{error}"),
-                stored => stored?,
+                stored => self.waits_until = stored?.and_then(|state| state.waits_until()),
             }
             self.reports += 1;
         }
@@ -152,7 +163,7 @@ impl Reporter {
         Ok(())
     }
 
-    fn store_in(&self, work: Delegations, id: &str) -> Result<()> {
+    fn store_in(&self, work: Delegations, id: &str) -> Result<Option<Delegation>> {
         let is_own = |state: &Delegation| state.program == self.program;
         let events = |state: &Delegation| {
             let mut events = if is_own(state) { Vec::new() } else { work.missed_events(state)? };
@@ -164,12 +175,12 @@ impl Reporter {
             for event in self.unstored.iter().cloned() {
                 // pix's own message may have ended without a run, as when it was withdrawn.
                 if matches!(event, Event::RunEnded(Ending { message: None, .. })) {
-                    events.extend(work.ending_of_awaited(state)?.map(Event::RunEnded));
+                    events.extend(work.ending_of_awaited(state)?.map(|ending| self.run_ended(ending)));
                 }
                 events.push(event);
             }
             Ok(events)
         };
-        work.apply_with(id, events).map(drop)
+        work.apply_with(id, events)
     }
 }

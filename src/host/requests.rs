@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::task::spawn_local;
 
@@ -15,7 +16,11 @@ use crate::client::protocol::{self, Request};
 use crate::harness;
 use crate::harness::capability::Capability;
 use crate::state::mail::{Message, MessageId, Mode};
+use crate::state::session::Status;
 use crate::state::session_state::State;
+
+/// For a harness that does not say when it will try a refused request again.
+const LONGEST_RETRY_SECONDS: f64 = 3600.0;
 
 /// What a request or a subscription needs of the session's harness.
 fn need_of(name: &str) -> Option<Capability> {
@@ -105,6 +110,7 @@ async fn in_time(host: &Rc<Host>, request: &Request) -> Result<Value> {
         "abort" => abort(host).await,
         "get_message" => Ok(json!({ "message": host.link.ask::<Value>("last_answer", ()).await? })),
         "get_models" => Ok(json!({ "models": host.link.ask::<Value>("models", ()).await? })),
+        protocol::PROBE => probe(host).await,
         "get_parent" => describe_parent(host).await,
         "stop" => Ok(json!({ "outcome": host.stop(request.field("ifUnused")?.unwrap_or(false)).await? })),
         "side_call" => side_calls::ask(host, request).await,
@@ -146,6 +152,18 @@ async fn answer_dialog(host: &Host, request: &Request) -> Result<Value> {
         }
         _ => host.link.ask("answer_dialog", json!({ "id": id, "value": value })).await,
     }
+}
+
+/// How long the session has shown no sign of life, and whether it has a reason.
+async fn probe(host: &Host) -> Result<Value> {
+    let seconds: f64 = host.link.ask("quiet", ()).await?;
+    let session = host.presence.borrow().session().clone();
+    let is_ahead = |until: Option<Timestamp>| {
+        until.map_or(seconds < LONGEST_RETRY_SECONDS, |until| until > Timestamp::now())
+    };
+    let is_excused = session.waiting.as_ref().is_some_and(|waiting| is_ahead(waiting.until));
+    let tool = session.detail.filter(|_| session.status == Status::Working && session.waiting.is_none());
+    Ok(json!({ "quiet": if is_excused && !session.settled { 0.0 } else { seconds }, "tool": tool }))
 }
 
 async fn describe_parent(host: &Host) -> Result<Value> {

@@ -68,6 +68,7 @@ pub struct MailUpdate {
     pub budget: Standing,
     /// For a delegate: its delegation, and how often this host has reported to that.
     pub reports: Option<(String, u64)>,
+    pub waits_until: Option<Timestamp>,
 }
 
 impl MailUpdate {
@@ -80,6 +81,7 @@ impl MailUpdate {
             queued: None,
             budget: None,
             reports: None,
+            waits_until: None,
             changes: Vec::new(),
         }
     }
@@ -146,6 +148,7 @@ impl SessionMail {
                 || self.storage.is_behind()
                 || self.reporter.is_behind(),
             reports: self.reporter.delegation().map(|id| (id.into(), self.reporter.reports)),
+            waits_until: self.reporter.waits_until,
             queued: self.work_if_changed(),
             budget: self.meter.standing.clone(),
             changes: mem::take(&mut self.changes),
@@ -355,9 +358,9 @@ impl SessionMail {
 
     /// Fails the messages that were delivered and not answered, and leaves the others queued for the
     /// session's next start.
-    pub fn close(&mut self, reason: &str, is_in_run: bool) {
+    pub fn close(&mut self, reason: &str, is_in_run: bool, was_quit: bool) {
         self.is_closed = true;
-        self.reporter.note_end(self.meter.cost());
+        self.reporter.note_end(self.meter.cost(), was_quit);
         self.store_events().unwrap_or_else(log::failure);
         match self.release(reason) {
             Ok(()) => self.storage.note_close(is_in_run).unwrap_or_else(log::failure),

@@ -1,5 +1,6 @@
 //! Has the plugins carry out a delegation's effects, and hear of the changes of delegations and workflows.
 
+use std::env;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -12,6 +13,7 @@ use super::runtime::Runtime;
 use super::scope::{Scope, Via};
 use crate::base::error::{Error, Result};
 use crate::state::announcements::{Announcement, Announcements};
+use crate::window::environment::PROGRAM_FLAGS_VARIABLE;
 use crate::work::delegations::Delegations;
 use crate::work::rules::{Delegation, Effect, Event};
 
@@ -54,7 +56,12 @@ impl Runtime {
         let mut payload = json!(effect);
         payload["delegation"] = id.into();
         let caller = asker.as_ref().map(|asker| asker.scope);
-        payload["args"] = json!(asker.as_ref().and_then(|asker| asker.args.as_ref()));
+        payload["args"] = match &asker {
+            Some(asker) => json!(asker.args),
+            None => {
+                env::var(PROGRAM_FLAGS_VARIABLE).ok().and_then(|flags| flags.parse().ok()).unwrap_or_default()
+            }
+        };
         for listener in listeners {
             let in_call = |caller: &Scope| Scope { plugin: listener.scope.plugin.clone(), ..caller.clone() };
             let scope = caller.map_or_else(|| listener.scope.clone(), in_call);

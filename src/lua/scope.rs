@@ -133,7 +133,7 @@ impl Scope {
         }
     }
 
-    fn is_for_model(&self) -> bool {
+    pub fn is_for_model(&self) -> bool {
         match self.runtime.surface {
             Surface::Shell { .. } => self.runtime.directory.caller.is_some() || self.origin == Via::Tool,
             // A model's shell can make requests, `pix eval --in` among them.

@@ -28,11 +28,16 @@ impl Announcements<'_> {
         Ok(self.0.prepare_cached(sql)?.execute(params![event, subject, folder, Json(payload)]).map(drop)?)
     }
 
-    /// Each subject that has any, with its folder.
-    pub fn subjects(&self) -> Result<Vec<(String, Option<String>)>> {
-        let mut query =
-            self.0.prepare_cached("SELECT subject, max(folder) FROM announcements GROUP BY subject")?;
-        Ok(query.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?.collect::<rusqlite::Result<_>>()?)
+    /// Those that have any.
+    pub fn subjects(&self) -> Result<Vec<String>> {
+        let mut query = self.0.prepare_cached("SELECT DISTINCT subject FROM announcements")?;
+        Ok(query.query_map([], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?)
+    }
+
+    /// Whose project's plugins hear of them.
+    pub fn folder(&self, subject: &str) -> Result<Option<String>> {
+        let sql = "SELECT max(folder) FROM announcements WHERE subject = ?1";
+        Ok(self.0.query_row(sql, [subject], |row| row.get(0))?)
     }
 
     pub fn first(&self, subject: &str) -> Result<Option<Announcement>> {

@@ -57,6 +57,12 @@ pub fn require(db: &Connection, typed: &str, caller: Option<&SessionId>) -> Resu
         .hint(hint.unwrap_or("`pix delegations` lists them.".into())))
 }
 
+/// Whether it waits for its first turn, and so has no session.
+pub fn is_unbegun(db: &Connection, id: &str) -> Result<bool> {
+    let sql = "SELECT 1 FROM places WHERE delegation = ?1 AND place ->> '$.stage.wanting.is_first'";
+    Ok(db.prepare(sql)?.exists([id])?)
+}
+
 fn shown(typed: &str) -> String {
     text::fit(&text::one_line(typed), 60).into_owned()
 }

@@ -13,6 +13,7 @@ pub mod mail;
 pub mod migrations;
 pub mod plugin_store;
 pub mod projects;
+pub mod refusal;
 mod salvage;
 pub mod session;
 pub mod session_limits;

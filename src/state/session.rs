@@ -116,6 +116,21 @@ pub struct Budget {
     pub stopped: Option<String>,
 }
 
+/// A session's provider has refused for now, and its harness or pix will try again.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Waiting {
+    pub reason: String,
+    #[serde(serialize_with = "moment::serialize")]
+    pub until: Option<Timestamp>,
+}
+
+impl Waiting {
+    pub fn detail(until: Option<Timestamp>) -> String {
+        let end = until.map(|until| format!(" until {}", moment::on_clock(until)));
+        format!("waits for its provider{}", end.unwrap_or_default())
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Session {
@@ -137,6 +152,8 @@ pub struct Session {
     pub detail: Option<String>,
     pub dialog: Option<Box<Dialog>>,
     pub budget: Option<Box<Budget>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waiting: Option<Box<Waiting>>,
     /// When the status last changed.
     #[serde(serialize_with = "moment::serialize")]
     pub status_at: Option<Timestamp>,
@@ -199,6 +216,7 @@ impl Session {
             detail: None,
             dialog: None,
             budget: None,
+            waiting: None,
             uncounted: None,
             settled: false,
             unseen: false,

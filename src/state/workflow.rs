@@ -1,5 +1,6 @@
 //! Workflows: recorded runs of a script, and their steps.
 
+use std::fs::File;
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -12,13 +13,14 @@ use super::announcements::{self, Announcements};
 use super::columns::{self, Json, Listing, Text};
 use super::ledger::{AccountId, Ledger};
 use super::plugin_store;
-use crate::base::error::{Error, Result};
-use crate::base::moment;
+use crate::base::error::{Context, Error, Result};
 use crate::base::paths::Paths;
 use crate::base::process::Process;
+use crate::base::{files, moment};
 
 const SELECT: &str =
-    "SELECT name, id, state, script, args, cwd, step, error, process, started_at, updated_at FROM workflows";
+    "SELECT name, id, state, script, args, cwd, step, error, process, started_at, updated_at, jobs
+    FROM workflows LEFT JOIN backlogs ON workflow = id";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -37,7 +39,7 @@ pub struct Workflow {
     pub name: String,
     /// Tells this run from an earlier one of the same name.
     pub id: String,
-    /// A full path, or a built-in script's name.
+    /// A full path, or a built-in script's name. For a backlog, its Markdown file.
     pub script: String,
     pub args: Vec<String>,
     pub cwd: PathBuf,
@@ -48,6 +50,8 @@ pub struct Workflow {
     pub process: Option<Process>,
     pub started_at: Timestamp,
     pub updated_at: Timestamp,
+    /// Only a backlog has this: how many of its tasks may work at once.
+    pub jobs: Option<u32>,
 }
 
 impl Workflow {
@@ -57,6 +61,12 @@ impl Workflow {
 
     pub fn log(&self, paths: &Paths) -> PathBuf {
         paths.log().with_file_name(format!("workflow-{}.log", self.id))
+    }
+
+    pub fn open_log(&self, paths: &Paths) -> Result<File> {
+        let file = self.log(paths);
+        files::make_folder(&file.with_file_name(""))?;
+        files::private_file().append(true).open(&file).context(|| format!("cannot write {}", file.display()))
     }
 }
 
@@ -111,6 +121,10 @@ impl Workflows<'_> {
         })
     }
 
+    pub fn with_id(&self, id: &str) -> Result<Option<Workflow>> {
+        Ok(self.0.prepare_cached(&format!("{SELECT} WHERE id = ?1"))?.query_row([id], read).optional()?)
+    }
+
     /// The oldest first.
     pub fn list(&self) -> Result<Listing<Workflow>> {
         self.those("1")
@@ -132,7 +146,7 @@ impl Workflows<'_> {
         let Workflow { name, id, state, step, error, script, args, cwd, .. } = workflow;
         json!({
             "name": name, "id": id, "state": state, "step": step, "error": error,
-            "cost": account.spent, "budget": account.limit,
+            "jobs": workflow.jobs, "cost": account.spent, "budget": account.limit,
             "script": script, "args": args, "cwd": cwd.to_string_lossy(), "log": workflow.log(paths).to_string_lossy(),
             "pid": workflow.process.as_ref().filter(|_| *state == State::Running).map(|process| process.pid),
             "started_at": moment::text(workflow.started_at), "updated_at": moment::text(workflow.updated_at),
@@ -142,15 +156,27 @@ impl Workflows<'_> {
     /// Stores it, and a change of its state for the plugins to hear of.
     pub fn put(&self, paths: &Paths, workflow: &Workflow) -> Result<()> {
         let workflow = Workflow { updated_at: Timestamp::now(), ..workflow.clone() };
-        let Workflow { name, id, state, script, args, cwd, step, error, process, started_at, updated_at } =
-            &workflow;
+        let Workflow {
+            name,
+            id,
+            state,
+            script,
+            args,
+            cwd,
+            step,
+            error,
+            process,
+            started_at,
+            updated_at,
+            jobs,
+        } = &workflow;
         columns::at_once(self.0, || {
             let sql = "SELECT state FROM workflows WHERE name = ?1";
             let previous =
                 self.0.query_row(sql, [name], |row| row.get(0)).optional()?.map(|Text::<State>(state)| state);
             self.0.execute(
                 "INSERT INTO workflows VALUES (?1, ?2, ?3, ?4, ?5, NULL, ?6, ?7, ?8, NULL, ?9, ?10, ?11)
-                 ON CONFLICT DO UPDATE SET state = ?3, step = ?7, error = ?8, process = ?9, updated_at = ?11",
+                 ON CONFLICT DO UPDATE SET state = ?3, args = ?5, step = ?7, error = ?8, process = ?9, updated_at = ?11",
                 params![
                     name,
                     id,
@@ -165,6 +191,9 @@ impl Workflows<'_> {
                     moment::text(*updated_at)
                 ],
             )?;
+            if let Some(jobs) = jobs {
+                self.0.execute("REPLACE INTO backlogs VALUES (?1, ?2)", params![id, jobs])?;
+            }
             if previous == Some(*state) {
                 return Ok(());
             }
@@ -227,20 +256,25 @@ impl Workflows<'_> {
                 return Ok(None);
             };
             self.0.execute("DELETE FROM workflow_steps WHERE workflow = ?1", [&id])?;
+            self.0.execute("DELETE FROM backlogs WHERE workflow = ?1", [&id])?;
             // Its delegates may still run, and stay under its budget.
             Ledger(self.0).drop_name(&AccountId::of_workflow(&id)).map(|()| Some(id))
         })
     }
 
+    /// A backlog stays, or running its file again would repeat all its tasks.
     pub fn forget_done(&self, before: Timestamp) -> Result<()> {
-        let done = self.those("state = 'done'")?.found;
+        let done = self.those("state = 'done' AND jobs IS NULL")?.found;
         done.iter().filter(|one| one.updated_at < before).try_for_each(|one| self.forget(&one.name).map(drop))
     }
 }
 
 fn read(row: &Row) -> rusqlite::Result<Workflow> {
     let process: Option<Process> = row.get::<_, Option<Json<_>>>(8)?.map(|json| json.0);
+    let jobs: Option<u32> = row.get(11)?;
     let state = match row.get::<_, Text<State>>(2)?.0 {
+        // A backlog that has begun to move again, and is about to get a process from the runner.
+        State::Running if jobs.is_some() && process.is_none() => State::Running,
         State::Running if !process.as_ref().is_some_and(Process::is_running) => State::Interrupted,
         stored => stored,
     };
@@ -256,5 +290,6 @@ fn read(row: &Row) -> rusqlite::Result<Workflow> {
         process,
         started_at: row.get::<_, Text<_>>(9)?.0,
         updated_at: row.get::<_, Text<_>>(10)?.0,
+        jobs,
     })
 }

@@ -20,6 +20,12 @@ pub const OUTER_PROJECTS_VARIABLE: &str = "PIX_OUTER_PROJECTS";
 /// A new session's `Carried`, as JSON.
 pub const CARRIED_VARIABLE: &str = "PIX_CARRIED";
 
+/// The arguments that were typed after `--` for a delegate, as JSON. They may hold keys, so they wait in memory.
+pub const PROGRAM_FLAGS_VARIABLE: &str = "PIX_PROGRAM_FLAGS";
+
+/// The name of the delegation whose worktree a program runs for.
+pub const DELEGATE_VARIABLE: &str = "PIX_DELEGATE";
+
 /// The variables by which a Pi identifies itself to its child processes. A new Pi or tmux server must not inherit them.
 pub const SESSION_VARIABLES: &[&str] = &[
     "PI_SESSION_ID",
@@ -35,6 +41,9 @@ pub const SESSION_VARIABLES: &[&str] = &[
     CARRIED_VARIABLE,
     confinement::VARIABLE,
     "PIX_TRANSIENT",
+    PROGRAM_FLAGS_VARIABLE,
+    DELEGATE_VARIABLE,
+    "PIX_PORT",
     WINDOW_VARIABLE,
 ];
 
@@ -82,6 +91,10 @@ pub fn is_pix_disabled() -> bool {
 /// A program in a new window gets such a variable from that window, and not from its caller.
 pub fn is_about_terminal(name: &OsStr) -> bool {
     is_among(TERMINAL_VARIABLES, name)
+}
+
+pub fn is_about_session(name: &OsStr) -> bool {
+    SESSION_VARIABLES.iter().chain(OTHER_HARNESS_VARIABLES).any(|known| name == *known)
 }
 
 /// Whether the variable may go to a program that works for another project.

@@ -4,13 +4,14 @@ use super::delegations::Delegations;
 use super::rules::Delegation;
 use crate::base::config::Config;
 use crate::base::error::{Error, Result};
+use crate::client::protocol;
 use crate::client::sessions::Directory;
 use crate::state::db;
 use crate::state::session::SessionId;
 use crate::state::session_limits::Limits;
 
 /// The requests that change nothing and call no model.
-const READING: [&str; 5] = ["status", "hello", "get_message", "get_models", "subscribe"];
+const READING: [&str; 6] = [protocol::PROBE, "status", "hello", "get_message", "get_models", "subscribe"];
 /// What a limited delegate may ask of its parent.
 const ASKING: [&str; 3] = ["send", "side_call", "get_summary"];
 const ALLOW: &str =

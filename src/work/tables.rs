@@ -88,12 +88,19 @@ impl Tables<'_> {
             moment::text(state.started_at),
             Text(state.phase()),
             state.is_running(),
-            !state.is_at_rest() || !effects.is_empty(),
+            // The queue moves on those that wait for a turn, so the runner need not read them.
+            !(state.is_at_rest() || state.pending().is_some())
+                || !effects.is_empty()
+                || state.timer().is_some(),
             state.program.is_some(),
             state.is_closed,
             state.present_worktree().is_some(),
             Json(state)
         ])?;
+        let place = state.place();
+        let values =
+            params![id, place.is_in_queue(), state.pending().is_some(), place.backlog(), Json(&place)];
+        self.0.prepare_cached("REPLACE INTO places VALUES (?1, ?2, ?3, ?4, ?5)")?.execute(values)?;
         let earlier = before.map_or(&[][..], |before| &before.rounds);
         for dropped in
             earlier.iter().filter(|round| state.rounds.iter().all(|kept| kept.number != round.number))
@@ -124,7 +131,9 @@ impl Tables<'_> {
     }
 
     pub fn delete(&self, id: &str) -> Result<()> {
-        for table in ["delegation_texts", "rounds", "checks", "landings", "carried_delegations", "effects"] {
+        for table in
+            ["delegation_texts", "places", "rounds", "checks", "landings", "carried_delegations", "effects"]
+        {
             self.0.execute(&format!("DELETE FROM {table} WHERE delegation = ?1"), [id])?;
         }
         self.0.execute("DELETE FROM delegations WHERE id = ?1", [id]).map(drop)

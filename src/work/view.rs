@@ -7,13 +7,16 @@ use rusqlite::Connection;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::rules::{Delegation, Round, Status, Verdict};
+use super::delay;
+use super::queue::Queue;
+use super::rules::queue::Turn;
+use super::rules::{Delegation, Phase, Round, Status, Verdict};
 use super::tables::{self, Rounds, Tables};
 use crate::base::error::Result;
 use crate::base::moment::{self, Moment};
 use crate::base::paths::Paths;
 use crate::client::sessions::filter::{Filter as SessionFilter, Selector};
-use crate::state::columns::Listing;
+use crate::state::columns::{Listing, Text};
 use crate::state::labels;
 use crate::state::projects::Projects;
 use crate::state::session::SessionId;
@@ -26,6 +29,7 @@ pub struct Filter {
     /// Only those that this session sees.
     pub session: Option<SessionId>,
     pub project: Option<String>,
+    pub phase: Option<Phase>,
     /// Those that were under way at some time since.
     pub since: Option<Moment>,
     /// Of those that are at rest and have no worktree, only the ones among the latest so many.
@@ -37,8 +41,9 @@ pub struct Filter {
 pub fn list(paths: &Paths, db: &Connection, filter: &Filter) -> Result<(Listing<Value>, usize)> {
     // So that the rows of all tables are from one moment.
     let _snapshot = db.unchecked_transaction()?;
-    let (tables, seen_by) = (Tables(db), [filter.session.as_ref().map(SessionId::as_str)]);
-    let mut ids = tables.ids(labels::IS_SEEN, seen_by)?;
+    let (tables, seen_by) = (Tables(db), filter.session.as_ref().map(SessionId::as_str));
+    let condition = format!("{} AND (?2 IS NULL OR phase = ?2)", labels::IS_SEEN);
+    let mut ids = tables.ids(&condition, (seen_by, filter.phase.map(Text)))?;
     let projects = Projects::new(paths, &Vec::new);
     if filter.project.is_some() || filter.since.is_some() {
         let selector = Selector::new(
@@ -62,9 +67,13 @@ pub fn list(paths: &Paths, db: &Connection, filter: &Filter) -> Result<(Listing<
         let mut position = 0..;
         ids.retain(|id| position.next() >= Some(all.saturating_sub(recent)) || lasting.contains(id));
     }
+    let turns = Queue { paths, db }.turns_by_id()?;
     let read = |id: &String| {
         let found = tables.load(id, Rounds::All).transpose()?;
-        Some(Ok((id.clone(), found.and_then(|state| whole(&projects, db, &state, filter.details)))))
+        Some(Ok((
+            id.clone(),
+            found.and_then(|state| whole(&projects, db, &state, turns.get(id), filter.details)),
+        )))
     };
     Ok((Listing::of(ids.iter().filter_map(read))?, all - ids.len()))
 }
@@ -72,7 +81,13 @@ pub fn list(paths: &Paths, db: &Connection, filter: &Filter) -> Result<(Listing<
 pub fn one(paths: &Paths, db: &Connection, id: &str, with_details: bool) -> Result<Option<Value>> {
     let _snapshot = db.unchecked_transaction()?;
     let found = Tables(db).load(id, Rounds::All).map_err(|cause| tables::unreadable(id, cause))?;
-    Ok(found.map(|state| whole(&Projects::new(paths, &Vec::new), db, &state, with_details)).transpose()?)
+    let Some(state) = found else { return Ok(None) };
+    let turn = state
+        .pending()
+        .map(|_| Queue { paths, db }.turns_by_id())
+        .transpose()?
+        .and_then(|mut all| all.remove(id));
+    Ok(Some(whole(&Projects::new(paths, &Vec::new), db, &state, turn.as_ref(), with_details)?))
 }
 
 /// Without `rounds`.
@@ -84,17 +99,29 @@ fn whole(
     projects: &Projects,
     db: &Connection,
     state: &Delegation,
+    turn: Option<&Turn>,
     with_details: bool,
 ) -> rusqlite::Result<Value> {
     let texts = Tables(db).texts(&state.id)?;
     let mut shown = fields(projects, state, texts.task);
     shown["rounds"] = (1..).zip(&state.rounds).map(|(position, one)| round(state, position, one)).collect();
+    if let Some(turn) = turn {
+        let (word, phrase) = delay::of_turn(turn);
+        (shown["waits_for"], shown["detail"]) = (word.into(), phrase.into());
+        if let Turn::Provider(until) = turn {
+            shown["until"] = moment::text(*until).into();
+        }
+    }
     if with_details {
         let mut details = json!(state);
         details["rounds"] = json!(state.rounds);
         (details["role"], details["digest"]) = (texts.role.into(), texts.digest.into());
         (details["untold"], details["was_cut_off"]) = (json!(state.untold()), state.was_cut_off().into());
         details["has_outdated_result"] = state.has_outdated_result().into();
+        details["needs_restore"] = delay::needs_restore(state).into();
+        (details["pending"], details["merge_failure"]) =
+            (json!(state.pending()), json!(state.merge_failure()));
+        details["holds_queue"] = state.place().obstacle.is_some().into();
         details["news_message"] = json!(state.news().map(|news| state.news_message(news)));
         shown["details"] = details;
     }
@@ -106,7 +133,7 @@ fn fields(projects: &Projects, state: &Delegation, task: Option<String>) -> Valu
     let changes = state.changes.as_ref().filter(|_| tree.is_some());
     let terminal = |key: &str| state.terminal.as_ref().and_then(|terminal| terminal.get(key));
     let branch = changes.and_then(|changes| changes.branch.as_ref()).or(tree.map(|tree| &tree.branch));
-    json!({
+    let mut shown = json!({
         "id": state.id,
         "short_id": state.id.get(state.id.len().saturating_sub(SHORT_ID)..),
         "session": state.session,
@@ -119,13 +146,13 @@ fn fields(projects: &Projects, state: &Delegation, task: Option<String>) -> Valu
         "task": task,
         "project": state.folder().map(|folder| projects.project_of(folder).to_string_lossy().into_owned()),
         "cwd": state.worktree.as_ref().map(|tree| &tree.repository).or(state.folder()),
-        "model": state.model,
+        "model": state.present_model(),
         "thinking": state.thinking,
         "auto_exit": assignment.auto_exit,
         "phase": state.phase(),
         "state": state.state(),
         "past_deadline": state.was_ended_by_deadline().then_some(true),
-        "problem": state.hold.as_ref().filter(|_| state.open_round().is_some()).map(|hold| &hold.reason),
+        "problem": delay::problem(state),
         "answer": latest.and_then(|round| round.answer.as_ref()).map(|answer| &answer.text),
         "check": latest.and_then(|round| verdict(state, round)),
         "window": terminal("tmux_window"),
@@ -143,7 +170,14 @@ fn fields(projects: &Projects, state: &Delegation, task: Option<String>) -> Valu
         "ended_at": state.ended_at.map(moment::text),
         "fork": state.fork,
         "result": state.result,
-    })
+    });
+    shown["after"] = json!(Some(&state.after).filter(|after| !after.is_empty()));
+    shown["merge"] = json!(assignment.merges.then_some(true));
+    shown["backlog"] = json!(assignment.is_in_backlog.then_some(true));
+    shown["detail"] = json!(delay::detail(state));
+    shown["until"] = json!(state.waits_until().map(moment::text));
+    shown["notes"] = json!(Some(&state.notes).filter(|notes| !notes.is_empty()));
+    shown
 }
 
 fn round(state: &Delegation, position: u32, round: &Round) -> Value {
@@ -155,6 +189,9 @@ fn round(state: &Delegation, position: u32, round: &Round) -> Value {
         "check": verdict(state, round),
         "started_at": moment::text(round.started_at),
         "ended_at": round.ending.as_ref().map(|ending| moment::text(ending.at)),
+        "checked_at": round.checked_at.map(moment::text),
+        "refusal": round.ending.as_ref().and_then(|ending| Some(ending.refusal.as_ref()?.kind)),
+        "cost": round.cost,
     })
 }
 

@@ -35,6 +35,7 @@ mod limits;
 mod live;
 mod mailbox;
 mod mcp;
+mod night;
 mod other_harnesses;
 mod own_session;
 mod person;

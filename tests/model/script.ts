@@ -5,6 +5,9 @@
 //   @say TEXT               answer with this (\n breaks the line)
 //   @stall KEY              hold the reply until KEY is released
 //   @fail STATUS N TEXT     refuse the first N requests with this HTTP status
+//   @header NAME VALUE      send this header with the refusal; +N as the value is the Unix time in N seconds
+//   @hang N                 never answer the first N requests
+//   @again                  keep to this script when pix says that the work was cut off, and count on from there
 //   @tokens N               report N input tokens
 //   @stream N               answer with N words, each a delta of its own (OpenAI Completions)
 //   @pause MS               wait this long before each event
@@ -17,13 +20,17 @@ export interface Turn {
   text: string;
 }
 
-/** Scripts for prompts in plain words, by how those begin. */
-export type Replies = Record<string, string[]>;
+/** Scripts for prompts in plain words, by how those begin. There may be one for each harness, whose tools differ. */
+export type Replies = Record<string, string[] | Record<string, string[]>>;
 
 export interface Reply {
   text: string;
   tool?: { name: string; json: string };
   stall?: string;
+  hang?: number;
+  headers?: Record<string, string>;
+  /** The prompt whose script it follows. */
+  prompt?: string;
   failure?: { status: number; times: number; text: string };
   inputTokens?: number;
   deltas?: string[];
@@ -38,18 +45,22 @@ const INJECTED = /^\s*<(system-reminder|environment_context)>/;
 /** Claude Code wraps a message from another session, and pix ends it with a receipt. */
 const FROM_PEER = /Another Claude session sent a message[^\n]*\n(.*?)\n\n<pix_message /s;
 
-export function replyTo(all: Turn[], override?: string, replies: Replies = {}): Reply {
+/** What pix says to a delegate then, and what the harnesses add. */
+const CUT_OFF = /^Your work was cut off|^\s*<turn_aborted>|^\[Request interrupted/;
+
+export function replyTo(all: Turn[], override?: string, replies: Replies = {}, harness = "pi"): Reply {
   const turns = all
     .map((turn) => ({ ...turn, text: (turn.role === "user" && FROM_PEER.exec(turn.text)?.[1]) || turn.text }))
     .filter((turn) => turn.role !== "user" || !INJECTED.test(turn.text));
-  const promptAt = turns.findLastIndex((turn) => turn.role === "user");
+  const isPrompt = (turn: Turn) => turn.role === "user";
+  const isRepeated = turns.some((turn) => isPrompt(turn) && turn.text.includes("@again"));
+  const promptAt = turns.findLastIndex((turn) => isPrompt(turn) && !(isRepeated && CUT_OFF.test(turn.text)));
   const prompt = turns[promptAt]?.text ?? "";
   const last = turns.at(-1);
   const fallback =
     last?.role === "tool" ? `result: ${last.text}` : `echo: ${prompt.slice(0, ECHO_CHARACTERS)}`;
-  const known = Object.entries(replies)
-    .find(([opening]) => prompt.startsWith(opening))?.[1]
-    .join("\n");
+  const scripts = Object.entries(replies).find(([opening]) => prompt.startsWith(opening))?.[1];
+  const known = (Array.isArray(scripts) ? scripts : scripts?.[harness])?.join("\n");
   const script = override ?? (prompt.trimStart().startsWith("@") ? prompt : (known ?? ""));
   let repliesBefore = override ? 0 : turns.slice(promptAt).filter((turn) => turn.role === "assistant").length;
   let reply: Reply = { text: fallback.toWellFormed() };
@@ -57,6 +68,12 @@ export function replyTo(all: Turn[], override?: string, replies: Replies = {}): 
     const [, directive, first = "", rest = ""] = /^@(\w+) ?(\S*) ?(.*)$/.exec(line.trim()) ?? [];
     if (directive === "say") reply.text = `${first} ${rest}`.trim().replaceAll("\\n", "\n");
     else if (directive === "stall") reply.stall = first;
+    else if (directive === "hang") reply.hang = Number(first);
+    else if (directive === "header")
+      reply.headers = {
+        ...reply.headers,
+        [first]: rest.startsWith("+") ? String(Math.ceil(Date.now() / 1000) + Number(rest)) : rest,
+      };
     else if (directive === "tokens") reply.inputTokens = Number(first);
     else if (directive === "pause") reply.pause = Number(first);
     else if (directive === "cut") reply.isCut = true;
@@ -70,9 +87,9 @@ export function replyTo(all: Turn[], override?: string, replies: Replies = {}): 
       reply.failure = { status: Number(first), times: Number(times), text: words.join(" ") };
     } else if (directive === "tool") {
       if (repliesBefore-- === 0)
-        return { ...reply, text: "Let me look.", tool: { name: first, json: rest || "{}" } };
+        return { ...reply, prompt, text: "Let me look.", tool: { name: first, json: rest || "{}" } };
       reply = { text: fallback };
     }
   }
-  return reply;
+  return { ...reply, prompt };
 }

@@ -26,7 +26,7 @@ const { createServer } = process.getBuiltinModule("node:http");
 
 const agentDir = process.argv[2] ?? ".";
 const gates = new Map<string, PromiseWithResolvers<void>>();
-const refusals = new Map<string, number>();
+const counts = new Map<string, number>();
 const overrides: string[] = [];
 const cache = new PromptCache();
 let requests = 0;
@@ -37,12 +37,19 @@ function gate(key: string): PromiseWithResolvers<void> {
   return found;
 }
 
+/** Counts this request too. */
+function countOf(key: string): number {
+  counts.set(key, (counts.get(key) ?? 0) + 1);
+  return counts.get(key) ?? 0;
+}
+
 class Refusal extends Error {
   status: number;
+  headers: Record<string, string>;
 
-  constructor(status: number, message: string) {
+  constructor(status: number, message: string, headers: Record<string, string> = {}) {
     super(message);
-    this.status = status;
+    [this.status, this.headers] = [status, headers];
   }
 }
 
@@ -52,19 +59,21 @@ async function* eventsFor(request: IncomingMessage, raw: string): AsyncGenerator
   const body = JSON.parse(raw);
   const repliesFile = join(agentDir, "replies.json");
   const replies = existsSync(repliesFile) ? JSON.parse(readFileSync(repliesFile, "utf8")) : {};
-  const reply = replyTo(api.turns(body), overrides.shift(), replies);
+  const harness = request.headers["x-claude-code-session-id"]
+    ? "claude"
+    : request.headers.originator
+      ? "codex"
+      : "pi";
+  const reply = replyTo(api.turns(body), overrides.shift(), replies, harness);
   const id = `reply${++requests}`;
   const record = { path: request.url ?? "", headers: request.headers, stall: reply.stall, body };
   appendFileSync(join(agentDir, "requests.jsonl"), `${JSON.stringify(record)}\n`);
   const refusal = refusalOf(record);
   if (refusal) throw new Refusal(400, refusal);
   if (reply.stall) await gate(reply.stall).promise;
-  if (reply.failure) {
-    const key = JSON.stringify(reply.failure);
-    refusals.set(key, (refusals.get(key) ?? 0) + 1);
-    if ((refusals.get(key) ?? 0) <= reply.failure.times)
-      throw new Refusal(reply.failure.status, reply.failure.text);
-  }
+  if (reply.hang && countOf(`hang ${reply.prompt}`) <= reply.hang) await gate("never").promise;
+  if (reply.failure && countOf(JSON.stringify(reply.failure)) <= reply.failure.times)
+    throw new Refusal(reply.failure.status, reply.failure.text, reply.headers);
   const counted = existsSync(join(agentDir, "count-cache")) ? cache.read(body) : undefined;
   const usage = {
     input: reply.inputTokens ?? counted?.total ?? Math.ceil(raw.length / 4),
@@ -94,8 +103,10 @@ async function answer(request: IncomingMessage, response: ServerResponse): Promi
     response.end();
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    response.writeHead(error.status, { "content-type": "application/json" });
-    response.end(JSON.stringify({ type: "error", error: { type: "scripted", message: error.message } }));
+    response.writeHead(error.status, { "content-type": "application/json", ...error.headers });
+    // One word in snake case is the error's type too, by which a program may tell a plan's limit.
+    const type = /^[a-z]+(_[a-z]+)+$/.test(error.message) ? error.message : "scripted";
+    response.end(JSON.stringify({ type: "error", error: { type, message: error.message } }));
   }
 }
 

@@ -271,6 +271,19 @@ CREATE TABLE workflows (
 INSERT INTO "workflows" VALUES('night','e41e75f5-b18a-44c4-82b9-934c3a97feb1','done','/home/user/shop/../flow.lua','[]',NULL,'/home/user/shop','ask',NULL,'"echo: from the workflow"','{"pid":25858,"birth":"f2f3e114-e8c9-42d9-a9aa-8b43326218bb/792567"}','2026-12-31T07:58:26.596338099Z','2026-12-31T07:58:34.952Z');
 CREATE INDEX unfinished_messages ON messages (session, seq) WHERE state IN ('queued', 'accepted', 'delivered');
 CREATE INDEX messages_by_session ON messages (session, seq);
+CREATE TABLE places (
+    delegation TEXT PRIMARY KEY,
+    is_in_queue INTEGER NOT NULL,
+    is_pending INTEGER NOT NULL, -- pix will begin a round for it
+    backlog TEXT, -- its workflow's id
+    place TEXT NOT NULL -- JSON
+) STRICT;
+CREATE INDEX places_in_queue ON places (is_pending) WHERE is_in_queue;
+CREATE INDEX places_by_backlog ON places (backlog) WHERE backlog IS NOT NULL;
+CREATE TABLE backlogs (
+    workflow TEXT PRIMARY KEY, -- its id
+    jobs INTEGER NOT NULL
+) STRICT;
 CREATE INDEX delegations_by_session ON delegations (session);
 CREATE INDEX delegations_by_step ON delegations (asked_as) WHERE asked_as IS NOT NULL;
 CREATE INDEX delegations_by_name ON delegations (name);

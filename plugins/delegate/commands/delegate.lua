@@ -45,8 +45,8 @@ end
 local agent_list, agent_names = roster()
 
 ---@param is_offered boolean Whether this session's model and person may delegate.
----@param max_running integer
-return function(is_offered, max_running)
+---@param settings table<string, any>
+return function(is_offered, settings)
   pix.command({
     name = "delegate",
     group = "Delegate",
@@ -61,7 +61,7 @@ return function(is_offered, max_running)
     help = "Give a task to an agent in a new session. The agent sees only the task.\n"
       .. "--wait prints the result, and `pix delegations` shows it later.\n\nAgents:\n"
       .. agent_list,
-    params = {
+    params = require("delegate.commands.task_params")({
       {
         name = "agent",
         positional = true,
@@ -76,56 +76,19 @@ return function(is_offered, max_running)
         stdin = true,
         help = "What to do; or pipe it in",
       },
-      {
-        name = "harness",
-        choices = require("lib.params").HARNESSES,
-        help = "Its program",
-      },
-      { name = "model", help = "Else the agent's or this session's", complete = pix.models.list },
-      { name = "thinking", choices = agents.LEVELS },
+    }, {
       { name = "label", help = "A word for its name" },
-      { name = "auto_exit", type = "boolean", help = "Exit after the result (--no-auto-exit)" },
       { name = "worktree", type = "boolean", help = "In a git worktree of its own" },
-      { name = "base", tool = false, help = "Start the worktree from this branch, commit or delegate" },
-      { name = "cwd", tool = false, help = "Its folder, instead of this one" },
-      {
-        name = "check",
-        tool = false,
-        help = "A shell command that must pass when it has finished, and to merge",
-      },
-      {
-        name = "retries",
-        type = "integer",
-        tool = false,
-        help = "How many more rounds a failed check gets (2)",
-      },
+      { name = "after", many = true, help = "Start when these delegates have finished" },
       { name = "budget", type = "number", tool = false, help = "The most dollars that it may spend" },
-      { name = "deadline", type = "duration", tool = false, help = "End it after this long" },
-      require("lib.params").window(),
-      require("lib.params").split(),
       { name = "fork", type = "boolean", help = "Start from this conversation" },
-      {
-        name = "from",
-        type = "session",
-        closed = true,
-        tool = false,
-        help = "Give it a digest of this session, of any harness",
-      },
       { name = "wait", type = "boolean", help = "Wait for the result" },
-      { name = "timeout", type = "duration", help = "Stop waiting after this long" },
-      {
-        name = "flags",
-        passed_on = true,
-        many = true,
-        tool = false,
-        help = "More arguments for its program",
-      },
-    },
+    }),
     tool = is_offered,
     slash = is_offered,
     run = function(args, ctx)
       args.agent, args.task = require("delegate.default_agent")(args, ctx.via, agent_names)
-      local delegation, stopped_early = require("delegate.start")(args, ctx, max_running)
+      local delegation, stopped_early = require("delegate.start")(args, ctx, settings)
       if (stopped_early or not args.wait) and delegation.state ~= "closed" then
         -- Even if it has just ended, its result goes to the parent, and must not come twice.
         delegation.state, delegation.result = "running", nil
@@ -145,7 +108,9 @@ return function(is_offered, max_running)
           result =
             "This run ends by itself, so the result arrives only if the session is resumed. With wait it is returned."
         end
-        local running = ("Delegate %s (%s) is running. %s"):format(delegation.name, delegation.id, result)
+        local standing = delegation.detail and ("is %s: it %s"):format(delegation.phase, delegation.detail)
+        standing = (delegation.phase == "blocked" and delegation.detail) or standing or "is running"
+        local running = ("Delegate %s (%s) %s. %s"):format(delegation.name, delegation.id, standing, result)
         return table.concat({ running, texts.fallback(delegation.fork) }, "\n")
       elseif not delegation.result then
         return delegation.name .. " was closed before it had a result."

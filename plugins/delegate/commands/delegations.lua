@@ -25,7 +25,7 @@ local function status(args, ctx)
     return present.of({ records.find(args.id) })[1]
   end
   pix.delegations.catch_up()
-  local listed, left_out = records.list({
+  local listed, left_out = pix.delegations.list({
     session = ctx.session and ctx.session.id,
     project = args.project,
     since = args.since,

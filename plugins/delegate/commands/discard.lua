@@ -8,11 +8,13 @@ local records = require("delegate.records")
 local function confirm(doomed, ctx)
   local losses = {}
   for _, record in ipairs(doomed) do
-    local tree = assert(records.tree(record))
     local why = record.ended_at
-      and not tree.removed
-      and require("delegate.unsaved_work")(tree, require("delegate.work").read(record))
-    if why or not (record.ended_at or tree.removed) then
+      and record.worktree
+      and require("delegate.unsaved_work")(
+        assert(records.tree(record)),
+        require("delegate.work").read(record)
+      )
+    if why or (record.worktree and not record.ended_at) then
       local changes = require("delegate.changes").of(record)
       losses[#losses + 1] = why and changes.is_empty and ("%s: %s"):format(record.name, why)
         or ("%s %s %s"):format(record.name, why and "has" or "still working, with", changes.text)

@@ -21,6 +21,7 @@ local MOST_HAND_BACKS = 5
 ---@field resolve? boolean
 ---@field force? boolean
 ---@field dry_run? boolean
+---@field unattended? boolean The runner does it, for those that are set to merge.
 ---@field all? boolean Nobody has named them, so one that has landed is only closed, whatever it holds by now.
 
 ---@class pix.MergeOutcome
@@ -38,7 +39,7 @@ local function wait_for_check(record, options)
   -- The end of a prompt's run reaches its delegation a moment after its session has settled.
   local is_settling = record.phase == "working" and session and session.settled
   local is_retrying = record.phase == "working" and record.rounds[#record.rounds].cause == "check"
-  if record.phase == "checking" or is_retrying or is_settling then
+  if record.phase == "checking" or record.phase == "landing" or is_retrying or is_settling then
     pix.delegations.wait(record)
   end
 end
@@ -46,7 +47,7 @@ end
 ---@param record pix.DelegationRecord
 ---@param options pix.MergeOptions
 local function check_finished(record, options)
-  if not record.ended_at then
+  if not (record.ended_at or record.phase == "landing") then
     pix.error({
       message = record.name .. " is still working",
       hint = ("`pix wait %s` waits for it."):format(quote(record.name)),
@@ -239,9 +240,22 @@ local function destination(record, options)
       message = record.name .. " did not start from a branch",
       hint = "--into names the one to merge into.",
     })
-  wait_for_check(record, options)
   return require("delegate.worktree").common_dir(tree), branch
 end
+
+--- For delegations that go to one branch.
+---@param record pix.DelegationRecord Any of them.
+---@param options pix.MergeOptions
+---@param ctx { via: string }
+---@return pix.MergeRun
+function merging.begin(record, options, ctx)
+  local common_dir, branch = destination(record, options)
+  local run = { common_dir = common_dir, branch = branch, tree = records.tree(record), options = options }
+  run.ctx, run.landed, run.failures = ctx, {}, {}
+  return run
+end
+
+merging.pass = pass
 
 --- It may be killed at any step, and run again.
 ---@param listed pix.DelegationRecord[]
@@ -252,26 +266,22 @@ function merging.merge(listed, options, ctx)
   git.check_version()
   local ordered, groups, by_id = stacking.in_order(listed), {}, {}
   for _, record in ipairs(ordered) do
-    local ok, common_dir, branch = pcall(destination, record, options)
+    local ok, run = pcall(function()
+      local begun = merging.begin(record, options, ctx)
+      wait_for_check(record, options)
+      return begun
+    end)
     if ok then
-      local key = common_dir .. "\n" .. branch
+      local key = run.common_dir .. "\n" .. run.branch
       if not groups[key] then
-        local run = {
-          common_dir = common_dir,
-          branch = branch,
-          tree = records.tree(record),
-          options = options,
-          ctx = ctx,
-        }
-        run.landed, run.failures = {}, {}
         groups[key] = { run = run, listed = {} }
         table.insert(groups, groups[key])
       end
       table.insert(groups[key].listed, record)
     elseif ordered[2] then
-      by_id[record.id] = left_out(record, refusals.error(record.name, common_dir))
+      by_id[record.id] = left_out(record, refusals.error(record.name, run))
     else
-      error(common_dir, 0)
+      error(run, 0)
     end
   end
   for _, group in ipairs(groups) do

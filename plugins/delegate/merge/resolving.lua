@@ -17,7 +17,7 @@ local function others_since(item, is_new)
   for _, file in ipairs(assert(item.refusal).conflicts or {}) do
     is_conflict[file] = true
   end
-  for _, other in ipairs((records.list({ since = item.record.started_at }))) do
+  for _, other in ipairs((records.list({ since = item.record.started_at, phase = "landed" }))) do
     if other.task and other.merged and not other.merged.was_empty and is_new[other.merged.commit] then
       local list = far
       for _, file in ipairs((other.details.changes or {}).files or {}) do
@@ -55,6 +55,16 @@ local function other_side(item)
   return paragraphs
 end
 
+--- What the delegate is asked to do about its refusal.
+---@param item pix.MergeItem
+---@return string?
+function resolving.request(item)
+  local refusal = assert(item.refusal)
+  local is_about_both = refusal.kind == "conflict" or refusal.kind == "check"
+  return refusal.request
+    and table.concat({ refusal.request, table.unpack(is_about_both and other_side(item) or {}) }, "\n\n")
+end
+
 --- Waits for the answer to a request that an interrupted merge has sent.
 ---@param record pix.DelegationRecord
 function resolving.rejoin(record)
@@ -78,9 +88,7 @@ function resolving.hand_back(item)
   pix.ui.notify(
     ("Handing it back: %s."):format(pix.ui.fit((refusal.message:gsub(", so it was not merged.*", "")), 300))
   )
-  local is_about_both = refusal.kind == "conflict" or refusal.kind == "check"
-  local text =
-    table.concat({ refusal.request, table.unpack(is_about_both and other_side(item) or {}) }, "\n\n")
+  local text = assert(resolving.request(item))
   notes.write(tree, "resolving", { message = id })
   local asked = pix.send(
     { id = record.session },

@@ -2,6 +2,7 @@
 
 local git = require("delegate.git")
 local objects = require("delegate.objects")
+local resources = require("delegate.resources")
 local worktree = require("delegate.worktree")
 
 ---@class pix.Staging
@@ -35,6 +36,9 @@ end
 ---@param id string
 local function delete(tree, id)
   local home, inside = worktree.home(tree), folder_of(id) .. "/"
+  for _, name in ipairs(pix.fs.exists(inside) and pix.fs.list(inside) or {}) do
+    resources.release(tree, inside .. name)
+  end
   worktree.delete_folder(folder_of(id))
   worktree.with_lock(tree, function()
     for _, checkout in ipairs(require("delegate.merge.checkouts").list(home)) do
@@ -82,9 +86,21 @@ function Staging:make(tree, commit)
       "core.sparseCheckout=false"
     )
   end)
-  require("delegate.prepare").checkout(tree, self.path, self.ctx)
+  require("delegate.prepare").checkout(tree, self.path, { name = "merge-" .. self.id }, self.ctx)
   self.is_set_up = true
   return self.path
+end
+
+--- Runs a check in the checkout that was made last.
+---@param tree pix.Worktree
+---@param check pix.Check
+---@return pix.CheckVerdict
+function Staging:run(tree, check)
+  local env, folder =
+    resources.variables(self.path, { name = "merge-" .. self.id }), self.path .. check.folder
+  env.PIX_PROJECT = tree.folder
+  pix.fs.mkdir(folder)
+  return require("delegate.verdicts").run({ "sh", "-c", check.command }, folder, env)
 end
 
 --- For hooks: HEAD is the parent, and the new commit's files are staged. One setup serves all the hooks in a row.

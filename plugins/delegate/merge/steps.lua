@@ -26,6 +26,7 @@ local MOST_LEFT_OUT = 20
 ---@field is_empty? boolean
 ---@field has_rest? boolean It has left something uncommitted.
 ---@field rest? { [1]: string?, [2]: pix.Refusal? } The commit of that, or why there is none.
+---@field commit? string The one that has it, in its latest build.
 ---@field merged? pix.Merged
 ---@field was_merged_before? boolean
 ---@field refusal? pix.Refusal
@@ -54,7 +55,7 @@ local function overtaken(item)
   local latest = records.get(item.record.id)
   local is_same = latest
     and latest.worktree
-    and latest.ended_at
+    and (latest.phase == "landing" or (latest.ended_at and not item.options.unattended))
     and records.latest_round(latest) == records.latest_round(item.record)
   if not is_same then
     local fate = latest and latest.worktree and "was given more work" or "was discarded"
@@ -70,27 +71,25 @@ end
 ---@param earlier pix.MergeItem[] Those before it in its batch.
 ---@return pix.Refusal?
 local function out_of_order(run, item, earlier)
-  local below = not run.options.force and require("delegate.stacking").below(item.record)
-  if not below or below.phase == "landed" or below.phase == "done" or below.branch == run.branch then
-    return nil
-  elseif below.phase == "discarded" and item.check then
-    -- Its check tells whether it can do without that work.
-    return nil
-  end
+  local is_in = {}
   for _, others in ipairs({ run.landed, earlier }) do
     for _, other in ipairs(others) do
-      if other.record.id == below.id then
-        return nil
-      end
+      is_in[other.record.id] = true
     end
   end
-  local advice = below.phase == "discarded" and "That work was discarded."
-    or ("Merge %s first."):format(below.name)
-  return {
-    kind = "stacked",
-    message = ("%s builds on the work of %s, which has not landed"):format(item.record.name, below.name),
-    hint = advice .. " --force merges its own changes without that, and without a check.",
-  }
+  for _, below in ipairs(run.options.force and {} or require("delegate.stacking").all_below(item.record)) do
+    local has_landed = below.phase == "landed" or below.phase == "done" or below.branch == run.branch
+    -- Its check tells whether it can do without work that was discarded.
+    if not (has_landed or is_in[below.id] or (below.phase == "discarded" and item.check)) then
+      local advice = below.phase == "discarded" and "That work was discarded."
+        or ("Merge %s first."):format(below.name)
+      return {
+        kind = "stacked",
+        message = ("%s builds on the work of %s, which has not landed"):format(item.record.name, below.name),
+        hint = advice .. " --force merges its own changes without that, and without a check.",
+      }
+    end
+  end
 end
 
 --- Those that the commit has yet to pass.
@@ -127,21 +126,19 @@ local function would_overwrite(files, checkout)
 end
 
 ---@param owner pix.MergeItem
----@param checkout string The merge's own.
+---@param staging pix.Staging
 ---@return pix.CheckVerdict
-local function run_check(owner, checkout)
-  local tree, due = assert(records.tree(owner.record)), assert(owner.check)
-  local folder = checkout .. due.folder
-  if not pix.fs.exists(folder) then
+local function run_check(owner, staging)
+  local tree, due, checkout = assert(records.tree(owner.record)), assert(owner.check), assert(staging.path)
+  if not pix.fs.exists(checkout .. due.folder) then
     -- In an empty stand-in for a folder that was moved or deleted, many checks would pass.
     for _, files in ipairs({ owner.work.origin.tree, owner.work.content }) do
       if git.try(checkout, "cat-file", "-e", files .. ":" .. due.folder:sub(2)) then
         return { passed = false, output = ("The merged files lack its folder, %s."):format(due.folder:sub(2)) }
       end
     end
-    pix.fs.mkdir(folder)
   end
-  return verdicts.run({ "sh", "-c", due.command }, folder, { PIX_PROJECT = tree.folder })
+  return staging:run(tree, due)
 end
 
 ---@param run pix.MergeRun
@@ -171,7 +168,7 @@ local function check(run, commit, items, is_alone)
       local staging = items[1].staging
       ---@type boolean, any
       local is_set_up, path = pcall(staging.make, staging, tree, commit)
-      local verdict = is_set_up and run_check(owner, path)
+      local verdict = is_set_up and run_check(owner, staging)
         or {
           passed = false,
           output = table.concat({ tostring(path), type(path) == "table" and path.hint or nil }, "\n"),
@@ -199,6 +196,7 @@ local function merged_of(item, commit)
   return {
     into = item.branch,
     commit = commit,
+    own_commit = item.commit,
     content = item.work.content,
     committed = not item.is_empty and item.has_rest == true,
     was_empty = item.is_empty,
@@ -272,7 +270,8 @@ return function(run)
         return nil, refusal
       end
       local ok, commit, why = pcall(require("delegate.merge.build"), item, onto)
-      return ok and commit or nil, not ok and refusals.error(item.record.name, commit) or why
+      item.commit = ok and commit or nil
+      return item.commit, not ok and refusals.error(item.record.name, commit) or why
     end,
     check = function(commit, items, is_alone)
       return check(run, commit, items, is_alone)

@@ -36,6 +36,14 @@ pub fn started_at(pid: u32) -> Option<Timestamp> {
     Timestamp::now().checked_sub(Duration::try_from_secs_f64(age).unwrap_or_default()).ok()
 }
 
+pub fn booted_at() -> Option<Timestamp> {
+    Timestamp::from_second(procfs::boot_time_secs().ok()?.cast_signed()).ok()
+}
+
+pub fn has_terminal(pid: u32) -> bool {
+    stat(pid).is_some_and(|stat| stat.tty_nr != 0)
+}
+
 pub fn name_of(pid: u32) -> Option<String> {
     Some(stat(pid)?.comm)
 }

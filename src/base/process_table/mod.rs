@@ -62,12 +62,14 @@ mod tests {
                 let texts = [system::name_of(pid), system::variable_of(pid, "MARK"), system::variable_of(pid, "MAR")];
                 let rest = (system::parent_of(pid), system::folder_of(pid), system::arguments_of(pid));
                 let leaders = [pid, std::process::id()].map(system::session_leader_of);
+                let terminals = [pid, std::process::id()].map(system::has_terminal);
                 let (is_listed, birth_again) = (system::all().contains(&pid), system::birth_of(pid));
                 child.kill().and_then(|()| child.wait()).unwrap();
 
                 assert!(is_listed && birth.is_some() && birth == birth_again);
                 assert!(leaders[0].is_some() && leaders[0] == leaders[1]);
-                assert!(started_at.unwrap() <= Timestamp::now());
+                assert!(system::booted_at().unwrap() <= started_at.unwrap() && started_at.unwrap() <= Timestamp::now());
+                assert_eq!(terminals[0], terminals[1]);
                 assert_eq!(texts, [Some("cat".into()), Some("a=b".into()), None]);
                 let words = ["cat", "-u", "/dev/zero", "two words"].map(String::from).to_vec();
                 assert_eq!(rest, (Some(std::process::id()), folder.path().canonicalize().ok(), words));

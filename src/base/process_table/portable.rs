@@ -33,6 +33,16 @@ pub fn started_at(pid: u32) -> Option<Timestamp> {
     })
 }
 
+pub fn booted_at() -> Option<Timestamp> {
+    Timestamp::from_second(System::boot_time().ok()?.cast_signed()).ok()
+}
+
+/// If `ps` cannot tell, it counts as having one.
+pub fn has_terminal(pid: u32) -> bool {
+    let said = std::process::Command::new("ps").args(["-o", "tty=", "-p", &pid.to_string()]).output();
+    !said.is_ok_and(|said| said.stdout.trim_ascii().starts_with(b"?"))
+}
+
 pub fn name_of(pid: u32) -> Option<String> {
     read(pid, basics(), |process| Some(process.name().to_string_lossy().into_owned()))
 }

@@ -17,9 +17,7 @@ use crate::base::paths::Paths;
 use crate::base::{confinement, files, json};
 use crate::state::db;
 use crate::state::session_state::{SessionStates, Ticket};
-use crate::window::environment::{
-    OTHER_HARNESS_VARIABLES, SESSION_VARIABLES, WINDOW_VARIABLE, is_about_terminal,
-};
+use crate::window::environment::{WINDOW_VARIABLE, is_about_session, is_about_terminal};
 
 /// git sets these for its hooks. They would tie the new Pi's git to the caller's checkout, index and commit.
 const GIT_HOOK_VARIABLES: &str = "GIT_DIR GIT_WORK_TREE GIT_COMMON_DIR GIT_INDEX_FILE GIT_PREFIX GIT_OBJECT_DIRECTORY \
@@ -51,19 +49,14 @@ impl Drop for Written {
 
 /// This process's environment, less what only holds for its session, its terminal or a git hook.
 pub fn inheritance() -> Vec<(OsString, OsString)> {
-    let is_about_session = |name: &OsString| {
-        SESSION_VARIABLES
-            .iter()
-            .chain(OTHER_HARNESS_VARIABLES)
-            .copied()
-            .chain(GIT_HOOK_VARIABLES.split(' '))
-            .any(|known| name == known)
-    };
+    env::vars_os().filter(is_inherited).collect()
+}
+
+pub fn is_inherited((name, value): &(OsString, OsString)) -> bool {
+    let is_for_git_hook = GIT_HOOK_VARIABLES.split(' ').any(|known| name == known);
     // Such a shell prefix only works with the confinement that it came with.
-    let confines = |value: &OsString| value.to_string_lossy().ends_with(&format!(" {}", confinement::FLAG));
-    env::vars_os()
-        .filter(|(name, value)| !is_about_terminal(name) && !is_about_session(name) && !confines(value))
-        .collect()
+    let confines = value.to_string_lossy().ends_with(&format!(" {}", confinement::FLAG));
+    !(is_about_terminal(name) || is_about_session(name) || is_for_git_hook || confines)
 }
 
 impl LaunchFile {

@@ -53,7 +53,7 @@ pub async fn spawn(directory: &Directory, plugins: &dyn Plugins, plan: Plan) -> 
     if given.is_none() {
         plan.id = harness::of(plan.harness)?.launcher.id_for(&mut plan.args);
         if plan.id.is_some() {
-            plan.id = Some(new_id(directory, plugins, plan.clone()).await?);
+            plan.id = Some(new_id(directory, plugins, plan.clone(), false).await?);
         }
     }
     let planning = async || under_parent(directory, plugins, plan.amended(plugins).await?, true).await;
@@ -116,8 +116,13 @@ async fn until_reachable(
 }
 
 /// The id under which a plan can be started later. A harness that chooses its own ids makes an empty session for it,
-/// so what would refuse the start refuses this too.
-pub async fn new_id(directory: &Directory, plugins: &dyn Plugins, plan: Plan) -> Result<SessionId> {
+/// so what would refuse the start refuses this too. A trial does only that, and makes no session.
+pub async fn new_id(
+    directory: &Directory,
+    plugins: &dyn Plugins,
+    plan: Plan,
+    is_trial: bool,
+) -> Result<SessionId> {
     let wanted = plan.id.clone().unwrap_or_else(|| SessionId(uuid::Uuid::new_v4().to_string()));
     let adapter = harness::of(plan.harness)?;
     if adapter.program.is_none() {
@@ -134,6 +139,9 @@ pub async fn new_id(directory: &Directory, plugins: &dyn Plugins, plan: Plan) ->
     .await?;
     plan.argv(&directory.paths, None, false)?;
     choose_layer(plugins, &plan).await?;
+    if is_trial {
+        return Ok(wanted);
+    }
     adapter.launcher.reserve_id(wanted, plan.name.as_deref(), &cwd).await
 }
 

@@ -33,6 +33,9 @@ impl Catalog {
         let caller = self.directory.caller.as_ref().map(|caller| &caller.id);
         let Ok(db) = db::open(&self.directory.paths) else { return Err(unknown) };
         match labels::find(&db, target, caller)? {
+            Some(named) if labels::is_unbegun(&db, &named.id)? => Err(unknown.hint(format!(
+                "The delegation {target} has not begun yet. `pix discard {target}` drops it."
+            ))),
             Some(named) if named.session.as_str() != target => find(named.session.as_str()).await,
             _ => Err(unknown),
         }

@@ -1,11 +1,16 @@
 //! What the rows of a Claude Code transcript tell of its runs. They are not documented.
 
+use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use super::receipt;
 use crate::base::json;
 use crate::harness::history::field::Markers;
 use crate::harness::live::event::{Ending, RunEvent, Work};
+use crate::state::refusal::{Refusal, RefusalKind};
+
+/// Claude Code goes on by itself after a plan's limit, unless that resets later than this.
+const LONGEST_OWN_WAIT: SignedDuration = SignedDuration::from_hours(24);
 
 static MAY_MARK: Markers = Markers::anywhere(&[
     r#""queue-operation""#,
@@ -45,7 +50,8 @@ pub fn events_in(line: &[u8]) -> Vec<RunEvent> {
             return prompts(&attachment["prompt"], &attachment["origin"], None);
         }
         "assistant" if row["isApiErrorMessage"] == true => {
-            Some(RunEvent::ProviderRefused(texts(content).collect()))
+            let reason: String = texts(content).collect();
+            Some(RunEvent::ProviderFailed { refusal: refusal_in(&row, &reason), reason })
         }
         "system" if row["subtype"] == "turn_duration" => {
             let is_pending =
@@ -57,6 +63,27 @@ pub fn events_in(line: &[u8]) -> Vec<RunEvent> {
         _ => None,
     };
     mark.into_iter().collect()
+}
+
+fn refusal_in(row: &Value, reason: &str) -> Option<Refusal> {
+    let kind = match (row["error"].as_str(), row["apiErrorStatus"].as_u64()) {
+        (Some("billing_error" | "authentication_failed"), _) => RefusalKind::Account,
+        (Some("rate_limit"), _) => RefusalKind::Limit,
+        (_, Some(status)) => RefusalKind::of_status(status)?,
+        (Some("server_error"), None) => RefusalKind::Unreachable,
+        _ => return None,
+    };
+    let until =
+        row["quotaLimits"]["resetsAt"].as_i64().and_then(|second| Timestamp::from_second(second).ok());
+    let written_at = row["timestamp"].as_str().and_then(|time| time.parse::<Timestamp>().ok());
+    let is_soon =
+        until.zip(written_at).is_some_and(|(until, at)| until.duration_since(at) < LONGEST_OWN_WAIT);
+    Some(Refusal {
+        kind,
+        reason: reason.into(),
+        until,
+        goes_on: row["apiError"] == "usage_limit_reached" && is_soon,
+    })
 }
 
 fn prompts(content: &Value, origin: &Value, turn: Option<&str>) -> Vec<RunEvent> {

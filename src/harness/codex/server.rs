@@ -10,12 +10,21 @@ use tokio::sync::mpsc;
 
 use super::approval::Approval;
 use super::json_rpc::Connection;
-use super::runs::TAG;
+use super::runs::{self, TAG};
 use crate::base::error::{Context, Error, Result};
 use crate::base::process::Process;
 use crate::base::{self, socket};
 use crate::state::mail::MessageId;
+use crate::state::refusal::Refusal;
 use crate::state::session::SessionId;
+
+/// A subscriber would get one of these for each few words.
+const STREAMED: [&str; 4] = [
+    "item/agentMessage/delta",
+    "item/reasoning/summaryTextDelta",
+    "item/reasoning/textDelta",
+    "item/commandExecution/outputDelta",
+];
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -75,6 +84,8 @@ pub enum Event {
     /// Whether it has a goal to pursue.
     Goal(SessionId, bool),
     Named(SessionId, Option<String>),
+    /// Only a subscriber hears this.
+    Retrying(SessionId, Refusal),
     Asked(Box<Approval>),
     /// By the request's id. Someone has answered it, or its turn is over.
     Resolved(Value),
@@ -116,7 +127,8 @@ impl Client {
 
     async fn greeted(connection: Connection) -> Result<Self> {
         let own = json!({ "name": "pix", "version": base::VERSION });
-        let greeting = json!({ "clientInfo": own, "capabilities": { "experimentalApi": true } });
+        let capabilities = json!({ "experimentalApi": true, "optOutNotificationMethods": STREAMED });
+        let greeting = json!({ "clientInfo": own, "capabilities": capabilities });
         connection.call("initialize", greeting).await?;
         connection.write(json!({ "method": "initialized" })).map(|()| Self(connection))
     }
@@ -156,7 +168,7 @@ impl Client {
         self.0.call("thread/name/set", json!({ "threadId": id, "name": name })).await.map(|_| thread.id)
     }
 
-    /// Only a subscriber hears of approvals, but it also keeps the thread loaded after its terminal has closed.
+    /// Only a subscriber hears of approvals and retries, but it also keeps the thread loaded after its terminal has closed.
     pub async fn subscribe(&self, id: &SessionId, is_wanted: bool) -> Result<()> {
         match is_wanted {
             true => self.0.call("thread/resume", json!({ "threadId": id, "excludeTurns": true })).await,
@@ -256,6 +268,15 @@ fn event_in(mut frame: Value) -> Option<Event> {
         "thread/reverted" => Event::Rewound(thread()?),
         "thread/goal/updated" | "thread/goal/cleared" => Event::Goal(thread()?, is_pursued(&params["goal"])),
         "thread/name/updated" => Event::Named(thread()?, params["threadName"].as_str().map(Into::into)),
+        "error" if params["willRetry"] == true => {
+            let error = &params["error"];
+            let reason =
+                error["additionalDetails"].as_str().or(error["message"].as_str()).unwrap_or_default();
+            Event::Retrying(
+                thread()?,
+                Refusal { goes_on: true, ..runs::refusal_in(&error["codexErrorInfo"], reason)? },
+            )
+        }
         "serverRequest/resolved" => Event::Resolved(params["requestId"].clone()),
         method => Event::Asked(Approval::read(method, frame.get("id")?, &params)?.into()),
     })

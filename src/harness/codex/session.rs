@@ -20,7 +20,7 @@ use crate::base::error::{Error, Result};
 use crate::base::log;
 use crate::base::paths::Paths;
 use crate::base::process::Process;
-use crate::harness::live::event::{self, Leaving};
+use crate::harness::live::event::{self, Leaving, RunEvent};
 use crate::harness::live::standing::Reports;
 use crate::harness::live::{AttendedSession, Live, Taken, dialog};
 use crate::state::mail::{MessageId, Mode};
@@ -130,7 +130,7 @@ impl Session {
             .threads
             .borrow()
             .all()
-            .filter(|one| one.status.is_waiting())
+            .filter(|one| one.status.is_waiting() || (one.id == self.attended.id && one.status.is_active()))
             .map(|one| one.id.clone())
             .collect::<Vec<_>>();
         for id in waiting {
@@ -152,6 +152,9 @@ impl Session {
             Event::Rewound(id) if id == *own => self.follow_rewind().await.unwrap_or_else(log::failure),
             Event::Goal(id, has_goal) if id == *own => self.threads.borrow_mut().has_goal = has_goal,
             Event::Named(id, name) if id == *own => self.threads.borrow_mut().own.name = name,
+            Event::Retrying(id, refusal) if id == *own => {
+                self.reports.report(event::Event::Run(RunEvent::Retrying(refusal)))
+            }
             Event::Asked(mut approval) => {
                 // The server also asks about other sessions' subagents, and asks again when pix has one described.
                 let is_new =
@@ -164,16 +167,20 @@ impl Session {
             Event::Resolved(request) => {
                 self.threads.borrow_mut().approvals.retain(|one| one.request != request)
             }
-            Event::Started(_) | Event::Closed(_) | Event::Rewound(_) | Event::Goal(..) | Event::Named(..) => {
-            }
+            Event::Started(_)
+            | Event::Closed(_)
+            | Event::Rewound(_)
+            | Event::Goal(..)
+            | Event::Named(..)
+            | Event::Retrying(..) => {}
         }
     }
 
     async fn take_status(&self, id: SessionId, status: Status) {
-        let was_waiting =
-            self.threads.borrow().all().any(|thread| thread.id == id && thread.status.is_waiting());
-        let (is_own, is_active, is_waiting) =
-            (id == self.attended.id, status.is_active(), status.is_waiting());
+        let (is_own, is_active) = (id == self.attended.id, status.is_active());
+        let has_news = |status: &Status| status.is_waiting() || (is_own && status.is_active());
+        let was_heard = self.threads.borrow().all().any(|thread| thread.id == id && has_news(&thread.status));
+        let is_heard = has_news(&status);
         if is_active {
             self.adopt_if_subagent(&id).await;
         }
@@ -186,8 +193,8 @@ impl Session {
             self.turn_ended.notify_waiters();
         }
         // Its own thread must not stay loaded for pix's sake.
-        if is_waiting != was_waiting && (is_waiting || is_own) {
-            self.client.subscribe(&id, is_waiting).await.unwrap_or_else(log::failure);
+        if is_heard != was_heard && (is_heard || is_own) {
+            self.client.subscribe(&id, is_heard).await.unwrap_or_else(log::failure);
         }
         if !is_own && is_active && self.is_braked.get() {
             self.client.interrupt(&id).await.unwrap_or_else(log::failure);

@@ -2,10 +2,12 @@
 
 use std::path::PathBuf;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::harness::history::item::Item;
 use crate::state::mail::MessageId;
+use crate::state::refusal::Refusal;
 use crate::state::session::Dialog;
 
 #[derive(Debug)]
@@ -54,8 +56,15 @@ pub enum RunEvent {
     Aside,
     /// The run has started work that goes on after it.
     HandedOn(Work),
-    /// It ends the run.
-    ProviderRefused(String),
+    /// The harness waits to try a request again.
+    Retrying(Refusal),
+    /// Its provider's limit has been reached, and resets then.
+    LimitReached(Timestamp),
+    /// It ends the run. There is no refusal if the request itself was at fault.
+    ProviderFailed {
+        reason: String,
+        refusal: Option<Refusal>,
+    },
     Ended(Ending),
 }
 

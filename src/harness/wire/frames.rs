@@ -11,6 +11,7 @@ use crate::base::tier::{ModelFacts, Tier};
 use crate::harness::live::AttendedSession;
 use crate::state::mail::queue::Activity;
 use crate::state::mail::{MessageId, Mode};
+use crate::state::refusal::Refusal;
 use crate::state::session::{ContextUse, Dialog, Harness, SessionId, Tokens};
 use crate::state::session_limits::Limits;
 
@@ -119,6 +120,8 @@ pub struct LiveState {
     pub is_typed: bool,
     pub tool: Option<String>,
     pub failure: Option<String>,
+    /// In a run: why the harness is about to try again. After one: why that has failed, if its provider is the cause.
+    pub refusal: Option<Refusal>,
     #[serde(default)]
     pub unseen: bool,
     #[cfg_attr(test, ts(optional, type = "string"))]

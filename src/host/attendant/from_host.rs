@@ -85,6 +85,7 @@ impl Attendant {
             "restarting" => return self.stuck.extend(Some(params["stuck"].clone()).filter(Value::is_object)),
             // Nothing may write to its terminal, but the host's own ways to alert still work.
             "session" if params["action"] == "alert" => Ok(true.into()),
+            "quiet" => Ok(self.progressed.elapsed().as_secs_f64().into()),
             "ping" => Ok(Value::Null),
             // What is meant for a screen that a bridge could draw on.
             _ if frame.id.is_none() => return,

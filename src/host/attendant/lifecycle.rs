@@ -118,6 +118,7 @@ async fn attend(
         is_stopped: Rc::default(),
         since: Timestamp::now(),
         stirred: Instant::now(),
+        progressed: Instant::now(),
         host: None,
         hosts_so_far: 0,
         told: Value::Null,

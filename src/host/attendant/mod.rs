@@ -71,6 +71,8 @@ struct Attendant {
     since: Timestamp,
     /// When the harness last showed any sign of work.
     stirred: Instant,
+    /// When the run last got anywhere. A harness that only says that it is working may have stalled.
+    progressed: Instant,
     /// None between two hosts.
     host: Option<OwnHost>,
     hosts_so_far: u32,
@@ -91,7 +93,9 @@ impl Attendant {
         self.live.look();
         self.reports.take().into_iter().for_each(|event| self.follow(event));
         let has_grown = self.read_transcript();
-        self.reading.spending.catch_up(&self.standing);
+        if self.reading.spending.catch_up(&self.standing) || has_grown {
+            self.progressed = Instant::now();
+        }
         self.dialog =
             self.screen.shown(self.standing.dialog.as_ref(), self.live.has_terminal(), &self.reports);
         self.follow_silence(has_grown);
@@ -111,7 +115,7 @@ impl Attendant {
     }
 
     fn follow(&mut self, event: Event) {
-        self.stirred = Instant::now();
+        (self.stirred, self.progressed) = (Instant::now(), Instant::now());
         match self.standing.apply(event) {
             Some(Event::Run(RunEvent::Ended(Ending::Answered)))
                 if self.standing.background.contains(&Work::Subagent) =>
@@ -211,6 +215,7 @@ impl Attendant {
             is_typed: deliveries.is_typed(),
             tool: deliveries.tool().or(awaited.map(|work| work.detail().into())),
             failure: deliveries.failure.clone(),
+            refusal: deliveries.refusal.clone(),
             unseen: deliveries.unseen,
             hops: deliveries.hops,
             session: SessionFacts { delegator, name: facts.name.clone().filter(|_| !is_succeeded), ..facts },

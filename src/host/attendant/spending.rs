@@ -55,14 +55,19 @@ impl Spending {
         });
     }
 
-    pub fn catch_up(&mut self, standing: &Standing) {
+    /// Returns whether a subagent has written anything.
+    pub fn catch_up(&mut self, standing: &Standing) -> bool {
         self.follow_config();
+        let mut has_grown = false;
         for file in &standing.subagents {
             let (mut offset, mut facts) = self.others.remove(file).unwrap_or_default();
+            let before = offset;
             // One that cannot be read yet is read again at the next look.
             let _ = self.read_other(file, &mut offset, &mut facts);
+            has_grown |= offset > before;
             self.others.insert(file.clone(), (offset, facts));
         }
+        has_grown
     }
 
     /// A rewind may have left the session's beginning in other files, and what it spent there stays spent.

@@ -10,6 +10,7 @@ use crate::client::budget;
 use crate::lua::json::Data;
 use crate::state::ledger::{self, Account, AccountId, Ledger, Terms};
 use crate::state::workflow::Workflows;
+use crate::work::runner::link::{self, Environment, Origin};
 
 #[derive(Serialize)]
 struct Balance {
@@ -76,7 +77,7 @@ fn balance(call: &Call, id: &AccountId) -> Result<Data<Balance>> {
 
 async fn set(call: Call) -> Result<Data<Balance>> {
     let (id, limit) = (account_of(&call).await?, ledger::check_limit(call.get(1, "dollars")?)?);
-    let db = call.scope.runtime.state()?;
+    let (db, paths) = (call.scope.runtime.state()?, &call.directory().paths);
     let running = call.directory().live()?.into_iter().map(|peer| peer.session);
     running
         .filter(|own| limit.is_some() && AccountId::of_session(&own.id) == id)
@@ -85,6 +86,12 @@ async fn set(call: Call) -> Result<Data<Balance>> {
         call.scope.refuse_unless_person("raise a budget")?;
     }
     Ledger(&db).set_limit(&id, limit)?;
+    // Queued work may have waited for this.
+    if call.scope.runtime.with_delegations(|work| work.queue().has_pending())? {
+        let _connection =
+            link::connect(paths, Some(&Environment::own(paths, "", None, Origin::Starter))).await?;
+        call.scope.runtime.with_delegations(|work| work.change(|| work.move_queue()))?;
+    }
     for session in budget::tell_sessions(call.directory()).await? {
         let warning =
             format!("{} has not heard of the change. It may be suspended, or need /reload.", session.label());

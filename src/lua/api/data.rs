@@ -1,4 +1,4 @@
-//! JSON, YAML, errors and constants.
+//! JSON, YAML, Markdown, errors and constants.
 
 use mlua::{MultiValue, Table, Value};
 use serde::Deserialize;
@@ -30,7 +30,13 @@ pub fn register(pix: &Area) -> Result<()> {
     pix.value("pix.error", errors::raising(pix.lua, raise, None)?)?;
     pix.function("pix.uuid", |_| Ok(uuid::Uuid::new_v4().to_string()))?;
     pix.function("pix.now", |_| Ok(base::moment::text(jiff::Timestamp::now())))?;
+    pix.function("pix.unix_time", |call| {
+        Ok(call.get::<jiff::Timestamp>(0, "time")?.as_duration().as_secs_f64())
+    })?;
     pix.area("pix.yaml")?.function("pix.yaml.decode", decode_yaml)?;
+    pix.area("pix.markdown")?.function("pix.markdown.outline", |call| {
+        Ok(json::Data(base::markdown::outline(&call.get::<String>(0, "text")?)))
+    })?;
     let area = pix.area("pix.json")?;
     area.function("pix.json.encode", encode)?;
     area.function("pix.json.decode", decode)

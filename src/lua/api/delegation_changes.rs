@@ -1,21 +1,20 @@
 //! The part of `pix.delegations` that makes and changes them, on which the plugin `delegate` is built.
 
-use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
-use tokio::net::UnixStream;
 
 use super::area::Area;
 use super::call::Call;
-use crate::base::duration::Span;
 use crate::base::error::{Error, Kind, Result};
-use crate::base::log;
+use crate::base::{json, log};
+use crate::client::budget;
 use crate::lua::effects::Asker;
 use crate::lua::scope::Scope;
 use crate::state::db;
 use crate::state::session::SessionId;
 use crate::state::session_state::{SessionStates, State};
 use crate::work::delegations::Texts;
+use crate::work::needs;
 use crate::work::rules::{Assignment, Delegation, Effect, Event, Fork, Worktree};
 use crate::work::runner::link::{self, Environment, Origin};
 use crate::work::runner::worker::Task;
@@ -33,9 +32,10 @@ pub fn register(area: &Area) -> Result<()> {
     })
 }
 
+/// A delegation as the plugin has planned it.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct New {
+pub struct New {
     id: String,
     name: String,
     assignment: Assignment,
@@ -45,36 +45,57 @@ struct New {
     thinking: Option<String>,
     worktree: Option<Worktree>,
     fork: Option<Fork>,
-    deadline: Option<Span>,
-    max_running: Option<usize>,
-    /// For the program. They may hold keys, so only this call's own start gets them.
-    args: Option<Value>,
+    #[serde(default, deserialize_with = "json::list")]
+    after: Vec<String>,
 }
 
-/// The caller starts it itself, so that its user sees the set-up and any error. If it is killed, the runner takes over.
+impl New {
+    pub fn into_parts(self) -> (Delegation, Texts) {
+        let Self { id, name, assignment, texts, model, thinking, worktree, fork, after } = self;
+        let session = SessionId(id.clone());
+        (
+            Delegation {
+                id,
+                session,
+                name,
+                assignment,
+                model,
+                thinking,
+                worktree,
+                fork,
+                after,
+                ..Delegation::default()
+            },
+            texts,
+        )
+    }
+}
+
+/// If it has its turn at once, the caller starts it itself, so that its user sees the set-up and any error. If the
+/// caller is killed, the runner takes over.
 async fn start(call: Call) -> Result<()> {
-    let New { id, name, mut assignment, deadline, texts, model, thinking, worktree, fork, max_running, args } =
-        call.get(0, "new")?;
-    assignment.deadline =
-        deadline.map(|Span(span)| Timestamp::now().saturating_add(span).unwrap_or(Timestamp::MAX));
-    let session = SessionId(id.clone());
-    let new = Delegation {
-        id: id.clone(),
-        session,
-        name,
-        assignment,
-        model,
-        thinking,
-        worktree,
-        fork,
-        ..Delegation::default()
-    };
-    let (runtime, paths) = (&call.scope.runtime, &call.directory().paths);
+    #[derive(Default, Deserialize)]
+    #[serde(default, deny_unknown_fields)]
+    struct Options {
+        /// For the program. They may hold keys, so they are not stored.
+        args: Option<Value>,
+        /// It holds only for a model.
+        max_queued: Option<usize>,
+    }
+    let ((mut new, texts), Options { args, max_queued }) =
+        (call.get::<New>(0, "new")?.into_parts(), call.options(1)?);
+    if new.assignment.merges {
+        call.scope.refuse_unless_person("let work merge unattended")?;
+    }
+    let (runtime, paths, id) = (&call.scope.runtime, &call.directory().paths, new.id.clone());
     let _lock = Task::Effect { delegation: id.clone(), effect: Effect::Start }.lock(paths).await?;
-    let connection = connect_as_starter(&call, &id).await?;
-    // Those that have died unnoticed do not count towards the limit.
+    let environment = own_environment(&call, &id).with_flags(args.as_ref());
+    (new.needs, new.assignment.payer) = (needs::of(&environment.variables), budget::payer(call.directory()));
+    let connection = link::connect(paths, Some(&environment)).await?;
+    // Those that have died unnoticed take up no room.
     runtime.with_delegations(|work| {
-        work.reconcile_all(false).and_then(|_| work.add(new, &texts, max_running))
+        work.reconcile_all(false)?;
+        work.add(new, &texts, max_queued.filter(|_| call.scope.is_for_model()))
     })?;
     drop(connection);
 
@@ -92,11 +113,10 @@ async fn start(call: Call) -> Result<()> {
     }
 }
 
-/// Gives the runner what it needs to start the program if this process is killed. Keep the connection until the
-/// change is stored, or the runner may end first.
-async fn connect_as_starter(call: &Call, id: &str) -> Result<UnixStream> {
-    let environment = Environment::own(id, call.directory().caller.clone(), Origin::Starter);
-    link::connect(&call.directory().paths, Some(&environment)).await
+/// What the runner needs to start the program in this process's place. Stay connected until the change is stored, or
+/// the runner may end first.
+fn own_environment(call: &Call, id: &str) -> Environment {
+    Environment::own(&call.directory().paths, id, call.directory().caller.clone(), Origin::Starter)
 }
 
 /// Leaves nothing of it by the time that the command returns.
@@ -137,7 +157,8 @@ impl Drop for Cancellation<'_> {
 async fn report(call: Call) -> Result<()> {
     let (id, event): (String, Event) = (call.get(0, "id")?, call.get(1, "event")?);
     if matches!(event, Event::Closed) {
-        call.scope.check_reach(Some(&SessionId(id.clone())), "stop")?;
+        let session = call.scope.runtime.with_delegations(|work| work.get(&id))?.map(|state| state.session);
+        call.scope.check_reach(session.as_ref(), "stop")?;
     }
     let (runtime, mut phase_before) = (&call.scope.runtime, None);
     let apply = || {
@@ -161,12 +182,17 @@ async fn go_on(call: Call) -> Result<()> {
     let (id, runtime, paths): (String, _, _) =
         (call.get(0, "id")?, &call.scope.runtime, &call.directory().paths);
     let before = runtime.with_delegations(|work| work.get(&id))?;
-    let round = before.ok_or_else(|| Error::target(format!("there is no delegation {id}")))?.last_round + 1;
-    let effect = Effect::Resume { round };
+    let before = before.ok_or_else(|| Error::target(format!("there is no delegation {id}")))?;
+    let effect = Effect::Resume { round: before.last_round + 1 };
     let _lock = Task::Effect { delegation: id.clone(), effect: effect.clone() }.lock(paths).await?;
-    let connection = connect_as_starter(&call, &id).await?;
-    runtime.report_event(&id, Event::GoOn)?;
+    let connection = link::connect(paths, Some(&own_environment(&call, &id))).await?;
+    let events = vec![Event::AskedAgain { needs: None }, Event::GoOn];
+    let after = runtime.with_delegations(|work| work.apply_with(&id, |_| Ok(events)))?;
     drop(connection);
+    // Only the runner tells whether an environment will do for one that has had to wait.
+    if after.is_none_or(|state| state.has_queued || before.pending().is_some()) {
+        return Ok(());
+    }
     let Err(error) = runtime.carry_out(&id, &effect, Some(Asker { scope: &call.scope, args: None })).await
     else {
         return Ok(());

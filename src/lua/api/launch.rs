@@ -86,7 +86,8 @@ async fn new_id(call: Call) -> Result<Data<SessionId>> {
     if plan.agent.is_some() {
         check_delegates_flags(&call, plan.harness, &plan.args)?;
     }
-    launch::new_id(call.directory(), &call.scope.runtime, plan).await.map(Data)
+    let is_trial = call.get::<Option<bool>>(1, "is_trial")?.unwrap_or(false);
+    launch::new_id(call.directory(), &call.scope.runtime, plan, is_trial).await.map(Data)
 }
 
 /// pix knows nothing of what limits an agent that it does not host, so it can pass none of that on.

@@ -2,6 +2,7 @@
 //! `plugins/types/pix.lua` declares what they define.
 
 mod area;
+mod backlogs;
 mod budgets;
 mod call;
 mod commands;
@@ -14,6 +15,7 @@ mod history;
 mod http;
 mod launch;
 mod pi_screen;
+mod processes;
 mod programs;
 mod regex;
 mod register;
@@ -44,6 +46,7 @@ use crate::state::session::Session;
 pub fn install(vm: &Vm) -> Result<()> {
     let dispatcher = &Dispatcher::new(&vm.lua)?;
     let pix = Area { lua: &vm.lua, dispatcher, table: vm.lua.create_table()?, name: "pix" };
+    backlogs::register(&pix)?;
     budgets::register(&pix)?;
     commands::register(&pix)?;
     data::register(&pix)?;
@@ -51,6 +54,7 @@ pub fn install(vm: &Vm) -> Result<()> {
     files::register(&pix)?;
     harnesses::register(&pix)?;
     http::register(&pix)?;
+    processes::register(&pix)?;
     programs::register(&pix)?;
     regex::register(&pix)?;
     register::register(&pix)?;

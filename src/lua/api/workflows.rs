@@ -14,7 +14,7 @@ use crate::lua::json::Data;
 use crate::lua::runtime::Surface;
 use crate::lua::steps;
 use crate::state::workflow::{Workflow, Workflows};
-use crate::work::workflow;
+use crate::work::{backlog, workflow};
 
 pub fn register(pix: &Area) -> Result<()> {
     pix.waiting("pix.step", |call| async move {
@@ -51,7 +51,7 @@ fn name(call: &Call) -> Result<String> {
     call.get(0, "name")
 }
 
-fn describe(call: &Call, workflow: &Workflow) -> Result<Value> {
+pub fn describe(call: &Call, workflow: &Workflow) -> Result<Value> {
     Ok(Workflows(&*call.scope.runtime.state()?).describe(&call.directory().paths, workflow))
 }
 
@@ -62,7 +62,11 @@ async fn resume(call: Call) -> Result<Data<Value>> {
         here: bool,
     }
     let (name, paths) = (name(&call)?, &call.directory().paths);
-    if !call.options::<Options>(1)?.here {
+    let (Options { here }, found) = (call.options(1)?, workflow::find(&*call.scope.runtime.state()?, &name)?);
+    if found.jobs.is_some() {
+        call.scope.refuse_unless_person("resume a backlog")?;
+        return describe(&call, &backlog::resume(paths, &found.id).await?).map(Data);
+    } else if !here {
         return describe(&call, &workflow::detach(paths, &name, Stdio::null()).await?).map(Data);
     }
     let Surface::Shell { wants_json } = call.scope.runtime.surface else {

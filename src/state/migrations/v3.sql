@@ -79,6 +79,24 @@ CREATE INDEX delegations_by_name ON delegations (name);
 CREATE INDEX delegations_by_parent ON delegations (parent, is_running);
 CREATE INDEX active_delegations ON delegations (id) WHERE is_active;
 
+-- What the queue knows of each delegation. The other columns repeat what queries look for.
+CREATE TABLE places (
+    delegation TEXT PRIMARY KEY,
+    is_in_queue INTEGER NOT NULL,
+    is_pending INTEGER NOT NULL, -- pix will begin a round for it
+    backlog TEXT, -- its workflow's id
+    place TEXT NOT NULL -- JSON
+) STRICT;
+
+CREATE INDEX places_in_queue ON places (is_pending) WHERE is_in_queue;
+CREATE INDEX places_by_backlog ON places (backlog) WHERE backlog IS NOT NULL;
+
+-- The workflows that are backlogs. Their `script` is the Markdown file, and each of their steps is one of its items.
+CREATE TABLE backlogs (
+    workflow TEXT PRIMARY KEY, -- its id
+    jobs INTEGER NOT NULL
+) STRICT;
+
 -- Apart from the delegation, so that a change of phase does not rewrite megabytes.
 CREATE TABLE delegation_texts (
     delegation TEXT PRIMARY KEY,

@@ -86,9 +86,10 @@ SELECT id, coalesce(r ->> 'session', id), asked_as, r ->> 'name', r ->> 'label',
             'tool_limits', r -> 'tool_limits',
             'cwd', coalesce(r ->> 'cwd', r ->> '$.worktree.path'),
             'check', json(iif(r ->> 'check' IS NULL, NULL,
-                json_object('command', r -> '$.check.command', 'retries', r -> '$.check.retries'))),
-            'deadline', strftime('%Y-%m-%dT%H:%M:%SZ', r ->> 'deadline', 'unixepoch')
+                json_object('command', r -> '$.check.command', 'retries', r -> '$.check.retries')))
         ),
+        'deadline', strftime('%Y-%m-%dT%H:%M:%SZ', r ->> 'deadline', 'unixepoch'),
+        'has_had_turn', json('true'),
         'started_at', r -> 'started_at',
         'ended_at', ended_at,
         'is_started', json('true'),

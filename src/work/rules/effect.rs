@@ -17,8 +17,14 @@ pub enum Effect {
     Retry {
         round: u32,
     },
-    /// Wake it, and tell it to go on.
+    /// Wake it, and tell it what the round is for.
     Resume {
+        round: u32,
+    },
+    /// Ask its session for a sign of life.
+    Probe,
+    /// End a round that has stalled.
+    Interrupt {
         round: u32,
     },
     /// Read the round's answer from the transcript, and the changes from git.
@@ -28,6 +34,12 @@ pub enum Effect {
     Check {
         round: u32,
     },
+    /// Put its work through the merge queue.
+    Land {
+        round: u32,
+    },
+    /// End the session and remove the worktree of one that has landed.
+    Close,
     /// Send the news to its parent.
     Tell {
         news: News,
@@ -59,17 +71,23 @@ impl Delegation {
     pub fn effects(&self) -> Vec<Effect> {
         let unsent = self.open_round().filter(|round| !round.is_sent);
         let sending = unsent.and_then(|round| match round.cause {
-            Cause::Check => Some(Effect::Retry { round: round.number }),
-            Cause::Resume => Some(Effect::Resume { round: round.number }),
+            // An unattended one is woken for that, if its program has died.
+            Cause::Check if !self.is_unattended() => Some(Effect::Retry { round: round.number }),
+            Cause::Check | Cause::Merge | Cause::Resume => Some(Effect::Resume { round: round.number }),
             _ => None,
         });
+        let stalled = self.open_round().filter(|round| round.is_stalled);
         let news = self.untold().filter(|_| self.assignment.parent.is_some());
         let effects = [
             self.is_starting().then_some(Effect::Start),
             self.must_undo_start.then_some(Effect::UndoStart),
             sending,
+            self.is_probe_due().then_some(Effect::Probe),
+            stalled.map(|round| Effect::Interrupt { round: round.number }),
             self.unread_round().map(|round| Effect::Read { round: round.number }),
             self.unchecked_round().map(|round| Effect::Check { round: round.number }),
+            self.is_landing().then(|| Effect::Land { round: self.latest_round_number() }),
+            self.must_close.then_some(Effect::Close),
             news.map(|news| Effect::Tell { news, message: self.news_message(news) }),
             self.should_exit().then_some(Effect::Exit),
             self.must_stop.then_some(Effect::Stop),
@@ -79,14 +97,17 @@ impl Delegation {
         effects.into_iter().flatten().collect()
     }
 
-    /// Whoever resumes it later wants it open, and so does a person who has to look at a failure.
+    /// Whoever resumes it later wants it open, and so does a person who has to look at a failure. Only a backlog has
+    /// too many of those.
     fn should_exit(&self) -> bool {
         let has_gone_well = self.has_good_result() && self.rounds.last().is_some_and(Round::has_gone_well);
-        let is_first_program = self.program.is_some() && self.programs == 1;
+        let is_done = match self.assignment.is_in_backlog {
+            true => self.is_at_rest() || (self.halt().is_some() && self.unread_round().is_none()),
+            false => self.is_at_rest() && has_gone_well && self.programs == 1,
+        };
         self.assignment.auto_exit
-            && has_gone_well
-            && is_first_program
-            && self.is_at_rest()
-            && !(self.was_asked_to_exit || self.is_closed)
+            && is_done
+            && self.program.is_some()
+            && !(self.was_asked_to_exit || self.is_closed || self.must_close || self.must_stop)
     }
 }

@@ -2,14 +2,16 @@
 
 use std::path::PathBuf;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::effect::Effect;
-use super::round::{Ending, How, Verdict};
-use super::state::{Changes, Delegation, Fork, Hold, Merged, News};
+use super::round::{Ending, How, MergeFailure, Verdict};
+use super::state::{Changes, Delegation, Fork, Hold, Merged, Needs, News};
+use crate::base::duration;
 use crate::base::process::Process;
+use crate::state::session::SessionId;
 
 /// A program that has opened the session.
 #[derive(Clone, Debug)]
@@ -86,6 +88,16 @@ pub enum Event {
     #[serde(skip)]
     ProgramEnded {
         cost: Option<f64>,
+        /// A person or a command has ended it.
+        was_quit: bool,
+    },
+
+    // From the queue.
+    #[serde(skip)]
+    GotTurn,
+    #[serde(skip)]
+    GotNoTurn {
+        is_blocked: bool,
     },
 
     // From the effects.
@@ -97,6 +109,30 @@ pub enum Event {
     GaveUp {
         effect: Effect,
         reason: String,
+    },
+    /// The runner has no environment in which its program could be started.
+    #[serde(skip)]
+    LacksEnvironment {
+        reason: String,
+    },
+    /// Its harness has chosen an id for its session.
+    SessionReserved {
+        session: SessionId,
+    },
+    /// Its worktree is about to be made from this commit.
+    Based {
+        base: String,
+        on_top_of: Option<String>,
+    },
+    Probed {
+        /// For how long it has shown no sign of life. None if it did not answer.
+        #[serde(default, deserialize_with = "duration::optional")]
+        quiet: Option<SignedDuration>,
+        tool: Option<String>,
+    },
+    NotMerged {
+        round: u32,
+        failure: MergeFailure,
     },
     Read {
         round: u32,
@@ -114,6 +150,16 @@ pub enum Event {
     /// A resumed workflow wants it to finish what was cut off.
     #[serde(skip)]
     GoOn,
+    /// A person wants it to go on where it waits for one. With `needs`, their environment replaces its first.
+    #[serde(skip)]
+    AskedAgain {
+        needs: Option<Needs>,
+    },
+    /// Its backlog's file has changed.
+    #[serde(skip)]
+    Reordered {
+        after: Vec<String>,
+    },
     Closed,
     /// The parent or a waiting caller has got the news.
     Told {
@@ -145,6 +191,9 @@ pub enum Event {
         merged: Merged,
         origin: String,
     },
+    Noted {
+        text: String,
+    },
     /// It is out of use, and may be deleted from now on.
     WorktreeRemoved(Removal),
 }
@@ -166,7 +215,7 @@ impl Delegation {
             // A message also fails when its program ends, and then the delegate is gone and has not failed.
             events.extend(awaited.filter(|ending| ending.how != How::Failed).map(Event::RunEnded));
             events.extend(last_message_at.map(|last_message_at| Event::FoundIdle { last_message_at }));
-            events.push(Event::ProgramEnded { cost: None });
+            events.push(Event::ProgramEnded { cost: None, was_quit: false });
         }
         events.extend(present.map(Event::Opened));
         events

@@ -4,11 +4,19 @@
 
 mod effect;
 mod event;
+mod merging;
+mod pause;
+mod pending;
 mod phase;
+mod place;
+mod provider;
+pub mod queue;
 mod result;
+mod resumption;
 mod round;
 #[cfg(test)]
 pub mod simulation;
+mod stall;
 mod state;
 mod step;
 #[cfg(test)]
@@ -16,6 +24,9 @@ mod tests;
 
 pub use self::effect::Effect;
 pub use self::event::{Event, Opening};
+pub use self::pause::HaltKind;
+pub use self::phase::Phase;
+pub use self::place::{Place, Stage};
 pub use self::round::{Ending, How, Round, Status, Verdict};
-pub use self::state::{Assignment, Delegation, Fork, Hold, Landing, Worktree};
+pub use self::state::{Assignment, Delegation, Fork, Hold, Landing, Needs, Worktree};
 pub use self::step::step;

@@ -8,12 +8,20 @@ use super::state::Delegation;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Phase {
+    /// It waits for room, or for the delegations in `after`.
+    Queued,
+    /// One of those has ended badly.
+    Blocked,
     Starting,
     Working,
+    /// Its provider has refused for now.
+    Waiting,
     NeedsYou,
     Checking,
     /// It has finished with changes, and has passed its check if it has one.
     Ready,
+    /// It is in the merge queue.
+    Landing,
     Landed,
     Discarded,
     /// It has finished, with nothing to land.
@@ -32,6 +40,15 @@ impl Delegation {
             return Phase::Working;
         } else if self.unchecked_round().is_some() {
             return Phase::Checking;
+        } else if self.is_landing() {
+            return Phase::Landing;
+        }
+        match self.pending() {
+            Some(pending) if pending.halt.is_some() => return Phase::NeedsYou,
+            Some(pending) if pending.not_before.is_some() => return Phase::Waiting,
+            Some(pending) if pending.is_blocked => return Phase::Blocked,
+            Some(_) => return Phase::Queued,
+            None => {}
         }
         match self.landings.last().filter(|landing| landing.round == self.latest_round_number()) {
             Some(landing) if landing.is_discarded => Phase::Discarded,
@@ -43,16 +60,19 @@ impl Delegation {
     fn phase_after_latest_round(&self) -> Phase {
         let latest = self.rounds.last();
         let verdict = latest.and_then(|round| round.check.as_ref());
-        let has_changes = self.present_worktree().is_some()
-            && self.changes.as_ref().is_some_and(|changes| !changes.is_empty);
+        let merge_failure = self.merge_failure();
         match latest.and_then(|round| round.status()) {
             Some(Status::Stopped) => Phase::Stopped,
             Some(Status::Gone) if self.is_closed => Phase::Stopped,
             Some(Status::Failed | Status::Gone) => Phase::Failed,
             _ if verdict.is_some_and(|verdict| verdict.skipped) => Phase::Stopped,
             _ if verdict.is_some_and(|verdict| !verdict.passed) => Phase::Failed,
+            _ if merge_failure.is_some_and(|failure| failure.request.is_none()) && !self.is_closed => {
+                Phase::NeedsYou
+            }
+            _ if merge_failure.is_some() => Phase::Failed,
             None if !self.is_started => Phase::Stopped,
-            _ if has_changes => Phase::Ready,
+            _ if self.has_changes() => Phase::Ready,
             _ => Phase::Done,
         }
     }

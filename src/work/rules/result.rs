@@ -38,6 +38,9 @@ impl Delegation {
             }
             (Status::Done, Some(verdict)) if verdict.skipped => (Status::Stopped, self.replies_up_to(round)),
             (Status::Done, Some(verdict)) if !verdict.passed => (Status::Failed, self.replies_up_to(round)),
+            (Status::Done, _) if let Some(failure) = self.merge_failure() => {
+                (Status::Failed, self.replies_and_reason(round, &failure.message))
+            }
             (Status::Done, _) => (Status::Done, self.replies_up_to(round)),
             (status, _) => (status, self.replies_and_reason(round, &answer.text)),
         };

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::state::mail::{Message, MessageId, State};
+use crate::state::refusal::Refusal;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -12,7 +13,9 @@ pub enum Cause {
     Task,
     /// The round before it failed its check.
     Check,
-    /// A resumed workflow told it to go on.
+    /// The merge queue has handed its work back.
+    Merge,
+    /// It was cut off, and pix or its harness has told it to go on.
     Resume,
     Message,
     /// A prompt that was typed there, or came from an editor or `pix prompt`.
@@ -65,11 +68,14 @@ pub struct Ending {
     /// Its answer, or why it has none. It is dropped once the round has been read.
     pub text: Option<String>,
     pub stop_reason: Option<String>,
+    /// If its provider is why it failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub refusal: Option<Refusal>,
 }
 
 impl Ending {
     pub fn new(how: How, text: Option<String>) -> Self {
-        Self { how, at: Timestamp::UNIX_EPOCH, message: None, text, stop_reason: None }
+        Self { how, at: Timestamp::UNIX_EPOCH, message: None, text, stop_reason: None, refusal: None }
     }
 
     /// None while the message can still be answered.
@@ -105,22 +111,42 @@ impl Verdict {
     }
 }
 
+/// Why the merge queue has left a round's work out.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct MergeFailure {
+    pub message: String,
+    pub hint: Option<String>,
+    /// What the delegate could do about it. Without one, a person has to act.
+    pub request: Option<String>,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Round {
     pub number: u32,
     pub cause: Cause,
-    /// How many failed checks in a row have led to it.
+    /// How many failed checks and merges in a row have led to it.
     pub retry: u32,
     /// The message that pix itself sends for it.
     pub awaits: Option<MessageId>,
     /// Its session has all that it needs to begin.
     pub is_sent: bool,
+    /// Its program has to be started anew for it, with another model or other keys.
+    pub restarts: bool,
+    /// It has shown no sign of life, and is being ended.
+    pub is_stalled: bool,
+    /// A person or a command has ended its program.
+    pub was_quit: bool,
     pub started_at: Timestamp,
     pub ending: Option<Ending>,
     pub answer: Option<Answer>,
     #[serde(skip)]
     pub check: Option<Verdict>,
+    pub checked_at: Option<Timestamp>,
+    pub merge_failure: Option<MergeFailure>,
+    /// What the delegation had cost by its end.
+    pub cost: Option<f64>,
 }
 
 impl Round {
@@ -129,8 +155,10 @@ impl Round {
         self.answer.as_ref().map(|answer| answer.status)
     }
 
-    /// It has an answer, and has not failed a check.
+    /// It has an answer, and has failed neither a check nor a merge.
     pub fn has_gone_well(&self) -> bool {
-        self.status() == Some(Status::Done) && self.check.as_ref().is_none_or(|verdict| verdict.passed)
+        self.status() == Some(Status::Done)
+            && self.check.as_ref().is_none_or(|verdict| verdict.passed)
+            && self.merge_failure.is_none()
     }
 }

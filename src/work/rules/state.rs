@@ -2,13 +2,15 @@
 
 use std::path::PathBuf;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::pause::{Outage, Pending};
 use super::round::{Round, Status, Verdict};
-use crate::base::json;
 use crate::base::process::Process;
+use crate::base::{duration, json};
+use crate::state::ledger::AccountId;
 use crate::state::mail::MessageId;
 use crate::state::session::{Harness, SessionId};
 
@@ -24,6 +26,16 @@ pub struct Assignment {
     pub harness: Harness,
     pub parent: Option<SessionId>,
     pub workflow: Option<String>,
+    /// That workflow is a backlog.
+    pub is_in_backlog: bool,
+    /// Whose budget covers it.
+    pub payer: Option<AccountId>,
+    /// How many of its parent's delegates may work at once. A backlog has its own number.
+    pub max_running: Option<u32>,
+    /// The provider in the name of the model that was asked for.
+    pub provider: String,
+    /// Its work goes into the merge queue when it is ready.
+    pub merges: bool,
     /// A person's own session in a worktree, which has no task.
     pub is_plain: bool,
     pub auto_exit: bool,
@@ -39,9 +51,28 @@ pub struct Assignment {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_read_only: bool,
     pub check: Option<Check>,
-    pub deadline: Option<Timestamp>,
+    /// How long it may take, from its start.
+    #[serde(deserialize_with = "duration::optional")]
+    pub time_limit: Option<SignedDuration>,
+    #[serde(deserialize_with = "duration::optional")]
+    pub wait_for_provider: Option<SignedDuration>,
+    #[serde(deserialize_with = "duration::optional")]
+    pub stall_after: Option<SignedDuration>,
+    /// The models to go on with when its own is refused.
+    #[serde(deserialize_with = "json::list")]
+    pub fallback: Vec<String>,
     /// What only its start needs, such as its budget and where its window opens.
     pub launch: Map<String, Value>,
+}
+
+/// What pix remembers of the environment that a delegation was given, so that it can tell whether another will do.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Needs {
+    /// Only the names of the variables that hold keys.
+    pub keys: Vec<String>,
+    /// For each variable that says where requests go, a digest of its value.
+    pub addresses: std::collections::BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -108,6 +139,9 @@ pub struct Merged {
     pub into: String,
     /// The branch's new tip.
     pub commit: String,
+    /// The one that brought this work. Others of its batch may have landed after it.
+    #[serde(default)]
+    pub own_commit: Option<String>,
     /// The git tree of the worktree as it was merged.
     pub content: String,
     /// The delegate had left something uncommitted.
@@ -180,6 +214,30 @@ pub struct Delegation {
     /// When it came to rest. None while it is under way.
     pub ended_at: Option<Timestamp>,
 
+    /// The ids of the delegations that must have ended well before it starts.
+    pub after: Vec<String>,
+    /// Read it with `pending()`.
+    pub pending: Option<Pending>,
+    /// It has not got a turn at once.
+    pub has_queued: bool,
+    pub has_had_turn: bool,
+    pub deadline: Option<Timestamp>,
+    pub needs: Needs,
+    /// When a person or a script last asked for it. After a reboot, one has to ask again.
+    pub asked_at: Timestamp,
+
+    pub outage: Option<Outage>,
+    /// Which of the `fallback` models it runs on, from 1. With 0 it runs on its own.
+    pub fallback_number: usize,
+    /// When to ask its session for a sign of life.
+    pub probe_at: Option<Timestamp>,
+    /// The tool that has run for longer than `stall_after`.
+    pub long_tool: Option<String>,
+    /// Since its last answer.
+    pub stalls: u32,
+    /// How often its program has died or not started, since its last answer.
+    pub mishaps: u32,
+
     /// Its session has been launched.
     pub is_started: bool,
     /// The program that has its session open now.
@@ -209,6 +267,9 @@ pub struct Delegation {
     #[serde(skip)]
     pub landings: Vec<Landing>,
 
+    /// What a person should know of its worktree's removal.
+    pub notes: Vec<String>,
+
     pub result: Option<Outcome>,
     /// How often a workflow has set its result aside, and told it to go on.
     pub resumptions: u32,
@@ -223,6 +284,8 @@ pub struct Delegation {
     pub is_past_deadline: bool,
     pub was_asked_to_exit: bool,
     pub must_stop: bool,
+    pub must_probe: bool,
+    pub must_close: bool,
     pub must_undo_start: bool,
     pub must_clean_up: bool,
 }
@@ -237,7 +300,26 @@ impl Delegation {
     }
 
     pub fn present_worktree(&self) -> Option<&Worktree> {
-        self.worktree.as_ref().filter(|tree| !tree.removed)
+        self.worktree.as_ref().filter(|tree| !tree.removed && !self.awaits_first_turn())
+    }
+
+    pub fn backlog(&self) -> Option<&str> {
+        self.assignment.workflow.as_deref().filter(|_| self.assignment.is_in_backlog)
+    }
+
+    /// What its announcements and its starter's environment are filed under. A backlog's tasks share those.
+    pub fn subject(&self) -> &str {
+        self.backlog().unwrap_or(&self.id)
+    }
+
+    /// Nobody is expected to look after it, so pix brings it back from a crash.
+    pub fn is_unattended(&self) -> bool {
+        self.assignment.is_in_backlog || self.assignment.merges
+    }
+
+    /// It has a worktree, and git has not found that empty.
+    pub fn has_changes(&self) -> bool {
+        self.present_worktree().is_some() && self.changes.as_ref().is_some_and(|changes| !changes.is_empty)
     }
 
     /// The latest landing since its worktree was last made.
@@ -271,7 +353,13 @@ impl Delegation {
 
     /// Its program has ended without a reply, and it has no result.
     pub fn is_gone(&self) -> bool {
-        self.result.is_none() && self.rounds.last().and_then(Round::status) == Some(Status::Gone)
+        let has_died = self.rounds.last().and_then(Round::status) == Some(Status::Gone);
+        has_died && self.result.is_none() && self.pending().is_none()
+    }
+
+    /// Its start was taken back, and nothing of that is left.
+    pub fn is_forgotten(&self) -> bool {
+        self.is_withdrawn && !self.must_undo_start
     }
 
     pub fn has_good_result(&self) -> bool {
@@ -286,12 +374,19 @@ impl Delegation {
         !self.is_started && !self.is_closed && (self.assignment.is_plain || self.open_round().is_some())
     }
 
+    /// It got its turn at once, so the command that asked for it makes its start.
+    pub fn is_started_by_caller(&self) -> bool {
+        !self.is_started && !self.has_queued
+    }
+
     /// Nothing moves until someone sends it a message.
     pub fn is_at_rest(&self) -> bool {
         !self.is_starting()
             && self.open_round().is_none()
             && self.unread_round().is_none()
             && self.unchecked_round().is_none()
+            && self.pending().is_none()
+            && !self.is_landing()
     }
 
     /// Whether a program has its session open, as far as pix has heard, or should have.
@@ -322,6 +417,11 @@ impl Delegation {
 
     /// When the rules have to run again although nothing has happened.
     pub fn timer(&self) -> Option<Timestamp> {
-        self.assignment.deadline.filter(|_| self.is_running() && !self.is_past_deadline)
+        let pause = self.pending().and_then(|pending| pending.not_before);
+        [self.coming_deadline(), self.coming_probe(), pause].into_iter().flatten().min()
+    }
+
+    pub(super) fn coming_deadline(&self) -> Option<Timestamp> {
+        self.deadline.filter(|_| self.is_running() && !self.is_past_deadline)
     }
 }

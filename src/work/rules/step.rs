@@ -3,9 +3,9 @@
 use jiff::Timestamp;
 
 use super::effect::Effect;
-use super::event::{Event, Opening, Reading, Removal};
-use super::round::{Answer, Cause, Ending, How, Round, Status, Verdict};
-use super::state::{Delegation, Landing, Merged, Outcome};
+use super::event::{Event, Opening, Reading};
+use super::round::{Answer, Cause, Ending, How, MergeFailure, Round, Status, Verdict};
+use super::state::{Delegation, Outcome};
 use crate::base::moment;
 use crate::state::mail::MessageId;
 
@@ -15,9 +15,14 @@ const NO_TASK: &str = "A session of your own, which has no task.";
 pub fn step(mut state: Delegation, event: Event, now: Timestamp) -> (Delegation, Vec<Effect>) {
     state.apply(event, now);
     state.give_result();
-    if state.timer().is_some_and(|deadline| deadline <= now) {
+    let has_come = |time: Option<Timestamp>| time.is_some_and(|time| time <= now);
+    if has_come(state.coming_deadline()) {
         state.reach_deadline(now);
         state.give_result();
+    }
+    state.must_probe |= has_come(state.coming_probe());
+    if let Some(pending) = state.pending_mut().filter(|pending| has_come(pending.not_before)) {
+        pending.not_before = None;
     }
     state.ended_at = state.is_at_rest().then(|| state.ended_at.unwrap_or(now));
     let effects = state.effects();
@@ -27,26 +32,42 @@ pub fn step(mut state: Delegation, event: Event, now: Timestamp) -> (Delegation,
 impl Delegation {
     /// For one that has just been asked for.
     pub fn begun(mut self, now: Timestamp) -> Self {
-        self.started_at = now;
+        (self.started_at, self.asked_at) = (now, now);
         if !self.assignment.is_plain {
-            self.open(Cause::Task, now).awaits = Some(MessageId(format!("task-{}", self.id)));
+            self.plan_round(Cause::Task);
         }
         self
     }
 
     fn apply(&mut self, event: Event, now: Timestamp) {
+        if matches!(event, Event::Opened(_) | Event::Finished(Effect::Start)) {
+            self.note_late_start(now);
+        }
         match event {
             Event::Tick => {}
             Event::Opened(opening) => self.note_program(opening),
-            Event::RunBegan { has_mail } if self.open_round().is_none() => {
-                self.open(if has_mail { Cause::Message } else { Cause::Prompt }, now);
-            }
+            Event::RunBegan { has_mail } if self.open_round().is_none() => self.begin_unasked(has_mail, now),
             Event::RunBegan { .. } => {}
             Event::RunEnded(ending) => self.end_run(ending, now),
             Event::FoundIdle { last_message_at } => self.note_unreported_run(last_message_at, now),
             Event::Held(hold) => self.hold = hold,
             Event::FileChanged(file) => self.file = Some(file),
-            Event::ProgramEnded { cost } => self.lose_program(cost, now),
+            Event::ProgramEnded { cost, was_quit } => self.lose_program(cost, was_quit, now),
+            Event::GotTurn => self.take_turn(now),
+            Event::GotNoTurn { is_blocked } => self.stay_in_queue(is_blocked),
+            Event::LacksEnvironment { reason } => self.give_turn_back(reason, now),
+            Event::SessionReserved { session } if self.is_starting() => self.session = session,
+            Event::SessionReserved { .. } => {}
+            Event::Based { base, on_top_of } => {
+                if let Some(tree) = self.worktree.as_mut().filter(|_| !self.is_started) {
+                    (tree.base, tree.on_top_of) = (base, on_top_of);
+                }
+            }
+            Event::Probed { quiet, tool } => self.note_probe(quiet, tool, now),
+            Event::NotMerged { round, failure } => self.note_merge_failure(round, failure),
+            Event::AskedAgain { needs } => self.ask_again(needs, now),
+            Event::Reordered { after } if !self.is_started => self.after = after,
+            Event::Reordered { .. } => {}
             Event::Finished(effect) => self.finish(effect),
             Event::GaveUp { effect, reason } if self.effects().contains(&effect) => {
                 self.give_up(effect, reason, now)
@@ -59,7 +80,7 @@ impl Delegation {
                 (self.is_withdrawn, self.must_undo_start) = (true, true);
             }
             Event::Withdrawn => {}
-            Event::GoOn => self.go_on(now),
+            Event::GoOn => self.go_on(),
             Event::Closed => self.close(now),
             Event::Told { news } if self.news() >= Some(news) => self.told = self.told.max(Some(news)),
             Event::Told { .. } => {}
@@ -68,6 +89,8 @@ impl Delegation {
             Event::Confirmed { has_arrived } => {
                 self.told = self.told.max(self.returned.take().filter(|_| has_arrived))
             }
+            Event::Noted { text } if self.notes.contains(&text) => {}
+            Event::Noted { text } => self.notes.push(text),
             Event::Inspected { changes } => self.changes = Some(changes),
             Event::Forked { fork, inherited_by } => {
                 // A result that it has already was reached on the parent's cache.
@@ -89,27 +112,44 @@ impl Delegation {
         }
     }
 
-    fn open(&mut self, cause: Cause, now: Timestamp) -> &mut Round {
+    pub(super) fn open(&mut self, cause: Cause, now: Timestamp) -> &mut Round {
+        self.plan_probe(now);
+        self.was_asked_to_exit &= !self.assignment.is_in_backlog;
         self.last_round += 1;
         let (number, is_sent) = (self.last_round, matches!(cause, Cause::Message | Cause::Prompt));
-        let awaits = (!is_sent).then(|| MessageId(format!("round-{}-{number}", self.id)));
+        let awaits = (!is_sent).then(|| match (cause, number) {
+            (Cause::Task, 1) => MessageId(format!("task-{}", self.id)),
+            _ => MessageId(format!("round-{}-{number}", self.id)),
+        });
         self.rounds.push_mut(Round { number, cause, awaits, is_sent, started_at: now, ..Round::default() })
     }
 
-    fn open_round_mut(&mut self) -> Option<&mut Round> {
+    /// For a run that pix has not asked for.
+    fn begin_unasked(&mut self, has_mail: bool, now: Timestamp) {
+        let retry = self.pending().filter(|_| self.waits_until().is_some()).map(|pending| pending.retry);
+        let round = self.open(if has_mail { Cause::Message } else { Cause::Prompt }, now);
+        // Its harness has gone on by itself, in place of the round that pix had planned.
+        if let Some(retry) = retry.filter(|_| !has_mail) {
+            (round.cause, round.retry) = (Cause::Resume, retry);
+        }
+    }
+
+    pub(super) fn open_round_mut(&mut self) -> Option<&mut Round> {
         self.rounds.last_mut().filter(|round| round.ending.is_none())
     }
 
     fn end_round(&mut self, ending: Ending, now: Timestamp) {
         if let Some(round) = self.open_round_mut() {
             round.ending = Some(Ending { at: now, ..ending });
+            self.plan_after_ending(now);
         }
     }
 
     /// For a round that has nothing to be read.
-    fn end_round_with(&mut self, status: Status, text: String, now: Timestamp) {
+    pub(super) fn end_round_with(&mut self, status: Status, text: String, now: Timestamp) {
         if let Some(round) = self.open_round_mut() {
             round.answer = Some(Answer { status, text, stop_reason: None, read_to: Some(moment::text(now)) });
+            round.is_stalled = false;
             self.end_round(Ending::new(How::Aborted, None), now);
         }
     }
@@ -157,12 +197,22 @@ impl Delegation {
         }
     }
 
-    fn lose_program(&mut self, cost: Option<f64>, now: Timestamp) {
+    fn lose_program(&mut self, cost: Option<f64>, was_quit: bool, now: Timestamp) {
         self.note_cost(cost);
-        // A round that is about to wake the session does not need the program that has just ended.
-        if self.open_round().is_some_and(|round| round.is_sent || round.cause == Cause::Check) {
-            self.end_round(Ending::new(How::CutOff, None), now);
+        let will_be_woken = self.effects().iter().any(Effect::starts_program);
+        let is_for_stall = self.rounds.last().is_some_and(|round| round.is_stalled);
+        match self.open_round_mut() {
+            // A round that is about to wake the session does not need the program that has just ended.
+            Some(_) if will_be_woken => self.programs = 0,
+            Some(round) => {
+                round.was_quit = was_quit;
+                self.end_round(Ending::new(How::CutOff, None), now);
+            }
+            None if was_quit && !is_for_stall => self.call_off(now),
+            None => self.stop_relying_on_harness(),
         }
+        // If a person opens a backlog's task to look at it, it stays open.
+        self.was_asked_to_exit |= self.assignment.is_in_backlog && !will_be_woken;
         let may_be_spent =
             self.present_worktree().is_some() && self.landing().is_none() && !self.assignment.is_plain;
         self.must_clean_up =
@@ -177,7 +227,9 @@ impl Delegation {
 
     fn finish(&mut self, effect: Effect) {
         let sent_round = match effect {
-            Effect::Start => Some(1),
+            Effect::Start => {
+                self.open_round().filter(|round| round.cause == Cause::Task).map(|round| round.number)
+            }
             Effect::Retry { round } | Effect::Resume { round } => Some(round),
             _ => None,
         };
@@ -189,6 +241,7 @@ impl Delegation {
             Effect::UndoStart => self.must_undo_start = false,
             Effect::Exit => self.was_asked_to_exit = true,
             Effect::Stop => self.must_stop = false,
+            Effect::Close => self.must_close = false,
             Effect::CleanUp => self.must_clean_up = false,
             Effect::Sweep => self.worktree.iter_mut().for_each(|tree| tree.has_remains = false),
             _ => {}
@@ -199,6 +252,8 @@ impl Delegation {
     fn give_up(&mut self, effect: Effect, reason: String, now: Timestamp) {
         match effect {
             Effect::Start if self.assignment.is_plain => self.apply(Event::Withdrawn, now),
+            // It stays due, and the runner tries it again.
+            _ if effect.starts_program() && self.survives_failed_start() => {}
             Effect::Start => {
                 self.end_round_with(Status::Failed, format!("It did not start: {reason}"), now);
                 self.must_undo_start = true;
@@ -216,10 +271,18 @@ impl Delegation {
                 output: format!("The check could not run: {reason}"),
                 ..Verdict::default()
             }),
-            Effect::Tell { .. } => {}
-            Effect::UndoStart | Effect::Exit | Effect::Stop | Effect::CleanUp | Effect::Sweep => {
-                self.finish(effect)
+            Effect::Probe => self.plan_probe(now),
+            Effect::Interrupt { .. } => self.end_round(Ending::new(How::Aborted, None), now),
+            Effect::Land { round } => {
+                self.note_merge_failure(round, MergeFailure { message: reason, ..MergeFailure::default() })
             }
+            Effect::Tell { .. } => {}
+            Effect::UndoStart
+            | Effect::Exit
+            | Effect::Stop
+            | Effect::Close
+            | Effect::CleanUp
+            | Effect::Sweep => self.finish(effect),
         }
     }
 
@@ -233,13 +296,18 @@ impl Delegation {
         self.changes = reading.changes.take().or(self.changes.take());
         // Its mail was withdrawn or never reached the model, so the delegation stands as it did before.
         let is_empty = reading.read_to.is_none() && !matches!(ending.how, How::Answered | How::Deadline);
-        if is_empty && !matches!(cause, Cause::Task | Cause::Resume) {
+        let is_needed = matches!(cause, Cause::Task | Cause::Resume | Cause::Merge)
+            || (cause == Cause::Check && self.is_unattended());
+        if is_empty && !is_needed {
             return self.rounds.retain(|round| round.number != number);
         }
         let answer = self.answer_to(&ending, reading);
         for round in self.rounds.iter_mut().filter(|round| round.number == number) {
             round.answer = Some(answer.clone());
-            round.ending = Some(Ending { text: None, ..ending.clone() });
+            (round.ending, round.cost) = (Some(Ending { text: None, ..ending.clone() }), Some(self.cost));
+        }
+        if number == self.latest_round_number() {
+            self.plan_after_reading();
         }
     }
 
@@ -254,14 +322,24 @@ impl Delegation {
         else {
             return;
         };
-        let has_retries = self.assignment.check.as_ref().is_some_and(|check| retry < check.retries);
         // Neither a person who works there nor one who has ended the session wants it to go on by itself.
-        let may_go_on = cause != Cause::Prompt && self.program.is_some();
-        let is_sent_back = !verdict.passed && has_retries && may_go_on;
+        let may_go_on = cause != Cause::Prompt && (self.program.is_some() || self.is_unattended());
+        let is_sent_back = !verdict.passed && self.has_retries() && may_go_on;
         self.set_verdict(verdict);
-        if is_sent_back {
+        self.rounds.last_mut().into_iter().for_each(|round| round.checked_at = Some(now));
+        if is_sent_back && self.program.is_none() {
+            self.plan_round(Cause::Check).retry += 1;
+        } else if is_sent_back {
             self.open(Cause::Check, now).retry = retry + 1;
         }
+    }
+
+    pub(super) fn has_retries(&self) -> bool {
+        self.assignment
+            .check
+            .as_ref()
+            .zip(self.rounds.last())
+            .is_some_and(|(check, round)| round.retry < check.retries)
     }
 
     fn reach_deadline(&mut self, now: Timestamp) {
@@ -269,93 +347,25 @@ impl Delegation {
         (self.is_past_deadline, self.must_stop) = (true, true);
         self.set_verdict(Verdict::skipped());
         // Even if its last run has just ended, a round that says so is what makes the result `stopped`.
-        if self.open_round().is_none() && self.unread_round().is_some() {
+        if self.open_round().is_none() && (self.unread_round().is_some() || self.pending().is_some()) {
             self.open(Cause::Message, now);
         }
         self.end_round(Ending::new(How::Deadline, None), now);
-    }
-
-    fn go_on(&mut self, now: Timestamp) {
-        let was_cut_off = self.was_cut_off();
-        if !(was_cut_off || self.has_outdated_result()) {
-            return;
-        }
-        (self.result, self.told, self.returned) = (None, None, None);
-        self.resumptions += 1;
-        if !was_cut_off {
-            // `give_result` would skip one that has been merged since, because that is closed.
-            self.result = self.due_result();
-            return;
-        }
-        (self.programs, self.was_asked_to_exit) = (self.program.is_some().into(), false);
-        let retry = self.rounds.last().map_or(0, |round| round.retry);
-        self.open(Cause::Resume, now).retry = retry;
-    }
-
-    /// Whether a reboot, a budget, an abort or a provider's error ended it early.
-    /// A failed check and a deadline are ordinary results.
-    pub fn was_cut_off(&self) -> bool {
-        let has_ended_early =
-            self.rounds.last().and_then(Round::status).is_some_and(|status| status != Status::Done);
-        has_ended_early
-            && self.is_started
-            && self.is_at_rest()
-            && !(self.has_good_result() || self.is_closed || self.is_past_deadline)
-    }
-
-    /// Whether its result is a bad one, and someone has since sent it more work, which goes on or has gone well.
-    pub fn has_outdated_result(&self) -> bool {
-        let has_bad_result = self.result.is_some() && !self.has_good_result();
-        let has_gone_well = self.rounds.last().is_some_and(Round::has_gone_well);
-        has_bad_result && if self.is_at_rest() { has_gone_well } else { !self.is_closed }
     }
 
     fn close(&mut self, now: Timestamp) {
         // An answer that only waits for its check is still the result.
         self.set_verdict(Verdict::skipped());
         self.give_result();
+        if self.awaits_first_turn() {
+            // A start that gave its turn back may have made the worktree.
+            self.must_undo_start = self.has_had_turn;
+            self.worktree.iter_mut().for_each(|tree| tree.removed = !self.has_had_turn);
+        }
+        if let Some(cause) = self.pending().map(|pending| pending.cause) {
+            self.open(cause, now);
+        }
         self.end_round_with(Status::Stopped, "It was closed.".into(), now);
         (self.is_closed, self.must_clean_up) = (true, false);
-    }
-
-    fn note_worktree(&mut self, base: Option<String>, lacks_setup: bool) {
-        let Some(tree) = &mut self.worktree else { return };
-        tree.lacks_setup = lacks_setup;
-        if let Some(base) = base {
-            tree.earlier_kept.splice(..0, tree.kept.take());
-            (tree.base, tree.origin, tree.kept_files, tree.removed) = (base, None, None, false);
-            (tree.earlier_landings, self.changes) = (self.landings.len(), None);
-        }
-    }
-
-    fn land(&mut self, round: u32, is_discarded: bool, merged: Option<Merged>, now: Timestamp) {
-        self.landings.push(Landing { round, at: now, is_discarded, merged });
-        self.ended_at = None;
-    }
-
-    fn note_merge(&mut self, round: u32, merged: Merged, origin: String, now: Timestamp) {
-        self.worktree.iter_mut().for_each(|tree| _ = tree.origin.get_or_insert(origin.clone()));
-        // A merge that was killed and run again finds nothing left to do.
-        let is_repeat = self.landing().is_some_and(|landing| {
-            landing.round == round
-                && landing.merged.as_ref().is_some_and(|earlier| {
-                    (&earlier.content, &earlier.into) == (&merged.content, &merged.into)
-                })
-        });
-        if !is_repeat {
-            self.land(round, false, Some(merged), now);
-        }
-    }
-
-    fn remove_worktree(&mut self, Removal { kept, origin, kept_files, has_landed }: Removal, now: Timestamp) {
-        let (round, landed_round) = (self.latest_round_number(), self.landing().map(|landing| landing.round));
-        let Some(tree) = self.worktree.as_mut().filter(|tree| !tree.removed) else { return };
-        (tree.removed, tree.has_remains, tree.kept, tree.kept_files) = (true, true, kept, kept_files);
-        tree.origin = tree.origin.take().or(origin);
-        if tree.kept.is_some() && landed_round != Some(round) {
-            self.land(round, true, None, now);
-        } else if has_landed && landed_round.is_none() {
-            self.land(round, false, None, now);
-        }
     }
 }

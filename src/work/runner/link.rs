@@ -1,7 +1,8 @@
 //! Other processes' connections to the runner. They bring it environments, and start it again if it is killed.
 
-use std::ffi::OsString;
-use std::time::Duration;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::time::{Duration, Instant};
 use std::{env, io};
 
 use serde::{Deserialize, Serialize};
@@ -15,12 +16,16 @@ use crate::base::{json, log, socket, waiting};
 use crate::client::budget;
 use crate::client::sessions::Caller;
 use crate::state::projects::Projects;
+use crate::window::environment::{PROGRAM_FLAGS_VARIABLE, PROJECT_VARIABLE};
 use crate::work::feed;
+use crate::work::needs::Variables;
 use crate::work::rules::Delegation;
 
 const START_WAIT: Duration = Duration::from_secs(20);
 /// After each try. A runner hangs up if it is just ending, or gives way to another.
 const PAUSES_MS: [u64; 9] = [0, 0, 2, 10, 20, 50, 200, 500, 1000];
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+const SOUND_RUNNER: Duration = Duration::from_millis(500);
 /// The runner writes this when it has taken an `Environment`.
 pub const TAKEN: u8 = b'+';
 /// And this as it ends because nothing is left to do.
@@ -30,11 +35,11 @@ pub const FINISHED: u8 = b'.';
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Origin {
-    /// The delegate's own session, or the workflow's own process.
+    /// The delegate's own session, the workflow's own process, or a process that waits for either.
     Host,
-    /// Whoever starts or resumes a delegation, who may be about to store it.
+    /// Whoever starts or resumes a delegation or a backlog, who may be about to store it. Also a backlog's process.
     Starter,
-    /// A later command in the same project.
+    /// A later command in the same project. It may only be looking, so its environment starts no paid work.
     Command,
 }
 
@@ -43,23 +48,38 @@ pub enum Origin {
 pub struct Environment {
     /// The id of the delegation or workflow.
     pub subject: String,
-    pub variables: Vec<(OsString, OsString)>,
+    pub variables: Rc<Variables>,
+    /// The project that its process runs in.
+    pub project: Option<PathBuf>,
     pub caller: Option<Caller>,
     pub origin: Origin,
 }
 
 impl Environment {
     /// This process's.
-    pub fn own(subject: &str, caller: Option<Caller>, origin: Origin) -> Self {
+    pub fn own(paths: &Paths, subject: &str, caller: Option<Caller>, origin: Origin) -> Self {
         let payer = budget::script_account().map(|account| (budget::PAYER_VARIABLE.into(), account.0.into()));
-        Self { subject: subject.into(), variables: env::vars_os().chain(payer).collect(), caller, origin }
+        let folder = env::var_os(PROJECT_VARIABLE).map(PathBuf::from).or_else(|| env::current_dir().ok());
+        let (variables, project) =
+            (env::vars_os().chain(payer).collect(), folder.map(|own| project_of(paths, &own)));
+        Self { subject: subject.into(), variables, project, caller, origin }
     }
+
+    /// With the arguments that were typed after `--`.
+    pub fn with_flags(self, flags: Option<&serde_json::Value>) -> Self {
+        let flags = flags.map(|flags| (PROGRAM_FLAGS_VARIABLE.into(), flags.to_string().into()));
+        Self { variables: self.variables.iter().cloned().chain(flags).collect(), ..self }
+    }
+}
+
+pub fn project_of(paths: &Paths, folder: &Path) -> PathBuf {
+    Projects::new(paths, &Vec::new).project_of(folder)
 }
 
 /// Gives the runner this process's environment. Call it just after storing a change: the runner waits only a moment
 /// before it runs that change's handlers or check without one.
 pub async fn lend(paths: &Paths, subject: &str, origin: Origin) {
-    connect(paths, Some(&Environment::own(subject, None, origin)))
+    connect(paths, Some(&Environment::own(paths, subject, None, origin)))
         .await
         .map(drop)
         .unwrap_or_else(log::failure);
@@ -67,10 +87,9 @@ pub async fn lend(paths: &Paths, subject: &str, origin: Origin) {
 
 /// A command that runs in another project lends nothing, because it may have that project's keys.
 pub async fn lend_within_project(paths: &Paths, delegation: &Delegation) {
-    let projects = Projects::new(paths, &Vec::new);
-    let here = env::current_dir().ok().map(|folder| projects.project_of(&folder));
-    if delegation.folder().is_some_and(|folder| Some(projects.project_of(folder)) == here) {
-        lend(paths, &delegation.id, Origin::Command).await;
+    let here = env::current_dir().ok().map(|folder| project_of(paths, &folder));
+    if delegation.folder().is_some_and(|folder| Some(project_of(paths, folder)) == here) {
+        lend(paths, delegation.subject(), Origin::Command).await;
     }
 }
 
@@ -109,8 +128,9 @@ async fn greet(mut stream: UnixStream, environment: Option<&Environment>) -> io:
 
 /// Keeps a runner going, and returns when that has nothing left to do.
 pub async fn guard(paths: &Paths, environment: Option<&Environment>) {
-    let mut backoff = Backoff::up_to(Duration::from_secs(5));
+    let mut backoff = Backoff::up_to(LONGEST_PAUSE);
     loop {
+        let started = Instant::now();
         match connect(paths, environment).await {
             Ok(mut stream) => {
                 if stream.read_u8().await.is_ok_and(|last| last == FINISHED) {
@@ -118,6 +138,10 @@ pub async fn guard(paths: &Paths, environment: Option<&Environment>) {
                 }
             }
             Err(error) => return log::failure(error),
+        }
+        // Only a runner that fails at its start is given time.
+        if started.elapsed() > SOUND_RUNNER {
+            backoff = Backoff::up_to(LONGEST_PAUSE);
         }
         backoff.pause().await;
     }

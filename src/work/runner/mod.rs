@@ -1,14 +1,16 @@
 //! The runner: the process that moves unfinished work on. It starts a worker for each effect that is due, notices
 //! when a delegate or a workflow dies without a word, and keeps the deadlines. It ends when nothing can move.
 
+pub mod environments;
 pub mod link;
 mod postponement;
 mod server;
+mod setting;
 pub mod worker;
+mod workflows;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -19,9 +21,10 @@ use tokio::time::sleep;
 
 use self::postponement::Postponement;
 use self::server::Server;
-use self::worker::{Setting, Task, WorkerExit};
+use self::worker::{Task, WorkerExit};
 use super::delegations::Delegations;
 use super::feed;
+use super::queue::Queue;
 use super::rules::{Delegation, Effect, Event};
 use super::tables::Tables;
 use crate::base::error::{Error, Result};
@@ -29,11 +32,9 @@ use crate::base::paths::Paths;
 use crate::base::process::Process;
 use crate::base::{log, signals, socket};
 use crate::state::announcements::Announcements;
-use crate::state::columns;
 use crate::state::db::{self, Database};
 use crate::state::live::record;
 use crate::state::session_state::SessionStates;
-use crate::state::workflow::{State, Workflows};
 
 /// After each failure of a task but the last.
 const PAUSES: [Duration; 4] =
@@ -45,8 +46,6 @@ const LONGEST_NAP: Duration = Duration::from_secs(60);
 /// While `state.db` cannot be used: the pause between tries, and how many there are.
 const TROUBLE_PAUSE: Duration = Duration::from_secs(1);
 const TROUBLE_TRIES: u32 = 60;
-const NO_ENVIRONMENT: &str =
-    "pix was ended while it was starting the session, and never stores the keys that this needs";
 
 struct Runner {
     paths: Paths,
@@ -54,6 +53,8 @@ struct Runner {
     under_way: RefCell<BTreeSet<Task>>,
     /// The tasks that keep failing and cannot be given up, as while the disk is full.
     set_aside: RefCell<BTreeMap<Task, Postponement>>,
+    /// By id: since when a backlog has lacked its process, or when it last got a new one.
+    backlog_times: RefCell<BTreeMap<String, Timestamp>>,
 }
 
 /// What could change the state of the work without anyone saying so.
@@ -79,8 +80,8 @@ async fn serve(paths: Paths) -> Result<()> {
     }
     let Some(server) = Server::start(&paths)? else { return Ok(()) };
     let mut db = db::open(&paths)?;
-    let runner =
-        Rc::new(Runner { paths, server, under_way: RefCell::default(), set_aside: RefCell::default() });
+    let (under_way, set_aside, backlog_times) = Default::default();
+    let runner = Rc::new(Runner { paths, server, under_way, set_aside, backlog_times });
     let mut failures = 0;
     while runner.paths.state.exists() {
         let seen = data_version(&db).unwrap_or_default();
@@ -129,26 +130,23 @@ impl Runner {
                 watchlist.processes.extend(self.processes_of(db, state)?);
             }
         }
-        let workflows = self.watch_workflows(db, &mut watchlist)?;
+        let workflows = self.watch_workflows(db, &active, &mut watchlist)?;
 
-        let by_id: BTreeMap<_, _> = active.iter().map(|state| (state.id.as_str(), state)).collect();
-        let mut due = BTreeMap::new();
-        for (delegation, effect) in Tables(db).effects()? {
-            if let Some(state) = by_id.get(delegation.as_str()) {
-                due.insert(
-                    Task::Effect { delegation, effect },
-                    (state.folder().cloned(), Some(state.session.clone())),
-                );
-            }
-        }
-        for (subject, folder) in Announcements(db).subjects()? {
-            due.insert(Task::Announce { subject }, (folder.map(PathBuf::from), None));
-        }
-        self.set_aside.borrow_mut().retain(|task, _| due.contains_key(task));
-        let mut subjects: BTreeSet<_> = due.keys().map(Task::subject).collect();
-        subjects.extend(by_id.keys().copied().chain(workflows.iter().map(String::as_str)));
-        self.server.keep_environments(|subject| subjects.contains(subject));
-        for (task, (folder, session)) in due {
+        let ids: BTreeSet<_> = active.iter().map(|state| state.id.as_str()).collect();
+        let effects = Tables(db).effects()?.into_iter().filter(|(id, _)| ids.contains(id.as_str()));
+        let mut due: BTreeSet<_> =
+            effects.map(|(delegation, effect)| Task::Effect { delegation, effect }).collect();
+        due.extend(Announcements(db).subjects()?.into_iter().map(|subject| Task::Announce { subject }));
+        self.set_aside.borrow_mut().retain(|task, _| due.contains(task));
+        let pending = Queue { paths, db }.pending_subjects()?;
+        let mut subjects: BTreeSet<_> = due.iter().map(Task::subject).collect();
+        subjects.extend(active.iter().flat_map(|state| [&state.id, state.subject()]));
+        subjects.extend(workflows.iter().chain(&pending).map(String::as_str));
+        self.server
+            .environments
+            .borrow_mut()
+            .keep(|subject| subjects.contains(subject), !subjects.is_empty());
+        for task in due {
             let postponed = self.set_aside.borrow().get(&task).copied();
             if let Some(postponed) = postponed.filter(|postponed| postponed.until > Timestamp::now()) {
                 match postponed.keeps_runner_alive() {
@@ -156,7 +154,7 @@ impl Runner {
                     false => watchlist.late_tries.push(postponed.until),
                 }
             } else if self.under_way.borrow_mut().insert(task.clone()) {
-                spawn_local(self.clone().see_through(task, Setting { environment: None, folder, session }));
+                spawn_local(self.clone().see_through(task));
             }
         }
         Ok(watchlist)
@@ -178,24 +176,6 @@ impl Runner {
         Ok(processes)
     }
 
-    /// Returns the ids of those that are running.
-    fn watch_workflows(&self, db: &Database, watchlist: &mut Watchlist) -> Result<Vec<String>> {
-        let mut running = Vec::new();
-        for workflow in Workflows(db).unfinished()? {
-            if workflow.state == State::Running {
-                watchlist.processes.extend(workflow.process);
-                running.push(workflow.id);
-                continue;
-            }
-            columns::at_once(db, || match Workflows(db).get(&workflow.name)? {
-                Some(latest) if latest.state == State::Interrupted => Workflows(db).put(&self.paths, &latest),
-                _ => Ok(()),
-            })?;
-            feed::tell_of_change(&self.paths, db);
-        }
-        Ok(running)
-    }
-
     async fn sleep_until_change(&self, Watchlist { processes, timers, late_tries }: Watchlist) {
         let timer = timers.into_iter().chain(late_tries).min();
         let endings = processes.iter().map(|process| process.ended().boxed_local());
@@ -207,8 +187,8 @@ impl Runner {
         }
     }
 
-    async fn see_through(self: Rc<Self>, task: Task, setting: Setting) {
-        let outcome = self.try_until_done(&task, &setting).await;
+    async fn see_through(self: Rc<Self>, task: Task) {
+        let outcome = self.try_until_done(&task).await;
         if let Some(reason) = outcome.unwrap_or_else(|error| Some(error.to_string())) {
             tracing::warn!("gave up on {task:?}: {reason}");
             // The rules end most effects that are given up, and the same one may be due again later.
@@ -225,26 +205,13 @@ impl Runner {
     }
 
     /// Returns why the task has to be given up.
-    async fn try_until_done(&self, task: &Task, setting: &Setting) -> Result<Option<String>> {
+    async fn try_until_done(&self, task: &Task) -> Result<Option<String>> {
         let starts_program = task.effect().is_some_and(Effect::starts_program);
         let mut pauses = PAUSES.iter();
         loop {
             // A command that carries the task out itself holds the lock, and so does a worker of an earlier runner.
             drop(task.lock(&self.paths).await?);
-            if !self.is_due(task)? {
-                return Ok(None);
-            }
-            // Handlers and checks are the user's own code, which may need any variable.
-            if matches!(task.effect(), None | Some(Effect::Check { .. })) {
-                let _ = tokio::time::timeout(ENVIRONMENT_WAIT, self.server.until_environment(task.subject()))
-                    .await;
-            }
-            let environment = self.server.environment(task.subject(), starts_program);
-            if starts_program && environment.is_none() {
-                return Ok(Some(NO_ENVIRONMENT.into()));
-            }
-            let setting =
-                Setting { environment, folder: setting.folder.clone(), session: setting.session.clone() };
+            let Some(setting) = self.setting_for(task).await? else { return Ok(None) };
             let reason = match worker::run(&self.paths, task, setting)
                 .await
                 .unwrap_or_else(|error| WorkerExit::Failed(error.to_string()))

@@ -1,7 +1,6 @@
 //! The runner's socket. Only one process can listen on it, which is what makes that process the runner.
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
 use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::rc::Rc;
@@ -14,7 +13,8 @@ use tokio::sync::Notify;
 use tokio::task::spawn_local;
 use tokio_util::sync::CancellationToken;
 
-use super::link::{Environment, FINISHED, Origin, TAKEN};
+use super::environments::Environments;
+use super::link::{Environment, FINISHED, TAKEN};
 use crate::base::error::{Context, Result};
 use crate::base::lines::{Line, Lines};
 use crate::base::paths::Paths;
@@ -26,8 +26,7 @@ pub struct Server {
     inode: Option<u64>,
     /// Something may have changed.
     pub changed: Notify,
-    /// By the id of their delegation or workflow.
-    environments: RefCell<BTreeMap<(String, Origin), Rc<Environment>>>,
+    pub environments: RefCell<Environments>,
     environment_arrived: Notify,
     /// Whether the process that started this one has spoken, or hung up.
     has_heard_first: Cell<bool>,
@@ -79,15 +78,12 @@ impl Server {
             self.changed.notify_one();
         }
         let Ok(Some(Line::Text(line))) = greeting else { return };
-        // While the connection holds it too, an environment is not forgotten.
-        let environment = json::parse::<Environment>(&line).ok().map(Rc::new);
         if self.closing.is_cancelled() {
             return;
         }
-        if let Some(new) = &environment {
-            self.environments.borrow_mut().insert((new.subject.clone(), new.origin), new.clone());
-            self.environment_arrived.notify_waiters();
-        }
+        let environment = json::parse(&line).ok().map(|new| self.environments.borrow_mut().add(new));
+        self.environment_arrived.notify_waiters();
+        self.changed.notify_one();
         let _ = writer.write_all(&[TAKEN]).await;
         if self.closing.run_until_cancelled(lines.next()).await.is_none() {
             let _ = writer.write_all(&[FINISHED]).await;
@@ -96,34 +92,27 @@ impl Server {
         self.changed.notify_one();
     }
 
-    /// Whether someone is connected who may be about to store a delegation.
+    /// Whether someone may be about to store a delegation.
     pub fn has_starters(&self) -> bool {
-        let is_about_to_store =
-            |one: &Rc<Environment>| one.origin == Origin::Starter && Rc::strong_count(one) > 1;
-        !self.has_heard_first.get() || self.environments.borrow().values().any(is_about_to_store)
+        !self.has_heard_first.get() || self.environments.borrow().has_starters()
     }
 
-    /// For starting a program only its starter's will do. Otherwise its host's comes first, and a later command's last.
-    pub fn environment(&self, subject: &str, starts_program: bool) -> Option<Environment> {
-        let environments = self.environments.borrow();
-        let origins: &[_] = if starts_program {
-            &[Origin::Starter]
-        } else {
-            &[Origin::Host, Origin::Starter, Origin::Command]
+    /// Asks `pick` now and whenever an environment arrives, until it has one or `patience` is over.
+    pub async fn until_environment<E>(
+        &self,
+        patience: impl Future<Output = ()>,
+        pick: impl Fn(&Environments) -> Result<Environment, E>,
+    ) -> Result<Environment, E> {
+        let arrival = async {
+            while pick(&self.environments.borrow()).is_err() {
+                self.environment_arrived.notified().await;
+            }
         };
-        let found = origins.iter().find_map(|origin| environments.get(&(subject.to_owned(), *origin)));
-        found.map(|found| Environment::clone(found))
-    }
-
-    pub async fn until_environment(&self, subject: &str) {
-        while self.environment(subject, false).is_none() {
-            self.environment_arrived.notified().await;
+        tokio::select! {
+            () = arrival => {}
+            () = patience => {}
         }
-    }
-
-    /// Forgets the others, and with them their keys.
-    pub fn keep_environments(&self, is_needed: impl Fn(&str) -> bool) {
-        self.environments.borrow_mut().retain(|(id, _), one| is_needed(id) || Rc::strong_count(one) > 1);
+        pick(&self.environments.borrow())
     }
 
     /// Whether its socket has been deleted, so that no news reaches it any more.

@@ -16,7 +16,7 @@ use crate::base::lock::Lock;
 use crate::base::paths::Paths;
 use crate::client::budget::PAYER_VARIABLE;
 use crate::client::sessions::Caller;
-use crate::state::session::SessionId;
+use crate::state::ledger::AccountId;
 use crate::work::rules::Effect;
 
 /// Starts the line in which a worker says why it has failed.
@@ -63,7 +63,8 @@ pub struct Setting {
     /// Without one, it gets the runner's own, which has only basic variables.
     pub environment: Option<Environment>,
     pub folder: Option<PathBuf>,
-    pub session: Option<SessionId>,
+    pub caller: Option<Caller>,
+    pub payer: Option<AccountId>,
 }
 
 pub enum WorkerExit {
@@ -101,19 +102,18 @@ pub async fn run(paths: &Paths, task: &Task, setting: Setting) -> Result<WorkerE
     })
 }
 
-fn command(paths: &Paths, task: &Task, Setting { environment, folder, session }: Setting) -> Command {
+fn command(paths: &Paths, task: &Task, Setting { environment, folder, caller, payer }: Setting) -> Command {
     let mut command = Command::new(binary::own(paths));
     command.args(["host", "--worker", &json!(task).to_string()]);
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
     command.current_dir(folder.as_deref().filter(|folder| folder.is_dir()).unwrap_or("/".as_ref()));
-    let mut caller = session.map(Caller::of);
     if let Some(environment) = &environment {
-        command.env_clear().envs(environment.variables.clone());
+        command.env_clear().envs(environment.variables.iter().cloned());
     }
-    match environment.filter(|_| task.effect().is_some_and(Effect::starts_program)) {
-        Some(starters) => caller = starters.caller,
-        // A budget that is spent must not keep a result from being told.
-        None => drop(command.env_remove(PAYER_VARIABLE).envs(folder.map(|folder| ("PIX_PROJECT", folder)))),
+    // Only a start has one, as a budget that is spent must not keep a result from being told.
+    command.env_remove(PAYER_VARIABLE).envs(payer.map(|payer| (PAYER_VARIABLE, payer.0)));
+    if !task.effect().is_some_and(Effect::starts_program) {
+        command.envs(folder.map(|folder| ("PIX_PROJECT", folder)));
     }
     Caller::pass_on(caller.as_ref(), &mut command);
     detached::prepare(&mut command);

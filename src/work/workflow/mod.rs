@@ -11,14 +11,15 @@ use jiff::Timestamp;
 use rustix::process::Signal;
 
 use self::journal::Journal;
-use super::feed;
+use super::delegations::Delegations;
 use super::runner::link::{self, Origin};
+use super::{backlog, feed};
 use crate::base::binary;
 use crate::base::error::{Context, Error, Result};
 use crate::base::lock::Lock;
 use crate::base::paths::Paths;
 use crate::base::process::Process;
-use crate::base::{detached, files, text};
+use crate::base::{detached, text};
 use crate::client::budget;
 use crate::client::sessions::Directory;
 use crate::state::db::{self, Database};
@@ -47,6 +48,9 @@ impl Attempt {
         check_name(&new.name)?;
         let (turn, db) = (take_turn(&directory.paths, &new.name).await?, db::open(&directory.paths)?);
         match Workflows(&db).get(&new.name)? {
+            Some(Workflow { name, jobs: Some(_), .. }) => {
+                return Err(Error::failed(format!("a backlog has the name {name}")).hint("Choose another."));
+            }
             // One that failed before its first step has nothing to resume, as after a mistyped argument.
             Some(earlier)
                 if earlier.state == State::Done
@@ -127,12 +131,6 @@ pub fn find(db: &Database, name: &str) -> Result<Workflow> {
         .hint(hint.unwrap_or("`pix workflows` lists them.".into())))
 }
 
-pub fn open_log(paths: &Paths, workflow: &Workflow) -> Result<fs::File> {
-    let file = workflow.log(paths);
-    files::make_folder(&file.with_file_name(""))?;
-    files::private_file().append(true).open(&file).context(|| format!("cannot write {}", file.display()))
-}
-
 /// The command that goes on with a workflow.
 pub fn resume_command(paths: &Paths, name: &str) -> Command {
     let mut command = Command::new(binary::own(paths));
@@ -145,7 +143,7 @@ pub async fn detach(paths: &Paths, name: &str, stdin: Stdio) -> Result<Workflow>
     drop(take_turn(paths, name).await?);
     let db = db::open(paths)?;
     let before = find(&db, name)?;
-    let (log, doing) = (open_log(paths, &before)?, || format!("cannot start the workflow {name}"));
+    let (log, doing) = (before.open_log(paths)?, || format!("cannot start the workflow {name}"));
     let mut command = resume_command(paths, name);
     command.arg("--detached").stdin(stdin).stdout(log.try_clone().context(doing)?).stderr(log);
     detached::prepare(&mut command);
@@ -169,6 +167,9 @@ pub async fn detach(paths: &Paths, name: &str, stdin: Stdio) -> Result<Workflow>
 pub async fn stop(paths: &Paths, name: &str) -> Result<Workflow> {
     let db = db::open(paths)?;
     let running = find(&db, name)?;
+    if running.jobs.is_some() {
+        return backlog::stop(Delegations { paths, db: &db }, &running.id);
+    }
     let Some(process) = running.process.as_ref().filter(|_| running.state == State::Running) else {
         return Ok(running);
     };
@@ -188,6 +189,9 @@ pub async fn stop(paths: &Paths, name: &str) -> Result<Workflow> {
 pub async fn forget(paths: &Paths, name: &str) -> Result<Option<Workflow>> {
     let (_turn, db) = (take_turn(paths, name).await?, db::open(paths)?);
     let found = find(&db, name);
+    if let Some(backlog) = found.as_ref().ok().filter(|found| found.jobs.is_some()) {
+        backlog::give_up(Delegations { paths, db: &db }, backlog)?;
+    }
     let Some(id) = Workflows(&db).forget(name)? else { return found.map(Some) };
     let _ = fs::remove_file(Workflow { id, ..Workflow::default() }.log(paths));
     feed::tell_of_change(paths, &db);

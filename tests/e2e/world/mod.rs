@@ -30,7 +30,7 @@ pub use self::history::{assistant, calling, user};
 pub use self::isolation::isolated;
 pub use self::model::Model;
 pub use self::pi::{Pane, Rpc, normalised};
-pub use self::process::{Outcome, Running, is_alive, signal};
+pub use self::process::{Outcome, Running, is_alive, own_processes, signal};
 pub use self::scripted::{ScriptedBridge, state_frame};
 pub use self::web::WebServer;
 
@@ -81,7 +81,7 @@ pub struct World {
     pub home: PathBuf,
     model: OnceCell<Model>,
     /// Added to every program's environment.
-    variables: Vec<(OsString, OsString)>,
+    pub variables: Vec<(OsString, OsString)>,
     root: tempfile::TempDir,
 }
 

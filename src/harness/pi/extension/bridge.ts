@@ -148,8 +148,11 @@ export class Bridge {
     onReloadEnd(session, () => this.attachment ?? abandoned());
     // Unlike extension hooks, these come after every extension's edits and also during a reload.
     session.subscribe((event) => {
+      status.stirredAt = performance.now();
       if ((RUN_EVENTS as readonly string[]).includes(event.type)) this.observe(event as RunEvent);
-      else if (/^(tool_execution_(start|end)|queue_update|compaction_|entry_appended)/.test(event.type)) {
+      else if (
+        /^(tool_execution_(start|end)|queue_update|compaction_|auto_retry_|entry_appended)/.test(event.type)
+      ) {
         status.observe(event);
         status.publish();
       }

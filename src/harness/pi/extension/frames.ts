@@ -191,7 +191,11 @@ question?: Dialog | null,
 /**
  * The run is working on a prompt that a person typed.
  */
-is_typed: boolean, tool?: string | null, failure?: string | null, unseen: boolean, loaded_at?: string,
+is_typed: boolean, tool?: string | null, failure?: string | null,
+/**
+ * In a run: why the harness is about to try again. After one: why that has failed, if its provider is the cause.
+ */
+refusal?: Refusal | null, unseen: boolean, loaded_at?: string,
 /**
  * A steering message waits for the running tools to end.
  */
@@ -221,6 +225,22 @@ name: string, context_window?: number | null,
 output_price?: number | null, };
 
 export type Progress = "offered" | "admitted" | "returned" | "delivered" | "answered" | "failed" | "aborted";
+
+export type Refusal = { kind: RefusalKind,
+/**
+ * The harness's own error.
+ */
+reason: string,
+/**
+ * When the limit resets, or the harness tries again.
+ */
+until?: string,
+/**
+ * The harness will try again without a prompt.
+ */
+goes_on: boolean, };
+
+export type RefusalKind = "limit" | "unreachable" | "account";
 
 export type SessionFacts = { id: SessionId, name?: string | null, cwd: string, model?: string | null, thinking?: string | null, context?: ContextUse | null, file?: string | null,
 /**

@@ -14,6 +14,7 @@ import type { Activity, LiveState } from "./frames.ts";
 import type { HostLink } from "./link.ts";
 import { OpenDialogs } from "./open-dialogs.ts";
 import { describePricing } from "./pricing.ts";
+import { Provider } from "./provider.ts";
 import { describeSession } from "./transcript.ts";
 
 const BUSY_CHECK_MS = 20;
@@ -44,6 +45,9 @@ export class Status {
   readonly openDialogs = new OpenDialogs(() => this.publish());
   /** The title of the one that is open. */
   dialog: string | undefined;
+  /** When Pi last did anything, on a clock that stands still while the machine sleeps. */
+  stirredAt = performance.now();
+  private readonly provider = new Provider();
   private readonly sources: StatusSources;
   private readonly awaitingReady: (() => void)[] = [];
   private ready = false;
@@ -59,12 +63,17 @@ export class Status {
   listen(pi: ExtensionAPI): void {
     for (const change of QUIET_CHANGES) pi.on(change as "session_tree", () => this.publish());
     const showDialog = (title: string | undefined) => {
-      this.dialog = title;
+      [this.dialog, this.stirredAt] = [title, performance.now()];
       this.publish();
     };
     pi.on("ui_prompt_start", ({ title, kind }) => {
       showDialog(title ?? kind);
       this.sources.deliveries.dialogOpened();
+    });
+    pi.on("after_provider_response", (response) => {
+      const wasRefused = this.provider.refusal !== undefined;
+      this.provider.heard(response);
+      if (wasRefused) this.publish();
     });
     pi.on("ui_prompt_end", () => showDialog(undefined));
   }
@@ -72,6 +81,7 @@ export class Status {
   /** Call it before `deliveries` sees the event, because its reports send the state along. */
   observe(event: AgentSessionEvent): void {
     this.attention.observe(event);
+    this.provider.observe(event);
     if (event.type === "agent_settled") this.aborting = false;
   }
 
@@ -134,6 +144,7 @@ export class Status {
       question: this.dialog === undefined ? undefined : this.openDialogs.shown(),
       is_typed: this.sources.isTypedRun(),
       ...this.attention.describe(),
+      refusal: this.provider.refusal,
       loaded_at: loadedAt,
       hops: deliveries.hops,
       trusts,

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::mem;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::harness::history::item::{Item, Role};
@@ -11,6 +12,7 @@ use crate::harness::live::event::{Ending, RunEvent, State, Work};
 use crate::harness::live::standing::Standing;
 use crate::harness::wire::frames::{MailReport, Progress};
 use crate::state::mail::MessageId;
+use crate::state::refusal::{Refusal, RefusalKind};
 
 const ABORTED: &str = "its run was aborted";
 const NO_TEXT: &str = "its run ended without an answer";
@@ -55,6 +57,8 @@ struct Turn {
     /// The model's last text, unless a tool call has followed it.
     reply: Option<String>,
     tool: Option<String>,
+    #[serde(default)]
+    reset: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -75,6 +79,7 @@ pub struct Deliveries {
     unconfirmed: Vec<MailReport>,
     pub hops: u32,
     pub failure: Option<String>,
+    pub refusal: Option<Refusal>,
     pub unseen: bool,
     /// A person has typed a prompt here.
     pub is_used: bool,
@@ -170,6 +175,9 @@ impl Deliveries {
 
     fn observe(&mut self, item: &Item) {
         let Some(turn) = &mut self.turn else { return };
+        if item.role == Role::Assistant && item.error.is_none() {
+            (self.refusal, turn.reset) = (None, None);
+        }
         if let Some(call) = item.calls.last() {
             (turn.reply, turn.tool) = (None, Some(call.name.clone()));
         } else if item.role == Role::ToolOutput {
@@ -184,7 +192,17 @@ impl Deliveries {
             _ if !self.concerns(&event) => {}
             RunEvent::Said(item) => self.observe(&item),
             RunEvent::Began { run } => self.prompt(None, false, run),
-            RunEvent::ProviderRefused(why) => self.end_turn(Ending::Failed(why)),
+            RunEvent::Retrying(refusal) => self.refusal = Some(refusal),
+            RunEvent::LimitReached(reset) => self.turn.iter_mut().for_each(|turn| turn.reset = Some(reset)),
+            RunEvent::ProviderFailed { reason, refusal } => {
+                let reset = self.turn.as_ref().and_then(|turn| turn.reset);
+                self.end_turn(Ending::Failed(reason));
+                self.refusal = refusal.map(|refusal| match reset {
+                    // Without a reset, a harness may take a plan's limit for an empty balance.
+                    Some(_) => Refusal { kind: RefusalKind::Limit, until: reset, ..refusal },
+                    None => refusal,
+                });
+            }
             RunEvent::Queued(id) => self.advance(&id, Stage::Queued),
             RunEvent::Drawn => self.restage(Stage::Queued, Stage::Sent),
             RunEvent::Held => {
@@ -299,6 +317,7 @@ impl Deliveries {
         turn.handed_on.extend(resumes.then_some(Work::Subagent));
         (turn.id, turn.is_typed) = (id.or(turn.id.take()), turn.is_typed || is_typed);
         self.last_was_typed = Some(turn.is_typed);
+        self.refusal = None;
         (self.failure, self.unseen, self.is_used) = (None, false, self.is_used || is_typed);
         let tracked = self.messages.iter().find(|tracked| Some(&tracked.id) == tag.as_ref());
         self.hops = if is_typed { 0 } else { tracked.and_then(|tracked| tracked.hops).unwrap_or(self.hops) };
@@ -314,6 +333,8 @@ impl Deliveries {
     }
 
     fn end_turn(&mut self, ending: Ending) {
+        // A harness may mark the end of a run that has failed once more.
+        self.refusal.take_if(|_| self.turn.is_some());
         let (brake, Turn { reply, handed_on, .. }) = (self.brake(), self.turn.take().unwrap_or_default());
         self.unseen = true;
         let waits = match ending {

@@ -14,7 +14,7 @@ use super::round::{Cause, Status};
 use super::state::News;
 
 const SCHEDULES: u64 = 10_000;
-const KINDS_OF_EFFECT: usize = 11;
+const KINDS_OF_EFFECT: usize = 15;
 
 /// What is wrong in the morning, if anything.
 fn fault_of(night: &Night) -> Option<&'static str> {
@@ -44,8 +44,16 @@ fn fault_of(night: &Night) -> Option<&'static str> {
                 && state.assignment.check.is_some(),
             "its last answer was not checked",
         ),
+        (night.merged_files.iter().any(|(_, checked)| checked.is_none()), "work landed unchecked"),
         (
-            state.rounds.iter().any(|round| round.cause == Cause::Check && round.retry > retries),
+            state.assignment.merges && state.phase() == Phase::Ready && !state.is_closed,
+            "it is set to merge, and stays ready",
+        ),
+        (
+            state
+                .rounds
+                .iter()
+                .any(|round| matches!(round.cause, Cause::Check | Cause::Merge) && round.retry > retries),
             "it was sent back too often",
         ),
     ];
@@ -65,5 +73,5 @@ fn no_result_is_lost_or_told_twice_and_every_delegation_reaches_an_end() {
         ends.insert(format!("{:?}", night.state.phase()));
     }
     assert_eq!(crashes.len(), 2 * KINDS_OF_EFFECT, "each kind of effect has crashed before and after");
-    assert_eq!(Vec::from_iter(ends), ["Done", "Failed", "Ready", "Stopped"]);
+    assert_eq!(Vec::from_iter(ends), ["Done", "Failed", "Landed", "NeedsYou", "Ready", "Stopped"]);
 }

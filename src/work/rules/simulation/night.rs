@@ -7,11 +7,12 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::session::Session;
 use crate::state::mail::{MessageId, State};
+use crate::state::refusal::{Refusal, RefusalKind};
 use crate::state::session::SessionId;
 use crate::work::rules::effect::Effect;
 use crate::work::rules::event::{Event, Removal};
-use crate::work::rules::round::Verdict;
-use crate::work::rules::state::{Assignment, Check, Delegation, Hold, News, Worktree};
+use crate::work::rules::round::{MergeFailure, Verdict};
+use crate::work::rules::state::{Assignment, Check, Delegation, Hold, Merged, News, Worktree};
 use crate::work::rules::step::step;
 
 /// A fair schedule needs far fewer turns to come to rest.
@@ -42,6 +43,8 @@ pub struct Night {
     pub heard: Vec<(News, u32)>,
     /// For each round, the version of the files on which its check began.
     pub checked_files: BTreeMap<u32, u32>,
+    /// The rounds whose work went to the branch, each with the version of the files that was checked.
+    pub merged_files: Vec<(u32, Option<u32>)>,
     pub first_state: Delegation,
     pub events: Vec<(Event, Timestamp)>,
 }
@@ -65,15 +68,24 @@ impl Night {
     }
 
     fn new(mut rng: Rng) -> Self {
-        let now = Timestamp::UNIX_EPOCH;
+        let (now, merges) = (Timestamp::UNIX_EPOCH, rng.u8(..3) == 0);
         let assignment = Assignment {
             parent: Some(SessionId("parent".into())),
             auto_exit: rng.bool(),
-            check: rng.bool().then(|| Check { command: "test".into(), cwd: None, retries: rng.u32(..3) }),
-            deadline: (rng.u8(..5) == 0).then(|| now + SignedDuration::from_secs(rng.i64(1..150))),
+            merges,
+            is_in_backlog: rng.u8(..3) == 0,
+            check: (merges || rng.bool()).then(|| Check {
+                command: "test".into(),
+                cwd: None,
+                retries: rng.u32(..3),
+            }),
+            time_limit: (rng.u8(..5) == 0).then(|| SignedDuration::from_secs(rng.i64(1..150))),
+            wait_for_provider: Some(SignedDuration::from_secs(rng.i64(0..100))),
+            stall_after: rng.bool().then(|| SignedDuration::from_secs(rng.i64(5..40))),
+            fallback: Vec::from_iter(rng.bool().then(|| "other".into())),
             ..Assignment::default()
         };
-        let worktree = rng.bool().then(Worktree::default);
+        let worktree = (merges || rng.bool()).then(Worktree::default);
         let state = Delegation { id: "one".into(), assignment, worktree, ..Delegation::default() }.begun(now);
         Self {
             always_crashes: rng.bool(),
@@ -89,12 +101,16 @@ impl Night {
             parents_mail: BTreeSet::new(),
             heard: Vec::new(),
             checked_files: BTreeMap::new(),
+            merged_files: Vec::new(),
             events: Vec::new(),
         }
     }
 
     pub fn is_over(&self) -> bool {
-        let has_work = !self.effects.is_empty() || !self.unreported.is_empty() || self.session.is_busy();
+        let has_work = self.state.pending().is_some()
+            || !self.effects.is_empty()
+            || !self.unreported.is_empty()
+            || self.session.is_busy();
         !has_work && !self.has_waiter && self.session.missed_events(&self.state).is_empty()
     }
 
@@ -115,7 +131,10 @@ impl Night {
     /// One of the things that happen by themselves.
     fn move_on(&mut self) {
         self.now += SignedDuration::from_secs(1);
-        match self.rng.u8(..9) {
+        match self.rng.u8(..10) {
+            // In the end a person sees to whatever needs one.
+            9 if self.state.halt().is_some() => self.store([Event::AskedAgain { needs: None }]),
+            9 => self.store([Event::GotTurn]),
             0 => self.begin_run(false),
             1 => self.session.end_run(State::Answered, self.now),
             2 | 3 => {
@@ -132,7 +151,18 @@ impl Night {
     /// Something that a person, a provider or a fault does.
     fn disturb(&mut self) {
         self.now += SignedDuration::from_secs(1);
-        match self.rng.u8(..28) {
+        match self.rng.u8(..32) {
+            26..=29 => {
+                let kind = self
+                    .rng
+                    .choice([RefusalKind::Limit, RefusalKind::Unreachable, RefusalKind::Account])
+                    .unwrap();
+                let until = self.rng.bool().then(|| self.now + SignedDuration::from_secs(20));
+                self.session.refuse(Refusal { kind, reason: "429".into(), until, goes_on: false }, self.now);
+            }
+            30 if self.effects.iter().any(Effect::starts_program) && self.session.program.is_none() => {
+                self.store([Event::LacksEnvironment { reason: "lost".into() }])
+            }
             0..=2 => self.session.end_run(State::Failed, self.now),
             3 | 4 => self.session.end_run(State::Aborted, self.now),
             5..=7 if self.state.is_started => self.session.send(MessageId(self.now.to_string())),
@@ -242,6 +272,28 @@ impl Night {
                     self.heard.push((*news, self.state.resumptions));
                 }
                 return Event::Told { news: *news };
+            }
+            Effect::Probe => {
+                let quiet = (self.rng.u8(..4) > 0).then_some(SignedDuration::ZERO);
+                return Event::Probed { quiet, tool: None };
+            }
+            Effect::Interrupt { .. } if self.session.is_in_run() => {
+                self.session.end_run(State::Aborted, self.now)
+            }
+            Effect::Interrupt { .. } => self.end_program(),
+            &Effect::Land { round } if self.rng.bool() => {
+                let failure =
+                    MergeFailure { request: self.rng.bool().then(String::new), ..MergeFailure::default() };
+                return Event::NotMerged { round, failure };
+            }
+            &Effect::Land { round } => {
+                self.merged_files.push((round, self.checked_files.get(&round).copied()));
+                return Event::Merged { round, merged: Merged::default(), origin: String::new() };
+            }
+            Effect::Close => {
+                self.store([Event::Closed]);
+                self.session.withdraw_mail();
+                self.end_program();
             }
             Effect::Exit if self.session.is_busy() => {}
             Effect::Exit => self.end_program(),

@@ -5,6 +5,7 @@ use jiff::Timestamp;
 use crate::base::moment;
 use crate::base::process::Process;
 use crate::state::mail::{MessageId, State};
+use crate::state::refusal::Refusal;
 use crate::work::rules::event::{Event, Opening, Reading};
 use crate::work::rules::round::{Ending, How};
 use crate::work::rules::state::{Changes, Delegation};
@@ -99,6 +100,15 @@ impl Session {
         self.note_activity(if end == State::Failed { How::Failed } else { How::Settled });
     }
 
+    /// Its provider ends the run.
+    pub fn refuse(&mut self, refusal: Refusal, now: Timestamp) {
+        let reported = self.unstored.len();
+        self.end_run(State::Failed, now);
+        if let Some(Event::RunEnded(ending)) = self.unstored.get_mut(reported) {
+            ending.refusal = Some(refusal);
+        }
+    }
+
     fn note_activity(&mut self, how_it_ended: How) {
         let (has_mail, is_busy) = (self.has_mail(), self.has_mail() || self.is_in_run());
         if self.program.is_some() && self.is_known_as_busy.replace(is_busy) != Some(is_busy) {
@@ -126,7 +136,7 @@ impl Session {
         if self.program.is_none() {
             return Vec::new();
         }
-        self.unstored.push(Event::ProgramEnded { cost: None });
+        self.unstored.push(Event::ProgramEnded { cost: None, was_quit: false });
         let last_report = self.report(state);
         let cut_off = self.mail.iter_mut().filter(|mail| mail.state == State::Delivered);
         cut_off.for_each(|mail| mail.state = State::Failed);

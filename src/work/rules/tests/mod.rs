@@ -1,119 +1,15 @@
+mod night;
+mod story;
+
 use insta::assert_snapshot;
 use jiff::{SignedDuration, Timestamp};
-use serde_json::json;
 
+use self::story::Story;
 use super::effect::Effect;
 use super::event::{Event, Opening, Reading, Removal};
 use super::round::{Ending, How, Status, Verdict};
-use super::state::{Assignment, Changes, Check, Delegation, Fork, Hold, Merged, News, Worktree};
-use super::step::step;
-use crate::base::moment;
+use super::state::{Assignment, Check, Fork, Hold, Merged, News};
 use crate::base::process::Process;
-use crate::state::mail::MessageId;
-use crate::state::session::SessionId;
-
-/// A delegation with a parent and a worktree, and a line for each thing that has happened to it.
-struct Story {
-    state: Delegation,
-    now: Timestamp,
-    lines: String,
-}
-
-impl Story {
-    fn queued(assignment: Assignment) -> Self {
-        let assignment = Assignment { parent: Some(SessionId("parent".into())), ..assignment };
-        let (worktree, now) = (Some(Worktree::default()), Timestamp::UNIX_EPOCH);
-        let new = Delegation {
-            id: "x".into(),
-            session: SessionId("x".into()),
-            assignment,
-            worktree,
-            ..Delegation::default()
-        };
-        Self { state: new.begun(now), now, lines: String::new() }
-    }
-
-    fn started(assignment: Assignment) -> Self {
-        let mut story = Self::queued(assignment);
-        story.opens(1).lines.clear();
-        story
-    }
-
-    fn with_check(retries: u32) -> Self {
-        Self::started(Assignment {
-            check: Some(Check { command: "test".into(), cwd: None, retries }),
-            ..Assignment::default()
-        })
-    }
-
-    fn apply(&mut self, event: Event) -> &mut Self {
-        self.now += SignedDuration::from_secs(1);
-        self.state = step(std::mem::take(&mut self.state), event, self.now).0;
-        self
-    }
-
-    fn then(&mut self, what: &str, event: Event) -> &mut Self {
-        let state = &self.apply(event).state;
-        let effects = state.effects().into_iter().map(|effect| format!(" → {}", json!(effect)["type"]));
-        let line =
-            format!("{what}: {} ({}){}\n", json!(state.phase()), state.state(), effects.collect::<String>());
-        self.lines += &line.replace('"', "");
-        self
-    }
-
-    fn opens(&mut self, pid: u32) -> &mut Self {
-        self.then("opens", Event::Opened(Opening::of(Process::imagined(pid))))
-    }
-
-    fn gets_mail(&mut self) -> &mut Self {
-        self.then("gets mail", Event::RunBegan { has_mail: true })
-    }
-
-    fn ending(&self, how: How, text: &str) -> Event {
-        let message = self.state.awaited_message().cloned().unwrap_or(MessageId(self.now.to_string()));
-        Event::RunEnded(Ending { message: Some(message), ..Ending::new(how, Some(text.into())) })
-    }
-
-    fn reading(&self, replies: Option<&str>) -> Event {
-        let (read_to, changes) = (Some(moment::text(self.now)), Some(Changes::default()));
-        let reading = Reading { replies: replies.map(Into::into), read_to, cost: None, changes };
-        Event::Read { round: self.state.unread_round().unwrap().number, reading }
-    }
-
-    fn answers(&mut self, text: &str) -> &mut Self {
-        self.apply(self.ending(How::Answered, text));
-        self.then("answers", self.reading(Some(text)))
-    }
-
-    fn fails(&mut self, reason: &str) -> &mut Self {
-        self.apply(self.ending(How::Failed, reason));
-        self.then("fails", self.reading(None))
-    }
-
-    fn dies(&mut self) -> &mut Self {
-        self.apply(Event::ProgramEnded { cost: None });
-        self.then("dies", self.reading(None))
-    }
-
-    fn is_checked(&mut self, passed: bool) -> &mut Self {
-        let (round, verdict) = (self.state.latest_round_number(), Verdict { passed, ..Verdict::default() });
-        self.then(if passed { "passes" } else { "fails its check" }, Event::Checked { round, verdict })
-    }
-
-    fn is_told(&mut self) -> &mut Self {
-        self.then("is told", Event::Told { news: self.state.untold().unwrap() })
-    }
-
-    fn merges(&mut self, content: &str) -> &mut Self {
-        let merged = Merged { into: "main".into(), content: content.into(), ..Merged::default() };
-        let round = self.state.latest_round_number();
-        self.then("is merged", Event::Merged { round, merged, origin: String::new() })
-    }
-
-    fn result(&self) -> (Status, &str) {
-        self.state.result.as_ref().map(|result| (result.status, result.text.as_str())).unwrap()
-    }
-}
 
 #[test]
 fn a_delegate_works_is_told_of_exits_and_lands() {
@@ -122,7 +18,7 @@ fn a_delegate_works_is_told_of_exits_and_lands() {
     story.then("is stored", Event::Tick).opens(1).then("asks", Event::Held(Some(dialog)));
     story.then("may", Event::Held(None)).answers("done").is_told();
     story
-        .then("exits", Event::ProgramEnded { cost: Some(0.5) })
+        .then("exits", Event::ProgramEnded { cost: Some(0.5), was_quit: false })
         .then("keeps its work", Event::Finished(Effect::CleanUp));
     story.merges("tree").merges("tree");
     assert_snapshot!(story.lines, @"
@@ -235,9 +131,9 @@ fn what_a_tool_returned_is_told_after_all_if_it_never_arrived() {
 
 #[test]
 fn a_deadline_stops_a_round_and_a_check_but_not_what_has_a_result() {
-    let deadline = Some(Timestamp::UNIX_EPOCH + SignedDuration::from_secs(60));
+    let time_limit = Some(SignedDuration::from_secs(60));
     let check = Some(Check { command: "test".into(), cwd: None, retries: 2 });
-    let begin = || Story::started(Assignment { deadline, check: check.clone(), ..Assignment::default() });
+    let begin = || Story::started(Assignment { time_limit, check: check.clone(), ..Assignment::default() });
     let [mut working, mut checking, mut finished] = [begin(), begin(), begin()];
     checking.answers("done");
     finished.answers("done").is_checked(true);
@@ -355,7 +251,9 @@ fn a_forks_cost_leaves_out_its_parents_also_if_its_host_reports_after_the_start(
     story.apply(Event::Finished(Effect::Start));
     for (pid, whole, own) in [(1, 3.0, 0.5), (2, 3.5, 1.0)] {
         let opening = Opening { cost: whole, ..Opening::of(Process::imagined(pid)) };
-        story.apply(Event::Opened(opening)).apply(Event::ProgramEnded { cost: Some(whole + 0.5) });
+        story
+            .apply(Event::Opened(opening))
+            .apply(Event::ProgramEnded { cost: Some(whole + 0.5), was_quit: false });
         assert_eq!(story.state.cost, own);
     }
 }

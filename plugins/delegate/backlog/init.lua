@@ -1,0 +1,244 @@
+-- Makes a delegation of each open item in a file that has none yet. pix's core queues and moves them.
+
+local Planner = require("delegate.planner")
+local known = require("delegate.backlog.known")
+
+local backlog = {}
+
+local MOST_TASKS, MOST_MIB = 2000, 8
+local LONGEST_NAME = 48
+local HAS_ENDED_BADLY = { failed = true, stopped = true, discarded = true, blocked = true }
+
+---@class pix.BacklogTask
+---@field line integer
+---@field task string
+---@field label? string
+---@field after string[] The labels of the open items that it comes after.
+---@field agent string
+---@field harness string
+---@field model? string
+---@field is_new boolean
+---@field id? string Its delegation's.
+
+---@class pix.Backlog: pix.Workflow
+---@field file string
+---@field tasks pix.BacklogTask[]
+---@field dry_run? boolean
+---@field has_waited? boolean
+
+--- Puts the file's name before an error's line.
+---@param name string
+---@param line integer?
+---@param work function
+---@return any
+local function in_file(name, line, work)
+  ---@type boolean, any
+  local ok, result = pcall(work)
+  if ok or type(result) ~= "table" or not (line or result.message:find("^line ")) then
+    return ok and result or error(result, 0)
+  end
+  local message = ("%s, %s%s"):format(name, line and ("line %d: "):format(line) or "", result.message)
+  return pix.error({ kind = "usage", message = message, hint = result.hint })
+end
+
+---@param typed string
+---@return pix.OrderedItem[]
+local function read(typed)
+  local about = pix.fs.stat(typed) or pix.error({ kind = "usage", message = "there is no file " .. typed })
+  if about.size > MOST_MIB << 20 then
+    pix.error({ kind = "limit", message = ("%s is larger than %d MiB"):format(typed, MOST_MIB) })
+  end
+  local items, open =
+    in_file(typed, nil, function()
+      return require("delegate.backlog.order")(require("delegate.backlog.items")(pix.fs.read_text(typed)))
+    end), 0
+  for _, item in ipairs(items) do
+    open = open + (item.is_done and 0 or 1)
+  end
+  if not items[1] then
+    pix.error({
+      kind = "usage",
+      message = typed .. " has no list",
+      hint = "Start each task's line with `- `.",
+    })
+  elseif open > MOST_TASKS then
+    pix.error({
+      kind = "limit",
+      message = ("%s has %d open items, and a backlog takes %d"):format(typed, open, MOST_TASKS),
+    })
+  end
+  return items
+end
+
+--- A ticked item holds nobody up once its own delegation has failed, since a person has done it in another way.
+---@param item pix.OrderedItem
+---@param ids table<pix.BacklogItem, string>
+---@param phases table<string, string> Of the delegations that exist or are about to, by id.
+---@return string[] ids
+---@return string[] labels
+local function comes_after(item, ids, phases)
+  local after, labels = pix.array(), pix.array()
+  for _, other in ipairs(item.earlier) do
+    local phase = phases[ids[other]]
+    if phase and not (other.is_done and HAS_ENDED_BADLY[phase]) then
+      after[#after + 1], labels[#labels + 1] = ids[other], other.label
+    end
+  end
+  return after, labels
+end
+
+--- The command's flags hold for every task, except where its item says otherwise.
+---@param args table<string, any>
+---@param item pix.BacklogItem
+---@param after string[]
+---@return table<string, any>
+local function arguments_for(args, item, after)
+  local own = { task = item.task, label = item.label, after = after, worktree = true, flags = args.flags }
+  own.agent, own.harness = item.agent or args.agent or "general", item.harness or args.harness
+  -- A model's name holds for one harness only.
+  local is_same_harness = not item.harness or item.harness == pix.harnesses.get(args.harness).id
+  own.model = item.model or (is_same_harness and args.model) or nil
+  for _, name in ipairs({
+    "thinking",
+    "auto_exit",
+    "base",
+    "cwd",
+    "check",
+    "merge",
+    "retries",
+    "deadline",
+    "window",
+    "split",
+    "from",
+  }) do
+    own[name] = args[name]
+  end
+  return own
+end
+
+---@param items pix.OrderedItem[]
+---@param stored { key: string, delegation: string }[]
+---@param args table<string, any>
+---@param planner pix.Planner
+---@return pix.BacklogTask[]
+---@return { tasks: table[], orders: table[] } changes For `pix.backlogs.submit`.
+local function plan(items, stored, args, planner)
+  local ids, reworded = known.match(items, stored)
+  local tasks, changes, phases, delegations =
+    pix.array(), { tasks = pix.array(), orders = pix.array() }, {}, {}
+  for _, item in ipairs(reworded) do
+    pix.ui.notify(
+      ("%s, line %d: `%s` keeps the text with which it was delegated."):format(
+        args.file,
+        item.line,
+        item.label
+      ),
+      "warning"
+    )
+  end
+  for _, id in pairs(ids) do
+    delegations[id] = pix.delegations.get({ id = id })
+    phases[id] = (delegations[id] or {}).phase
+  end
+  for _, item in ipairs(items) do
+    local after, labels = comes_after(item, ids, phases)
+    local task =
+      { line = item.line, task = item.task, label = item.label, after = labels, is_new = not ids[item] }
+    local about = delegations[ids[item]] or {}
+    if item.is_done then
+      if about.phase == "queued" then
+        local text = "%s, line %d is ticked, and %s is still queued. `pix discard %s` drops it."
+        pix.ui.notify(text:format(args.file, item.line, about.name, about.name), "warning")
+      end
+    elseif task.is_new then
+      ids[item] = pix.uuid()
+      local new = in_file(args.file, (item.agent or item.harness or item.model) and item.line, function()
+        return planner:plan(arguments_for(args, item, after), ids[item])
+      end)
+      table.insert(changes.tasks, { known.key(item, new.id), new })
+      phases[new.id], about =
+        "queued", { agent = new.assignment.agent, harness = new.assignment.harness, model = new.model }
+    elseif about.phase then
+      table.insert(changes.orders, { ids[item], after })
+    end
+    task.agent, task.harness, task.model = about.agent, about.harness, about.model
+    task.id = not (args.dry_run and task.is_new) and ids[item] or nil
+    tasks[#tasks + 1] = not item.is_done and task or nil
+  end
+  return tasks, changes
+end
+
+--- For its workflow.
+---@param file string
+---@return string
+local function name_for(file)
+  local stem = file:match("[^/]*$"):gsub("%.[^.]*$", ""):gsub("[^%w_-]+", "-"):match("%w.*") or "backlog"
+  return (stem:sub(1, LONGEST_NAME):gsub("%-+$", ""))
+end
+
+---@param args table<string, any>
+---@param ctx pix.Context
+---@param settings table<string, any>
+---@param file string
+---@return pix.Backlog
+local function submit(args, ctx, settings, file)
+  local earlier, stored = pix.backlogs.of_file(file)
+  local tasks, order = plan(read(args.file), stored, args, Planner.new(ctx, settings, true))
+  local result = earlier or {}
+  if not args.dry_run and (earlier or tasks[1]) then
+    if args.merge and order.tasks[1] and not args.force then
+      require("delegate.backlog.baseline")(order.tasks[1][2], ctx)
+    end
+    result = pix.backlogs.submit({
+      file = file,
+      name = name_for(file),
+      cwd = pix.fs.real_path(args.cwd or ctx.cwd or "."),
+      jobs = args.jobs or result.jobs or math.max(settings.max_running, 1),
+      budget = args.budget,
+      flags = args.flags[1] and args.flags,
+      tasks = order.tasks,
+      orders = order.orders,
+    })
+  end
+  result.file, result.tasks, result.dry_run = file, tasks, args.dry_run or nil
+  return result --[[@as pix.Backlog]]
+end
+
+---@param args table<string, any>
+---@param ctx pix.Context
+---@param settings table<string, any>
+---@return pix.Backlog
+function backlog.run(args, ctx, settings)
+  args.flags, args.task, args.worktree = args.flags or {}, "the list", true
+  Planner.check(args, ctx.session)
+  if (args.jobs or 1) < 1 then
+    pix.error({ kind = "usage", message = "--jobs is a number from 1" })
+  elseif ctx.session and not args.dry_run then
+    pix.error({
+      message = "only a person can start a backlog, and this runs for a session",
+      hint = "Tell the user. They can do it in a terminal of their own.",
+    })
+  end
+  local file = pix.fs.real_path(args.file)
+  pix.delegations.catch_up()
+  local result = pix.lock("backlog " .. file, function()
+    return submit(args, ctx, settings, file)
+  end)
+  if not args.wait or args.dry_run or not result.name then
+    return result
+  end
+  for key, value in pairs(pix.backlogs.wait(result.name, { timeout = args.timeout })) do
+    result[key] = value
+  end
+  result.has_waited = true
+  if result.state ~= "done" then
+    pix.error({
+      message = require("delegate.backlog.texts").ending(result),
+      hint = "`pix report` tells more.",
+      data = result,
+    })
+  end
+  return result
+end
+
+return backlog

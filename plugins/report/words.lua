@@ -1,0 +1,71 @@
+-- The words that the report's text and its web page share.
+
+local count = require("lib.count")
+local dollars = require("lib.dollars")
+local phrases = require("lib.delegations")
+
+local words = {}
+
+words.SECTIONS = {
+  { list = "needs_you", title = "Needs you", style = "yellow" },
+  { list = "landed", title = "Landed", style = "green" },
+  { list = "ready", title = "Ready", style = "green" },
+  { list = "failed", title = "Failed", style = "red" },
+  { list = "blocked", title = "Blocked", style = "yellow" },
+  { list = "running", title = "Still going", style = "cyan" },
+  { list = "done", title = "Nothing to land", style = "dim" },
+}
+
+--- Its task's first line.
+---@param entry pix.ReportEntry
+---@return string?
+function words.title(entry)
+  return entry.task and pix.ui.fit(entry.task:match("%S[^\n]*") or "", 200)
+end
+
+--- Its files and its check, or why it is where it is.
+---@param entry pix.ReportEntry
+---@return string?
+function words.facts(entry)
+  if entry.reason then
+    return pix.ui.fit(entry.reason, 300)
+  elseif entry.phase ~= "landed" and entry.phase ~= "ready" then
+    return entry.phase
+  end
+  local facts, verdict = {}, phrases.verdict(entry.check)
+  facts[#facts + 1] = entry.commit and entry.commit:sub(1, 8)
+  facts[#facts + 1] = entry.files and count(#entry.files, "file")
+  facts[#facts + 1] = verdict and "check " .. verdict or "no check"
+  return table.concat(facts, ", ")
+end
+
+---@param seconds number
+---@return string
+function words.duration(seconds)
+  local whole = math.floor(seconds + 0.5)
+  if whole < 120 then
+    return whole .. "s"
+  end
+  return whole < 3600 and ("%dm"):format(whole // 60) or ("%dh %dm"):format(whole // 3600, whole % 3600 // 60)
+end
+
+---@param report pix.Report
+---@return string
+function words.totals(report)
+  local tasks = 0
+  for _, section in ipairs(words.SECTIONS) do
+    for _, entry in ipairs(report[section.list]) do
+      tasks = tasks + (entry.kind == "delegation" and 1 or 0)
+    end
+  end
+  local waited = report.waited > 0 and ("%s waiting for providers"):format(words.duration(report.waited))
+  local since = pix.ui.time(report.since)
+  return ("%s since %s · %s · %s"):format(
+    count(tasks, "task"),
+    since,
+    waited or "no wait for a provider",
+    dollars(report.cost)
+  )
+end
+
+return words
