@@ -2,6 +2,7 @@
 
 import { cpus } from "node:os";
 import * as attended from "./attended.ts";
+import * as backlog from "./backlog.ts";
 import * as commands from "./commands.ts";
 import * as confinement from "./confinement.ts";
 import * as control from "./control.ts";
@@ -23,6 +24,7 @@ const all: Record<string, () => Promise<void>> = {
   ...delegation,
   ...confinement,
   ...work,
+  ...backlog,
   ...merge,
   ...sharing,
   ...replay,

@@ -15,20 +15,11 @@ import {
   target,
   time,
 } from "./measure.ts";
+import { runnerPid, withOwnState } from "./own-state.ts";
 import { until } from "./pi.ts";
 
 const WORKTREES = 50;
 const BOARDS = 15;
-
-/** Runs `work` with a home of its own for pix, which the other benchmarks do not see. */
-async function withOwnState(name: string, work: () => Promise<void>): Promise<void> {
-  process.env.PIX_HOME = `${process.cwd()}/${name}`;
-  try {
-    await work();
-  } finally {
-    delete process.env.PIX_HOME;
-  }
-}
 
 function finishWorktrees(): void {
   writeFileSync(".gitconfig", "[user]\nname = bench\nemail = bench@example.invalid\n");
@@ -117,11 +108,7 @@ export async function runner(): Promise<void> {
     run("pix", "delegate", "@stall forever", "--label", "stalled", "--window", "none");
     try {
       await setTimeout(3_000);
-      const isOwn = (pid: string) =>
-        readFileSync(`/proc/${pid}/environ`, "utf8").includes(`${process.env.PIX_HOME}`);
-      const pid = Number(
-        run("pgrep", "-u", `${process.getuid?.()}`, "-f", "pix host --runner$").split("\n").find(isOwn),
-      );
+      const pid = runnerPid();
       const before = contextSwitches(pid);
       await setTimeout(10_000);
       target("its wake-ups in 10 s, while a delegate works", contextSwitches(pid) - before, "", "at most", 0);

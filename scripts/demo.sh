@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Shows pix on two real Pi sessions in a throwaway home. The model is scripted: no account, no network.
+# Shows pix on real Pi sessions in a throwaway home. The model is scripted: no account, no network.
 set -euo pipefail
 # shellcheck source=scripts/lib/tools.sh
 source "$(dirname "$0")/lib/tools.sh"
@@ -28,6 +28,31 @@ model_has_heard() { (($(wc -l <"$SANDBOX/model.port") > $1)); }
 open_sandbox
 cd "$SANDBOX"
 show pix install
+
+printf '\n# A backlog. One task waits for another, one meets a rate limit, and one breaks the check.\n'
+new_repository shop
+cat >TODO.md <<'LIST'
+- [ ] Add the orders table
+  label: db
+- [ ] Add the orders endpoint
+  label: api
+  after: db
+- [ ] Rename the settings
+  label: rename
+LIST
+cat >"$SANDBOX/.pi/agent/replies.json" <<'REPLIES'
+{
+  "Add the orders table": ["@fail 429 4 slow down", "@header retry-after 2"],
+  "Your work was cut off": ["@tool bash {\"command\": \"echo 'CREATE TABLE orders' > orders.sql\"}"],
+  "Add the orders endpoint": ["@tool bash {\"command\": \"echo 'GET /orders' > orders.http\"}"],
+  "Rename the settings": ["@tool bash {\"command\": \"touch broken\"}"]
+}
+REPLIES
+show cat TODO.md
+show pix backlog TODO.md --check "test ! -e broken" --merge --jobs 2 --budget 5 --wait || true
+show pix report
+show git log --oneline --first-parent
+cd "$SANDBOX"
 
 printf '\n# Starting two ordinary Pi sessions, api and web, in a private tmux.\n'
 start_pi api

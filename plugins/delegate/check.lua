@@ -54,7 +54,7 @@ local function run_in_worktree(record)
     verdicts.note(
       tree,
       before.own_files,
-      verdicts.check_in(record, assert(record.details.assignment.check)),
+      verdicts.check_in(record.details, assert(record.details.assignment.check)),
       has_passed
     )
   end

@@ -74,6 +74,7 @@ pix.on("launch", function(launch, ctx)
     require("delegate.revive")(record, launch.cwd, ctx)
   end
   local project = tree and require("delegate.project_settings").project_folder(tree)
+  ---@type table<string, string?>
   local env = require("delegate.resources").of(record)
   env.PIX_PROJECT, env.PIX_CONFINEMENT = project, require("delegate.confine")(record)
   return { args = assignment.tool_limits, env = env }

@@ -88,7 +88,7 @@ function prompts.send(record, effect)
     text =
       FAILED_CHECK:format(record.details.assignment.check.command, record.rounds[position - 1].check.output)
   elseif cause == "merge" then
-    text = assert(record.details.rounds[position - 1].merge_failure).request
+    text = assert(record.details.rounds[position - 1].merge_failure.request)
   end
   if not pix.mail.get(round.awaits) then
     pix.send({ id = record.session }, text, options)

@@ -34,11 +34,11 @@ function verdicts.run(argv, cwd, env, timeout)
   return verdict
 end
 
----@param record pix.DelegationRecord
+---@param details { assignment: pix.Assignment, worktree?: pix.Worktree }
 ---@param check pix.AssignedCheck As it runs in that delegation's worktree.
 ---@return pix.Check
-function verdicts.check_in(record, check)
-  local cwd, top = check.cwd or record.details.assignment.cwd, record.details.worktree.path
+function verdicts.check_in(details, check)
+  local cwd, top = check.cwd or details.assignment.cwd, details.worktree.path
   return { command = check.command, folder = (cwd:sub(#top + 1):gsub("/+$", "")) }
 end
 
@@ -57,7 +57,7 @@ function verdicts.check_of(record)
   local assignment, tree = record.details.assignment, assert(record.details.worktree)
   local is_own = verdicts.has_own_check(record)
   local check = not is_own and require("delegate.project_settings").check(tree) or assignment.check
-  return check and verdicts.check_in(record, check)
+  return check and verdicts.check_in(record.details, check)
 end
 
 --- Tells one check from another.

@@ -149,8 +149,8 @@ return function(args)
   local listed = require("delegate.present").with_costs(
     (pix.delegations.list({ since = args.since, project = args.project }))
   )
-  ---@type pix.Report
-  local report = { since = args.since, cost = 0, waited = time_waited(listed) } --[[@as pix.Report]]
+  ---@type table
+  local report = { since = args.since, cost = 0, waited = time_waited(listed) }
   local sessions, backlogs, is_named = {}, {}, {}
   for _, list in ipairs(LISTS) do
     report[list] = pix.array()

@@ -15,9 +15,12 @@ local START = [[
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>pix report</title>
 <style>
-:root { color-scheme: light dark; --shade: #8882; --dim: #6b6b6b; --green: #1a7f37; --red: #cf222e; --yellow: #9a6700; --cyan: #0969da; }
-@media (prefers-color-scheme: dark) { :root { --dim: #a0a0a0; --green: #3fb950; --red: #ff7b72; --yellow: #e3b341; --cyan: #58a6ff; } }
-body { font: 16px/1.5 system-ui, sans-serif; max-width: 60rem; margin: 1.5rem auto; padding: 0 1rem; overflow-wrap: anywhere; }
+:root { color-scheme: light dark; overflow-wrap: anywhere; --shade: #8882; }
+:root { --dim: #6b6b6b; --green: #1a7f37; --red: #cf222e; --yellow: #9a6700; --cyan: #0969da; }
+@media (prefers-color-scheme: dark) {
+  :root { --dim: #a0a0a0; --green: #3fb950; --red: #ff7b72; --yellow: #e3b341; --cyan: #58a6ff; }
+}
+body { font: 16px/1.5 system-ui, sans-serif; max-width: 60rem; margin: 1.5rem auto; padding: 0 1rem; }
 h1 { font-size: 1.4rem; margin: 0; }
 h2 { font-size: 1.05rem; margin: 1.8rem 0 .4rem; }
 p { margin: .3rem 0; }
@@ -38,7 +41,8 @@ pre span { display: block; } .added { background: #2da44e33; } .removed { backgr
 .lane i { position: absolute; top: 0; bottom: 0; min-width: 2px; }
 .legend { display: flex; flex-wrap: wrap; gap: 0 1rem; font-size: .8rem; }
 .legend i { display: inline-block; width: .7rem; height: .7rem; margin-right: .3rem; }
-i.working { background: #2b8fd6; } i.checking { background: #a371f7; } i.waiting { background: #d9a400; } i.landing { background: #2da44e; }
+i.working { background: #2b8fd6; } i.checking { background: #a371f7; }
+i.waiting { background: #d9a400; } i.landing { background: #2da44e; }
 .axis, .scale { display: flex; justify-content: space-between; }
 .scale { flex-direction: column; text-align: right; }
 svg { width: 100%; height: 7rem; fill: #2b8fd699; background: #8881; }

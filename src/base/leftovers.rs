@@ -31,29 +31,42 @@ pub async fn end_in(
     (variable, value): (&str, &str),
     is_own: impl Fn(u32) -> bool,
 ) -> Vec<Leftover> {
-    let is_there = |pid: &u32| process_table::folder_of(*pid).is_some_and(|own| own.starts_with(folder));
     let spared: Vec<_> = process_table::ancestors().chain([std::process::id()]).collect();
-    let is_left = |pid: &u32| !spared.contains(pid) && !is_own(*pid) && !may_be_persons(*pid, folder);
+    let is_left = |pid: &u32| {
+        let may_be_persons =
+            || process_table::has_terminal(*pid) || with_ancestors(*pid, folder).any(is_editor);
+        is_in(folder, *pid) && !spared.contains(pid) && !is_own(*pid) && !may_be_persons()
+    };
     let end = async |pid: u32| {
         let (process, name) = (Process::find(pid)?, process_table::name_of(pid)?);
         let was_ended = process_table::variable_of(pid, variable).as_deref() == Some(value);
+        // It may be part of the agent itself, whose window has just been closed.
+        let may_be_ending = !was_ended || with_ancestors(pid, folder).any(&is_own);
+        if may_be_ending && process.ends_within(GRACE).await {
+            return None;
+        }
         for signal in [Signal::TERM, Signal::KILL].into_iter().filter(|_| was_ended) {
             process.signal(signal);
             process.ends_within(GRACE).await;
         }
         Some(Leftover { pid, name, was_ended })
     };
-    let left: Vec<_> = process_table::all().into_iter().filter(is_there).filter(is_left).collect();
+    let left: Vec<_> = process_table::all().into_iter().filter(is_left).collect();
     join_all(left.into_iter().map(end)).await.into_iter().flatten().collect()
 }
 
-/// It has a terminal, or is an editor, or an editor in that folder has started it.
-fn may_be_persons(pid: u32, folder: &Path) -> bool {
-    let is_there = |pid: &u32| process_table::folder_of(*pid).is_some_and(|own| own.starts_with(folder));
-    let is_editor = |pid| {
-        let name = process_table::name_of(pid).unwrap_or_default().to_lowercase();
-        EDITORS.split(' ').any(|editor| name.split([':', ' ']).next() == Some(editor))
-    };
-    let mut line = std::iter::successors(Some(pid), |pid| process_table::parent_of(*pid).filter(is_there));
-    process_table::has_terminal(pid) || line.any(is_editor)
+fn is_in(folder: &Path, pid: u32) -> bool {
+    process_table::folder_of(pid).is_some_and(|own| own.starts_with(folder))
+}
+
+/// The process, and those above it for as long as they run in the folder too.
+fn with_ancestors(pid: u32, folder: &Path) -> impl Iterator<Item = u32> {
+    std::iter::successors(Some(pid), |pid| {
+        process_table::parent_of(*pid).filter(|parent| is_in(folder, *parent))
+    })
+}
+
+fn is_editor(pid: u32) -> bool {
+    let name = process_table::name_of(pid).unwrap_or_default().to_lowercase();
+    EDITORS.split(' ').any(|editor| name.split([':', ' ']).next() == Some(editor))
 }

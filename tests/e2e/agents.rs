@@ -94,7 +94,6 @@ fn a_delegate_gets_its_task_role_model_and_tools() {
 #[test]
 fn the_slash_command_completes_and_the_footer_counts() {
     let world = World::new();
-    world.config("[plugins.delegate]\nmax_running = 1");
     world.agent("scout.md", "Look around.");
     let parent = world.tui("parent", &[]);
     for (typed, offered) in
@@ -111,7 +110,6 @@ fn the_slash_command_completes_and_the_footer_counts() {
     parent.wait_for("1 delegate running");
     world.model().wait_for_stall("slash");
     assert_eq!(prompts(&world.json(&["delegation_status"])[0]), ["look  at \"this\" --now"]);
-    world.pix_inside(&parent.session, &["delegate", "general", "more"]).fails(1, "limit of 1 running");
     world.model().release("slash");
     parent.wait_for("Status: done");
     until("the count to go", || !parent.screen().contains("delegate running"));

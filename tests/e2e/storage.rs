@@ -66,6 +66,8 @@ fn a_full_disk_refuses_a_message_and_loses_none() {
 fn a_read_only_state_folder_is_a_clear_refusal() {
     let world = World::new();
     world.closed_session("api");
+    // A host that is still closing the database removes its side files one by one.
+    eventually("the host's exit", || world.host_pids().is_empty().then_some(()));
     let folder = state_db(&world).with_file_name("");
     let set_modes = |file, folders| {
         for path in fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path()).chain([folder.clone()])

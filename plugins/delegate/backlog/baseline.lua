@@ -9,9 +9,7 @@ local worktree = require("delegate.worktree")
 ---@param ctx pix.Context
 return function(new, ctx)
   local tree, home = new.worktree, worktree.home(new.worktree)
-  local record = { details = { assignment = new.assignment, worktree = tree } } --[[@as pix.DelegationRecord]]
-  local check, tip =
-    verdicts.check_in(record, assert(new.assignment.check)), assert(git.tip(home, tree.target))
+  local check, tip = verdicts.check_in(new, assert(new.assignment.check)), assert(git.tip(home, tree.target))
   local files = require("delegate.objects").tree_of(home, tip)
   if verdicts.has_passed(tree, files, check) then
     return

@@ -184,6 +184,7 @@ end
 local function submit(args, ctx, settings, file)
   local earlier, stored = pix.backlogs.of_file(file)
   local tasks, order = plan(read(args.file), stored, args, Planner.new(ctx, settings, true))
+  ---@type table
   local result = earlier or {}
   if not args.dry_run and (earlier or tasks[1]) then
     if args.merge and order.tasks[1] and not args.force then
@@ -201,7 +202,7 @@ local function submit(args, ctx, settings, file)
     })
   end
   result.file, result.tasks, result.dry_run = file, tasks, args.dry_run or nil
-  return result --[[@as pix.Backlog]]
+  return result
 end
 
 ---@param args table<string, any>

@@ -51,8 +51,8 @@ return function(is_offered, settings)
     name = "delegate",
     group = "Delegate",
     description = {
-      default = "Give a task to an agent in a new session. It sees only the task, so include all that it needs. "
-        .. "Its result arrives later as a message; do not poll. Agents:\n"
+      default = "Give an agent a task in a new session. It sees only the task: include all it needs. "
+        .. "Its result comes as a message; do not poll. Agents:\n"
         .. agent_list,
       small = "Give a task to a helper. It cannot see this chat, so write the whole task. "
         .. "Then stop. Its answer comes as a new message. Agents:\n"
@@ -74,12 +74,12 @@ return function(is_offered, settings)
         positional = true,
         required = true,
         stdin = true,
-        help = "What to do; or pipe it in",
+        help = "What to do, or stdin",
       },
     }, {
-      { name = "label", help = "A word for its name" },
-      { name = "worktree", type = "boolean", help = "In a git worktree of its own" },
-      { name = "after", many = true, help = "Start when these delegates have finished" },
+      { name = "label", help = "A short name" },
+      { name = "worktree", type = "boolean", help = "In its own git worktree" },
+      { name = "after", many = true, help = "Delegates to wait for" },
       { name = "budget", type = "number", tool = false, help = "The most dollars that it may spend" },
       { name = "fork", type = "boolean", help = "Start from this conversation" },
       { name = "wait", type = "boolean", help = "Wait for the result" },

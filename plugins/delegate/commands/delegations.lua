@@ -70,7 +70,7 @@ return function(is_offered)
       name = name,
       group = is_for_models and "Tools" or "Delegate",
       description = {
-        default = "List the delegations, or show one with its result.",
+        default = "List delegations, or show one's result.",
         small = "List your helpers. Give an id to see that helper's answer.",
       },
       params = params,
@@ -91,7 +91,7 @@ return function(is_offered)
     name = "delegation_close",
     group = "Delegate",
     description = {
-      default = "End a delegate. Its worktree goes too, unless it holds unmerged work.",
+      default = "End a delegate. Its worktree goes too, unless it holds work.",
       small = "Stop a helper that you no longer need. Give its id.",
     },
     params = {

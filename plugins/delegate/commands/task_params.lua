@@ -13,7 +13,7 @@ return function(first, last)
     { name = "harness", choices = params.HARNESSES, help = "Its program" },
     { name = "model", help = "Else the agent's or this session's", complete = pix.models.list },
     { name = "thinking", choices = agents.LEVELS },
-    { name = "auto_exit", type = "boolean", help = "Exit after the result (--no-auto-exit)" },
+    { name = "auto_exit", type = "boolean", help = "Exit after the result" },
     { name = "base", tool = false, help = "Start the worktree from this branch, commit or delegate" },
     { name = "cwd", tool = false, help = "Its folder, instead of this one" },
     {
@@ -44,7 +44,7 @@ return function(first, last)
       help = "Give it a digest of this session, of any harness",
     },
   }
-  last[#last + 1] = { name = "timeout", type = "duration", help = "Stop waiting after this long" }
+  last[#last + 1] = { name = "timeout", type = "duration", help = "Longest time to wait" }
   last[#last + 1] =
     { name = "flags", passed_on = true, many = true, tool = false, help = "More arguments for its program" }
   table.move(shared, 1, #shared, #first + 1, first)

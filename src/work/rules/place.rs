@@ -129,6 +129,7 @@ impl Delegation {
             Phase::Starting | Phase::Working | Phase::Checking | Phase::Waiting | Phase::Landing => {
                 Stage::Moving
             }
+            Phase::NeedsYou if takes_room && self.hold_counts_from.is_some() => Stage::Working,
             Phase::NeedsYou => Stage::Held,
             // It was closed on its way into the merge queue.
             Phase::Ready if self.assignment.merges => Stage::EndedBadly,

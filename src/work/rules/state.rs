@@ -245,6 +245,8 @@ pub struct Delegation {
     /// How many have had it open since it was given its task. Only the first exits by itself.
     pub programs: u32,
     pub hold: Option<Hold>,
+    /// Until then a new hold may still pass by itself, and the delegation keeps its place.
+    pub hold_counts_from: Option<Timestamp>,
     pub model: Option<String>,
     pub thinking: Option<String>,
     pub file: Option<PathBuf>,
@@ -418,7 +420,10 @@ impl Delegation {
     /// When the rules have to run again although nothing has happened.
     pub fn timer(&self) -> Option<Timestamp> {
         let pause = self.pending().and_then(|pending| pending.not_before);
-        [self.coming_deadline(), self.coming_probe(), pause].into_iter().flatten().min()
+        [self.coming_deadline(), self.coming_probe(), self.hold_counts_from, pause]
+            .into_iter()
+            .flatten()
+            .min()
     }
 
     pub(super) fn coming_deadline(&self) -> Option<Timestamp> {

@@ -1,6 +1,6 @@
 //! What each event does to a delegation.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::effect::Effect;
 use super::event::{Event, Opening, Reading};
@@ -9,6 +9,8 @@ use super::state::{Delegation, Outcome};
 use crate::base::moment;
 use crate::state::mail::MessageId;
 
+/// A program that starts slowly can look for a moment as if it asked a question.
+const BRIEF_HOLD: SignedDuration = SignedDuration::from_secs(5);
 const NO_TASK: &str = "A session of your own, which has no task.";
 
 /// Returns the new state, and all the effects that are due in it.
@@ -20,6 +22,7 @@ pub fn step(mut state: Delegation, event: Event, now: Timestamp) -> (Delegation,
         state.reach_deadline(now);
         state.give_result();
     }
+    state.hold_counts_from.take_if(|time| *time <= now || state.hold.is_none());
     state.must_probe |= has_come(state.coming_probe());
     if let Some(pending) = state.pending_mut().filter(|pending| has_come(pending.not_before)) {
         pending.not_before = None;
@@ -50,7 +53,11 @@ impl Delegation {
             Event::RunBegan { .. } => {}
             Event::RunEnded(ending) => self.end_run(ending, now),
             Event::FoundIdle { last_message_at } => self.note_unreported_run(last_message_at, now),
-            Event::Held(hold) => self.hold = hold,
+            Event::Held(hold) => {
+                let if_new = self.hold.is_none().then(|| now + BRIEF_HOLD);
+                self.hold_counts_from = if_new.or(self.hold_counts_from).filter(|_| hold.is_some());
+                self.hold = hold;
+            }
             Event::FileChanged(file) => self.file = Some(file),
             Event::ProgramEnded { cost, was_quit } => self.lose_program(cost, was_quit, now),
             Event::GotTurn => self.take_turn(now),

@@ -49,7 +49,10 @@ fn a_backlog_lands_what_it_can_tells_once_and_goes_on_when_a_failure_is_mended()
     until("the runner to end", || world.pids_in_role("--runner").is_empty());
     world.pix(&["send", "bad", &shell("mv broken mended"), "--wake"]).ok();
     until("the second notice", || notices().ends_with("Backlog TODO: finished\n"));
-    assert_eq!((world.files_on_main(), notices().lines().count()), (".gitignore api late mended sub table".into(), 2));
+    assert_eq!(
+        (world.files_on_main(), notices().lines().count()),
+        (".gitignore api late mended sub table".into(), 2)
+    );
     assert_eq!(fs::read_to_string(&file).unwrap(), list);
 
     assert_has(&run(&[]).ok(), "No item is new");

@@ -4,7 +4,7 @@
 //! `PIX_NIGHT="SEED TASKS"` makes it longer. `PIX_NIGHT_PROJECT` names a folder with a package to work on, whose
 //! `npm test` then joins the check.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -152,11 +152,19 @@ fn every_task_that_can_land_does_so_once_and_main_stays_green() {
             .ok();
             world.git(&["worktree", "remove", "--force", "../judged"]);
         }
+        let task = regex::Regex::new(r#"([^\\]"|message[^\\]*\\n)@again \(t\d+ begins"#).unwrap();
+        let mut heard = BTreeSet::new();
         for request in world.model().requests() {
-            let body = request["body"].to_string();
-            // A task that is only quoted has its lines joined.
-            assert!(body.matches(" begins)\\n").count() <= 1, "a task was sent twice: {body}");
+            let messages = request["body"]["messages"].as_array().or(request["body"]["input"].as_array());
+            let prompts = messages.into_iter().flatten().filter(|message| message["role"] == "user");
+            // Later prompts may quote other tasks.
+            let tasks: Vec<_> = prompts
+                .filter_map(|prompt| Some(task.find(&prompt.to_string())?.as_str().to_owned()))
+                .collect();
+            assert!(tasks.len() <= 1, "a task was sent twice: {tasks:?}");
+            heard.extend(tasks);
         }
+        assert_eq!(heard.len(), count);
         until("every program to end", || {
             world.sessions().is_empty() && own_processes(&world.home).is_empty()
         });

@@ -176,8 +176,8 @@ impl Pane<'_> {
     }
 
     pub fn exit_code(&self) -> i32 {
-        // tmux 3.3 can miss a pane's exit until another child of its own ends.
-        let ask = ["run-shell", "true", ";", "display", "-p", "-t", &self.id, "#{pane_dead_status}"];
+        // tmux 3.3 can miss a pane's exit until another child of its own ends. It can miss that child's too, so nothing waits for it.
+        let ask = ["run-shell", "-b", "true", ";", "display", "-p", "-t", &self.id, "#{pane_dead_status}"];
         let status = || self.world.tmux(&ask).ok();
         eventually("the pane's program to end", || status().parse().ok())
     }

@@ -8,8 +8,9 @@ use crate::state::refusal::{Refusal, RefusalKind};
 use crate::work::rules::effect::Effect;
 use crate::work::rules::event::Event;
 use crate::work::rules::phase::Phase;
+use crate::work::rules::place::Stage;
 use crate::work::rules::round::{Cause, Ending, How, MergeFailure, Status};
-use crate::work::rules::state::{Assignment, Check};
+use crate::work::rules::state::{Assignment, Check, Hold};
 
 fn patient() -> Assignment {
     Assignment {
@@ -213,6 +214,15 @@ fn an_unattended_delegate_that_dies_is_brought_back_five_times_unless_a_person_h
     let mut quit = Story::started(in_backlog(0));
     quit.apply(Event::ProgramEnded { cost: None, was_quit: true });
     assert_eq!(quit.apply(quit.reading(None)).state.state(), "gone");
+}
+
+#[test]
+fn a_dialog_frees_its_place_only_when_it_has_lasted() {
+    let mut story = Story::started(Assignment::default());
+    story.apply(Event::Held(Some(Hold { reason: "Push?".into(), is_budget: false })));
+    assert_eq!((story.state.phase(), story.state.place().stage), (Phase::NeedsYou, Stage::Working));
+    story.sleeps();
+    assert_eq!(story.state.place().stage, Stage::Held);
 }
 
 #[test]
