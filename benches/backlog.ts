@@ -33,24 +33,21 @@ function task(number: number): string {
   return `${pause}\n@tool bash ${JSON.stringify({ command: `touch file-${number}` })}\n${pause}`;
 }
 
-/** What one task cannot do without: Pi's start and its run in tmux, and the check. */
-async function bareTask(): Promise<number> {
-  const script = `PIX_DISABLE=1 pi -p "$1" </dev/null >/dev/null; ${CHECK}; tmux wait-for -S bare`;
-  return time(() => {
-    run(
-      "tmux",
-      "new-session",
-      "-d",
-      "-c",
-      "/tmp",
-      "sh",
-      "-c",
-      script,
-      "sh",
-      task(0).replaceAll("touch", ":"),
-    );
-    run("tmux", "wait-for", "bare");
-  });
+/** What the tasks cannot do without: each one's Pi in a tmux window, without pix, and its check. */
+async function bareRun(count: number): Promise<number> {
+  const prompt = JSON.stringify(task(0).replaceAll("touch", ":"));
+  writeFileSync(
+    "one-task.js",
+    `export default (pi) => {
+      pi.on("session_start", () => pi.sendUserMessage(${prompt}));
+      pi.on("agent_end", (_, ctx) => ctx.shutdown());
+    }`,
+  );
+  const agent = `PIX_DISABLE=1 pi -e one-task.js; ${CHECK}; tmux wait-for -S bare{}`;
+  const all = `seq ${count} | xargs -P ${JOBS} -I {} tmux new-session -d "$0" ';' wait-for bare{}`;
+  const taken = await time(() => run("sh", "-c", all, agent));
+  assert(taken > Math.ceil(count / JOBS) * MODEL_SECONDS * 1000, "the bare tasks did not run");
+  return taken;
 }
 
 export async function backlog(): Promise<void> {
@@ -65,15 +62,16 @@ export async function backlog(): Promise<void> {
       `${process.env.PIX_HOME}/config/config.toml`,
       `[plugins.delegate]\nsetup = 'echo $PIX_DELEGATE $(date +%s%3N) >>${log}'`,
     );
-    const alone = median([await bareTask(), await bareTask(), await bareTask()]);
+    const alone = median([await bareRun(1), await bareRun(1), await bareRun(1)]);
+    const best = await bareRun(TASKS);
     const flags = ["--cwd", "forty", "--check", CHECK, "--merge", "--jobs", `${JOBS}`, "--wait"];
     const whole = await time(() => run("pix", "backlog", "forty.md", ...flags));
     const done = JSON.parse(run("pix", "--json", "delegations", "--all")) as Delegation[];
     assert(done.length === TASKS && done.every(({ phase }) => phase === "landed"));
-    const best = (TASKS / JOBS) * alone;
     figure(`${TASKS} tasks, ${JOBS} at a time, until all have landed`, whole / 1000, "s");
-    figure("the best schedule", best / 1000, "s");
+    figure("the same agents and checks under xargs", best / 1000, "s");
     target("it takes longer by", whole / best, "×", "at most", 1.15);
+    figure("against agents that never share a core", whole / ((TASKS / JOBS) * alone), "×");
 
     const setups = new Map(
       run("cat", log)

@@ -149,7 +149,7 @@ return function(args)
   local listed = require("delegate.present").with_costs(
     (pix.delegations.list({ since = args.since, project = args.project }))
   )
-  ---@type table
+  ---@type table<string, any>
   local report = { since = args.since, cost = 0, waited = time_waited(listed) }
   local sessions, backlogs, is_named = {}, {}, {}
   for _, list in ipairs(LISTS) do

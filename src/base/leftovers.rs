@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::process::Process;
 use super::process_table;
 
-/// Between SIGTERM and SIGKILL.
+/// Before SIGTERM, and again before SIGKILL.
 const GRACE: Duration = Duration::from_secs(2);
 /// A person can open these from inside an agent's session. They then have its variables, and no terminal.
 const EDITORS: &str = "code code-insiders codium cursor windsurf zed zed-editor sublime_text emacs gvim neovide \
@@ -41,8 +41,7 @@ pub async fn end_in(
         let (process, name) = (Process::find(pid)?, process_table::name_of(pid)?);
         let was_ended = process_table::variable_of(pid, variable).as_deref() == Some(value);
         // It may be part of the agent itself, whose window has just been closed.
-        let may_be_ending = !was_ended || with_ancestors(pid, folder).any(&is_own);
-        if may_be_ending && process.ends_within(GRACE).await {
+        if process.ends_within(GRACE).await {
             return None;
         }
         for signal in [Signal::TERM, Signal::KILL].into_iter().filter(|_| was_ended) {

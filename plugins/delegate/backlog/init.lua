@@ -202,7 +202,7 @@ local function submit(args, ctx, settings, file)
     })
   end
   result.file, result.tasks, result.dry_run = file, tasks, args.dry_run or nil
-  return result
+  return result --[[@as pix.Backlog]]
 end
 
 ---@param args table<string, any>
