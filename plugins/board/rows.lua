@@ -52,8 +52,14 @@ end
 ---@param delegation pix.Delegation
 ---@return string?
 local function about_outcome(delegation)
-  if delegation.detail or (delegation.problem and delegation.phase == "needs_you") then
-    return pix.ui.fit(delegation.detail or delegation.problem or "", 200)
+  if delegation.detail then
+    -- Without a label, its name says nothing of its task.
+    return pix.ui.fit(
+      table.concat({ delegation.detail, not delegation.label and words.title(delegation) or nil }, " · "),
+      200
+    )
+  elseif delegation.problem and delegation.phase == "needs_you" then
+    return pix.ui.fit(delegation.problem, 200)
   end
   local changes, verdict, facts = words.changes(delegation), words.verdict(delegation.check), {}
   facts[#facts + 1] = changes == "none" and "no changes" or changes

@@ -73,8 +73,15 @@ end
 return function(older_than, is_dry)
   local before, count = os.date("!%Y-%m-%dT%H:%M:%S.999Z", math.floor(os.time() - older_than)), 0
   pix.delegations.catch_up()
-  for _, record in ipairs((records.list({}))) do
-    if record.started_at < before and is_over(record) and pix.sessions.state(record.session) == "closed" then
+  local all, is_awaited = records.list({}), {}
+  for _, record in ipairs(all) do
+    for _, id in ipairs(record.waits_for and record.after or {}) do
+      is_awaited[id] = true
+    end
+  end
+  for _, record in ipairs(all) do
+    local is_spent = record.started_at < before and is_over(record) and not is_awaited[record.id]
+    if is_spent and pix.sessions.state(record.session) == "closed" then
       count = count + ((is_dry or forget(record)) and 1 or 0)
     end
   end

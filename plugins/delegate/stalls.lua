@@ -25,7 +25,10 @@ function stalls.probe(record)
     pix.sleep(ASK_PAUSE)
   end
   signs = ok and signs or {}
-  pix.delegations.report(record.id, { type = "probed", quiet = signs.quiet, tool = signs.tool })
+  pix.delegations.report(
+    record.id,
+    { type = "probed", quiet = signs.quiet, tool = signs.tool, is_background = signs.is_background }
+  )
 end
 
 ---@param record pix.DelegationRecord

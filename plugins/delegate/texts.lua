@@ -2,6 +2,8 @@
 
 local texts = {}
 
+local IN_A_WORKTREE = "Change files only there, and commit your work. "
+  .. "For servers, use the ten ports from $PIX_PORT on, and stop them before you finish."
 local ON_A_COPY = [[
 You work in %s, a copy of %s with its uncommitted changes.
 It is thrown away afterwards, so name files by their paths from its top. `git stash` does not work in it,
@@ -39,7 +41,7 @@ function texts.role(agent, parent, tree, copy)
     parts[#parts + 1] = ("You work in a git worktree of your own, %s, on the branch %s. "):format(
       tree.path,
       tree.branch
-    ) .. "Change files only there, and commit your work. For servers, use the ten ports from $PIX_PORT on."
+    ) .. IN_A_WORKTREE
   elseif copy then
     parts[#parts + 1] = ON_A_COPY:format(copy.path, copy.repository)
   end

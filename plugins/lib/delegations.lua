@@ -64,4 +64,11 @@ function words.failure(delegation)
   return pix.ui.fit(delegation.answer, 200)
 end
 
+--- The first line of its task.
+---@param delegation pix.Delegation
+---@return string?
+function words.title(delegation)
+  return delegation.task and pix.ui.fit(delegation.task:match("%S[^\n]*") or "", 200)
+end
+
 return words

@@ -9,6 +9,7 @@ local words = require("lib.delegations")
 ---@field reason? string Why it needs a person, has failed or waits.
 ---@field command? string
 ---@field commit? string
+---@field needs_you_since? string
 
 ---@class pix.Report
 ---@field needs_you pix.ReportEntry[]
@@ -132,7 +133,9 @@ local function add(report, entry, sessions, backlog)
     explain_failure(entry, backlog)
     list = assert(records.get(entry.id)).details.holds_queue and "needs_you" or list
   elseif list == "needs_you" then
-    entry.command = command_for_person(assert(records.get(entry.id)), sessions[entry.session], backlog)
+    local session = sessions[entry.session]
+    entry.command = command_for_person(assert(records.get(entry.id)), session, backlog)
+    entry.needs_you_since = session and session.updated_at
   elseif list == "ready" then
     entry.command = "pix merge " .. quote(entry.name)
   elseif list == "landed" then

@@ -5,7 +5,7 @@
 ---@field from number In Unix seconds.
 ---@field to number
 
----@param delegation pix.Delegation
+---@param delegation pix.Delegation|pix.ReportEntry
 ---@return pix.TimeSpan[]
 return function(delegation)
   local spans, now = {}, pix.now()
@@ -15,7 +15,7 @@ return function(delegation)
   end
   for i, round in ipairs(delegation.rounds) do
     local later, phase = delegation.rounds[i + 1], delegation.phase
-    add("working", round.started_at, round.ended_at or now)
+    add("working", round.started_at, round.ended_at or delegation.needs_you_since or now)
     add("checking", round.ended_at, round.checked_at or (not later and phase == "checking" and now))
     if round.refusal and round.refusal ~= "account" then
       add("waiting", round.ended_at, later and later.started_at or (phase == "waiting" and now))

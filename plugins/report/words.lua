@@ -16,12 +16,7 @@ words.SECTIONS = {
   { list = "done", title = "Nothing to land", style = "dim" },
 }
 
---- Its task's first line.
----@param entry pix.ReportEntry
----@return string?
-function words.title(entry)
-  return entry.task and pix.ui.fit(entry.task:match("%S[^\n]*") or "", 200)
-end
+words.title = phrases.title
 
 --- Its files and its check, or why it is where it is.
 ---@param entry pix.ReportEntry

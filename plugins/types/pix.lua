@@ -914,7 +914,7 @@ function pix.delegations.forget(id) end
 ---@field session? string Only those that this session sees.
 ---@field project? string Only those whose repository or folder has this name.
 ---@field phase? pix.Phase
----@field since? pix.Duration Only those that were under way since then: how long ago, a local date, or RFC 3339.
+---@field since? pix.Duration Only those that were under way since then, or still need a person: how long ago, a local date, or RFC 3339.
 ---@field recent? integer Of those that have ended and have no worktree, only the ones among the latest so many.
 ---@field details? boolean
 
@@ -1089,7 +1089,7 @@ function pix.backlogs.wait(name, opts) end
 --- For the plugin `delegate`, and may change in any release, like the next. A file's backlog, and the items that it has.
 ---@param file string Its real path.
 ---@return pix.Workflow?
----@return { key: string, delegation: string }[]
+---@return { key: string, phase?: string }[]
 function pix.backlogs.of_file(file) end
 
 --- Makes or joins a backlog, and stores its new tasks.

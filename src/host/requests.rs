@@ -15,6 +15,7 @@ use crate::base::{self, waiting};
 use crate::client::protocol::{self, Request};
 use crate::harness;
 use crate::harness::capability::Capability;
+use crate::harness::live::event::Work;
 use crate::state::mail::{Message, MessageId, Mode};
 use crate::state::session::Status;
 use crate::state::session_state::State;
@@ -163,7 +164,10 @@ async fn probe(host: &Host) -> Result<Value> {
     };
     let is_excused = session.waiting.as_ref().is_some_and(|waiting| is_ahead(waiting.until));
     let tool = session.detail.filter(|_| session.status == Status::Working && session.waiting.is_none());
-    Ok(json!({ "quiet": if is_excused && !session.settled { 0.0 } else { seconds }, "tool": tool }))
+    let quiet = if is_excused && !session.settled { 0.0 } else { seconds };
+    Ok(
+        json!({ "quiet": quiet, "is_background": tool.as_deref() == Some(Work::Command.detail()), "tool": tool }),
+    )
 }
 
 async fn describe_parent(host: &Host) -> Result<Value> {

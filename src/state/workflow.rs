@@ -233,6 +233,11 @@ impl Workflows<'_> {
         Ok(steps.collect::<rusqlite::Result<_>>()?)
     }
 
+    pub fn delete_steps_named(&self, workflow: &Workflow, name: &str) -> Result<()> {
+        let sql = "DELETE FROM workflow_steps WHERE workflow = ?1 AND name = ?2";
+        Ok(self.0.execute(sql, [&workflow.id, name]).map(drop)?)
+    }
+
     /// Also stores which step is the workflow's latest.
     pub fn put_step(&self, workflow: &Workflow, step: &Step) -> Result<()> {
         let results =

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::delegations::{Delegations, Texts};
-use super::rules::{Delegation, Event, Needs};
+use super::rules::{Delegation, Event, Needs, Phase};
 use super::runner::link::{self, Environment, Origin};
 use super::{backlog_state, needs, wait};
 use crate::base::error::{Context, Error, Result};
@@ -28,7 +28,9 @@ use crate::state::{columns, db};
 pub struct Item {
     /// Tells it from the file's other items.
     pub key: String,
-    pub delegation: String,
+    /// None if its delegation has been forgotten.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub phase: Option<Phase>,
 }
 
 /// What one run of `pix backlog` asks for.
@@ -45,25 +47,24 @@ pub struct Order {
     pub tasks: Vec<(String, Delegation, Texts)>,
     /// For tasks that it has already: what each comes after now.
     pub orders: Vec<(String, Vec<String>)>,
+    /// The tasks that the file no longer asks for. They are closed, and no longer count.
+    pub dropped: Vec<String>,
 }
 
 pub fn of_file(workflows: &Workflows, file: &str) -> Result<Option<Workflow>> {
     Ok(workflows.list()?.found.into_iter().find(|one| one.jobs.is_some() && one.script == file))
 }
 
-pub fn items(workflows: &Workflows, backlog: &Workflow) -> Result<Vec<Item>> {
-    Ok(workflows
-        .steps(backlog)?
-        .into_iter()
-        .map(|step| Item { key: step.key, delegation: step.name })
-        .collect())
+pub fn items(work: Delegations, backlog: &Workflow) -> Result<Vec<Item>> {
+    let item = |step: Step| Ok(Item { phase: work.get(&step.name)?.map(|task| task.phase()), key: step.key });
+    Workflows(work.db).steps(backlog)?.into_iter().map(item).collect()
 }
 
 /// Makes the file's backlog or joins it, in one transaction. From now on its tasks get this process's environment.
 pub async fn submit(directory: &Directory, order: Order) -> Result<Workflow> {
     let (paths, db) = (&directory.paths, &*db::open(&directory.paths)?);
     let (work, workflows) = (Delegations { paths, db }, Workflows(db));
-    let Order { file, name, cwd, jobs, budget, flags, tasks, orders } = order;
+    let Order { file, name, cwd, jobs, budget, flags, tasks, orders, dropped } = order;
     let earlier = of_file(&workflows, &file)?;
     let id = earlier.as_ref().map_or_else(|| uuid::Uuid::new_v4().to_string(), |earlier| earlier.id.clone());
     let environment = Environment::own(paths, &id, None, Origin::Starter).with_flags(flags.as_ref());
@@ -82,6 +83,10 @@ pub async fn submit(directory: &Directory, order: Order) -> Result<Workflow> {
         };
         if budget.is_some() {
             Ledger(db).set_limit(&backlog.account(), budget)?;
+        }
+        for id in dropped {
+            work.apply_without_queue(&id, vec![Event::Closed])?;
+            workflows.delete_steps_named(&backlog, &id)?;
         }
         let mut new = Vec::new();
         for (key, mut task, texts) in tasks {
@@ -191,7 +196,7 @@ pub async fn until_ended(paths: &Paths, id: &str) -> Result<Workflow> {
     .await
 }
 
-/// Nothing more starts. Its tasks that are at work finish, and land.
+/// Nothing more gets a turn. Its tasks that are at work finish their rounds, and land if those go well.
 pub fn stop(work: Delegations, id: &str) -> Result<Workflow> {
     work.change(|| {
         let backlog = find(work, id)?;
@@ -203,7 +208,7 @@ pub fn stop(work: Delegations, id: &str) -> Result<Workflow> {
     })
 }
 
-/// Before it is forgotten: closes the tasks that would wait for a turn for ever.
+/// Before it is forgotten: closes the tasks that wait for a turn. The others become ordinary delegations.
 pub fn give_up(work: Delegations, backlog: &Workflow) -> Result<()> {
     if backlog.state == State::Running {
         return Err(Error::failed(format!("the backlog {} is running", backlog.name))
@@ -212,6 +217,9 @@ pub fn give_up(work: Delegations, backlog: &Workflow) -> Result<()> {
     work.change(|| {
         let waiting = work.queue().places("backlog = ?1 AND is_pending", [&backlog.id])?;
         waiting.keys().try_for_each(|id| work.apply_without_queue(id, vec![Event::Closed]))?;
+        for id in work.queue().places("backlog = ?1", [&backlog.id])?.keys() {
+            work.apply_without_queue(id, vec![Event::LeftBacklog])?;
+        }
         work.move_queue()
     })
 }

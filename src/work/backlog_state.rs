@@ -38,7 +38,8 @@ pub fn review(queue: Queue, id: &str) -> Result<()> {
 
 /// What has become of its tasks, unless all have ended well.
 fn shortfall(queue: Queue, id: &str) -> Result<Option<String>> {
-    let (places, turns) = (queue.places("backlog = ?1", [id])?, queue.turns_by_id()?);
+    let is_asked_for = "delegation IN (SELECT name FROM workflow_steps WHERE workflow = ?1)";
+    let (places, turns) = (queue.places(is_asked_for, [id])?, queue.turns_by_id()?);
     let count = |is_it: &dyn Fn(&Place, Option<&Turn>) -> bool| {
         places.iter().filter(|(id, place)| is_it(place, turns.get(*id))).count()
     };

@@ -8,6 +8,9 @@ use super::runner::environments;
 use crate::base::{duration, moment};
 use crate::state::session::Waiting;
 
+const BACKGROUND: &str =
+    "it has answered, but a command still runs in its background. `/tasks` there stops that.";
+
 /// Whether it waits for a turn or a start that only a person's environment can give it.
 pub fn needs_restore(state: &Delegation) -> bool {
     let is_to_start = state.pending().is_some() || state.effects().iter().any(Effect::starts_program);
@@ -24,12 +27,14 @@ pub fn problem(state: &Delegation) -> Option<String> {
         let end = reset.map(|reset| format!(", until {}", moment::on_clock(reset))).unwrap_or_default();
         format!("its provider refuses for longer than `wait_for_provider`{end}: {}", outage.refusal.reason)
     });
-    hold.or(state.halt().map(|halt| &halt.reason)).or(failure).cloned().or(outage)
+    let background = state.is_kept_by_background().then(|| BACKGROUND.into());
+    hold.or(state.halt().map(|halt| &halt.reason)).or(failure).cloned().or(outage).or(background)
 }
 
 /// What it is doing, where its phase does not say enough.
 pub fn detail(state: &Delegation) -> Option<String> {
-    let tool = state.long_tool.as_ref().filter(|_| state.open_round().is_some());
+    let tool =
+        state.long_tool.as_ref().filter(|_| state.open_round().is_some() && !state.is_kept_by_background());
     let limit = duration::brief(state.assignment.stall_after.unwrap_or_default().unsigned_abs());
     match state.phase() {
         Phase::Waiting => Some(Waiting::detail(state.waits_until())),

@@ -30,7 +30,7 @@ pub struct Filter {
     pub session: Option<SessionId>,
     pub project: Option<String>,
     pub phase: Option<Phase>,
-    /// Those that were under way at some time since.
+    /// Those that were under way at some time since, and those that still need a person or hold others up.
     pub since: Option<Moment>,
     /// Of those that are at rest and have no worktree, only the ones among the latest so many.
     pub recent: Option<usize>,
@@ -45,15 +45,18 @@ pub fn list(paths: &Paths, db: &Connection, filter: &Filter) -> Result<(Listing<
     let condition = format!("{} AND (?2 IS NULL OR phase = ?2)", labels::IS_SEEN);
     let mut ids = tables.ids(&condition, (seen_by, filter.phase.map(Text)))?;
     let projects = Projects::new(paths, &Vec::new);
+    let turns = Queue { paths, db }.turns_by_id()?;
     if filter.project.is_some() || filter.since.is_some() {
         let selector = Selector::new(
             &SessionFilter { project: filter.project.clone(), ..SessionFilter::default() },
             None,
             paths,
         );
+        let blockers: HashSet<_> = turns.values().filter_map(Turn::blocker).collect();
         let is_wanted = |state: Delegation| {
             let is_recent = filter.since.zip(state.ended_at).is_none_or(|(since, end)| end >= since.0);
-            is_recent && selector.picks(&state.session, state.folder().map(PathBuf::as_path), &projects)
+            (is_recent || state.phase() == Phase::NeedsYou || blockers.contains(state.name.as_str()))
+                && selector.picks(&state.session, state.folder().map(PathBuf::as_path), &projects)
         };
         // A damaged one stays, so that it is reported.
         ids.retain(|id| tables.load(id, Rounds::Recent).map_or(true, |found| found.is_some_and(is_wanted)));
@@ -67,7 +70,6 @@ pub fn list(paths: &Paths, db: &Connection, filter: &Filter) -> Result<(Listing<
         let mut position = 0..;
         ids.retain(|id| position.next() >= Some(all.saturating_sub(recent)) || lasting.contains(id));
     }
-    let turns = Queue { paths, db }.turns_by_id()?;
     let read = |id: &String| {
         let found = tables.load(id, Rounds::All).transpose()?;
         Some(Ok((

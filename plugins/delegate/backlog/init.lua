@@ -7,7 +7,6 @@ local backlog = {}
 
 local MOST_TASKS, MOST_MIB = 2000, 8
 local LONGEST_NAME = 48
-local HAS_ENDED_BADLY = { failed = true, stopped = true, discarded = true, blocked = true }
 
 ---@class pix.BacklogTask
 ---@field line integer
@@ -70,18 +69,15 @@ local function read(typed)
   return items
 end
 
---- A ticked item holds nobody up once its own delegation has failed, since a person has done it in another way.
 ---@param item pix.OrderedItem
----@param ids table<pix.BacklogItem, string>
----@param phases table<string, string> Of the delegations that exist or are about to, by id.
+---@param tasks table<pix.BacklogItem, { id: string }> Those that exist or are about to.
 ---@return string[] ids
 ---@return string[] labels
-local function comes_after(item, ids, phases)
+local function comes_after(item, tasks)
   local after, labels = pix.array(), pix.array()
   for _, other in ipairs(item.earlier) do
-    local phase = phases[ids[other]]
-    if phase and not (other.is_done and HAS_ENDED_BADLY[phase]) then
-      after[#after + 1], labels[#labels + 1] = ids[other], other.label
+    if tasks[other] then
+      after[#after + 1], labels[#labels + 1] = tasks[other].id, other.label
     end
   end
   return after, labels
@@ -117,52 +113,32 @@ local function arguments_for(args, item, after)
 end
 
 ---@param items pix.OrderedItem[]
----@param stored { key: string, delegation: string }[]
+---@param ids table<pix.BacklogItem, string> Of the items that have been delegated.
 ---@param args table<string, any>
 ---@param planner pix.Planner
 ---@return pix.BacklogTask[]
 ---@return { tasks: table[], orders: table[] } changes For `pix.backlogs.submit`.
-local function plan(items, stored, args, planner)
-  local ids, reworded = known.match(items, stored)
-  local tasks, changes, phases, delegations =
-    pix.array(), { tasks = pix.array(), orders = pix.array() }, {}, {}
-  for _, item in ipairs(reworded) do
-    pix.ui.notify(
-      ("%s, line %d: `%s` keeps the text with which it was delegated."):format(
-        args.file,
-        item.line,
-        item.label
-      ),
-      "warning"
-    )
-  end
-  for _, id in pairs(ids) do
-    delegations[id] = pix.delegations.get({ id = id })
-    phases[id] = (delegations[id] or {}).phase
-  end
+local function plan(items, ids, args, planner)
+  local tasks, changes, delegations = pix.array(), { tasks = pix.array(), orders = pix.array() }, {}
   for _, item in ipairs(items) do
-    local after, labels = comes_after(item, ids, phases)
-    local task =
-      { line = item.line, task = item.task, label = item.label, after = labels, is_new = not ids[item] }
-    local about = delegations[ids[item]] or {}
-    if item.is_done then
-      if about.phase == "queued" then
-        local text = "%s, line %d is ticked, and %s is still queued. `pix discard %s` drops it."
-        pix.ui.notify(text:format(args.file, item.line, about.name, about.name), "warning")
-      end
-    elseif task.is_new then
-      ids[item] = pix.uuid()
+    local after, labels = comes_after(item, delegations)
+    ---@type any
+    local about = ids[item] and pix.delegations.get({ id = ids[item] })
+    if about then
+      table.insert(changes.orders, { about.id, after })
+    elseif not (item.is_done or ids[item]) then
       local new = in_file(args.file, (item.agent or item.harness or item.model) and item.line, function()
-        return planner:plan(arguments_for(args, item, after), ids[item])
+        return planner:plan(arguments_for(args, item, after), pix.uuid())
       end)
       table.insert(changes.tasks, { known.key(item, new.id), new })
-      phases[new.id], about =
-        "queued", { agent = new.assignment.agent, harness = new.assignment.harness, model = new.model }
-    elseif about.phase then
-      table.insert(changes.orders, { ids[item], after })
+      about =
+        { id = new.id, agent = new.assignment.agent, harness = new.assignment.harness, model = new.model }
     end
+    delegations[item], about = about, about or { id = ids[item] }
+    local task =
+      { line = item.line, task = item.task, label = item.label, after = labels, is_new = not ids[item] }
     task.agent, task.harness, task.model = about.agent, about.harness, about.model
-    task.id = not (args.dry_run and task.is_new) and ids[item] or nil
+    task.id = not (args.dry_run and task.is_new) and about.id or nil
     tasks[#tasks + 1] = not item.is_done and task or nil
   end
   return tasks, changes
@@ -183,7 +159,12 @@ end
 ---@return pix.Backlog
 local function submit(args, ctx, settings, file)
   local earlier, stored = pix.backlogs.of_file(file)
-  local tasks, order = plan(read(args.file), stored, args, Planner.new(ctx, settings, true))
+  local items = read(args.file)
+  ---@type pix.BacklogComparison
+  local comparison = in_file(args.file, nil, function()
+    return known.compare(items, stored)
+  end)
+  local tasks, order = plan(items, comparison.ids, args, Planner.new(ctx, settings, true))
   ---@type table
   local result = earlier or {}
   if not args.dry_run and (earlier or tasks[1]) then
@@ -199,8 +180,10 @@ local function submit(args, ctx, settings, file)
       flags = args.flags[1] and args.flags,
       tasks = order.tasks,
       orders = order.orders,
+      dropped = comparison.dropped,
     })
   end
+  require("delegate.backlog.follow_up")(comparison, args)
   result.file, result.tasks, result.dry_run = file, tasks, args.dry_run or nil
   return result --[[@as pix.Backlog]]
 end

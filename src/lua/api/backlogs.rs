@@ -24,7 +24,8 @@ pub fn register(pix: &Area) -> Result<()> {
     area.function("pix.backlogs.of_file", |call| {
         let db = call.scope.runtime.state()?;
         let found = backlog::of_file(&Workflows(&db), &call.get::<String>(0, "file")?)?;
-        let items = found.as_ref().map(|found| backlog::items(&Workflows(&db), found)).transpose()?;
+        let items_of = |found| call.scope.runtime.with_delegations(|work| backlog::items(work, found));
+        let items = found.as_ref().map(items_of).transpose()?;
         Ok((
             Data(found.map(|found| describe(&call, &found)).transpose()?),
             Data(json!(items.unwrap_or_default())),
@@ -64,15 +65,17 @@ async fn submit(call: Call) -> Result<Data<Value>> {
         tasks: Vec<(String, New)>,
         #[serde(deserialize_with = "json::list")]
         orders: Vec<(String, Vec<String>)>,
+        #[serde(deserialize_with = "json::list")]
+        dropped: Vec<String>,
     }
     call.scope.refuse_unless_person("start a backlog")?;
-    let Given { file, name, cwd, jobs, budget, flags, tasks, orders } = call.get(0, "order")?;
+    let Given { file, name, cwd, jobs, budget, flags, tasks, orders, dropped } = call.get(0, "order")?;
     let task = |(key, new): (String, New)| {
         let (delegation, texts) = new.into_parts();
         (key, delegation, texts)
     };
     let (budget, tasks) = (ledger::check_limit(budget)?, tasks.into_iter().map(task).collect());
-    let order = Order { file, name, cwd, jobs, budget, flags, tasks, orders };
+    let order = Order { file, name, cwd, jobs, budget, flags, tasks, orders, dropped };
     let submitted = backlog::submit(call.directory(), order).await?;
     if budget.is_some() {
         budget::tell_sessions(call.directory()).await?;

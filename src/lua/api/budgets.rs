@@ -88,8 +88,10 @@ async fn set(call: Call) -> Result<Data<Balance>> {
     Ledger(&db).set_limit(&id, limit)?;
     // Queued work may have waited for this.
     if call.scope.runtime.with_delegations(|work| work.queue().has_pending())? {
-        let _connection =
-            link::connect(paths, Some(&Environment::own(paths, "", None, Origin::Starter))).await?;
+        let workflow = Workflows(&db).list()?.found.into_iter().find(|workflow| workflow.account() == id);
+        let subject = workflow.map(|workflow| workflow.id).unwrap_or_default();
+        let environment = Environment::own(paths, &subject, None, Origin::Starter);
+        let _connection = link::connect(paths, Some(&environment)).await?;
         call.scope.runtime.with_delegations(|work| work.change(|| work.move_queue()))?;
     }
     for session in budget::tell_sessions(call.directory()).await? {

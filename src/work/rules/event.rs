@@ -40,6 +40,8 @@ pub struct Reading {
     pub replies: Option<String>,
     /// The time of its last message. None if the transcript has nothing of it.
     pub read_to: Option<String>,
+    /// The model has said anything in it, even just a call of a tool.
+    pub has_responses: bool,
     /// The whole session's.
     pub cost: Option<f64>,
     pub changes: Option<Changes>,
@@ -129,7 +131,12 @@ pub enum Event {
         #[serde(default, deserialize_with = "duration::optional")]
         quiet: Option<SignedDuration>,
         tool: Option<String>,
+        /// Its run has ended, and `tool` is a command that it has left in the background.
+        #[serde(default)]
+        is_background: bool,
     },
+    /// Its backlog is about to be forgotten.
+    LeftBacklog,
     NotMerged {
         round: u32,
         failure: MergeFailure,

@@ -40,7 +40,7 @@ pub enum HaltKind {
     Environment,
 }
 
-/// From a provider's first refusal until a round ends in another way.
+/// From a provider's first refusal until it answers again.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Outage {
     pub since: Timestamp,

@@ -34,7 +34,7 @@ impl Delegation {
     pub fn phase(&self) -> Phase {
         if self.is_starting() {
             return Phase::Starting;
-        } else if self.open_round().is_some() && self.hold.is_some() {
+        } else if (self.open_round().is_some() && self.hold.is_some()) || self.is_kept_by_background() {
             return Phase::NeedsYou;
         } else if self.open_round().is_some() || self.unread_round().is_some() {
             return Phase::Working;

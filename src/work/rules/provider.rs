@@ -44,6 +44,19 @@ impl Delegation {
         self.outage = Some(outage);
     }
 
+    /// For a round that had responses before it was refused at `at`. That refusal has begun a new outage.
+    pub(super) fn start_outage_anew(&mut self, at: Timestamp) {
+        let Some(earlier) = self.outage.take() else { return };
+        let mut outage = Outage { since: at, pauses: 0, given_up_after: None, ..earlier };
+        if earlier.given_up_after.is_some() {
+            self.plan_round(Cause::Resume).restarts = !self.assignment.fallback.is_empty();
+        }
+        if outage.models_tried == 0 {
+            self.sit_out(&mut outage, at);
+        }
+        self.outage = Some(outage);
+    }
+
     fn sit_out(&mut self, outage: &mut Outage, now: Timestamp) {
         let Refusal { kind, reason, until: reset, goes_on } = outage.refusal.clone();
         let patience = self.assignment.wait_for_provider.unwrap_or_default();

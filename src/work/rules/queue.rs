@@ -32,6 +32,13 @@ pub enum Turn {
     Budget(String),
 }
 
+impl Turn {
+    /// The name of the delegation that a person has to see to first.
+    pub fn blocker(&self) -> Option<&str> {
+        if let Self::Blocked(name) | Self::Behind(name) = self { Some(name) } else { None }
+    }
+}
+
 /// For each that wants a turn. Those that have started come first, and then the oldest.
 pub fn turns<'a>(places: &'a Places, terms: &mut impl Terms) -> Vec<(&'a str, Turn)> {
     let mut wanting: Vec<_> =

@@ -47,6 +47,14 @@ impl Delegation {
         }
     }
 
+    /// It has answered long ago, and is not done because a command still runs. If that is a server, it never will be.
+    pub fn is_kept_by_background(&self) -> bool {
+        self.is_unattended()
+            && self.may_stall()
+            && self.long_tool.is_some()
+            && self.is_long_tool_in_background
+    }
+
     pub(super) fn plan_after_stall(&mut self, since: Timestamp) {
         self.stalls += 1;
         let quiet = duration::brief(self.assignment.stall_after.unwrap_or_default().unsigned_abs());

@@ -233,6 +233,7 @@ pub struct Delegation {
     pub probe_at: Option<Timestamp>,
     /// The tool that has run for longer than `stall_after`.
     pub long_tool: Option<String>,
+    pub is_long_tool_in_background: bool,
     /// Since its last answer.
     pub stalls: u32,
     /// How often its program has died or not started, since its last answer.

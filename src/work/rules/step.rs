@@ -70,7 +70,11 @@ impl Delegation {
                     (tree.base, tree.on_top_of) = (base, on_top_of);
                 }
             }
-            Event::Probed { quiet, tool } => self.note_probe(quiet, tool, now),
+            Event::Probed { quiet, tool, is_background } => {
+                self.note_probe(quiet, tool, now);
+                self.is_long_tool_in_background = is_background;
+            }
+            Event::LeftBacklog => (self.assignment.is_in_backlog, self.assignment.workflow) = (false, None),
             Event::NotMerged { round, failure } => self.note_merge_failure(round, failure),
             Event::AskedAgain { needs } => self.ask_again(needs, now),
             Event::Reordered { after } if !self.is_started => self.after = after,
@@ -307,6 +311,9 @@ impl Delegation {
             || (cause == Cause::Check && self.is_unattended());
         if is_empty && !is_needed {
             return self.rounds.retain(|round| round.number != number);
+        }
+        if reading.has_responses && ending.refusal.is_some() && number == self.latest_round_number() {
+            self.start_outage_anew(ending.at);
         }
         let answer = self.answer_to(&ending, reading);
         for round in self.rounds.iter_mut().filter(|round| round.number == number) {

@@ -65,6 +65,46 @@ fn a_backlog_lands_what_it_can_tells_once_and_goes_on_when_a_failure_is_mended()
 }
 
 #[test]
+fn a_task_that_is_ticked_or_reworded_is_dropped_and_no_longer_counts() {
+    let world = World::with_repository();
+    let (refused, typo) =
+        (item("a", "", "@fail 400 1 no\n@again"), item("c", "after: a", &shell("touch tpyo")));
+    let list = [refused, item("b", "after: a", &shell("touch b")), typo].concat();
+    world.write("TODO.md", &list);
+    let run = || world.pix(&[&CHECKED[..], &["--merge", "--wait"]].concat());
+    run().fails(1, "1 failed or stopped, 2 blocked");
+    assert_eq!(world.json(&["report", "--since", "0s"])["failed"][0]["label"], "a");
+
+    world.write("TODO.md", &list.replacen("[ ]", "[x]", 1).replace("tpyo", "typo"));
+    let second = run();
+    assert_has(&second.stderr, "Dropped general-");
+    assert_has(&second.ok(), "is done");
+    assert_eq!(world.phases(), "a failed, b landed, c stopped, c landed");
+    assert_eq!(world.json(&["delegations", "a"])["rounds"].as_array().unwrap().len(), 1);
+    assert_eq!(
+        (world.files_on_main(), world.git(&["branch"])),
+        (".gitignore b sub typo".into(), "* main".into())
+    );
+    world.write("TODO.md", &item("b", "", "Something else"));
+    run().fails(2, "line 1: a task with the label `b` and another text has ended already");
+}
+
+#[test]
+fn a_task_that_outlives_its_backlog_still_gets_its_turns() {
+    let world = World::with_repository();
+    world.write("TODO.md", &item("a", "", &format!("@stall a\n{}", shell("echo task > sub/file"))));
+    world.script_replies(json!({ "Your work conflicts": [shell("git reset -q --hard main; touch mended")] }));
+    world.pix(&[&CHECKED[..], &["--merge"]].concat()).ok();
+    world.model().wait_for_stall("a");
+    world.commit(&world.home.join("project"), "sub/file", "person");
+    for action in ["stop", "forget"] {
+        world.pix(&["workflows", action, "TODO"]).ok();
+    }
+    world.model().release("a");
+    assert_eq!(world.wait_for_phase("a", "landed")["rounds"][1]["cause"], "merge");
+}
+
+#[test]
 fn nothing_starts_on_a_red_branch_from_a_bad_file_or_for_a_model() {
     let world = World::with_repository();
     world.write("TODO.md", "- one\n- two\n  agent: nobody\n");
@@ -92,7 +132,10 @@ fn a_budget_and_a_stop_hold_the_queue() {
         .pix(&[&CHECKED[..], &["--jobs", "1", "--budget", "1", "--wait"]].concat())
         .fails(1, "out of budget");
     assert_eq!(world.phases(), "a done, b queued, c queued");
-    world.pix(&["budget", "TODO", "10"]).ok();
+    until("the runner to end", || world.pids_in_role("--runner").is_empty());
+    Running::start(world.command("pix").current_dir(&world.home).args(["budget", "TODO", "10"]), b"")
+        .finish()
+        .ok();
     world.model().wait_for_stall("b");
     world.pix(&["workflows", "stop", "TODO"]).ok();
     world.model().release("b");

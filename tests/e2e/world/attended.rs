@@ -71,8 +71,11 @@ impl World {
         world.variables = variables.get_envs().map(own).collect();
         let trust =
             json!({ world.home.join("project").to_str().unwrap(): { "hasTrustDialogAccepted": true } });
-        world
-            .write(".claude.json", &json!({ "hasCompletedOnboarding": true, "projects": trust }).to_string());
+        world.write(
+            ".claude.json",
+            &json!({ "hasCompletedOnboarding": true, "hasSeenAutoDefaultNudge": true, "projects": trust })
+                .to_string(),
+        );
         for harness in harnesses {
             world.pix(&["install", harness]).ok();
         }

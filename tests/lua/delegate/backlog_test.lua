@@ -1,4 +1,5 @@
 local in_order = require("delegate.backlog.order")
+local known = require("delegate.backlog.known")
 local read_items = require("delegate.backlog.items")
 
 --- Each open task as `label<after|harness:task`, in the order in which they can start.
@@ -93,4 +94,25 @@ pix.test("a chain of thousands is put in order", function(t)
   end
   local ordered = plan(table.concat(lines))
   t.same({ ordered[1], ordered[3000] }, { "t1<|:t", "t3000<t2999|:t" })
+end)
+
+--- What a run on `text` does with the task that the item `a` had, in that phase.
+local function fate(phase, text)
+  local key = known.key(read_items("- Add it\n  label: a\n")[1], "id")
+  local ok, found = pcall(known.compare, read_items(text), { { key = key, phase = phase } })
+  return not ok and "refused" or found.dropped[1] and "dropped" or found.at_work[1] and "named" or "kept"
+end
+
+pix.test("a task follows its item until it is at work or has ended well", function(t)
+  for text, expected in pairs({
+    ["- Add  it\n  label: A\n"] = "kept kept kept kept",
+    ["- Add it\n"] = "kept kept kept kept",
+    ["- [x] Add it\n  label: a\n"] = "dropped dropped named kept",
+    ["- Other\n"] = "dropped dropped named kept",
+    ["- Add it\n  label: a\n  model: m\n"] = "dropped dropped named kept",
+    ["- Add more\n  label: a\n"] = "dropped dropped named refused",
+  }) do
+    local fates = { fate("queued", text), fate("failed", text), fate("working", text), fate("landed", text) }
+    t.same({ text, table.concat(fates, " ") }, { text, expected })
+  end
 end)

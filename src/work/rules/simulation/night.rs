@@ -275,7 +275,7 @@ impl Night {
             }
             Effect::Probe => {
                 let quiet = (self.rng.u8(..4) > 0).then_some(SignedDuration::ZERO);
-                return Event::Probed { quiet, tool: None };
+                return Event::Probed { quiet, tool: None, is_background: false };
             }
             Effect::Interrupt { .. } if self.session.is_in_run() => {
                 self.session.end_run(State::Aborted, self.now)

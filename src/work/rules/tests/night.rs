@@ -6,7 +6,7 @@ use jiff::SignedDuration;
 use super::story::Story;
 use crate::state::refusal::{Refusal, RefusalKind};
 use crate::work::rules::effect::Effect;
-use crate::work::rules::event::Event;
+use crate::work::rules::event::{Event, Reading};
 use crate::work::rules::phase::Phase;
 use crate::work::rules::place::Stage;
 use crate::work::rules::round::{Cause, Ending, How, MergeFailure, Status};
@@ -63,7 +63,7 @@ impl Story {
 
     fn probed(&mut self, quiet: Option<i64>, tool: Option<&str>) -> &mut Self {
         let (quiet, tool) = (quiet.map(SignedDuration::from_mins), tool.map(Into::into));
-        self.then("is probed", Event::Probed { quiet, tool })
+        self.then("is probed", Event::Probed { quiet, tool, is_background: false })
     }
 
     fn is_not_merged(&mut self, request: Option<&str>) -> &mut Self {
@@ -98,6 +98,32 @@ fn without_a_reset_the_pauses_grow_until_patience_ends() {
     assert_eq!(story.result(), (Status::Failed, "429"));
     assert!(story.state.place().obstacle.is_some(), "the others of its line would only fail too");
     assert_eq!(Story::started(patient()).is_limited(Some(3 * 86_400)).state.phase(), Phase::Failed);
+}
+
+#[test]
+fn an_outage_ends_when_the_provider_answers_even_if_the_round_does_not() {
+    let mut story = Story::started(patient());
+    for _ in 0..12 {
+        let Event::RunEnded(ending) = story.ending(How::Failed, "429") else { unreachable!() };
+        let refusal = Refusal { kind: RefusalKind::Limit, reason: "429".into(), until: None, goes_on: false };
+        story.apply(Event::RunEnded(Ending { refusal: Some(refusal), ..ending }));
+        let Event::Read { round, reading } = story.reading(None) else { unreachable!() };
+        story.apply(Event::Read { round, reading: Reading { has_responses: true, ..reading } });
+        assert_eq!((story.state.phase(), story.sleeps()), (Phase::Waiting, 5));
+        story.is_prompted().now += SignedDuration::from_hours(13);
+    }
+}
+
+#[test]
+fn a_command_that_stays_in_the_background_needs_a_person_until_it_ends() {
+    let mut story = Story::started(in_backlog(0));
+    let mut phase_after = |quiet, is_background| {
+        story.sleeps();
+        let (quiet, tool) = (Some(SignedDuration::from_mins(quiet)), Some("server".into()));
+        story.apply(Event::Probed { quiet, tool, is_background }).state.phase()
+    };
+    let phases = [phase_after(10, false), phase_after(11, true), phase_after(0, false)];
+    assert_eq!(phases, [Phase::Working, Phase::NeedsYou, Phase::Working]);
 }
 
 #[test]

@@ -76,7 +76,7 @@ impl Story {
 
     pub fn reading(&self, replies: Option<&str>) -> Event {
         let (read_to, changes) = (Some(moment::text(self.now)), Some(Changes::default()));
-        let reading = Reading { replies: replies.map(Into::into), read_to, cost: None, changes };
+        let reading = Reading { replies: replies.map(Into::into), read_to, changes, ..Reading::default() };
         Event::Read { round: self.state.unread_round().unwrap().number, reading }
     }
 
