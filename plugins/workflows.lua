@@ -42,13 +42,9 @@ function actions.resume(name, args, ctx)
   local is_here = ctx.via == "cli" and not args.detach
   local workflow = pix.workflows.resume(name, { here = is_here })
   -- A backlog has no script that could take this command's place.
-  workflow = is_here and pix.backlogs.wait(name) or workflow
-  if is_here and workflow.state ~= "done" then
-    pix.error({
-      message = require("delegate.backlog.texts").ending(workflow),
-      hint = "`pix report` tells more.",
-      data = workflow,
-    })
+  if is_here then
+    workflow = pix.backlogs.wait(name)
+    require("delegate.backlog.texts").raise_unless_done(workflow)
   end
   return workflow
 end

@@ -60,8 +60,8 @@ end
 ---@return pix.DelegationRecord latest
 function landing.to_discard(record)
   local is_empty = records.tree(record) and not (record.worktree or record.merged or record.kept)
-  local is_unbegun = record.details.pending and not record.details.is_started
-  return (record.phase == "discarded" or is_empty or is_unbegun) and record or landing.with_worktree(record)
+  return (record.phase == "discarded" or is_empty or records.is_unbegun(record)) and record
+    or landing.with_worktree(record)
 end
 
 --- Ends its session, saves its work, and removes its worktree. It may be killed at any step, and run again.
@@ -70,7 +70,7 @@ end
 ---@return pix.Delegation
 function landing.finish(record, merged_content)
   closing.end_session(record)
-  if not records.tree(record) or (record.details.pending and not record.details.is_started) then
+  if not records.tree(record) or records.is_unbegun(record) then
     return records.public(record)
   end
   local problem = records.with_worktree_lock(record, function(latest, tree)

@@ -131,6 +131,13 @@ function records.tree_or_copy(record)
   return records.tree(record) or record.details.assignment.copy
 end
 
+--- Whether it still waits for its first turn, and so has no session.
+---@param record pix.DelegationRecord
+---@return boolean
+function records.is_unbegun(record)
+  return record.details.pending ~= nil and not record.details.is_started
+end
+
 ---@param record pix.DelegationRecord
 ---@param number integer
 ---@return pix.StoredRound round

@@ -62,7 +62,7 @@ end
 ---@param record pix.DelegationRecord
 ---@return table<string, string>
 function resources.of(record)
-  local tree = record.details.worktree or record.details.assignment.copy
+  local tree = require("delegate.records").tree_or_copy(record)
   return tree and resources.variables(tree.path, record) or {}
 end
 

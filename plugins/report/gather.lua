@@ -25,7 +25,6 @@ local words = require("lib.delegations")
 ---@field html? string
 ---@field is_whole? boolean
 
-local LISTS = { "needs_you", "landed", "ready", "failed", "blocked", "running", "done" }
 local LIST_OF_PHASE = {
   needs_you = "needs_you",
   landed = "landed",
@@ -66,9 +65,10 @@ local function command_for_person(record, session, backlog)
 end
 
 ---@param entry pix.ReportEntry
+---@param record pix.DelegationRecord
 ---@param backlog pix.Workflow?
-local function explain_failure(entry, backlog)
-  local record, name = assert(records.get(entry.id)), quote(entry.name)
+local function explain_failure(entry, record, backlog)
+  local name = quote(entry.name)
   local is_check = not entry.problem and words.verdict(entry.check) == "failed"
   local last_line = is_check and entry.check.output:match("([^\n]*%S)%s*$")
   entry.reason = entry.problem or (words.failure(entry) .. (last_line and ": " .. last_line or ""))
@@ -130,8 +130,9 @@ local function add(report, entry, sessions, backlog)
   if list == "failed" and entry.state == "closed" and not entry.worktree then
     list = "done"
   elseif list == "failed" then
-    explain_failure(entry, backlog)
-    list = assert(records.get(entry.id)).details.holds_queue and "needs_you" or list
+    local record = assert(records.get(entry.id))
+    explain_failure(entry, record, backlog)
+    list = record.details.holds_queue and "needs_you" or list
   elseif list == "needs_you" then
     local session = sessions[entry.session]
     entry.command = command_for_person(assert(records.get(entry.id)), session, backlog)
@@ -155,8 +156,8 @@ return function(args)
   ---@type table<string, any>
   local report = { since = args.since, cost = 0, waited = time_waited(listed) }
   local sessions, backlogs, is_named = {}, {}, {}
-  for _, list in ipairs(LISTS) do
-    report[list] = pix.array()
+  for _, section in ipairs(require("report.words").SECTIONS) do
+    report[section.list] = pix.array()
   end
   for _, session in ipairs(pix.sessions.list({ live = true, project = args.project })) do
     sessions[session.id] = session

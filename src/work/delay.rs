@@ -38,7 +38,7 @@ pub fn detail(state: &Delegation) -> Option<String> {
     let limit = duration::brief(state.assignment.stall_after.unwrap_or_default().unsigned_abs());
     match state.phase() {
         Phase::Waiting => Some(Waiting::detail(state.waits_until())),
-        _ => tool.map(|tool| format!("has run one tool for over {limit}: {tool}")),
+        _ => tool.map(|tool| format!("has run one tool for over {limit}: {}", tool.name)),
     }
 }
 

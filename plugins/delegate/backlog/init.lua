@@ -134,7 +134,9 @@ local function plan(items, ids, args, planner)
       about =
         { id = new.id, agent = new.assignment.agent, harness = new.assignment.harness, model = new.model }
     end
-    delegations[item], about = about, about or { id = ids[item] }
+    delegations[item] = about
+    -- `pix gc` may have forgotten its delegation.
+    about = about or { id = ids[item] }
     local task =
       { line = item.line, task = item.task, label = item.label, after = labels, is_new = not ids[item] }
     task.agent, task.harness, task.model = about.agent, about.harness, about.model
@@ -215,13 +217,7 @@ function backlog.run(args, ctx, settings)
     result[key] = value
   end
   result.has_waited = true
-  if result.state ~= "done" then
-    pix.error({
-      message = require("delegate.backlog.texts").ending(result),
-      hint = "`pix report` tells more.",
-      data = result,
-    })
-  end
+  require("delegate.backlog.texts").raise_unless_done(result)
   return result
 end
 

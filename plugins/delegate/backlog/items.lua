@@ -2,6 +2,7 @@
 
 local agents = require("delegate.agents")
 local is_one_slip_from = require("lib.is_one_slip_from")
+local refuse = require("delegate.backlog.refuse")
 local texts = require("delegate.texts")
 
 local KEYS = { label = true, after = true, agent = true, harness = true, model = true }
@@ -22,13 +23,6 @@ local NO_BREAK_SPACE = "\u{a0}"
 ---@field agent? string
 ---@field harness? string
 ---@field model? string
-
----@param line integer
----@param text string
----@param hint string?
-local function refuse(line, text, hint)
-  pix.error({ kind = "usage", message = ("line %d: %s"):format(line, text), hint = hint })
-end
 
 --- A key may be written as an item of an inner list, in bold, or as code.
 ---@param text string

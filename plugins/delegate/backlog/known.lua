@@ -3,6 +3,8 @@
 -- A task's key has its item's label and text. Either will do to know the item again, so a person may reword an item
 -- that has a label, and may give an item a label later.
 
+local refuse = require("delegate.backlog.refuse")
+
 local known = {}
 
 --- Nothing is lost by closing these: none is at work, and none has ended well.
@@ -90,14 +92,8 @@ function known.compare(items, stored)
     local is_wanted = is_open and not is_reworded and task.choices == choices_of(item)
     local is_over = HAS_ENDED_WELL[task.phase] or not task.phase
     if is_reworded and is_over then
-      pix.error({
-        kind = "usage",
-        message = ("line %d: a task with the label `%s` and another text has ended already"):format(
-          item.line,
-          item.label
-        ),
-        hint = "Tick the item, or give it another label if it is a new task.",
-      })
+      local text = ("a task with the label `%s` and another text has ended already"):format(item.label)
+      refuse(item.line, text, "Tick the item, or give it another label if it is a new task.")
     elseif not is_wanted and CAN_BE_DROPPED[task.phase] then
       table.insert(found.dropped, task.id)
     else

@@ -1,14 +1,9 @@
 -- Finds the items that each `after` names, and the order in which the tasks can start.
 
+local refuse = require("delegate.backlog.refuse")
+
 ---@class pix.OrderedItem: pix.BacklogItem
 ---@field earlier pix.OrderedItem[]
-
----@param line integer
----@param text string
----@param hint string?
-local function refuse(line, text, hint)
-  pix.error({ kind = "usage", message = ("line %d: %s"):format(line, text), hint = hint })
-end
 
 ---@param items pix.OrderedItem[]
 local function link(items)

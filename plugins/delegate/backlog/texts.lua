@@ -28,13 +28,21 @@ end
 --- For one in which nothing more can move.
 ---@param backlog pix.Workflow
 ---@return string
-function texts.ending(backlog)
+local function ending(backlog)
   if backlog.state == "done" then
     return ("The backlog %s is done: every task has ended well."):format(backlog.name)
   elseif backlog.state == "failed" then
     return ("the backlog %s can go no further: %s"):format(backlog.name, backlog.error)
   end
   return ("the backlog %s is %s"):format(backlog.name, backlog.state)
+end
+
+--- For one that has been waited for.
+---@param backlog pix.Workflow
+function texts.raise_unless_done(backlog)
+  if backlog.state ~= "done" then
+    pix.error({ message = ending(backlog), hint = "`pix report` tells more.", data = backlog })
+  end
 end
 
 ---@param backlog pix.Backlog
@@ -49,8 +57,8 @@ function texts.describe(backlog)
   elseif backlog.dry_run then
     return draw(backlog.tasks)
   elseif backlog.has_waited or backlog.state ~= "running" then
-    local ending = texts.ending(backlog):gsub("^t", "T"):gsub("([^.])$", "%1.")
-    return ((new == 0 and not backlog.has_waited) and "No item is new. " or "") .. ending
+    local sentence = ending(backlog):gsub("^t", "T"):gsub("([^.])$", "%1.")
+    return ((new == 0 and not backlog.has_waited) and "No item is new. " or "") .. sentence
   end
   local text = new == #backlog.tasks
       and ("Started the backlog %s: %s"):format(backlog.name, count(new, "task"))

@@ -108,8 +108,10 @@ return function(is_offered, settings)
           result =
             "This run ends by itself, so the result arrives only if the session is resumed. With wait it is returned."
         end
-        local standing = delegation.detail and ("is %s: it %s"):format(delegation.phase, delegation.detail)
-        standing = (delegation.phase == "blocked" and delegation.detail) or standing or "is running"
+        local standing = delegation.detail or "is running"
+        if delegation.detail and delegation.phase ~= "blocked" then
+          standing = ("is %s: it %s"):format(delegation.phase, delegation.detail)
+        end
         local running = ("Delegate %s (%s) %s. %s"):format(delegation.name, delegation.id, standing, result)
         return table.concat({ running, texts.fallback(delegation.fork) }, "\n")
       elseif not delegation.result then

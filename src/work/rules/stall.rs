@@ -1,6 +1,7 @@
 //! Notices a round that has stopped moving. Sessions send no heartbeat: pix asks one when it might have stalled.
 
 use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
 
 use super::pause::{Halt, HaltKind};
 use super::round::Cause;
@@ -11,6 +12,14 @@ use crate::base::duration;
 const MOST_STALLS: u32 = 2;
 /// While a long tool is shown, pix asks at least this often whether it still runs.
 const TOOL_LOOK: SignedDuration = SignedDuration::from_mins(1);
+
+/// A tool that has run for longer than `stall_after`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LongTool {
+    pub name: String,
+    /// The run that started it has ended.
+    pub is_background: bool,
+}
 
 impl Delegation {
     fn may_stall(&self) -> bool {
@@ -34,7 +43,12 @@ impl Delegation {
     }
 
     /// `quiet` is None if the session did not answer.
-    pub(super) fn note_probe(&mut self, quiet: Option<SignedDuration>, tool: Option<String>, now: Timestamp) {
+    pub(super) fn note_probe(
+        &mut self,
+        quiet: Option<SignedDuration>,
+        tool: Option<LongTool>,
+        now: Timestamp,
+    ) {
         let Some(limit) = self.assignment.stall_after.filter(|_| self.is_probe_due()) else { return };
         if let Some(quiet) = quiet.filter(|quiet| *quiet < limit) {
             return self.plan_probe(now - quiet);
@@ -51,8 +65,7 @@ impl Delegation {
     pub fn is_kept_by_background(&self) -> bool {
         self.is_unattended()
             && self.may_stall()
-            && self.long_tool.is_some()
-            && self.is_long_tool_in_background
+            && self.long_tool.as_ref().is_some_and(|tool| tool.is_background)
     }
 
     pub(super) fn plan_after_stall(&mut self, since: Timestamp) {

@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 
 use super::pause::{Outage, Pending};
 use super::round::{Round, Status, Verdict};
+use super::stall::LongTool;
 use crate::base::process::Process;
 use crate::base::{duration, json};
 use crate::state::ledger::AccountId;
@@ -232,8 +233,7 @@ pub struct Delegation {
     /// When to ask its session for a sign of life.
     pub probe_at: Option<Timestamp>,
     /// The tool that has run for longer than `stall_after`.
-    pub long_tool: Option<String>,
-    pub is_long_tool_in_background: bool,
+    pub long_tool: Option<LongTool>,
     /// Since its last answer.
     pub stalls: u32,
     /// How often its program has died or not started, since its last answer.

@@ -5,6 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::effect::Effect;
 use super::event::{Event, Opening, Reading};
 use super::round::{Answer, Cause, Ending, How, MergeFailure, Round, Status, Verdict};
+use super::stall::LongTool;
 use super::state::{Delegation, Outcome};
 use crate::base::moment;
 use crate::state::mail::MessageId;
@@ -71,8 +72,7 @@ impl Delegation {
                 }
             }
             Event::Probed { quiet, tool, is_background } => {
-                self.note_probe(quiet, tool, now);
-                self.is_long_tool_in_background = is_background;
+                self.note_probe(quiet, tool.map(|name| LongTool { name, is_background }), now)
             }
             Event::LeftBacklog => (self.assignment.is_in_backlog, self.assignment.workflow) = (false, None),
             Event::NotMerged { round, failure } => self.note_merge_failure(round, failure),

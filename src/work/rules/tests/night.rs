@@ -183,7 +183,7 @@ fn a_stall_is_ended_twice_and_then_needs_a_person_and_a_long_tool_is_left_alone(
     story.probed(Some(4), None);
     assert_eq!(story.state.timer(), Some(story.now + SignedDuration::from_mins(6)));
     story.sleeps();
-    assert_eq!(story.probed(Some(10), Some("bash")).state.long_tool.as_deref(), Some("bash"));
+    assert_eq!(story.probed(Some(10), Some("bash")).state.long_tool.as_ref().unwrap().name, "bash");
     story.lines.clear();
     for quiet in [Some(10), None, Some(11)] {
         story.sleeps();
