@@ -11,16 +11,24 @@ function estimates.cell(sum)
   return ("%s$%.2f%s"):format(sum.estimated and "~" or "", sum.cost, sum.unpriced and "+?" or "")
 end
 
---- Names the models that have no price. Nil if there are none.
+--- The models that have no price, each once.
 ---@param sums { unpriced?: string[] }[]
----@return string?
-function estimates.about_unpriced(sums)
+---@return string[]
+function estimates.unpriced_in(sums)
   local models, is_named = {}, {}
   for _, sum in ipairs(sums) do
     for _, model in ipairs(sum.unpriced or {}) do
       models[#models + 1], is_named[model] = not is_named[model] and pix.ui.fit(model, 100) or nil, true
     end
   end
+  return models
+end
+
+--- Names them. Nil if there are none.
+---@param sums { unpriced?: string[] }[]
+---@return string?
+function estimates.about_unpriced(sums)
+  local models = estimates.unpriced_in(sums)
   return models[1]
     and ('? No price is known for %s.\n  In config.toml, give [prices."%s"] an input, output and cache_read.'):format(
       table.concat(models, ", "),

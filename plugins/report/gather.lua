@@ -21,6 +21,7 @@ local words = require("lib.delegations")
 ---@field done pix.ReportEntry[] They ended with nothing to land, or were discarded or closed.
 ---@field waited number The seconds during which some delegate waited for its provider.
 ---@field cost number
+---@field unpriced? string[] The models that `cost` leaves out.
 ---@field since string
 ---@field html? string
 ---@field is_whole? boolean
@@ -155,6 +156,8 @@ return function(args)
   )
   ---@type table<string, any>
   local report = { since = args.since, cost = 0, waited = time_waited(listed) }
+  local unpriced = require("lib.estimates").unpriced_in(listed)
+  report.unpriced = unpriced[1] and unpriced
   local sessions, backlogs, is_named = {}, {}, {}
   for _, section in ipairs(require("report.words").SECTIONS) do
     report[section.list] = pix.array()

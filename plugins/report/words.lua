@@ -3,6 +3,7 @@
 local count = require("lib.count")
 local dollars = require("lib.dollars")
 local phrases = require("lib.delegations")
+local some_of = require("lib.some_of")
 
 local words = {}
 
@@ -60,6 +61,7 @@ function words.totals(report)
     since,
     waited or "no wait for a provider",
     dollars(report.cost)
+      .. (report.unpriced and ", and no price is known for " .. some_of(report.unpriced) or "")
   )
 end
 

@@ -953,6 +953,7 @@ function pix.delegations.forget(id) end
 ---@field check? pix.CheckVerdict Likewise.
 ---@field result? pix.DelegationResult
 ---@field cost number
+---@field unpriced? string[] The models that `cost` leaves out.
 ---@field window? string Its tmux window's id.
 ---@field layer? string Its window layer.
 ---@field file? string

@@ -174,6 +174,7 @@ fn fields(projects: &Projects, state: &Delegation, task: Option<String>) -> Valu
         "result": state.result,
     });
     shown["after"] = json!(Some(&state.after).filter(|after| !after.is_empty()));
+    shown["unpriced"] = json!(state.unpriced);
     shown["merge"] = json!(assignment.merges.then_some(true));
     shown["backlog"] = json!(assignment.is_in_backlog.then_some(true));
     shown["detail"] = json!(delay::detail(state));

@@ -44,6 +44,8 @@ pub struct Reading {
     pub has_responses: bool,
     /// The whole session's.
     pub cost: Option<f64>,
+    /// The models that `cost` leaves out.
+    pub unpriced: Option<Vec<String>>,
     pub changes: Option<Changes>,
 }
 

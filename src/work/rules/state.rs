@@ -254,6 +254,8 @@ pub struct Delegation {
     /// The latest window that pix opened for it.
     pub terminal: Option<Map<String, Value>>,
     pub cost: f64,
+    /// The models that `cost` leaves out, because they have no price.
+    pub unpriced: Option<Vec<String>>,
     /// What the conversation that a fork copied had cost. Pi counts it as the fork's.
     pub inherited_cost: Option<f64>,
     pub fork: Option<Fork>,

@@ -304,6 +304,7 @@ impl Delegation {
             return;
         };
         self.note_cost(reading.cost);
+        self.unpriced = reading.unpriced.take().or(self.unpriced.take());
         self.changes = reading.changes.take().or(self.changes.take());
         // Its mail was withdrawn or never reached the model, so the delegation stands as it did before.
         let is_empty = reading.read_to.is_none() && !matches!(ending.how, How::Answered | How::Deadline);

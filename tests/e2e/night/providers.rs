@@ -120,6 +120,16 @@ fn claude_code_waits_out_a_plans_limit_by_itself_and_is_restarted_after_a_stall(
 }
 
 #[test]
+fn the_report_names_a_model_that_its_cost_leaves_out() {
+    isolated(|| {
+        let world = World::with_others(&["claude"]);
+        world.pix(&["delegate", "work", "--harness", "claude", "--model", "local-x", "--wait"]).ok();
+        until("it to exit", || world.sessions().is_empty());
+        assert_has(&world.pix(&["report"]).ok(), "no price is known for anthropic/local-x");
+    });
+}
+
+#[test]
 fn codex_shows_its_own_retries_and_is_told_to_go_on_after_a_plans_limit() {
     isolated(|| {
         let world = World::with_others(&["codex"]);

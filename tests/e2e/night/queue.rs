@@ -49,6 +49,18 @@ fn a_task_starts_on_top_of_those_that_it_comes_after_and_a_failure_blocks_it_unt
 }
 
 #[test]
+fn gc_keeps_a_delegation_for_as_long_as_a_task_waits_to_come_after_it() {
+    let world = World::with_repository();
+    world.pix(&["delegate", "@say first result", "--label", "old", "--wait"]).ok();
+    until("it to exit", || world.sessions().is_empty());
+    world.pix(&["delegate", "@stall slow", "--label", "slow"]).ok();
+    world.pix(&["delegate", "last", "--after", "old,slow", "--label", "last"]).ok();
+    assert_eq!(world.json(&["gc", "--older-than", "0s"])["delegations"], 0);
+    world.model().release("slow");
+    assert_has(&prompts(&world.wait_for_phase("last", "done"))[0], "first result");
+}
+
+#[test]
 fn work_that_is_set_to_merge_goes_back_for_a_conflict_and_waits_for_a_persons_own_file() {
     let world = World::with_repository();
     world.pix(&["delegate", "x", "--merge"]).fails(2, "--merge needs a check");

@@ -179,6 +179,7 @@ impl Session {
         let has_reply = lines.last().is_some_and(|line| line.reply.is_some());
         Reading {
             has_responses: false,
+            unpriced: None,
             replies: has_reply.then(|| lines.iter().filter_map(|line| line.reply.as_deref()).collect()),
             read_to: lines.last().map(|line| line.at.clone()),
             cost: None,
