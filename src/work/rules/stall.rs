@@ -1,25 +1,16 @@
 //! Notices a round that has stopped moving. Sessions send no heartbeat: pix asks one when it might have stalled.
 
 use jiff::{SignedDuration, Timestamp};
-use serde::{Deserialize, Serialize};
 
 use super::pause::{Halt, HaltKind};
 use super::round::Cause;
-use super::state::Delegation;
+use super::state::{Delegation, LongTool};
 use crate::base::duration;
 
 /// How often a stalled delegate is told to go on.
 const MOST_STALLS: u32 = 2;
 /// While a long tool is shown, pix asks at least this often whether it still runs.
 const TOOL_LOOK: SignedDuration = SignedDuration::from_mins(1);
-
-/// A tool that has run for longer than `stall_after`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct LongTool {
-    pub name: String,
-    /// The run that started it has ended.
-    pub is_background: bool,
-}
 
 impl Delegation {
     fn may_stall(&self) -> bool {

@@ -8,7 +8,6 @@ use serde_json::{Map, Value};
 
 use super::pause::{Outage, Pending};
 use super::round::{Round, Status, Verdict};
-use super::stall::LongTool;
 use crate::base::process::Process;
 use crate::base::{duration, json};
 use crate::state::ledger::AccountId;
@@ -178,6 +177,14 @@ pub struct Fork {
 pub struct Hold {
     pub reason: String,
     pub is_budget: bool,
+}
+
+/// A tool that has run for longer than `stall_after`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LongTool {
+    pub name: String,
+    /// The run that started it has ended.
+    pub is_background: bool,
 }
 
 /// What the parent or a waiting caller gets, once.

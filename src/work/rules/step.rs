@@ -5,8 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::effect::Effect;
 use super::event::{Event, Opening, Reading};
 use super::round::{Answer, Cause, Ending, How, MergeFailure, Round, Status, Verdict};
-use super::stall::LongTool;
-use super::state::{Delegation, Outcome};
+use super::state::{Delegation, LongTool, Outcome};
 use crate::base::moment;
 use crate::state::mail::MessageId;
 
