@@ -145,7 +145,7 @@ pix.on("delegation", function(changed)
   local phase = delegation.phase
   local has_finished = (phase == "ready" or phase == "done")
       and (changed.previous == "working" or changed.previous == "checking")
-    or (phase == "landed" and changed.previous == "landing")
+    or ((phase == "landed" or phase == "in_review") and changed.previous == "landing")
   local has_failed = phase == "failed" or (phase == "stopped" and delegation.past_deadline)
   -- A backlog tells of all its tasks at once, when it can go no further.
   if

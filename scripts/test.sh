@@ -43,6 +43,7 @@ need tmux
 need git
 need_harnesses
 need_openssh
+need gh
 need zsh
 need fish
 need shellcheck
@@ -55,6 +56,9 @@ if [ "$profile" = all ]; then
   need_git_versions
   need_kitty
   need zellij
+  need gitea
+  # Debian's `tea` is a text editor.
+  [ -x "$TOOLS/bin/tea" ] || from_conda 'tea>=0.12' tea || die "tea is missing. Install micromamba so that it can be fetched."
 fi
 
 say "Shell"

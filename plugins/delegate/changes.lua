@@ -13,6 +13,7 @@ local MOST_FINGERPRINTED = 1000
 ---@field text string
 ---@field files? string[] None if git could not tell.
 ---@field is_empty? boolean
+---@field content? string
 ---@field fingerprint? string
 
 --- The flags with which `git diff-tree` shows work.
@@ -103,9 +104,9 @@ function changes.of(record, known, ended_round)
       return known
     end
     local work = require("delegate.work")
-    local described =
-      describe(tree, ended_round and work.read_after_round(record, ended_round) or work.read(record))
-    described.fingerprint = mark
+    local read = ended_round and work.read_after_round(record, ended_round) or work.read(record)
+    local described = describe(tree, read)
+    described.fingerprint, described.content = mark, read.content
     return described
   end)
   return ok and found or { text = "its changes are unknown: " .. tostring(found) }

@@ -21,22 +21,21 @@ local function plumbing(from, to, ...)
   return table.move({ from, to, "--" }, 1, 3, #args + 1, args)
 end
 
----@param record pix.DelegationRecord
+---@param ends pix.DiffEnds
 ---@param is_stat boolean?
 ---@return string
-function diff.text(record, is_stat)
-  local folder, from, to = landing.ends_of(record)
-  return git.run(folder, table.unpack(plumbing(from, to, is_stat and "--stat" or "--patch")))
+function diff.text(ends, is_stat)
+  return git.run(ends.folder, table.unpack(plumbing(ends.from, ends.to, is_stat and "--stat" or "--patch")))
 end
 
 --- Hands this process to git, whose bytes then go straight out. Returns only if there is nothing to show.
----@param record pix.DelegationRecord
+---@param ends pix.DiffEnds
 ---@param is_stat boolean?
 ---@param is_terminal boolean
-function diff.show(record, is_stat, is_terminal)
-  local folder, from, to, left_out = landing.ends_of(record)
+function diff.show(ends, is_stat, is_terminal)
+  local folder, from, to = ends.folder, ends.from, ends.to
   local paths, lost = {}, {}
-  for _, one in ipairs(left_out) do
+  for _, one in ipairs(ends.left_out) do
     table.insert(one.by == "nobody" and lost or paths, one.path)
   end
   if lost[1] then
@@ -68,7 +67,8 @@ end
 ---@param record pix.DelegationRecord
 ---@return string
 function diff.for_model(record)
-  local folder, from, to = landing.ends_of(record)
+  local ends = landing.ends_of(record)
+  local folder, from, to = ends.folder, ends.from, ends.to
   local argv, options = git.command(folder, plumbing(from, to, "--patch"))
   options.tail = BYTES_FOR_MODEL + 1
   local result = pix.exec(argv, options)

@@ -7,7 +7,7 @@ local records = require("delegate.records")
 --- Making a worktree again may include a long setup.
 local REVIVAL_SECONDS = 3600
 
---- The module and the function that carry out each effect.
+--- The module and the function that carry out each effect. The plugin `pr` has `poll`.
 local EFFECTS = {
   start = { "launch", "start" },
   undo_start = { "launch", "undo" },
@@ -18,6 +18,8 @@ local EFFECTS = {
   check = { "check", "run" },
   retry = { "prompts", "send" },
   land = { "merge.unattended", "land" },
+  debrief = { "debrief", "ask" },
+  publish = { "publish", "unattended" },
   close = { "merge.unattended", "close" },
   tell = { "news", "tell_parent" },
   exit = { "closing", "exit" },
@@ -35,6 +37,7 @@ local settings = pix.settings({
   { name = "setup" },
   { name = "teardown" },
   { name = "check" },
+  { name = "debrief", type = "boolean", default = true },
   { name = "confine", choices = { "off", "files", "on", "strict" }, default = "on" },
   { name = "writable", many = true },
 })
@@ -52,7 +55,8 @@ elseif own_session and was_read then
 end
 
 pix.on("delegation_effect", function(effect, ctx)
-  local record, module, step = records.get(effect.delegation), table.unpack(EFFECTS[effect.type])
+  local module, step = table.unpack(EFFECTS[effect.type] or {})
+  local record = module and records.get(effect.delegation)
   if record then
     require("delegate." .. module)[step](record, effect, ctx)
   end
@@ -91,6 +95,7 @@ require("delegate.commands.backlog")(settings)
 require("delegate.commands.delegations")(not is_delegate)
 require("delegate.commands.diff")
 require("delegate.commands.merge")
+require("delegate.commands.pr")
 require("delegate.commands.discard")
 require("delegate.commands.delegation_work")(not is_delegate)
 require("delegate.commands.agents")

@@ -91,19 +91,37 @@ function landing.finish(record, merged_content)
   return delegation
 end
 
---- As `git diff` takes them: what the work started from, and what it is now.
+--- What a diff compares.
+---@class pix.DiffEnds
+---@field folder string Where to run git.
+---@field origin string The commit that the work starts from.
+---@field from string Its files, or those of the last review.
+---@field to string The work as it is now.
+---@field left_out pix.Byproduct[]
+
 ---@param record pix.DelegationRecord
----@return string folder
----@return string from
----@return string to
----@return pix.Byproduct[] left_out
-function landing.ends_of(record)
+---@param since_review boolean?
+---@return pix.DiffEnds
+function landing.ends_of(record, since_review)
   local tree = records.tree(record)
+  local ends
   if tree and tree.kept then
-    return worktree.home(tree), tree.origin or tree.base, tree.kept, {}
+    local origin = tree.origin or tree.base
+    ends = { folder = worktree.home(tree), origin = origin, from = origin, to = tree.kept, left_out = {} }
+  else
+    local found = work.read(landing.with_worktree(record))
+    ends = {
+      folder = assert(tree).path,
+      origin = found.origin.commit,
+      from = found.origin.tree,
+      to = found.content,
+    }
+    ends.left_out = found.left_out
   end
-  local found = work.read(landing.with_worktree(record))
-  return assert(tree).path, found.origin.tree, found.content, found.left_out
+  if since_review then
+    ends.from = require("delegate.reviewed").files(record, ends.folder, ends.origin)
+  end
+  return ends
 end
 
 return landing

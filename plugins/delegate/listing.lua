@@ -62,6 +62,7 @@ function listing.describe(delegation)
     table.insert(lines, line)
   end
   table.move(delegation.notes or {}, 1, #(delegation.notes or {}), #lines + 1, lines)
+  lines[#lines + 1] = delegation.debrief and table.concat(words.debrief(delegation.debrief), "\n")
   if #delegation.rounds > 1 then
     table.insert(lines, table.concat(about_rounds(delegation), "\n"))
   end
@@ -95,7 +96,12 @@ function listing.draw(delegations)
   local rows = {}
   for i, delegation in ipairs(delegations) do
     local verdict = words.verdict(delegation.check)
-    local latest = delegation.problem or delegation.detail or silent_failure(delegation) or delegation.answer
+    local url = delegation.phase == "in_review" and delegation.pr.url
+    local latest = delegation.problem
+      or delegation.detail
+      or url
+      or silent_failure(delegation)
+      or delegation.answer
     rows[i] = {
       id = { text = delegation.short_id, style = "dim" },
       name = delegation.name,
@@ -103,7 +109,7 @@ function listing.draw(delegations)
       project = require("lib.status").project(delegation),
       model = delegation.model and delegation.model:match("[^/]*$"),
       age = pix.ui.age(delegation.started_at),
-      cost = ("$%.2f"):format(delegation.cost),
+      cost = require("lib.estimates").cell(delegation),
       check = verdict and { text = verdict, style = verdict == "passed" and "green" or "red" },
       changes = words.changes(delegation),
       answer = latest and pix.ui.fit(latest, 200),

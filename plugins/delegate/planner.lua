@@ -37,6 +37,8 @@ function Planner.check(args, parent)
     pix.error({ kind = "usage", message = "--budget is a sum from 0, and --deadline is more than 0" })
   elseif args.base and not args.worktree then
     pix.error({ kind = "usage", message = "--base needs --worktree" })
+  elseif args.merge and args.pr then
+    pix.error({ kind = "usage", message = "--merge and --pr do not go together" })
   elseif (args.retries or 0) < 0 then
     pix.error({ kind = "usage", message = "--retries is a number from 0" })
   elseif args.check and not args.check:find("%S") then
@@ -133,11 +135,18 @@ function Planner:once(question, ask)
   return table.unpack(self.answers[question], 1, self.answers[question].n)
 end
 
+---@class pix.Workplace
+---@field cwd string
+---@field tree? pix.Worktree
+---@field copy? pix.Worktree
+---@field check? pix.AssignedCheck
+---@field follows_branch? boolean
+
 --- Where it works.
 ---@param args table<string, any>
 ---@param agent pix.Agent
 ---@param unique string
----@return { cwd: string, tree?: pix.Worktree, copy?: pix.Worktree, check?: pix.AssignedCheck }
+---@return pix.Workplace
 function Planner:place(args, agent, unique)
   local cwd = pix.fs.real_path(args.cwd or self.ctx.cwd or pix.error("the current folder is gone"))
   if (pix.fs.stat(cwd) or {}).type ~= "folder" then
@@ -146,9 +155,15 @@ function Planner:place(args, agent, unique)
   local place = { cwd = cwd, check = args.check and { command = args.check } }
   if args.worktree then
     local site = self:once("site", function()
-      return worktree.site(cwd, args.base)
+      local found = worktree.site(cwd, args.base)
+      if args.pr then
+        pix.require_person("push work")
+        require("delegate.publish.route").prepare(found, args.base)
+      end
+      return found
     end)
     place.tree, place.cwd = worktree.at(site, unique)
+    place.follows_branch = site.follows_branch
     local command, inner = self:once("check", function()
       return require("delegate.project_settings").check_line(place.tree)
     end)
@@ -165,8 +180,8 @@ function Planner:place(args, agent, unique)
     })
   elseif args.merge and not assert(place.tree).target then
     pix.error({ kind = "usage", message = "--merge needs a branch, and this checkout is on none" })
-  elseif args.retries and not place.check then
-    pix.error({ kind = "usage", message = "--retries needs --check" })
+  elseif args.retries and not (place.check or args.pr) then
+    pix.error({ kind = "usage", message = "--retries needs --check or --pr" })
   end
   return place
 end
@@ -216,6 +231,8 @@ function Planner:plan(args, id)
     max_running = math.max(settings.max_running, 1),
     provider = pix.harnesses.get(harness).lists_models and model and model:match("^[^/]*") or nil,
     merges = args.merge,
+    pr = args.pr and { retries = args.retries or RETRIES } or nil,
+    may_debrief = settings.debrief and pix.harnesses.get(harness).can.side_calls,
     auto_exit = args.auto_exit,
     tool_limits = tool_limits(agent),
     cwd = place.cwd,
@@ -233,7 +250,8 @@ function Planner:plan(args, id)
       fork = args.fork and assert(parent).file or nil,
       has_flags = (args.flags or {})[1] and true,
       -- One that has to wait starts from the branch as it is by then.
-      follows_branch = tree and not tree.on_top_of and (not args.base or args.base == tree.target) or nil,
+      follows_branch = place.follows_branch or nil,
+      issue = args.issue,
       -- A person who types /delegate begins a new count of hops.
       hops = ctx.via == "slash" and 1 or nil,
     },

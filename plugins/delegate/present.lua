@@ -55,7 +55,7 @@ function present.with_costs(listed)
     local record = session and delegation.fork and records.get(delegation.id)
     if session then
       delegation.cost = math.max(session.cost - (record and record.details.inherited_cost or 0), 0)
-      delegation.unpriced = session.unpriced
+      delegation.unpriced = require("lib.estimates").unpriced(session)
     end
   end
   return listed

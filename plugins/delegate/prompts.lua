@@ -89,6 +89,8 @@ function prompts.send(record, effect)
       FAILED_CHECK:format(record.details.assignment.check.command, record.rounds[position - 1].check.output)
   elseif cause == "merge" then
     text = assert(record.details.rounds[position - 1].merge_failure.request)
+  elseif cause == "review" then
+    text = (record.details.publication.feedback or {}).request or GO_ON
   end
   if not pix.mail.get(round.awaits) then
     pix.send({ id = record.session }, text, options)

@@ -84,7 +84,7 @@ function reading.read(record, effect)
   local replies, read_to = reading.replies(messages, ending, pix.harnesses.get(record.harness).splits_replies)
   local is_known, session = pcall(pix.sessions.get, record.session)
   local found = { replies = replies, read_to = read_to, cost = is_known and session.cost or nil }
-  found.unpriced = is_known and session.unpriced or nil
+  found.unpriced = is_known and require("lib.estimates").unpriced(session) or nil
   for _, said in ipairs(messages) do
     found.has_responses = found.has_responses or (said.role == "assistant" and not said.error)
   end

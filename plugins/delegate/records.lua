@@ -22,6 +22,8 @@ local records = {}
 ---@field fallback_number integer
 ---@field pending? { cause: string, halt?: { kind: string } }
 ---@field merge_failure? pix.MergeFailure
+---@field publication? pix.Publication
+---@field was_debriefed boolean
 ---@field needs_restore boolean
 ---@field holds_queue boolean
 ---@field was_cut_off boolean
@@ -40,6 +42,8 @@ local records = {}
 ---@field copy? pix.Worktree
 ---@field is_read_only? boolean
 ---@field check? pix.AssignedCheck
+---@field pr? { retries: integer }
+---@field may_debrief boolean
 ---@field fallback string[]
 ---@field launch pix.AssignedLaunch
 
@@ -49,6 +53,7 @@ local records = {}
 ---@field split? "right"|"below"
 ---@field fork? string
 ---@field hops? integer
+---@field issue? integer The number of the one that its task came from.
 ---@field has_flags? boolean A person gave flags for the program.
 ---@field follows_branch? boolean If it has to wait, it starts from its target as that is by then.
 ---@field lacks_session? boolean Its harness is asked for an id at its start.
@@ -56,6 +61,20 @@ local records = {}
 ---@class pix.AssignedCheck
 ---@field command string
 ---@field cwd? string
+---@field retries? integer
+
+---@class pix.Publication
+---@field route pix.Route
+---@field pushed? pix.Push
+---@field pushing? pix.Push
+---@field seen string[]
+---@field feedback? { request: string }
+
+---@class pix.Push
+---@field commit string
+---@field content string
+---@field head string
+---@field origin string
 
 ---@class pix.MergeFailure
 ---@field message string

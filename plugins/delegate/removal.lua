@@ -123,6 +123,9 @@ end
 ---@return boolean? has_work A merge or a discard would end it.
 function removal.if_spent(record, spares_ignored)
   local tree = assert(records.tree(record))
+  if (record.pr or {}).state == "open" and record.phase ~= "landed" then
+    return "its pull request is open", true
+  end
   local found = not worktree.is_missing(tree) and work.read(record) or nil
   if spares_ignored and found and require("delegate.rule_files").has_others(tree, found) then
     return "it has files that git does not take"

@@ -22,7 +22,7 @@ return function(record, cwd, ctx)
     end
     if not git.tip(home, tree.branch) then
       -- Whatever it did is in the target by now, or was thrown away.
-      tree.base = git.tip(home, tree.target) or tree.base
+      tree.base = worktree.tip_of_target(tree) or tree.base
     end
     worktree.delete_checkout(home, tree.path)
     -- First, so that a worktree which a crash leaves behind is on record.

@@ -15,7 +15,7 @@ function stacking.starting_point(other)
   if other.merged then
     return { base = other.merged.commit, target = other.merged.into }
   elseif tree.removed and not tree.kept then
-    return { base = git.tip(home, tree.target) or tree.base, target = tree.target }
+    return { base = require("delegate.worktree").tip_of_target(tree) or tree.base, target = tree.target }
   elseif not (other.details.is_started or other.ended_at) then
     pix.error({ message = ("--base: %s has not begun yet"):format(other.name) })
   end
@@ -75,8 +75,9 @@ end
 ---@param record pix.DelegationRecord
 ---@param found pix.DelegationRecord[]
 ---@param is_seen table<string, boolean>
----@return boolean has_landed Some of the work before it is on the branch.
-local function find_unlanded(record, found, is_seen)
+---@param fetched string[] It gets the tips of the remote branches on which the others have landed.
+---@return boolean has_landed Some of the work before it is on the local branch.
+local function find_unlanded(record, found, is_seen, fetched)
   local has_landed = false
   for _, id in ipairs(record.after or {}) do
     local other = not is_seen[id] and records.get(id) or nil
@@ -84,8 +85,10 @@ local function find_unlanded(record, found, is_seen)
     is_seen[id] = true
     if other and tree and tree.git_dir == assert(records.tree(record)).git_dir then
       found[#found + 1] = other.phase == "ready" and other or nil
-      has_landed = (other.phase == "done" and find_unlanded(other, found, is_seen))
-        or other.phase == "landed"
+      local was_merged_there = other.phase == "landed" and (other.pr or {}).state == "merged"
+      fetched[#fetched + 1] = was_merged_there and require("delegate.worktree").tip_of_target(tree) or nil
+      has_landed = (other.phase == "done" and find_unlanded(other, found, is_seen, fetched))
+        or (other.phase == "landed" and not was_merged_there)
         or has_landed
     end
   end
@@ -97,12 +100,24 @@ end
 ---@return string base
 ---@return string? on_top_of
 function stacking.base_now(record)
-  local tree, unlanded = assert(records.tree(record)), {}
+  local tree, unlanded, fetched = assert(records.tree(record)), {}, {}
   local home, objects = require("delegate.worktree").home(tree), require("delegate.objects")
   local follows, has_landed =
-    record.details.assignment.launch.follows_branch, find_unlanded(record, unlanded, {})
+    record.details.assignment.launch.follows_branch, find_unlanded(record, unlanded, {}, fetched)
+  if follows and tree.upstream then
+    -- Without a network it starts from what was fetched last.
+    pcall(
+      require("pr.remotes").fetch,
+      home,
+      tree.upstream:match("^refs/remotes/(.*)"):sub(1, -#tree.target - 2),
+      tree.target
+    )
+  end
   local commits = { not follows and tree.base or nil }
-  commits[#commits + 1] = (has_landed or (follows and not unlanded[1])) and git.tip(home, tree.target) or nil
+  commits[#commits + 1] = follows and not unlanded[1] and require("delegate.worktree").tip_of_target(tree)
+    or nil
+  commits[#commits + 1] = has_landed and git.tip(home, tree.target) or nil
+  table.move(fetched, 1, #fetched, #commits + 1, commits)
   for _, other in ipairs(unlanded) do
     commits[#commits + 1] = stacking.starting_point(other).base
   end

@@ -70,7 +70,8 @@ end
 ---@return pix.Error? stopped_early Why the wait ended before the delegate did.
 return function(args, ctx, settings)
   args.after = find_earlier(args, ctx)
-  args.worktree = args.worktree or args.merge
+  -- A stranger may have written an issue, so its delegate is kept out of the checkout unless the user says otherwise.
+  args.worktree = args.worktree or args.merge or args.pr or (args.issue ~= nil and args.worktree == nil)
   Planner.check(args, ctx.session)
   local id, earlier = rejoin.find(args)
   local new = not earlier and Planner.new(ctx, settings):plan(args, id) or nil

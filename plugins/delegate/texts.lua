@@ -91,6 +91,8 @@ end
 function texts.whereabouts(delegation, moment)
   local lines = { delegation.rounds[1] and "Session: " .. (delegation.file or delegation.session) or nil }
   lines[#lines + 1] = about_branch(delegation, moment)
+  lines[#lines + 1] = delegation.pr
+    and ("Pull request: %s (%s)"):format(delegation.pr.url, delegation.pr.state)
   lines[#lines + 1] = texts.kept_files(delegation)
   local verdict = require("lib.delegations").verdict(moment.check)
   lines[#lines + 1] = verdict and ("Check: %s."):format(verdict)

@@ -11,6 +11,7 @@ local worktree = {}
 ---@field branch string
 ---@field base string
 ---@field target? string
+---@field upstream? string
 ---@field on_top_of? string
 ---@field repository string
 ---@field git_dir? string
@@ -52,11 +53,20 @@ function worktree.name(tree)
   return (tree.branch:gsub("^pix.", ""))
 end
 
---- See `work/backup.lua`.
+--- A ref that goes with the worktree. `work/backup.lua`, `publish/push.lua` and `reviewed.lua` explain them.
 ---@param tree pix.Worktree
+---@param kind "backup"|"pushed"|"reviewed"
 ---@return string
-function worktree.backup_ref(tree)
-  return "refs/pix/backup/" .. worktree.name(tree)
+function worktree.own_ref(tree, kind)
+  return ("refs/pix/%s/%s"):format(kind, worktree.name(tree))
+end
+
+--- Where its target is now, as far as this repository knows.
+---@param tree pix.Worktree
+---@return string? commit
+function worktree.tip_of_target(tree)
+  local home = worktree.home(tree)
+  return tree.upstream and git.try(home, "rev-parse", "--verify", tree.upstream) or git.tip(home, tree.target)
 end
 
 --- Whether its folder is gone, or has never been filled to the end. It can then be made again from its branch.
@@ -111,7 +121,8 @@ end
 
 --- What all the worktrees for tasks that are given in one folder have in common.
 ---@class pix.WorktreeSite
----@field point { base: string, target?: string, on_top_of?: string }
+---@field point { base: string, target?: string, on_top_of?: string, upstream?: string }
+---@field follows_branch? boolean
 ---@field repository string
 ---@field git_dir string
 ---@field folder string
@@ -142,6 +153,7 @@ function worktree.site(cwd, start)
     repository = repository,
     git_dir = git_dir,
     folder = cwd,
+    follows_branch = not (below or point.on_top_of) and (not start or start == point.target),
     inner = git.run(cwd, "rev-parse", "--show-prefix"),
     -- git cannot have both a branch `pix` and branches below it.
     branch_prefix = git.tip(cwd, "pix") and "pix-" or "pix/",
@@ -162,6 +174,7 @@ function worktree.at(site, name)
     branch = site.branch_prefix .. plain,
     base = site.point.base,
     target = site.point.target,
+    upstream = site.point.upstream,
     on_top_of = site.point.on_top_of,
     lacks_setup = true,
     repository = site.repository,
@@ -253,17 +266,17 @@ function worktree.destroy(tree)
   worktree.delete_checkout(home, tree.path)
   pix.fs.remove(notes.path(tree), { recursive = true })
   pcall(pix.fs.remove, tree.path:match("^(.*/worktrees/[^/]+)/[^/]+$"))
-  local backup = worktree.backup_ref(tree)
+  local branch, is_own = "refs/heads/" .. tree.branch, {}
+  local refs = { branch }
+  for _, kind in ipairs({ "backup", "pushed", "reviewed" }) do
+    refs[#refs + 1], is_own[worktree.own_ref(tree, kind)] = worktree.own_ref(tree, kind), true
+  end
   for _, ref in
-    ipairs(
-      git.lines(
-        git.try(home, "for-each-ref", "--format=%(refname)", backup, "refs/heads/" .. tree.branch) or ""
-      )
-    )
+    ipairs(git.lines(git.try(home, "for-each-ref", "--format=%(refname)", table.unpack(refs)) or ""))
   do
-    if ref == backup then
+    if is_own[ref] then
       git.run(home, "update-ref", "-d", ref)
-    elseif ref == "refs/heads/" .. tree.branch then
+    elseif ref == branch then
       git.run(home, "branch", "--delete", "--force", tree.branch)
     end
   end

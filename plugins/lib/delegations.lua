@@ -7,6 +7,7 @@ local STYLES = {
   starting = "cyan",
   waiting = "cyan",
   landing = "cyan",
+  in_review = "cyan",
   working = "cyan",
   checking = "cyan",
   needs_you = "yellow",
@@ -22,6 +23,8 @@ function words.phase(delegation)
   return { text = delegation.phase, style = STYLES[delegation.phase] or "dim" }
 end
 
+words.VERDICT_STYLES = { passed = "green", failed = "red", ["not run"] = "yellow" }
+
 ---@param check pix.CheckVerdict?
 ---@return "passed"|"failed"|"not run"|nil
 function words.verdict(check)
@@ -31,6 +34,16 @@ function words.verdict(check)
     return "not run"
   end
   return check.passed and "passed" or "failed"
+end
+
+--- What a check, a merge or a push has said as it failed.
+---@param delegation pix.Delegation
+---@return string?
+function words.failed_output(delegation)
+  local is_long = (delegation.problem or ""):find("\n")
+  return words.verdict(delegation.check) == "failed" and delegation.check.output
+    or is_long and delegation.problem
+    or nil
 end
 
 --- Nil without a worktree, and until git has been asked.
@@ -62,6 +75,20 @@ function words.failure(delegation)
     return ("its %s ended without a reply"):format(require("lib.status").harness(delegation))
   end
   return pix.ui.fit(delegation.answer, 200)
+end
+
+--- Its heading, and then its lines.
+---@param debrief pix.Debrief
+---@return string[]
+function words.debrief(debrief)
+  local lines = {
+    ("Debrief%s, in the model's own words:"):format(
+      debrief.is_outdated and " from before its latest round" or ""
+    ),
+  }
+  lines[#lines + 1] = debrief.subject
+  lines[#lines + 1] = debrief.text ~= "" and debrief.text or nil
+  return lines
 end
 
 --- The first line of its task.

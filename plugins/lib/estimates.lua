@@ -2,13 +2,21 @@
 
 local estimates = {}
 
+--- The models that its cost leaves out. Pi counts such a model as free, and only a running session tells them apart.
+---@param sum { unpriced?: string[], has_price?: boolean, model?: string }
+---@return string[]?
+function estimates.unpriced(sum)
+  return sum.unpriced or (sum.has_price == false and sum.model and { sum.model }) or nil
+end
+
 ---@param sum { cost: number, estimated?: boolean, unpriced?: string[] }
 ---@return string
 function estimates.cell(sum)
-  if sum.unpriced and sum.cost == 0 then
+  local unpriced = estimates.unpriced(sum)
+  if unpriced and sum.cost == 0 then
     return "?"
   end
-  return ("%s$%.2f%s"):format(sum.estimated and "~" or "", sum.cost, sum.unpriced and "+?" or "")
+  return ("%s$%.2f%s"):format(sum.estimated and "~" or "", sum.cost, unpriced and "+?" or "")
 end
 
 --- The models that have no price, each once.

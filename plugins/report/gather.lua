@@ -14,6 +14,7 @@ local words = require("lib.delegations")
 ---@class pix.Report
 ---@field needs_you pix.ReportEntry[]
 ---@field landed pix.ReportEntry[]
+---@field in_review pix.ReportEntry[]
 ---@field ready pix.ReportEntry[]
 ---@field failed pix.ReportEntry[]
 ---@field blocked pix.ReportEntry[]
@@ -29,6 +30,7 @@ local words = require("lib.delegations")
 local LIST_OF_PHASE = {
   needs_you = "needs_you",
   landed = "landed",
+  in_review = "in_review",
   ready = "ready",
   failed = "failed",
   stopped = "failed",
@@ -36,6 +38,12 @@ local LIST_OF_PHASE = {
   done = "done",
   discarded = "done",
 }
+
+---@param delegation pix.Delegation
+---@return string
+local function landing_command(delegation)
+  return ((delegation.pr or delegation.opens_pr) and "pix pr " or "pix merge ") .. quote(delegation.name)
+end
 
 ---@param delegation pix.Delegation
 ---@param backlog pix.Workflow?
@@ -55,8 +63,8 @@ local function command_for_person(record, session, backlog)
     return "pix restore"
   elseif record.details.pending then
     return go_on_command(record, backlog)
-  elseif record.details.merge_failure then
-    return "pix merge " .. name
+  elseif record.details.merge_failure or (record.pr and record.ended_at) then
+    return landing_command(record)
   elseif budget and budget.stopped and budget.of ~= "today" then
     return ("pix budget %s %g"):format(quote(budget.of), math.ceil(budget.spent * 2))
   end
@@ -74,7 +82,7 @@ local function explain_failure(entry, record, backlog)
   local last_line = is_check and entry.check.output:match("([^\n]*%S)%s*$")
   entry.reason = entry.problem or (words.failure(entry) .. (last_line and ": " .. last_line or ""))
   if record.details.merge_failure then
-    entry.command = ("pix merge %s --resolve"):format(name)
+    entry.command = landing_command(record) .. " --resolve"
   elseif is_check then
     entry.command = ('pix send %s "Make the check pass" --wake'):format(name)
   elseif record.details.is_started or backlog then
@@ -139,7 +147,7 @@ local function add(report, entry, sessions, backlog)
     entry.command = command_for_person(assert(records.get(entry.id)), session, backlog)
     entry.needs_you_since = session and session.updated_at
   elseif list == "ready" then
-    entry.command = "pix merge " .. quote(entry.name)
+    entry.command = landing_command(entry)
   elseif list == "landed" then
     entry.commit = entry.merged and (entry.merged.own_commit or entry.merged.commit)
     entry.files = (assert(records.get(entry.id)).details.changes or {}).files

@@ -99,6 +99,12 @@ local function about(entry)
       table.concat(facts, " · ")
     ),
   }
+  local url = entry.pr and entry.pr.url:find("^https?://") and escaped(entry.pr.url)
+  parts[#parts + 1] = url
+      and ('<p><a href="%s">Pull request #%d</a> (%s)</p>'):format(url, entry.pr.number, entry.pr.state)
+    or nil
+  local debrief = entry.debrief and require("lib.delegations").debrief(entry.debrief)
+  parts[#parts + 1] = debrief and block(escaped(debrief[1]), table.concat(debrief, "\n", 2))
   parts[#parts + 1] = block("Task", entry.task)
   parts[#parts + 1] = block("Problem", entry.problem)
   parts[#parts + 1] = block(

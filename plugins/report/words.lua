@@ -10,6 +10,7 @@ local words = {}
 words.SECTIONS = {
   { list = "needs_you", title = "Needs you", style = "yellow" },
   { list = "landed", title = "Landed", style = "green" },
+  { list = "in_review", title = "In review", style = "cyan" },
   { list = "ready", title = "Ready", style = "green" },
   { list = "failed", title = "Failed", style = "red" },
   { list = "blocked", title = "Blocked", style = "yellow" },
@@ -25,6 +26,8 @@ words.title = phrases.title
 function words.facts(entry)
   if entry.reason then
     return pix.ui.fit(entry.reason, 300)
+  elseif entry.phase == "in_review" then
+    return entry.pr.url
   elseif entry.phase ~= "landed" and entry.phase ~= "ready" then
     return entry.phase
   end
@@ -55,13 +58,14 @@ function words.totals(report)
     end
   end
   local waited = report.waited > 0 and ("%s waiting for providers"):format(words.duration(report.waited))
+  local cost = { (report.cost > 0 or not report.unpriced) and dollars(report.cost) or nil }
+  cost[#cost + 1] = report.unpriced and "no price is known for " .. some_of(report.unpriced)
   local since = pix.ui.time(report.since)
   return ("%s since %s · %s · %s"):format(
     count(tasks, "task"),
     since,
     waited or "no wait for a provider",
-    dollars(report.cost)
-      .. (report.unpriced and ", and no price is known for " .. some_of(report.unpriced) or "")
+    table.concat(cost, ", and ")
   )
 end
 

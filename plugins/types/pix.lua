@@ -23,6 +23,10 @@ function pix.commands() end
 ---@return any
 function pix.call(name, args) end
 
+--- Raises if a model has caused this call, through a tool or its shell. It catches mistakes, and is no sandbox.
+---@param action string It completes the sentence "only a person can …".
+function pix.require_person(action) end
+
 --- In a script, reads the command line as a command with these parameters would. Handles `--help`.
 ---@param params pix.Param[]
 ---@param description? pix.Tiered For the help.
@@ -65,6 +69,7 @@ function pix.error(error) end
 ---@field known? string[] For the positional before the last: a lone word that is none of these belongs to the last.
 ---@field passed_on? boolean With `many`: in a shell it takes the flags after a `--` that follows the last positional.
 ---@field unless? string A boolean parameter that, when given, takes this one's place.
+---@field optional_with? string A parameter with which this required one may be left out.
 ---@field stdin? boolean In a shell, `-` or nothing reads it from standard input. After the last positional, a `-` adds standard input to it.
 
 ---@class pix.Context
@@ -138,7 +143,7 @@ function pix.settings(params) end
 --- `needs` names a key that must not be missed. The call then raises if that key seems misspelt, or if a project's
 --- file has a syntax error, or sets the key and is not trusted to.
 ---@param folder string
----@param options? { needs?: string }
+---@param options? { needs?: string, plugin?: string } With `plugin`, the settings are another plugin's.
 ---@return table<string, any>
 ---@return string[] problems Why some of that project's settings do not apply.
 ---@return table<string, any> projects_own What a trusted `.pix/config.toml` in that very folder sets.
@@ -918,7 +923,7 @@ function pix.delegations.forget(id) end
 ---@field recent? integer Of those that have ended and have no worktree, only the ones among the latest so many.
 ---@field details? boolean
 
----@alias pix.Phase "queued"|"blocked"|"starting"|"working"|"waiting"|"needs_you"|"checking"|"ready"|"landing"|"landed"|"discarded"|"done"|"failed"|"stopped"
+---@alias pix.Phase "queued"|"blocked"|"starting"|"working"|"waiting"|"needs_you"|"checking"|"ready"|"landing"|"in_review"|"landed"|"discarded"|"done"|"failed"|"stopped"
 
 --- [Delegation](delegation.md#phases) explains the phases, the states and the result.
 ---@class pix.Delegation
@@ -939,6 +944,9 @@ function pix.delegations.forget(id) end
 ---@field auto_exit boolean
 ---@field after? string[] The ids of the delegations that it comes after.
 ---@field merge? boolean It is set to merge.
+---@field opens_pr? boolean It is set to open a pull request.
+---@field pr? pix.PullRequest
+---@field debrief? pix.Debrief
 ---@field backlog? boolean Its `workflow` is a backlog.
 ---@field phase pix.Phase
 ---@field waits_for? "room"|"after"|"provider"|"budget"|"backlog"|"person"|"mending" While it is queued or blocked. The event `delegation` leaves it out.
@@ -975,7 +983,7 @@ function pix.delegations.forget(id) end
 
 ---@class pix.Round
 ---@field number integer From 1.
----@field cause "task"|"check"|"merge"|"resume"|"message"|"prompt"
+---@field cause "task"|"check"|"merge"|"review"|"resume"|"message"|"prompt"
 ---@field status? "done"|"failed"|"stopped"|"gone" Nil while it runs.
 ---@field answer? string Or why it has none.
 ---@field check? pix.CheckVerdict
@@ -984,6 +992,18 @@ function pix.delegations.forget(id) end
 ---@field started_at string
 ---@field ended_at? string
 ---@field checked_at? string
+
+---@class pix.PullRequest
+---@field url string
+---@field number integer
+---@field state "open"|"merged"|"closed"
+
+--- The model's own words.
+---@class pix.Debrief
+---@field subject? string For a commit with all its work.
+---@field follow_up_subject? string For a commit with what it has changed since a push.
+---@field text string What it assumed, what it did not test, and what to read first.
+---@field is_outdated? boolean It has been given more work since.
 
 ---@class pix.CheckVerdict
 ---@field passed boolean
@@ -1032,6 +1052,76 @@ function pix.delegations.report(id, event) end
 ---@param id string
 ---@param session string
 function pix.delegations.carry_over(id, session) end
+
+--# Forges
+
+--- Adds a service that holds [pull requests](pull-requests.md#another-forge). Only while a plugin loads.
+---@param forge pix.Forge
+function pix.forge(forge) end
+
+pix.forges = {}
+
+--- The names of all forges, in the order in which they are asked.
+---@return string[]
+function pix.forges.list() end
+
+--- Calls one of a forge's functions. It returns nothing if the forge lacks that.
+---@param name string
+---@param fn string
+---@param ... any
+---@return any ...
+function pix.forges.call(name, fn, ...) end
+
+--- A function raises if it fails. If the error's `data` has `may_pass`, an unattended push is tried again later.
+---@class pix.Forge
+---@field name string
+---@field detect fun(repo: pix.ForgeRepo): boolean Whether the repository is on this forge.
+---@field find fun(repo: pix.ForgeRepo, wanted: pix.NewPullRequest): pix.ForgePullRequest? The open one for `owner` and `branch`.
+---@field open fun(repo: pix.ForgeRepo, new: pix.NewPullRequest): pix.ForgePullRequest
+---@field get fun(repo: pix.ForgeRepo, number: integer): pix.ForgePullRequest
+---@field describe? fun(repo: pix.ForgeRepo, number: integer, description: string)
+---@field comments? fun(repo: pix.ForgeRepo, number: integer): pix.ForgeComment[] All of them, from every page.
+---@field can_write? fun(repo: pix.ForgeRepo, user: string): boolean It is needed with `comments`.
+---@field failures? fun(repo: pix.ForgeRepo, commit: string): pix.ForgeFailure[] The CI runs that have failed on it.
+---@field log? fun(repo: pix.ForgeRepo, failure: pix.ForgeFailure): string? pix passes its end on.
+---@field issue? fun(repo: pix.ForgeRepo, number: integer): { title: string, text: string }
+
+--- From the address of a git remote.
+---@class pix.ForgeRepo
+---@field host string
+---@field port? string
+---@field owner string
+---@field name string
+---@field is_ssh boolean
+---@field memory table<string, string> The forge's own, kept from one poll of a pull request to the next.
+---@field wait? number The forge sets it to be left alone for so many seconds.
+
+---@class pix.NewPullRequest
+---@field owner string Of the repository that has `branch`. It differs for a fork.
+---@field branch string
+---@field into? string Only for `open`, like the next three.
+---@field title? string
+---@field description? string
+---@field is_draft? boolean
+
+---@class pix.ForgePullRequest: pix.PullRequest
+---@field head string Its last commit.
+---@field description? string
+---@field merged_as? string The commit that has merged it.
+
+---@class pix.ForgeComment
+---@field id string Unique in its pull request.
+---@field author? string
+---@field text string
+---@field path? string
+---@field line? integer
+---@field code? string The diff up to that line.
+
+--- It may have more fields, for `log`.
+---@class pix.ForgeFailure
+---@field name string
+---@field summary? string
+---@field [string] any
 
 --# Workflows and budgets
 
@@ -1504,6 +1594,12 @@ function pix.ui.style(text, style) end
 ---@return string
 function pix.ui.fit(text, columns) end
 
+--- Text without escape codes, as lines of at most that width.
+---@param text string
+---@param columns integer
+---@return string[]
+function pix.ui.wrap(text, columns) end
+
 --- A hint such as "Did you mean `x`?", if something known is near what was typed.
 ---@param typed string
 ---@param known string[]
@@ -1546,6 +1642,7 @@ function pix.screen.open(fn) end
 ---@param view pix.View
 ---@return integer height The terminal's.
 ---@return integer overflow How many lines of the panel do not fit.
+---@return integer width
 function pix.screen.draw(view) end
 
 --- Waits for a key such as `enter`, `esc`, `up` or `ctrl+c`, for `resize`, or for `text` or `paste` and what was typed or pasted.
@@ -1565,6 +1662,7 @@ function pix.screen.input(label, text, on_change) end
 ---@field rows? pix.Span[][]
 ---@field selected? integer The row to highlight and keep in sight.
 ---@field panel? pix.Panel
+---@field notice? pix.Span It wraps, on up to three lines above the footer.
 ---@field footer? pix.Span[]
 ---@field input? string What is being typed, in the footer's place.
 

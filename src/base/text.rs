@@ -85,6 +85,12 @@ pub fn fit(text: &str, columns: usize) -> Cow<'_, str> {
     Cow::Owned(kept + "…")
 }
 
+/// `printable`, as lines that are at most so wide.
+pub fn wrap(text: &str, columns: usize) -> Vec<String> {
+    let plain = printable(text).replace('\t', "  ");
+    textwrap::wrap(&plain, columns.max(1)).into_iter().map(Cow::into_owned).collect()
+}
+
 /// Up to three candidates that look like what was typed, the closest first.
 pub fn near<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
     let typed = typed.to_lowercase();

@@ -28,6 +28,7 @@ pub enum Need<'a> {
     Command(&'a str),
     Event(&'a str),
     WindowLayers,
+    Forges,
     Everything,
 }
 
@@ -38,6 +39,7 @@ impl Need<'_> {
             Self::Command(name) => declared.commands.iter().any(|command| command.name == name),
             Self::Event(name) => declared.events.contains(name),
             Self::WindowLayers => declared.has_window_layers,
+            Self::Forges => declared.has_forges,
             Self::Everything => true,
         }
     }

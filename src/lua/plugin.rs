@@ -73,6 +73,12 @@ pub struct WindowLayer {
     pub functions: BTreeMap<String, Function>,
 }
 
+pub struct Forge {
+    pub name: String,
+    /// By their keys in the definition.
+    pub functions: BTreeMap<String, Function>,
+}
+
 #[derive(Default)]
 pub struct Registered {
     pub commands: Vec<Rc<Command>>,
@@ -81,6 +87,7 @@ pub struct Registered {
     pub checks: Vec<Handler>,
     pub keys: Vec<Rc<Keymap>>,
     pub window_layers: Vec<Rc<WindowLayer>>,
+    pub forges: Vec<Rc<Forge>>,
     /// They start when a host puts the plugin to use.
     pub timers: Vec<(Rc<Task>, Duration, Function)>,
     /// The keys of its table in config.toml, if it declared them.
@@ -156,6 +163,7 @@ impl Plugin {
             commands: registered.commands.iter().map(|command| command.spec.headline()).collect(),
             events: registered.events.iter().map(|handler| handler.name.clone()).collect(),
             has_window_layers: !registered.window_layers.is_empty(),
+            has_forges: !registered.forges.is_empty(),
             settings: registered.settings.clone(),
         }
     }

@@ -28,6 +28,7 @@ pub struct Declared {
     /// Those that it has a handler for.
     pub events: BTreeSet<String>,
     pub has_window_layers: bool,
+    pub has_forges: bool,
     /// The keys of its table in config.toml, if it named them.
     pub settings: Option<Vec<String>>,
 }

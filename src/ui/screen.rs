@@ -64,20 +64,20 @@ impl Screen {
         Ok((screen, Inputs { events, put_back: None }))
     }
 
-    /// Returns the terminal's height, and how many lines of the panel do not fit.
-    pub fn show(&mut self, view: View) -> Result<(u16, usize)> {
+    /// Returns the terminal's height, how many lines of the panel do not fit, and its width.
+    pub fn show(&mut self, view: View) -> Result<(u16, usize, u16)> {
         self.view = view;
         self.redraw()
     }
 
-    pub fn redraw(&mut self) -> Result<(u16, usize)> {
+    pub fn redraw(&mut self) -> Result<(u16, usize, u16)> {
         let (colour, mut overflow) = (super::has_colour(&io::stdout()), 0);
         let drawn = self.terminal.draw(|frame| {
             overflow = self.view.draw(frame, &mut self.first_row, colour);
             let last_line = frame.area().rows().next_back();
             self.editor.as_ref().zip(last_line).inspect(|(editor, area)| editor.draw(frame, *area));
         });
-        drawn.map(|frame| (frame.area.height, overflow)).context(|| "cannot draw".into())
+        drawn.map(|frame| (frame.area.height, overflow, frame.area.width)).context(|| "cannot draw".into())
     }
 }
 

@@ -15,6 +15,7 @@ use crate::base::{json, text};
 const NARROWEST_GROWING: usize = 18;
 /// What a growing panel leaves of the list.
 const FEWEST_ROWS: u16 = 2;
+const MOST_NOTICE_LINES: usize = 3;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -54,6 +55,8 @@ pub struct View {
     /// From 1.
     selected: Option<usize>,
     panel: Option<Panel>,
+    /// It wraps, on lines of its own above the footer.
+    notice: Option<Cell>,
     footer: Row,
     /// What is being typed. It takes the footer's place.
     input: Option<String>,
@@ -69,6 +72,13 @@ fn look(style: Option<Style>, colour: bool) -> Look {
         Some(Style::Yellow) if colour => plain.yellow().bold(),
         Some(Style::Cyan) if colour => plain.cyan(),
         _ => plain,
+    }
+}
+
+impl Cell {
+    fn wrapped(&self, columns: usize, colour: bool) -> Vec<Line<'static>> {
+        let lines = text::wrap(self.text.as_deref().unwrap_or_default(), columns).into_iter();
+        lines.map(|line| Line::styled(line, look(self.style, colour))).collect()
     }
 }
 
@@ -105,7 +115,10 @@ impl View {
     /// `first_row` is how far the list is scrolled. Returns how many lines of the panel do not fit.
     pub fn draw(&self, frame: &mut Frame, first_row: &mut usize, colour: bool) -> usize {
         let (area, one) = (frame.area(), Constraint::Length(1));
-        let free = area.height.saturating_sub(2);
+        let mut notice =
+            self.notice.as_ref().map(|cell| cell.wrapped(area.width.into(), colour)).unwrap_or_default();
+        notice.truncate(MOST_NOTICE_LINES);
+        let free = area.height.saturating_sub(2 + notice.len() as u16);
         let lines =
             self.panel.as_ref().map(|panel| panel.lines(area.width.into(), colour)).unwrap_or_default();
         let usual = (free / 3).max(free.saturating_sub(self.rows.len() as u16 + 1).min(free / 2));
@@ -118,8 +131,10 @@ impl View {
             _ => 0,
         };
         let overflow = lines.len().saturating_sub(panel_height.saturating_sub(1).into());
-        let [heading, list, panel, footer] =
-            Layout::vertical([one, Constraint::Fill(1), Constraint::Length(panel_height), one]).areas(area);
+        let [panel, above_footer] = [panel_height, notice.len() as u16].map(Constraint::Length);
+        let [heading, list, panel, above_footer, footer] =
+            Layout::vertical([one, Constraint::Fill(1), panel, above_footer, one]).areas(area);
+        frame.render_widget(Paragraph::new(notice), above_footer);
         let (columns, height) = (usize::from(area.width), usize::from(list.height));
         frame.render_widget(self.heading.line(columns, colour), heading);
 
@@ -158,12 +173,7 @@ impl View {
 
 impl Panel {
     fn lines(&self, columns: usize, colour: bool) -> Vec<Line<'static>> {
-        let lines_of = |cell: &Cell| {
-            let printable = text::printable(cell.text.as_deref().unwrap_or_default()).replace('\t', "  ");
-            let wrapped = textwrap::wrap(&printable, columns.max(1)).into_iter();
-            wrapped.map(|line| Line::styled(line.into_owned(), look(cell.style, colour))).collect::<Vec<_>>()
-        };
-        self.texts.iter().flat_map(lines_of).collect()
+        self.texts.iter().flat_map(|cell| cell.wrapped(columns, colour)).collect()
     }
 
     fn paragraph(&self, lines: Vec<Line<'static>>, overflow: usize) -> Paragraph<'static> {

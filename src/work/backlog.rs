@@ -185,13 +185,14 @@ pub async fn keep(paths: &Paths, id: &str) -> Result<()> {
     .await
 }
 
-/// Returns when nothing more can move.
+/// Returns when nothing more can move without a person, who may be a reviewer.
 pub async fn until_ended(paths: &Paths, id: &str) -> Result<Workflow> {
     // With this, the backlog also survives the loss of its process and the runner at once.
     let environment = Environment::own(paths, id, None, Origin::Host);
     wait::follow(paths, Some(&environment), |work| {
         let is_running = Workflows(work.db).unfinished()?.iter().any(|one| one.id == id);
-        (!is_running).then(|| find(work, id)).transpose()
+        let goes_on = is_running && !backlog_state::only_awaits_reviews(work.queue(), id)?;
+        (!goes_on).then(|| find(work, id)).transpose()
     })
     .await
 }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::queue::Queue;
-use super::rules::queue::Turn;
+use super::rules::queue::{Places, Turn};
 use super::rules::{Place, Stage};
 use crate::base::error::Result;
 use crate::base::moment;
@@ -18,10 +18,11 @@ pub fn review(queue: Queue, id: &str) -> Result<()> {
     let is_open = |found: &Workflow| !matches!(found.state, State::Stopped | State::Interrupted);
     let Some(before) = workflows.with_id(id)?.filter(is_open) else { return Ok(()) };
     let is_running = before.state == State::Running;
-    let busy = queue.places("is_in_queue AND backlog = ?1 AND place ->> '$.stage.wanting' IS NULL", [id])?;
+    let busy = busy_places(queue, id)?;
     // Chores put its end off, and do not bring it back once it has ended.
     let moves = |place: &Place| {
-        matches!(place.stage, Stage::Working | Stage::Moving) || (is_running && place.has_chores)
+        matches!(place.stage, Stage::Working | Stage::Moving | Stage::InReview)
+            || (is_running && place.has_chores)
     };
     let (state, error) = match busy.values().any(moves) {
         true => (State::Running, None),
@@ -34,6 +35,18 @@ pub fn review(queue: Queue, id: &str) -> Result<()> {
         workflows.put(queue.paths, &Workflow { state, error, process: None, ..before })?;
     }
     Ok(())
+}
+
+/// Those that are neither over nor waiting for a turn.
+fn busy_places(queue: Queue, id: &str) -> Result<Places> {
+    queue.places("is_in_queue AND backlog = ?1 AND place ->> '$.stage.wanting' IS NULL", [id])
+}
+
+/// Whether nothing moves in it until someone acts on a pull request.
+pub fn only_awaits_reviews(queue: Queue, id: &str) -> Result<bool> {
+    let busy = busy_places(queue, id)?;
+    let moves = |place: &Place| matches!(place.stage, Stage::Working | Stage::Moving) || place.has_chores;
+    Ok(busy.values().any(|place| place.stage == Stage::InReview) && !busy.values().any(moves))
 }
 
 /// What has become of its tasks, unless all have ended well.

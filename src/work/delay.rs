@@ -28,7 +28,13 @@ pub fn problem(state: &Delegation) -> Option<String> {
         format!("its provider refuses for longer than `wait_for_provider`{end}: {}", outage.refusal.reason)
     });
     let background = state.is_kept_by_background().then(|| BACKGROUND.into());
-    hold.or(state.halt().map(|halt| &halt.reason)).or(failure).cloned().or(outage).or(background)
+    let review = state.review_problem().map(String::from);
+    hold.or(state.halt().map(|halt| &halt.reason))
+        .cloned()
+        .or(review)
+        .or(failure.cloned())
+        .or(outage)
+        .or(background)
 }
 
 /// What it is doing, where its phase does not say enough.
@@ -38,6 +44,12 @@ pub fn detail(state: &Delegation) -> Option<String> {
     let limit = duration::brief(state.assignment.stall_after.unwrap_or_default().unsigned_abs());
     match state.phase() {
         Phase::Waiting => Some(Waiting::detail(state.waits_until())),
+        _ if let Some(time) = state.next_push_try() => {
+            Some(format!("is pushed again at {}", moment::on_clock(time)))
+        }
+        _ if let Some(trouble) = state.followed().and_then(|publication| publication.trouble.as_ref()) => {
+            Some(format!("cannot follow its pull request: {trouble}"))
+        }
         _ => tool.map(|tool| format!("has run one tool for over {limit}: {}", tool.name)),
     }
 }

@@ -30,7 +30,7 @@ pub struct Filter {
     pub session: Option<SessionId>,
     pub project: Option<String>,
     pub phase: Option<Phase>,
-    /// Those that were under way at some time since, and those that still need a person or hold others up.
+    /// Those that were under way at some time since, and those that still need a person, are in review or hold others up.
     pub since: Option<Moment>,
     /// Of those that are at rest and have no worktree, only the ones among the latest so many.
     pub recent: Option<usize>,
@@ -55,7 +55,9 @@ pub fn list(paths: &Paths, db: &Connection, filter: &Filter) -> Result<(Listing<
         let blockers: HashSet<_> = turns.values().filter_map(Turn::blocker).collect();
         let is_wanted = |state: Delegation| {
             let is_recent = filter.since.zip(state.ended_at).is_none_or(|(since, end)| end >= since.0);
-            (is_recent || state.phase() == Phase::NeedsYou || blockers.contains(state.name.as_str()))
+            (is_recent
+                || matches!(state.phase(), Phase::NeedsYou | Phase::InReview)
+                || blockers.contains(state.name.as_str()))
                 && selector.picks(&state.session, state.folder().map(PathBuf::as_path), &projects)
         };
         // A damaged one stays, so that it is reported.
@@ -176,6 +178,9 @@ fn fields(projects: &Projects, state: &Delegation, task: Option<String>) -> Valu
     shown["after"] = json!(Some(&state.after).filter(|after| !after.is_empty()));
     shown["unpriced"] = json!(state.unpriced);
     shown["merge"] = json!(assignment.merges.then_some(true));
+    shown["opens_pr"] = json!(assignment.pr.is_some().then_some(true));
+    shown["pr"] = json!(state.pull_request());
+    shown["debrief"] = json!(state.debrief);
     shown["backlog"] = json!(assignment.is_in_backlog.then_some(true));
     shown["detail"] = json!(delay::detail(state));
     shown["until"] = json!(state.waits_until().map(moment::text));

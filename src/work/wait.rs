@@ -48,7 +48,7 @@ pub async fn until(
     // From here on the runner notices a crash.
     let first_look = Delegations { paths, db: &*db::open(paths)? }.reconcile(id)?;
     let Some(first) = first_look else { return Ok(None) };
-    lend_to_cut_off_check(paths, &first).await;
+    lend_to_cut_off_work(paths, &first).await;
     // If the runner is killed, this process may be the one to start it again.
     let lent = Some(Environment::own(paths, "", None, Origin::Host)).filter(|_| !first.is_at_rest());
     let (name, mut noted, mut recorded) = (first.name, None, None);
@@ -111,7 +111,7 @@ pub async fn until_current(paths: &Paths, db: &Database, only: Option<&str>) -> 
         |state: &Delegation| only.is_none_or(|id| id == state.id) && state.unread_round().is_some();
     let unfinished = Delegations { paths, db }.reconcile_all(true)?;
     for state in &unfinished {
-        lend_to_cut_off_check(paths, state).await;
+        lend_to_cut_off_work(paths, state).await;
     }
     feed::ensure_runner(paths, db)?;
     let unread: Vec<_> = unfinished.into_iter().filter(is_unread).collect();
@@ -133,11 +133,14 @@ pub async fn until_current(paths: &Paths, db: &Database, only: Option<&str>) -> 
         .unwrap_or(Ok(()))
 }
 
-/// After a reboot, a check has neither a host nor a starter to take its environment from.
-async fn lend_to_cut_off_check(paths: &Paths, state: &Delegation) {
+/// After a reboot, a check or a poll has neither a host nor a starter to take its environment from.
+async fn lend_to_cut_off_work(paths: &Paths, state: &Delegation) {
     let will_be_checked =
         state.assignment.check.is_some() && state.unread_round().or(state.unchecked_round()).is_some();
-    if (will_be_checked || state.is_landing()) && state.program.is_none() {
+    let has_lost_its_forge = state.followed().is_some_and(|publication| publication.trouble.is_some());
+    let needs_environment =
+        will_be_checked || state.is_landing() || has_lost_its_forge || state.next_push_try().is_some();
+    if needs_environment && state.program.is_none() {
         link::lend_within_project(paths, state).await;
     }
 }

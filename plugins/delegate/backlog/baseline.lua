@@ -1,7 +1,6 @@
 -- Runs a backlog's check on the branch as it is. If that fails, so would every task's.
 
 local Staging = require("delegate.merge.staging")
-local git = require("delegate.git")
 local verdicts = require("delegate.verdicts")
 local worktree = require("delegate.worktree")
 
@@ -9,7 +8,8 @@ local worktree = require("delegate.worktree")
 ---@param ctx pix.Context
 return function(new, ctx)
   local tree, home = new.worktree, worktree.home(new.worktree)
-  local check, tip = verdicts.check_in(new, assert(new.assignment.check)), assert(git.tip(home, tree.target))
+  local check, tip =
+    verdicts.check_in(new, assert(new.assignment.check)), assert(worktree.tip_of_target(tree))
   local files = require("delegate.objects").tree_of(home, tip)
   if verdicts.has_passed(tree, files, check) then
     return

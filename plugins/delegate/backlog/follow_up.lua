@@ -11,17 +11,19 @@ local function warn(text, names)
   end
 end
 
---- Those that have yet to land, and lack this run's `--merge` or `--check`.
+--- Those that have yet to land, and lack this run's `--merge`, `--pr` or `--check`.
 ---@param ids table<pix.BacklogItem, string>
 ---@param args table<string, any>
 ---@return string[] names
 local function with_other_flags(ids, args)
   local names = {}
-  for item, id in pairs((args.merge or args.check) and ids or {}) do
+  for item, id in pairs((args.merge or args.pr or args.check) and ids or {}) do
     local record = not item.is_done and records.get(id)
     if record and record.phase ~= "landed" and record.phase ~= "done" then
       local check = (record.details.assignment.check or {}).command
-      local differs = (args.merge and not record.merge) or (args.check and args.check ~= check)
+      local differs = (args.merge and not record.merge)
+        or (args.pr and not record.opens_pr)
+        or (args.check and args.check ~= check)
       names[#names + 1] = differs and record.name or nil
     end
   end
@@ -49,7 +51,8 @@ return function(comparison, args)
   )
   warn("Still at work on items that are ticked, changed or gone: %s. `pix discard` ends a task.", at_work)
   warn(
-    "This --merge and --check do not apply to %s, which keep their first flags. `pix workflows forget` starts afresh.",
+    "This --merge, --pr and --check do not apply to %s, which keep their first flags. "
+      .. "`pix workflows forget` starts afresh.",
     with_other_flags(comparison.ids, args)
   )
 end

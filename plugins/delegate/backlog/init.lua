@@ -101,6 +101,7 @@ local function arguments_for(args, item, after)
     "cwd",
     "check",
     "merge",
+    "pr",
     "retries",
     "deadline",
     "window",
@@ -170,7 +171,12 @@ local function submit(args, ctx, settings, file)
   ---@type table
   local result = earlier or {}
   if not args.dry_run and (earlier or tasks[1]) then
-    if args.merge and order.tasks[1] and not args.force then
+    if
+      (args.merge or args.pr)
+      and order.tasks[1]
+      and order.tasks[1][2].assignment.check
+      and not args.force
+    then
       require("delegate.backlog.baseline")(order.tasks[1][2], ctx)
     end
     result = pix.backlogs.submit({

@@ -25,6 +25,23 @@ local function draw(tasks)
   return pix.ui.table(rows, columns)
 end
 
+--- For one that is running, and has been waited for. Its queued tasks may wait for a pull request's merge.
+---@param backlog pix.Workflow
+---@return integer in_review
+---@return integer troubled
+local function count_tasks(backlog)
+  local of_phase = setmetatable({}, {
+    __index = function()
+      return 0
+    end,
+  })
+  for _, task in ipairs((pix.delegations.list({}))) do
+    local phase = task.workflow == backlog.id and task.state ~= "closed" and task.phase or "other"
+    of_phase[phase] = of_phase[phase] + 1
+  end
+  return of_phase.in_review, of_phase.needs_you + of_phase.failed + of_phase.stopped + of_phase.blocked
+end
+
 --- For one in which nothing more can move.
 ---@param backlog pix.Workflow
 ---@return string
@@ -33,6 +50,14 @@ local function ending(backlog)
     return ("The backlog %s is done: every task has ended well."):format(backlog.name)
   elseif backlog.state == "failed" then
     return ("the backlog %s can go no further: %s"):format(backlog.name, backlog.error)
+  elseif backlog.state == "running" then
+    local in_review, troubled = count_tasks(backlog)
+    local others = troubled > 0 and (", and %s in trouble"):format(count(troubled, "task")) or ""
+    return ("the backlog %s has %s in review%s. pix follows them"):format(
+      backlog.name,
+      count(in_review, "pull request"),
+      others
+    )
   end
   return ("the backlog %s is %s"):format(backlog.name, backlog.state)
 end
@@ -40,7 +65,7 @@ end
 --- For one that has been waited for.
 ---@param backlog pix.Workflow
 function texts.raise_unless_done(backlog)
-  if backlog.state ~= "done" then
+  if backlog.state ~= "done" and (backlog.state ~= "running" or select(2, count_tasks(backlog)) > 0) then
     pix.error({ message = ending(backlog), hint = "`pix report` tells more.", data = backlog })
   end
 end

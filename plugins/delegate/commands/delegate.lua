@@ -74,10 +74,12 @@ return function(is_offered, settings)
         positional = true,
         required = true,
         stdin = true,
+        optional_with = "issue",
         help = "What to do, or stdin",
       },
     }, {
       { name = "label", help = "A short name" },
+      { name = "issue", type = "integer", tool = false, help = "Take the task from this issue of the forge" },
       { name = "worktree", type = "boolean", help = "In its own git worktree" },
       { name = "after", many = true, help = "Delegates to wait for" },
       { name = "budget", type = "number", tool = false, help = "The most dollars that it may spend" },
@@ -87,7 +89,12 @@ return function(is_offered, settings)
     tool = is_offered,
     slash = is_offered,
     run = function(args, ctx)
-      args.agent, args.task = require("delegate.default_agent")(args, ctx.via, agent_names)
+      if args.task then
+        args.agent, args.task = require("delegate.default_agent")(args, ctx.via, agent_names)
+      end
+      if args.issue then
+        args.agent, args.task = args.agent or "general", require("delegate.issue")(args, ctx)
+      end
       local delegation, stopped_early = require("delegate.start")(args, ctx, settings)
       if (stopped_early or not args.wait) and delegation.state ~= "closed" then
         -- Even if it has just ended, its result goes to the parent, and must not come twice.

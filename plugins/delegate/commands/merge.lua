@@ -29,7 +29,7 @@ local function ready_in(cwd)
   require("delegate.merge.moving").recover(here)
   pix.delegations.catch_up()
   for _, record in ipairs((records.list({ recent = 0 }))) do
-    local is_due = record.phase == "ready" or (record.phase == "landed" and record.merged)
+    local is_due = (record.phase == "ready" and not record.pr) or (record.phase == "landed" and record.merged)
     if is_due and record.worktree and not record.details.assignment.is_plain then
       ready[#ready + 1] = select(2, pcall(require("delegate.worktree").common_dir, records.tree(record)))
             == here

@@ -28,10 +28,16 @@ return function(first, last)
       help = "Merge its work when that has passed the check",
     },
     {
+      name = "pr",
+      type = "boolean",
+      tool = false,
+      help = "Push its work when that is ready, and open a pull request",
+    },
+    {
       name = "retries",
       type = "integer",
       tool = false,
-      help = "How many more rounds a failed check or merge gets (2)",
+      help = "How many more rounds a failed check, merge or review gets (2)",
     },
     { name = "deadline", type = "duration", tool = false, help = "End it this long after its start" },
     params.window(),

@@ -10,6 +10,8 @@ local records = require("delegate.records")
 local refusals = require("delegate.merge.refusals")
 local subjects = require("delegate.merge.subjects")
 
+local building = {}
+
 --- One merge that is being built.
 ---@class pix.Build
 ---@field item pix.MergeItem
@@ -85,7 +87,13 @@ local function in_style(build)
   if not side or style == "rebase" then
     return side, refusal
   end
-  if policy ~= false and not lacks_message and is_on_first_parent_line(path, build.onto, side) then
+  -- The delegate's own commits stay as they are, so only a merge commit can carry its debrief.
+  local lacks_debrief = build.naming.debrief and not build.naming.has_rest and policy ~= "only"
+  if
+    policy ~= false
+    and not (lacks_message or lacks_debrief)
+    and is_on_first_parent_line(path, build.onto, side)
+  then
     return side
   elseif policy == "only" then
     local text = "git's merge.ff is `only`, and merging %s into %s needs a merge commit"
@@ -113,12 +121,12 @@ local function in_style(build)
   return commit_through_hooks(item, new, "pre-merge-commit")
 end
 
---- Returns `onto` itself if that has all the work.
----@param item pix.MergeItem It learns its `origin`, `foreign_origin`, `is_empty` and `has_rest`.
+--- Works out the files that are to result, and refuses work that cannot go there.
+---@param item pix.MergeItem It learns its `origin`, `foreign_origin`, `is_empty`, `has_rest` and `naming`.
 ---@param onto string
----@return string? commit
+---@return pix.Build?
 ---@return pix.Refusal?
-return function(item, onto)
+function building.prepare(item, onto)
   local work, tree = item.work, assert(records.tree(item.record))
   local path, is_compared = tree.path, work.origin.others:find(onto, 1, true)
   local origin = is_compared and work.origin or require("delegate.work.origin").of(tree, work.head, onto)
@@ -139,11 +147,12 @@ return function(item, onto)
   item.is_empty = files == onto_tree and not conflicts
   if conflicts then
     return nil, refusals.conflict(item, conflicts)
-  elseif item.is_empty then
-    return onto
   end
   local commits = history.own_commits(path, work.parents, origin)
-  local naming = { task = item.record.task, given = item.options.message, messages = {}, files = {} }
+  local hide = item.options.style == "pr" and require("delegate.local_paths").hider(tree)
+  local task = item.record.task and hide and hide(item.record.task) or item.record.task
+  local naming = { task = task, given = item.options.message, messages = {}, files = {} }
+  naming.debrief, item.naming = require("delegate.debrief").for_others(item.record), naming
   ---@type pix.Build
   local build = {
     item = item,
@@ -167,6 +176,9 @@ return function(item, onto)
   for i, difference in ipairs(naming.task and {} or objects.differences(path, origin.tree, work.content)) do
     naming.files[i] = difference.path
   end
+  if item.is_empty then
+    return build
+  end
   local marked = item.options.force and {} or with_new_markers(build)
   if marked[1] then
     return nil, refusals.markers(item, marked)
@@ -175,9 +187,24 @@ return function(item, onto)
   if copy then
     return nil, refusals.copied_base(item, copy)
   end
-  local unsigned = check_signature(build)
-  if unsigned then
-    return nil, unsigned
+  return build
+end
+
+--- Returns `onto` itself if that has all the work.
+---@param item pix.MergeItem
+---@param onto string
+---@return string? commit
+---@return pix.Refusal?
+function building.merged(item, onto)
+  local build, refusal = building.prepare(item, onto)
+  if not build or item.is_empty then
+    return build and onto, refusal
+  end
+  refusal = check_signature(build)
+  if refusal then
+    return nil, refusal
   end
   return in_style(build)
 end
+
+return building

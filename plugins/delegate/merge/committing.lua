@@ -10,32 +10,6 @@ local verdicts = require("delegate.verdicts")
 ---@field parents string[]
 ---@field message string
 
---- Nil if it has no such hook. The user's checkout comes first, so that work cannot switch off the hook that judges it.
----@param tree pix.Worktree
----@param settings table<string, string|boolean>
----@param hook string
----@return string? folder
-local function folder_with(tree, settings, hook)
-  local configured = settings["core.hookspath"]
-  local is_relative = type(configured) == "string" and not configured:find("^[/~]")
-  local folders = is_relative and { tree.repository .. "/" .. configured, tree.path .. "/" .. configured }
-    or {
-      configured and pix.fs.real_path(tostring(configured))
-        or require("delegate.worktree").common_dir(tree) .. "/hooks",
-    }
-  for _, folder in ipairs(folders) do
-    if pix.fs.exists(folder .. "/" .. hook) then
-      return folder
-    end
-  end
-  -- A recent git also takes hooks from its settings.
-  for key in pairs(settings) do
-    if key:find("^hook%..*%.event$") then
-      return folders[1]
-    end
-  end
-end
-
 --- A formatter's edits to the commit's files count. Other files that a hook has staged were never shown, and stay out.
 ---@param path string
 ---@param new pix.NewCommit
@@ -102,7 +76,7 @@ end
 return function(item, new, first_hook)
   local tree, settings, hooks = assert(records.tree(item.record)), item.settings, {}
   for _, name in ipairs({ first_hook, "prepare-commit-msg", "commit-msg" }) do
-    local folder = folder_with(tree, settings, name)
+    local folder = require("delegate.merge.hook_folder")(tree, settings, name)
     hooks[#hooks + 1] = folder and { name = name, folder = folder }
   end
   local refusal = hooks[1] and run_hooks(item, new, hooks)

@@ -15,12 +15,13 @@ local merging = {}
 local MOST_HAND_BACKS = 5
 
 ---@class pix.MergeOptions
----@field style "merge"|"squash"|"rebase"
+---@field style "merge"|"squash"|"rebase"|"pr"
 ---@field into? string
 ---@field message? string
 ---@field resolve? boolean
 ---@field force? boolean
 ---@field dry_run? boolean
+---@field with_unpushed? boolean A pull request may have the user's commits that the remote lacks.
 ---@field unattended? boolean The runner does it, for those that are set to merge.
 ---@field all? boolean Nobody has named them, so one that has landed is only closed, whatever it holds by now.
 
@@ -31,7 +32,7 @@ local MOST_HAND_BACKS = 5
 --- Waits for a check and the rounds that follow from it, but not for a delegate that is at work.
 ---@param record pix.DelegationRecord
 ---@param options pix.MergeOptions
-local function wait_for_check(record, options)
+function merging.wait_for_check(record, options)
   if options.resolve then
     require("delegate.merge.resolving").rejoin(record)
   end
@@ -55,9 +56,35 @@ local function check_finished(record, options)
   elseif record.check and record.check.skipped and not options.force then
     pix.error({
       message = record.name .. " ended before its check had passed",
-      hint = "Send it a message to go on. --force merges it as it is.",
+      hint = "Send it a message to go on. --force takes it as it is.",
     })
   end
+end
+
+---@param item pix.MergeItem
+local function look_at_worktree(item)
+  local record = records.get(item.record.id) or item.record
+  item.record = landing.with_worktree(record)
+  check_finished(record, item.options)
+  item.work, item.check = require("delegate.work").read(item.record), verdicts.check_of(record)
+  -- In the user's checkout, since a setting can depend on the folder or the branch.
+  local tree = assert(records.tree(record))
+  item.settings = git.settings(pix.fs.exists(tree.repository) and tree.repository or tree.path)
+end
+
+---@param item pix.MergeItem
+local function find_obstacle(item)
+  if not (item.options.force or verdicts.has_own_check(item.record)) then
+    require("delegate.project_settings").require_check(assert(records.tree(item.record)))
+  end
+  item.refusal = require("delegate.work.obstacles").to_merging(item.record, item.work)
+end
+
+--- Gives it its `work`, `check` and `settings`, and a `refusal` if that work is in no state to leave its worktree.
+---@param item pix.MergeItem
+function merging.read_work(item)
+  look_at_worktree(item)
+  find_obstacle(item)
 end
 
 --- Reads its work, or learns that it has landed already or cannot.
@@ -79,20 +106,12 @@ local function examine(run, item)
       hint = "Name it to merge it again, or discard it.",
     })
   end
-  item.record = landing.with_worktree(record)
-  check_finished(record, run.options)
-  item.work, item.check = require("delegate.work").read(item.record), verdicts.check_of(record)
-  -- In the user's checkout, since a setting can depend on the folder or the branch.
-  local tree = assert(records.tree(record))
-  item.settings = git.settings(pix.fs.exists(tree.repository) and tree.repository or tree.path)
+  look_at_worktree(item)
   if earlier and is_landed and (earlier.content == item.work.content or run.options.all) then
     item.merged, item.was_merged_before = earlier, true
-    return
+  else
+    find_obstacle(item)
   end
-  if not (run.options.force or verdicts.has_own_check(record)) then
-    require("delegate.project_settings").require_check(tree)
-  end
-  item.refusal = require("delegate.work.obstacles").to_merging(record, item.work)
 end
 
 --- If all of a batch have failed a check, the fault may be the branch's own.
@@ -121,7 +140,8 @@ end
 local function pass(run, listed)
   local items = {}
   for i, record in ipairs(listed) do
-    items[i] = { record = record, branch = run.branch, options = run.options }
+    items[i] =
+      { record = record, branch = run.branch, ref = "refs/heads/" .. run.branch, options = run.options }
   end
   local ok, err = pcall(pix.lock, "merges in " .. run.common_dir, function()
     require("delegate.merge.moving").recover(run.common_dir)
@@ -135,7 +155,7 @@ local function pass(run, listed)
       batch[#batch + 1] = not (item.merged or item.refusal) and item or nil
     end
     if batch[1] then
-      local steps = require("delegate.merge.steps")(run)
+      local steps = require("delegate.merge.steps").of(run)
       require("delegate.merge.queue")(batch, steps)
       if batch[2] then
         blame_branch(run, batch, steps)
@@ -268,7 +288,7 @@ function merging.merge(listed, options, ctx)
   for _, record in ipairs(ordered) do
     local ok, run = pcall(function()
       local begun = merging.begin(record, options, ctx)
-      wait_for_check(record, options)
+      merging.wait_for_check(record, options)
       return begun
     end)
     if ok then

@@ -11,6 +11,8 @@ local MOST_TRIES = 20
 ---@field hint? string
 ---@field request? string What `--resolve` asks the delegate to do about it.
 ---@field conflicts? string[]
+---@field error? any What was raised, for the kind `error`.
+---@field may_pass? boolean A remote or a forge could not be reached.
 
 --- The same for each item, once the failure is known to be that item's.
 ---@alias pix.BatchFailure fun(item: any): pix.Refusal

@@ -36,12 +36,20 @@ local function catching_up(item)
 end
 
 ---@param item pix.MergeItem
+---@return "merged"|"pushed"
+function refusals.verb(item)
+  return item.options.style == "pr" and "pushed" or "merged"
+end
+
+---@param item pix.MergeItem
 ---@param task string What `--resolve` would have the delegate do.
 ---@param may_force boolean?
 ---@return string
-local function ways_on(item, task, may_force)
-  local text = ("`pix merge %s --resolve` has the delegate %s."):format(quote(item.record.name), task)
-  return text .. (may_force and " --force merges it all the same." or "")
+function refusals.ways_on(item, task, may_force)
+  local command, does =
+    table.unpack(item.options.style == "pr" and { "pr", "pushes" } or { "merge", "merges" })
+  local text = ("`pix %s %s --resolve` has the delegate %s."):format(command, quote(item.record.name), task)
+  return text .. (may_force and (" --force %s it all the same."):format(does) or "")
 end
 
 --- A check or a hook that needs installed tools fails without a `setup`, whatever the work is.
@@ -64,11 +72,11 @@ function refusals.conflict(item, conflicts)
   end
   local shown = table.move(names, 1, MOST_CONFLICTS, 1, {})
   shown[#shown + 1] = #names > MOST_CONFLICTS and ("and %d more"):format(#names - MOST_CONFLICTS) or nil
-  local text = "%s conflicts with %s, so it was not merged:\n  %s"
+  local text = "%s conflicts with %s, so it was not %s:\n  %s"
   return {
     kind = "conflict",
-    message = text:format(item.record.name, item.branch, table.concat(shown, "\n  ")),
-    hint = ways_on(item, "resolve it"),
+    message = text:format(item.record.name, item.branch, refusals.verb(item), table.concat(shown, "\n  ")),
+    hint = refusals.ways_on(item, "resolve it"),
     request = CONFLICT:format(item.branch, table.concat(shown, ", "), catching_up(item)),
     conflicts = names,
   }
@@ -81,7 +89,7 @@ function refusals.markers(item, files)
   return {
     kind = "markers",
     message = ("%s has left conflict markers in %s"):format(item.record.name, some_of(files)),
-    hint = ways_on(item, "remove them", true),
+    hint = refusals.ways_on(item, "remove them", true),
     request = ("You have left conflict markers in %s. Resolve those conflicts, and commit."):format(
       some_of(files)
     ),
@@ -98,7 +106,7 @@ function refusals.copied_base(item, last_copy)
   return {
     kind = "base",
     message = text:format(item.record.name, item.branch),
-    hint = ways_on(item, "drop them", true),
+    hint = refusals.ways_on(item, "drop them", true),
     request = request:format(("git rebase --onto %s %s"):format(quote(item.branch), last_copy)),
   }
 end
@@ -109,11 +117,18 @@ end
 ---@return pix.Refusal
 function refusals.check(item, check, output)
   local own = item.check and item.check.command == check.command and "its" or "the"
-  local text = "%s failed %s check on top of %s, so it was not merged:\n$ %s\n%s"
+  local text = "%s failed %s check on top of %s, so it was not %s:\n$ %s\n%s"
   return {
     kind = "check",
-    message = text:format(item.record.name, own, item.branch, check.command, output:match("^(.*%S)") or ""),
-    hint = ways_on(item, "fix it", true) .. about_setup(item),
+    message = text:format(
+      item.record.name,
+      own,
+      item.branch,
+      refusals.verb(item),
+      check.command,
+      output:match("^(.*%S)") or ""
+    ),
+    hint = refusals.ways_on(item, "fix it", true) .. about_setup(item),
     request = FAILED_CHECK:format(check.command, item.branch, catching_up(item), output),
   }
 end
@@ -123,12 +138,12 @@ end
 ---@param output string
 ---@return pix.Refusal
 function refusals.hook(item, hook, output)
-  local text = "the %s hook refused the work of %s, so it was not merged:\n%s"
+  local text = "the %s hook refused the work of %s, so it was not %s:\n%s"
   local first_way = hook:find("msg$") and "--message sets the commit's message. " or ""
   return {
     kind = "hook",
-    message = text:format(hook, item.record.name, output:match("^(.*%S)") or ""),
-    hint = first_way .. ways_on(item, "fix it", true) .. about_setup(item),
+    message = text:format(hook, item.record.name, refusals.verb(item), output:match("^(.*%S)") or ""),
+    hint = first_way .. refusals.ways_on(item, "fix it", hook ~= "pre-push") .. about_setup(item),
     request = HOOK:format(hook, output),
   }
 end

@@ -33,8 +33,7 @@ end
 ---@return string[] paragraphs
 local function other_side(item)
   local path, is_new, lines = assert(records.tree(item.record)).path, {}, {}
-  local flags =
-    { "--no-commit-header", "--format=%H %s", "refs/heads/" .. item.branch, "--not", item.work.head, "--" }
+  local flags = { "--no-commit-header", "--format=%H %s", item.ref, "--not", item.work.head, "--" }
   for commit, subject in git.run(path, "rev-list", table.unpack(flags)):gmatch("(%x+) ([^\n]*)") do
     is_new[commit] = true
     lines[#lines + 1] = #lines < MOST_COMMITS
@@ -86,7 +85,7 @@ function resolving.hand_back(item)
   local record, refusal, id = item.record, assert(item.refusal), pix.uuid()
   local tree = assert(records.tree(record))
   pix.ui.notify(
-    ("Handing it back: %s."):format(pix.ui.fit((refusal.message:gsub(", so it was not merged.*", "")), 300))
+    ("Handing it back: %s."):format(pix.ui.fit((refusal.message:gsub(", so it was not %a+.*", "")), 300))
   )
   local text = assert(resolving.request(item))
   notes.write(tree, "resolving", { message = id })

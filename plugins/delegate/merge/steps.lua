@@ -10,12 +10,15 @@ local some_of = require("lib.some_of")
 local verdicts = require("delegate.verdicts")
 local worktree = require("delegate.worktree")
 
+local steps = {}
+
 local MOST_LEFT_OUT = 20
 
 --- One delegation in the queue.
 ---@class pix.MergeItem
 ---@field record pix.DelegationRecord
----@field branch string
+---@field branch string As a person would name it.
+---@field ref string
 ---@field options pix.MergeOptions
 ---@field staging pix.Staging
 ---@field work pix.Work
@@ -26,6 +29,7 @@ local MOST_LEFT_OUT = 20
 ---@field is_empty? boolean
 ---@field has_rest? boolean It has left something uncommitted.
 ---@field rest? { [1]: string?, [2]: pix.Refusal? } The commit of that, or why there is none.
+---@field naming? pix.WorkToName
 ---@field commit? string The one that has it, in its latest build.
 ---@field merged? pix.Merged
 ---@field was_merged_before? boolean
@@ -51,17 +55,17 @@ end
 --- A check can take long, and meanwhile a person may discard the work or ask for more.
 ---@param item pix.MergeItem
 ---@return pix.Refusal?
-local function overtaken(item)
+function steps.overtaken(item)
   local latest = records.get(item.record.id)
   local is_same = latest
     and latest.worktree
-    and (latest.phase == "landing" or (latest.ended_at and not item.options.unattended))
+    and (latest.phase == "landing" or (latest.ended_at and (item.options.style == "pr" or not item.options.unattended)))
     and records.latest_round(latest) == records.latest_round(item.record)
   if not is_same then
     local fate = latest and latest.worktree and "was given more work" or "was discarded"
     return {
       kind = "overtaken",
-      message = ("%s %s during the merge, so it was not merged"):format(item.record.name, fate),
+      message = ("%s %s meanwhile, so it was not %s"):format(item.record.name, fate, refusals.verb(item)),
     }
   end
 end
@@ -70,7 +74,7 @@ end
 ---@param item pix.MergeItem
 ---@param earlier pix.MergeItem[] Those before it in its batch.
 ---@return pix.Refusal?
-local function out_of_order(run, item, earlier)
+function steps.out_of_order(run, item, earlier)
   local is_in = {}
   for _, others in ipairs({ run.landed, earlier }) do
     for _, other in ipairs(others) do
@@ -146,11 +150,12 @@ end
 ---@param items pix.MergeItem[]
 ---@param is_alone boolean? The commit has none of their work, and only their checks count.
 ---@return pix.BatchFailure?
-local function check(run, commit, items, is_alone)
+function steps.check(run, commit, items, is_alone)
   local files = objects.tree_of(run.common_dir, commit)
   local owners = due_checks(run, files, items)
   -- The move looks again. This look only saves a check whose result could not be used.
   local checkout = (owners[1] or run.options.dry_run)
+    and run.options.style ~= "pr"
     and checkouts.of_branch(run.tree, run.common_dir, run.branch)
   local endangered = checkout and checkouts.endangered_by(checkout, commit) or {}
   if checkout and endangered[1] then
@@ -163,7 +168,7 @@ local function check(run, commit, items, is_alone)
       local what = is_alone and "nothing merged"
         or items[2] and #items .. " delegations"
         or items[1].record.name
-      say(run, ("Checking %s with %s: %s"):format(run.branch, what, pix.ui.fit(due.command, 200)))
+      say(run, ("Checking %s with %s: %s"):format(items[1].branch, what, pix.ui.fit(due.command, 200)))
       -- The owner may have landed in an earlier pass, whose checkout nobody would delete.
       local staging = items[1].staging
       ---@type boolean, any
@@ -234,7 +239,7 @@ local function move(run, tip, commit, items)
     -- With this lock, nobody can discard one of them between the look and the move.
     has_moved, endangered = worktree.with_lock(run.tree, function()
       for _, item in ipairs(items) do
-        if overtaken(item) then
+        if steps.overtaken(item) then
           return false
         end
       end
@@ -257,7 +262,7 @@ end
 
 ---@param run pix.MergeRun
 ---@return pix.QueueSteps
-return function(run)
+function steps.of(run)
   return {
     tip = function()
       return run.dry_tip
@@ -265,16 +270,16 @@ return function(run)
         or pix.error({ message = "there is no branch " .. run.branch, hint = "--into names another." })
     end,
     add = function(onto, item, earlier)
-      local refusal = overtaken(item) or out_of_order(run, item, earlier)
+      local refusal = steps.overtaken(item) or steps.out_of_order(run, item, earlier)
       if refusal then
         return nil, refusal
       end
-      local ok, commit, why = pcall(require("delegate.merge.build"), item, onto)
+      local ok, commit, why = pcall(require("delegate.merge.build").merged, item, onto)
       item.commit = ok and commit or nil
       return item.commit, not ok and refusals.error(item.record.name, commit) or why
     end,
     check = function(commit, items, is_alone)
-      return check(run, commit, items, is_alone)
+      return steps.check(run, commit, items, is_alone)
     end,
     move = function(tip, commit, items)
       return move(run, tip, commit, items)
@@ -288,3 +293,5 @@ return function(run)
     end,
   }
 end
+
+return steps

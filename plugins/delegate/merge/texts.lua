@@ -32,11 +32,22 @@ local function about_merge(delegation, merged)
   return parts
 end
 
+---@param delegation pix.Delegation
+---@return string?
+local function open_pull_request(delegation)
+  local pr = delegation.pr
+  return pr
+      and pr.state == "open"
+      and ("Its pull request stays open, and pix no longer follows it: %s"):format(pr.url)
+    or nil
+end
+
 ---@param delegation pix.Delegation One that has landed, or would in a dry run.
 ---@return string
 function texts.merged(delegation)
   local parts = about_merge(delegation, assert(delegation.would_merge or delegation.merged))
   parts[#parts + 1] = delegation.problem
+  parts[#parts + 1] = not delegation.would_merge and open_pull_request(delegation) or nil
   return table.concat({ table.concat(parts, " "), kept_files(delegation) }, "\n")
 end
 
@@ -49,7 +60,9 @@ function texts.discarded(delegation)
   local text = "Discarded %s. For 30 days this brings its work back:\n  git branch %s %s"
   -- A session's name may hold what a branch's cannot.
   local branch = delegation.name:match("^%w[%w_-]*$") or delegation.kept:match("/%d+%-(.*)")
-  return table.concat({ text:format(delegation.name, branch, delegation.kept), kept_files(delegation) }, "\n")
+  local lines = { text:format(delegation.name, branch, delegation.kept), kept_files(delegation) }
+  lines[#lines + 1] = open_pull_request(delegation)
+  return table.concat(lines, "\n")
 end
 
 return texts

@@ -14,7 +14,7 @@ local OPTIONS = { style = "merge", unattended = true }
 local function batch_with(record, run)
   local batch, stacking = {}, require("delegate.stacking")
   for _, other in ipairs((records.list({ phase = "landing" }))) do
-    local is_fellow = other.workflow == record.workflow and other.parent == record.parent
+    local is_fellow = other.merge and other.workflow == record.workflow and other.parent == record.parent
     local goes_there = assert(records.tree(other)).git_dir == run.common_dir
       and stacking.target(other) == run.branch
     batch[#batch + 1] = (other.id == record.id or (is_fellow and goes_there)) and other or nil

@@ -13,7 +13,7 @@ local backup = {}
 
 ---@param tree pix.Worktree
 local function delete(tree)
-  local home, ref = worktree.home(tree), worktree.backup_ref(tree)
+  local home, ref = worktree.home(tree), worktree.own_ref(tree, "backup")
   -- Even for a ref that is not there, git would take the lock that all deletions share.
   if git.try(home, "rev-parse", "--verify", ref) then
     git.run(home, "update-ref", "-d", ref)
@@ -33,7 +33,7 @@ function backup.take(record, found)
     return delete(tree)
   end
   local commit = objects.scratch_commit(tree.path, found.content, parents)
-  git.run(tree.path, "update-ref", worktree.backup_ref(tree), commit)
+  git.run(tree.path, "update-ref", worktree.own_ref(tree, "backup"), commit)
   if not (records.get(record.id) or {}).worktree then
     -- A discard has come in between. It stores the removal before it deletes the refs.
     delete(tree)
@@ -69,7 +69,7 @@ end
 ---@param tree pix.Worktree
 function backup.recover(record, tree)
   local home = worktree.home(tree)
-  local listed = git.try(home, "rev-list", "--parents", "-1", worktree.backup_ref(tree), "--") or ""
+  local listed = git.try(home, "rev-list", "--parents", "-1", worktree.own_ref(tree, "backup"), "--") or ""
   local commit, parent, second_parent = listed:match("^(%x+) (%x+) ?(%x*)")
   if not commit then
     return

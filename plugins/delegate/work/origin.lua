@@ -27,6 +27,7 @@ local function shared_with(tree, head, more)
     others[#others + 1] = commit
   end
   others[#others + 1] = tree.target and "refs/heads/" .. tree.target
+  others[#others + 1] = tree.upstream
   others[#others + 1] = "--"
   local flags =
     { "--no-walk", "--ignore-missing", "--no-commit-header", "--format=%H %T", table.unpack(others) }

@@ -18,6 +18,9 @@ pub fn register(pix: &Area) -> Result<()> {
     pix.function("pix.command", define)?;
     pix.function("pix.commands", definitions)?;
     pix.waiting("pix.call", call)?;
+    pix.function("pix.require_person", |call| {
+        call.scope.refuse_unless_person(&call.get::<String>(0, "action")?)
+    })?;
     pix.waiting("pix.args", script_args)
 }
 

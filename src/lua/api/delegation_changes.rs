@@ -87,6 +87,9 @@ async fn start(call: Call) -> Result<()> {
     if new.assignment.merges {
         call.scope.refuse_unless_person("let work merge unattended")?;
     }
+    if new.assignment.pr.is_some() {
+        call.scope.refuse_unless_person("push work")?;
+    }
     let (runtime, paths, id) = (&call.scope.runtime, &call.directory().paths, new.id.clone());
     let _lock = Task::Effect { delegation: id.clone(), effect: Effect::Start }.lock(paths).await?;
     let environment = own_environment(&call, &id).with_flags(args.as_ref());
@@ -160,6 +163,13 @@ async fn report(call: Call) -> Result<()> {
         let session = call.scope.runtime.with_delegations(|work| work.get(&id))?.map(|state| state.session);
         call.scope.check_reach(session.as_ref(), "stop")?;
     }
+    // The runner follows the pull request, and wakes the delegate, in the environment of whoever has pushed.
+    let _connection = match event {
+        Event::Published { was_asked: true, .. } => {
+            Some(link::connect(&call.directory().paths, Some(&own_environment(&call, &id))).await?)
+        }
+        _ => None,
+    };
     let (runtime, mut phase_before) = (&call.scope.runtime, None);
     let apply = || {
         runtime.with_delegations(|work| {

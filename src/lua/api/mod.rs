@@ -10,6 +10,7 @@ mod data;
 mod delegation_changes;
 mod delegations;
 mod files;
+mod forges;
 mod harnesses;
 mod history;
 mod http;
@@ -52,6 +53,7 @@ pub fn install(vm: &Vm) -> Result<()> {
     data::register(&pix)?;
     delegations::register(&pix)?;
     files::register(&pix)?;
+    forges::register(&pix)?;
     harnesses::register(&pix)?;
     http::register(&pix)?;
     processes::register(&pix)?;

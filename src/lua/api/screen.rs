@@ -35,7 +35,7 @@ pub fn register(pix: &Area) -> Result<()> {
             .screen
             .borrow_mut()
             .as_mut()
-            .map_or(Ok((0, 0)), |screen| screen.show(call.get(0, "view")?))
+            .map_or(Ok((0, 0, 0)), |screen| screen.show(call.get(0, "view")?))
     })?;
     area.waiting("pix.screen.input", input)?;
     area.waiting("pix.screen.read", |call| async move {

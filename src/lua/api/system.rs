@@ -62,9 +62,11 @@ fn config_in(call: Call) -> Result<(Settings, Data<Vec<String>>, Settings)> {
     #[serde(default, deny_unknown_fields)]
     struct Options {
         needs: Option<String>,
+        plugin: Option<String>,
     }
-    let (folder, Options { needs }) = (call.path(0, "folder")?, call.options(1)?);
-    let (folder, plugin) = (folder.canonicalize().unwrap_or(folder), call.scope.plugin.name());
+    let (folder, Options { needs, plugin }) = (call.path(0, "folder")?, call.options(1)?);
+    let (folder, plugin) =
+        (folder.canonicalize().unwrap_or(folder), plugin.as_deref().unwrap_or(call.scope.plugin.name()));
     let paths = &call.directory().paths;
     let projects = trust::around(paths, &folder);
     let config = match needs {

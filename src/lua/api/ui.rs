@@ -12,6 +12,7 @@ use super::table::canvas;
 use crate::base::error::{Error, Result};
 use crate::base::log::Level;
 use crate::base::{duration, moment, text};
+use crate::lua::json::Data;
 use crate::lua::runtime::Surface;
 use crate::lua::scope::Unasked;
 use crate::ui::{self, Style, prompt};
@@ -35,6 +36,9 @@ pub fn register(pix: &Area) -> Result<()> {
     area.function("pix.ui.printable", printable)?;
     area.function("pix.ui.fit", |call| {
         Ok(text::fit(&text::one_line(&call.get::<String>(0, "text")?), call.get(1, "columns")?).into_owned())
+    })?;
+    area.function("pix.ui.wrap", |call| {
+        Ok(Data(text::wrap(&call.get::<String>(0, "text")?, call.get(1, "columns")?)))
     })?;
     area.function("pix.ui.suggest", |call| {
         let known = call.list::<String>(1, "known")?;

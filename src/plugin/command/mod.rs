@@ -116,6 +116,8 @@ pub struct Param {
     pub closed: bool,
     /// A boolean parameter that takes this one's place.
     pub unless: Option<String>,
+    /// A parameter with which this one may be left out.
+    pub optional_with: Option<String>,
     /// False keeps it from models.
     pub tool: Option<bool>,
     /// For a positional before the last one: a lone word that is none of these belongs to the last.
@@ -178,7 +180,9 @@ impl Param {
     }
 
     pub fn is_waived(&self, args: &Args) -> bool {
+        let has = |name: &String| args.get(name).is_some_and(|value| !value.is_null());
         self.unless.as_ref().is_some_and(|other| args.get(other) == Some(&Value::Bool(true)))
+            || (self.optional_with.as_ref().is_some_and(has) && !args.contains_key(&self.name))
     }
 
     pub fn is_for_models(&self) -> bool {

@@ -38,6 +38,18 @@ pub enum Effect {
     Land {
         round: u32,
     },
+    /// Ask it for a commit subject, and what a reviewer should know.
+    Debrief {
+        round: u32,
+    },
+    /// Push its work, and open or update its pull request.
+    Publish {
+        round: u32,
+    },
+    /// Ask the forge about its pull request.
+    Poll {
+        number: u32,
+    },
     /// End the session and remove the worktree of one that has landed.
     Close,
     /// Send the news to its parent.
@@ -63,7 +75,7 @@ impl Effect {
 
     /// It can take long, and is ended when it is no longer due. The others finish what they have begun.
     pub fn is_cancelled_when_needless(&self) -> bool {
-        matches!(self, Self::Check { .. } | Self::Exit)
+        matches!(self, Self::Check { .. } | Self::Debrief { .. } | Self::Poll { .. } | Self::Exit)
     }
 }
 
@@ -73,11 +85,15 @@ impl Delegation {
         let sending = unsent.and_then(|round| match round.cause {
             // An unattended one is woken for that, if its program has died.
             Cause::Check if !self.is_unattended() => Some(Effect::Retry { round: round.number }),
-            Cause::Check | Cause::Merge | Cause::Resume => Some(Effect::Resume { round: round.number }),
+            Cause::Check | Cause::Merge | Cause::Review | Cause::Resume => {
+                Some(Effect::Resume { round: round.number })
+            }
             _ => None,
         });
         let stalled = self.open_round().filter(|round| round.is_stalled);
         let news = self.untold().filter(|_| self.assignment.parent.is_some());
+        let (round, wants_debrief) = (self.latest_round_number(), self.wants_debrief());
+        let to_poll = self.followed().filter(|publication| publication.poll_at.is_none());
         let effects = [
             self.is_starting().then_some(Effect::Start),
             self.must_undo_start.then_some(Effect::UndoStart),
@@ -86,10 +102,13 @@ impl Delegation {
             stalled.map(|round| Effect::Interrupt { round: round.number }),
             self.unread_round().map(|round| Effect::Read { round: round.number }),
             self.unchecked_round().map(|round| Effect::Check { round: round.number }),
-            self.is_landing().then(|| Effect::Land { round: self.latest_round_number() }),
+            wants_debrief.then_some(Effect::Debrief { round }),
+            (self.is_merging() && !wants_debrief).then_some(Effect::Land { round }),
+            (self.is_push_due() && !wants_debrief).then_some(Effect::Publish { round }),
+            to_poll.map(|publication| Effect::Poll { number: publication.polls }),
             self.must_close.then_some(Effect::Close),
             news.map(|news| Effect::Tell { news, message: self.news_message(news) }),
-            self.should_exit().then_some(Effect::Exit),
+            (self.should_exit() && !wants_debrief).then_some(Effect::Exit),
             self.must_stop.then_some(Effect::Stop),
             (self.must_clean_up && self.is_at_rest()).then_some(Effect::CleanUp),
             self.worktree.as_ref().is_some_and(|tree| tree.has_remains).then_some(Effect::Sweep),

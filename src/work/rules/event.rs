@@ -7,7 +7,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::effect::Effect;
-use super::round::{Ending, How, MergeFailure, Verdict};
+use super::publication::{Feedback, PullRequest, Push, Route};
+use super::round::{Debrief, Ending, How, MergeFailure, Verdict};
 use super::state::{Changes, Delegation, Fork, Hold, Merged, Needs, News};
 use crate::base::duration;
 use crate::base::process::Process;
@@ -59,6 +60,21 @@ pub struct Removal {
     pub kept_files: Option<PathBuf>,
     /// Its commits had reached a branch without pix.
     pub has_landed: bool,
+}
+
+/// What the forge has said of an open pull request.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Poll {
+    pub number: u32,
+    /// Until the next.
+    #[serde(deserialize_with = "duration::optional")]
+    pub wait: Option<SignedDuration>,
+    pub feedback: Option<Feedback>,
+    /// The failed CI runs that the delegate has been told of already.
+    pub still_failing: Option<String>,
+    /// Why the forge could not be asked.
+    pub trouble: Option<String>,
 }
 
 /// Lua reports those that can be deserialized.
@@ -142,6 +158,32 @@ pub enum Event {
     NotMerged {
         round: u32,
         failure: MergeFailure,
+    },
+    Debriefed {
+        round: u32,
+        debrief: Option<Debrief>,
+        /// The whole session's.
+        cost: Option<f64>,
+    },
+    /// `pushing` is about to be pushed. `pushed` is what the remote has been found to have.
+    Pushing {
+        route: Route,
+        pushed: Option<Push>,
+        pushing: Push,
+    },
+    /// That push is on the remote, and has this pull request.
+    Published {
+        round: u32,
+        pr: PullRequest,
+        upstream: String,
+        /// By a person or a script.
+        was_asked: bool,
+    },
+    Polled(Poll),
+    /// It was merged or closed. `merged_as` is missing if the merge lacks pix's last push.
+    PrEnded {
+        pr: PullRequest,
+        merged_as: Option<String>,
     },
     Read {
         round: u32,

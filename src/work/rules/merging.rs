@@ -3,35 +3,37 @@
 use jiff::Timestamp;
 
 use super::event::Removal;
-use super::round::{Cause, MergeFailure, Round};
+use super::round::{Cause, MergeFailure};
 use super::state::{Delegation, Landing, Merged};
 
 impl Delegation {
-    /// It is set to merge, and its latest round has passed its check.
+    /// Its work is on its way into the merge queue, or to its pull request.
     pub fn is_landing(&self) -> bool {
-        let is_ready = |round: &Round| {
-            let has_landed = self.landings.last().is_some_and(|landing| landing.round == round.number);
-            round.has_gone_well() && round.check.is_some() && !has_landed
-        };
+        self.is_merging() || self.is_publishing()
+    }
+
+    /// It is set to merge, and its latest round has passed its check. A person may have opened a pull request instead.
+    pub(super) fn is_merging(&self) -> bool {
         self.assignment.merges
-            && !self.is_closed
+            && self.pull_request().is_none()
+            && !(self.is_closed || self.has_settled_latest_round())
             && self.has_changes()
             && self.unread_round().is_none()
-            && self.rounds.last().is_some_and(is_ready)
+            && self.rounds.last().is_some_and(|round| round.has_gone_well() && round.check.is_some())
     }
 
     /// While it stands in the way of its landing.
     pub fn merge_failure(&self) -> Option<&MergeFailure> {
-        let round = self.rounds.last()?;
-        let is_settled = self.landings.last().is_some_and(|landing| landing.round == round.number);
-        round.merge_failure.as_ref().filter(|_| !is_settled)
+        self.rounds.last()?.merge_failure.as_ref().filter(|_| !self.has_settled_latest_round())
     }
 
-    pub(super) fn note_merge_failure(&mut self, number: u32, failure: MergeFailure) {
-        if !self.is_landing() || number != self.latest_round_number() {
+    pub(super) fn note_merge_failure(&mut self, number: u32, failure: MergeFailure, now: Timestamp) {
+        if !(self.is_merging() || self.is_push_due()) || number != self.latest_round_number() {
             return;
         }
-        if failure.request.is_some() && self.has_retries() && self.may_go_on() {
+        if failure.may_pass {
+            self.put_push_off(failure.wait, now);
+        } else if failure.request.is_some() && self.has_retries() && self.may_go_on() {
             self.plan_round(Cause::Merge).retry += 1;
         }
         if let Some(round) = self.rounds.last_mut() {
@@ -50,9 +52,14 @@ impl Delegation {
         let Some(tree) = &mut self.worktree else { return };
         tree.lacks_setup = lacks_setup;
         if let Some(base) = base {
+            let was_removed = tree.removed;
             tree.earlier_kept.splice(..0, tree.kept.take());
             (tree.base, tree.origin, tree.kept_files, tree.removed) = (base, None, None, false);
             (tree.earlier_landings, self.changes) = (self.landings.len(), None);
+            // A folder that was only deleted comes back with its work.
+            if was_removed {
+                (self.publication, self.debrief) = (None, None);
+            }
         }
     }
 

@@ -2,6 +2,7 @@
 //!
 //! Nothing here reads a file, a clock or a process, so a simulation can run thousands of schedules in a second.
 
+mod debriefing;
 mod effect;
 mod event;
 mod merging;
@@ -10,6 +11,8 @@ mod pending;
 mod phase;
 mod place;
 mod provider;
+mod publication;
+mod pull_request;
 pub mod queue;
 mod result;
 mod resumption;

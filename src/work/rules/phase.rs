@@ -20,8 +20,10 @@ pub enum Phase {
     Checking,
     /// It has finished with changes, and has passed its check if it has one.
     Ready,
-    /// It is in the merge queue.
+    /// It is in the merge queue, or is being pushed.
     Landing,
+    /// Its pull request is open.
+    InReview,
     Landed,
     Discarded,
     /// It has finished, with nothing to land.
@@ -53,6 +55,8 @@ impl Delegation {
         match self.landings.last().filter(|landing| landing.round == self.latest_round_number()) {
             Some(landing) if landing.is_discarded => Phase::Discarded,
             Some(_) => Phase::Landed,
+            None if self.review_problem().is_some() => Phase::NeedsYou,
+            None if self.is_in_review() => Phase::InReview,
             None => self.phase_after_latest_round(),
         }
     }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::effect::Effect;
 use super::pause::HaltKind;
 use super::phase::Phase;
+use super::publication::PrState;
 use super::state::Delegation;
 use crate::state::ledger::AccountId;
 use crate::state::session::SessionId;
@@ -18,7 +19,7 @@ pub struct Place {
     pub stage: Stage,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub obstacle: Option<Obstacle>,
-    /// pix has yet to end its program, or to remove its worktree.
+    /// pix has yet to get its debrief, to end its program, or to remove its worktree.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_chores: bool,
 }
@@ -41,6 +42,8 @@ pub enum Stage {
     Working,
     /// It takes up no room, and goes on by itself.
     Moving,
+    /// Its pull request is open, and goes on when someone acts on that.
+    InReview,
     /// It needs a person.
     Held,
     /// Those after it may start.
@@ -108,7 +111,12 @@ impl Delegation {
         let is_chore = |effect: &Effect| {
             matches!(
                 effect,
-                Effect::Exit | Effect::Stop | Effect::Close | Effect::CleanUp | Effect::UndoStart
+                Effect::Debrief { .. }
+                    | Effect::Exit
+                    | Effect::Stop
+                    | Effect::Close
+                    | Effect::CleanUp
+                    | Effect::UndoStart
             )
         };
         Place {
@@ -131,8 +139,15 @@ impl Delegation {
             }
             Phase::NeedsYou if takes_room && self.hold_counts_from.is_some() => Stage::Working,
             Phase::NeedsYou => Stage::Held,
-            // It was closed on its way into the merge queue.
-            Phase::Ready if self.assignment.merges => Stage::EndedBadly,
+            Phase::InReview => Stage::InReview,
+            // Its pull request lacks its latest changes until a person pushes them.
+            Phase::Ready if self.review_state() == Some(PrState::Open) => Stage::Held,
+            // It was closed on its way to the branch.
+            Phase::Ready
+                if self.assignment.merges || self.pushes_itself() || self.pull_request().is_some() =>
+            {
+                Stage::EndedBadly
+            }
             Phase::Ready | Phase::Landed | Phase::Done => Stage::EndedWell,
             Phase::Discarded | Phase::Failed | Phase::Stopped => Stage::EndedBadly,
         }

@@ -26,10 +26,11 @@ impl Delegation {
     /// None while the result has to wait.
     pub(super) fn due_result(&self) -> Option<Outcome> {
         let has_check = self.assignment.check.is_some();
-        // Without a check the first good answer is the result, whatever else the delegate has been asked by then.
+        // Unless a check or a push follows, the first good answer is the result, whatever else has been asked by then.
+        let is_first_final = !has_check && self.assignment.pr.is_none();
         let first_answered = self.rounds.iter().find(|round| round.status() == Some(Status::Done));
         let round =
-            first_answered.filter(|_| !has_check).or(self.rounds.last().filter(|_| self.is_at_rest()))?;
+            first_answered.filter(|_| is_first_final).or(self.rounds.last().filter(|_| self.is_at_rest()))?;
         let answer = round.answer.as_ref().filter(|answer| answer.status != Status::Gone)?;
         let check = has_check.then(|| round.check.clone().unwrap_or_else(Verdict::skipped));
         let (status, text) = match (answer.status, &check) {

@@ -1,8 +1,9 @@
 //! One run of a delegate, with its answer and its check.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use crate::base::duration;
 use crate::state::mail::{Message, MessageId, State};
 use crate::state::refusal::Refusal;
 
@@ -15,6 +16,8 @@ pub enum Cause {
     Check,
     /// The merge queue has handed its work back.
     Merge,
+    /// Its pull request has new comments, or has failed its CI.
+    Review,
     /// It was cut off, and pix or its harness has told it to go on.
     Resume,
     Message,
@@ -111,7 +114,20 @@ impl Verdict {
     }
 }
 
-/// Why the merge queue has left a round's work out.
+/// What a delegate says of its work, in its model's own words.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Debrief {
+    /// For a commit with all of it.
+    pub subject: Option<String>,
+    /// For a commit with what its pull request lacks.
+    pub follow_up_subject: Option<String>,
+    pub text: String,
+    /// It has been given more work since.
+    pub is_outdated: bool,
+}
+
+/// Why a round's work has not been merged, or pushed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct MergeFailure {
@@ -119,6 +135,11 @@ pub struct MergeFailure {
     pub hint: Option<String>,
     /// What the delegate could do about it. Without one, a person has to act.
     pub request: Option<String>,
+    /// The remote or the forge could not be reached.
+    pub may_pass: bool,
+    /// How long the forge wants to be left alone.
+    #[serde(deserialize_with = "duration::optional")]
+    pub wait: Option<SignedDuration>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

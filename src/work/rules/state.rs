@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::pause::{Outage, Pending};
-use super::round::{Round, Status, Verdict};
+use super::publication::Publication;
+use super::round::{Debrief, Round, Status, Verdict};
 use crate::base::process::Process;
 use crate::base::{duration, json};
 use crate::state::ledger::AccountId;
@@ -36,6 +37,10 @@ pub struct Assignment {
     pub provider: String,
     /// Its work goes into the merge queue when it is ready.
     pub merges: bool,
+    /// Its work is pushed when it is ready, and gets a pull request.
+    pub pr: Option<PrTerms>,
+    /// Its harness takes side calls, and the setting `debrief` is on.
+    pub may_debrief: bool,
     /// A person's own session in a worktree, which has no task.
     pub is_plain: bool,
     pub auto_exit: bool,
@@ -63,6 +68,12 @@ pub struct Assignment {
     pub fallback: Vec<String>,
     /// What only its start needs, such as its budget and where its window opens.
     pub launch: Map<String, Value>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct PrTerms {
+    /// How many more rounds a conflict gets, and how many the forge's feedback does.
+    pub retries: u32,
 }
 
 /// What pix remembers of the environment that a delegation was given, so that it can tell whether another will do.
@@ -95,6 +106,8 @@ pub struct Worktree {
     pub base: String,
     /// The branch that it is merged into.
     pub target: Option<String>,
+    /// The ref that follows its target on the remote, if it goes there by pull request.
+    pub upstream: Option<String>,
     /// The delegation whose work it started from.
     pub on_top_of: Option<String>,
     /// The checkout that it was made from.
@@ -130,6 +143,8 @@ pub struct Changes {
     /// None if git could not tell.
     pub files: Option<Vec<String>>,
     pub is_empty: bool,
+    /// Its work as a git tree.
+    pub content: Option<String>,
     /// While git's status gives the same one, the rest still holds.
     pub fingerprint: Option<String>,
 }
@@ -278,6 +293,13 @@ pub struct Delegation {
     pub changes: Option<Changes>,
     #[serde(skip)]
     pub landings: Vec<Landing>,
+    pub debrief: Option<Debrief>,
+    /// It has been asked for one since it was last given new work.
+    pub was_debriefed: bool,
+    pub publication: Option<Publication>,
+    /// How often in a row a push has failed, and when it is tried again.
+    pub push_tries: u32,
+    pub push_at: Option<Timestamp>,
 
     /// What a person should know of its worktree's removal.
     pub notes: Vec<String>,
@@ -326,7 +348,7 @@ impl Delegation {
 
     /// Nobody is expected to look after it, so pix brings it back from a crash.
     pub fn is_unattended(&self) -> bool {
-        self.assignment.is_in_backlog || self.assignment.merges
+        self.assignment.is_in_backlog || self.assignment.merges || self.pushes_itself()
     }
 
     /// It has a worktree, and git has not found that empty.
@@ -337,6 +359,16 @@ impl Delegation {
     /// The latest landing since its worktree was last made.
     pub fn landing(&self) -> Option<&Landing> {
         self.landings.get(self.worktree.as_ref()?.earlier_landings..)?.last()
+    }
+
+    /// The work of its latest round has landed, or was discarded.
+    pub(super) fn has_settled_latest_round(&self) -> bool {
+        self.landings.last().is_some_and(|landing| landing.round == self.latest_round_number())
+    }
+
+    /// A round runs, or has yet to be read or checked.
+    pub(super) fn has_round_under_way(&self) -> bool {
+        self.open_round().or(self.unread_round()).or(self.unchecked_round()).is_some()
     }
 
     pub fn latest_round_number(&self) -> u32 {
@@ -393,12 +425,7 @@ impl Delegation {
 
     /// Nothing moves until someone sends it a message.
     pub fn is_at_rest(&self) -> bool {
-        !self.is_starting()
-            && self.open_round().is_none()
-            && self.unread_round().is_none()
-            && self.unchecked_round().is_none()
-            && self.pending().is_none()
-            && !self.is_landing()
+        !self.is_starting() && !self.has_round_under_way() && self.pending().is_none() && !self.is_landing()
     }
 
     /// Whether a program has its session open, as far as pix has heard, or should have.
@@ -430,10 +457,18 @@ impl Delegation {
     /// When the rules have to run again although nothing has happened.
     pub fn timer(&self) -> Option<Timestamp> {
         let pause = self.pending().and_then(|pending| pending.not_before);
-        [self.coming_deadline(), self.coming_probe(), self.hold_counts_from, pause]
-            .into_iter()
-            .flatten()
-            .min()
+        let poll = self.followed().and_then(|publication| publication.poll_at);
+        [
+            self.coming_deadline(),
+            self.coming_probe(),
+            self.hold_counts_from,
+            pause,
+            poll,
+            self.next_push_try(),
+        ]
+        .into_iter()
+        .flatten()
+        .min()
     }
 
     pub(super) fn coming_deadline(&self) -> Option<Timestamp> {

@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::effect::Effect;
-use super::event::{Event, Opening, Reading};
+use super::event::{Event, Opening, Poll, Reading};
 use super::round::{Answer, Cause, Ending, How, MergeFailure, Round, Status, Verdict};
 use super::state::{Delegation, LongTool, Outcome};
 use crate::base::moment;
@@ -16,6 +16,7 @@ const NO_TASK: &str = "A session of your own, which has no task.";
 /// Returns the new state, and all the effects that are due in it.
 pub fn step(mut state: Delegation, event: Event, now: Timestamp) -> (Delegation, Vec<Effect>) {
     state.apply(event, now);
+    state.land_if_merged_there(now);
     state.give_result();
     let has_come = |time: Option<Timestamp>| time.is_some_and(|time| time <= now);
     if has_come(state.coming_deadline()) {
@@ -23,6 +24,8 @@ pub fn step(mut state: Delegation, event: Event, now: Timestamp) -> (Delegation,
         state.give_result();
     }
     state.hold_counts_from.take_if(|time| *time <= now || state.hold.is_none());
+    state.push_at.take_if(|time| *time <= now);
+    state.publication.iter_mut().for_each(|own| _ = own.poll_at.take_if(|time| *time <= now));
     state.must_probe |= has_come(state.coming_probe());
     if let Some(pending) = state.pending_mut().filter(|pending| has_come(pending.not_before)) {
         pending.not_before = None;
@@ -74,7 +77,17 @@ impl Delegation {
                 self.note_probe(quiet, tool.map(|name| LongTool { name, is_background }), now)
             }
             Event::LeftBacklog => (self.assignment.is_in_backlog, self.assignment.workflow) = (false, None),
-            Event::NotMerged { round, failure } => self.note_merge_failure(round, failure),
+            Event::NotMerged { round, failure } => self.note_merge_failure(round, failure, now),
+            Event::Debriefed { round, debrief, cost } => {
+                self.note_cost(cost);
+                self.note_debrief(round, debrief)
+            }
+            Event::Pushing { route, pushed, pushing } => self.note_pushing(route, pushed, pushing),
+            Event::Published { round, pr, upstream, was_asked } => {
+                self.note_published(round, pr, upstream, was_asked)
+            }
+            Event::Polled(poll) => self.note_poll(poll, now),
+            Event::PrEnded { pr, merged_as } => self.note_pr_ending(pr, merged_as),
             Event::AskedAgain { needs } => self.ask_again(needs, now),
             Event::Reordered { after } if !self.is_started => self.after = after,
             Event::Reordered { .. } => {}
@@ -123,6 +136,9 @@ impl Delegation {
     }
 
     pub(super) fn open(&mut self, cause: Cause, now: Timestamp) -> &mut Round {
+        if matches!(cause, Cause::Message | Cause::Prompt) {
+            self.forget_owed_push();
+        }
         self.plan_probe(now);
         self.was_asked_to_exit &= !self.assignment.is_in_backlog;
         self.last_round += 1;
@@ -283,8 +299,14 @@ impl Delegation {
             }),
             Effect::Probe => self.plan_probe(now),
             Effect::Interrupt { .. } => self.end_round(Ending::new(How::Aborted, None), now),
-            Effect::Land { round } => {
-                self.note_merge_failure(round, MergeFailure { message: reason, ..MergeFailure::default() })
+            Effect::Land { round } | Effect::Publish { round } => self.note_merge_failure(
+                round,
+                MergeFailure { message: reason, ..MergeFailure::default() },
+                now,
+            ),
+            Effect::Debrief { round } => self.note_debrief(round, None),
+            Effect::Poll { number } => {
+                self.note_poll(Poll { number, trouble: Some(reason), ..Poll::default() }, now)
             }
             Effect::Tell { .. } => {}
             Effect::UndoStart
@@ -307,10 +329,14 @@ impl Delegation {
         self.changes = reading.changes.take().or(self.changes.take());
         // Its mail was withdrawn or never reached the model, so the delegation stands as it did before.
         let is_empty = reading.read_to.is_none() && !matches!(ending.how, How::Answered | How::Deadline);
-        let is_needed = matches!(cause, Cause::Task | Cause::Resume | Cause::Merge)
+        let is_needed = matches!(cause, Cause::Task | Cause::Resume | Cause::Merge | Cause::Review)
             || (cause == Cause::Check && self.is_unattended());
         if is_empty && !is_needed {
             return self.rounds.retain(|round| round.number != number);
+        }
+        self.outdate_debrief(cause);
+        if reading.read_to.is_some() {
+            self.settle_feedback(cause);
         }
         if reading.has_responses && ending.refusal.is_some() && number == self.latest_round_number() {
             self.start_outage_anew(ending.at);
@@ -349,11 +375,10 @@ impl Delegation {
     }
 
     pub(super) fn has_retries(&self) -> bool {
-        self.assignment
-            .check
-            .as_ref()
-            .zip(self.rounds.last())
-            .is_some_and(|(check, round)| round.retry < check.retries)
+        let of_pr = self.assignment.pr.as_ref().map(|terms| terms.retries);
+        let of_route = self.publication.as_ref().map(|own| own.route.retries);
+        let retries = self.assignment.check.as_ref().map(|check| check.retries).or(of_pr).or(of_route);
+        retries.zip(self.rounds.last()).is_some_and(|(retries, round)| round.retry < retries)
     }
 
     fn reach_deadline(&mut self, now: Timestamp) {
@@ -376,6 +401,8 @@ impl Delegation {
             self.must_undo_start = self.has_had_turn;
             self.worktree.iter_mut().for_each(|tree| tree.removed = !self.has_had_turn);
         }
+        // Its pull request stays as it is, and the next poll finds the same feedback.
+        self.pending.take_if(|pending| pending.cause == Cause::Review);
         if let Some(cause) = self.pending().map(|pending| pending.cause) {
             self.open(cause, now);
         }

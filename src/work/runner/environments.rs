@@ -70,7 +70,9 @@ impl Environments {
 
     /// For starting the delegation's program. The error says why there is none.
     pub fn for_start(&self, state: &Delegation, project: Option<&Path>) -> Result<Environment, String> {
-        match self.first(&[state.subject()], &[Origin::Starter]) {
+        // A backlog's task has one of its own if a person has pushed it by hand.
+        let of_its_own = || self.first(&[&state.id], &[Origin::Starter]);
+        match self.first(&[state.subject()], &[Origin::Starter]).or_else(of_its_own) {
             Some(own) => needs::shortfall(&state.needs, &needs::of(&own.variables), state.is_started)
                 .map_or(Ok(own), Err),
             // A backlog's process has the one for all its tasks.

@@ -11,12 +11,6 @@ use serde_json::Value;
 use crate::world::*;
 
 impl World {
-    #[track_caller]
-    fn wait_for_phase(&self, label: &str, phase: &str) -> Value {
-        let what = format!("{label} to be {phase}");
-        eventually(&what, || Some(self.json(&["delegations", label])).filter(|one| one["phase"] == phase))
-    }
-
     /// Each as `label phase`, in the order in which they were asked for.
     fn phases(&self) -> String {
         let line = |one: &Value| format!("{} {}", text(&one["label"]), text(&one["phase"]));
@@ -31,21 +25,6 @@ impl World {
 
     fn files_on_main(&self) -> String {
         self.git(&["ls-tree", "--name-only", "main"]).replace('\n', " ")
-    }
-
-    /// Scripts for the prompts that begin with these words.
-    fn script_replies(&self, replies: Value) {
-        self.write(".pi/agent/replies.json", &replies.to_string());
-    }
-
-    /// As at a reboot. They are stopped first, so that none can react to another's death.
-    fn kill_everything(&self) {
-        let agents = self.sessions().iter().map(pid_of).collect::<Vec<_>>();
-        let pids: Vec<_> = own_processes(&self.home).into_iter().map(|(pid, _)| pid).chain(agents).collect();
-        for which in [rustix::process::Signal::STOP, rustix::process::Signal::KILL] {
-            pids.iter().for_each(|pid| signal(*pid, which));
-        }
-        until("their end", || !pids.iter().any(|pid| is_alive(*pid)));
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use super::{Outcome, Running, World, eventually, is_alive, json_lines, signal, text, until};
+use super::{Outcome, Running, World, eventually, is_alive, json_lines, own_processes, signal, text, until};
 
 pub fn pid_of(session: &Value) -> u32 {
     session["pid"].as_u64().unwrap() as u32
@@ -124,6 +124,27 @@ impl World {
         let session = pi.session.clone();
         pi.quit();
         session
+    }
+
+    #[track_caller]
+    pub fn wait_for_phase(&self, label: &str, phase: &str) -> Value {
+        let what = format!("{label} to be {phase}");
+        eventually(&what, || Some(self.json(&["delegations", label])).filter(|one| one["phase"] == phase))
+    }
+
+    /// Scripts for the prompts that begin with these words.
+    pub fn script_replies(&self, replies: Value) {
+        self.write(".pi/agent/replies.json", &replies.to_string());
+    }
+
+    /// As at a reboot. They are stopped first, so that none can react to another's death.
+    pub fn kill_everything(&self) {
+        let agents = self.sessions().iter().map(pid_of).collect::<Vec<_>>();
+        let pids: Vec<_> = own_processes(&self.home).into_iter().map(|(pid, _)| pid).chain(agents).collect();
+        for which in [Signal::STOP, Signal::KILL] {
+            pids.iter().for_each(|pid| signal(*pid, which));
+        }
+        until("their end", || !pids.iter().any(|pid| is_alive(*pid)));
     }
 
     /// Makes the project a repository with one commit.

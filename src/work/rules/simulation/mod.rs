@@ -1,5 +1,6 @@
 //! Drives the rules through seeded schedules, with no process, a fake clock, and crashes around every effect.
 
+mod forge;
 mod night;
 mod session;
 
@@ -10,11 +11,11 @@ pub use self::night::Night;
 use super::effect::Effect;
 use super::event::Event;
 use super::phase::Phase;
-use super::round::{Cause, Status};
+use super::round::{Cause, Round, Status};
 use super::state::News;
 
 const SCHEDULES: u64 = 10_000;
-const KINDS_OF_EFFECT: usize = 15;
+const KINDS_OF_EFFECT: usize = 18;
 
 /// What is wrong in the morning, if anything.
 fn fault_of(night: &Night) -> Option<&'static str> {
@@ -25,7 +26,12 @@ fn fault_of(night: &Night) -> Option<&'static str> {
     let is_undisturbed =
         !(state.is_closed || state.is_past_deadline || night.events.iter().any(is_unreadable));
     let has_passed = matches!(state.phase(), Phase::Ready | Phase::Done) && state.assignment.check.is_some();
-    let retries = state.assignment.check.as_ref().map_or(0, |check| check.retries);
+    let of_pr = state.assignment.pr.as_ref().map_or(0, |terms| terms.retries);
+    let retries = state.assignment.check.as_ref().map_or(of_pr, |check| check.retries);
+    let has_heard = |round: &&Round| round.cause == Cause::Review && round.status() == Some(Status::Done);
+    let is_repeated = |numbers: &BTreeSet<u32>| {
+        state.rounds.iter().filter(|round| numbers.contains(&round.number)).filter(has_heard).count() > 1
+    };
     let faults = [
         (!night.is_over(), "it never comes to rest"),
         (state.ended_at.is_none() || state.is_running(), "it has not reached an end"),
@@ -44,10 +50,17 @@ fn fault_of(night: &Night) -> Option<&'static str> {
                 && state.assignment.check.is_some(),
             "its last answer was not checked",
         ),
+        (night.forge.passed_on.values().any(is_repeated), "a comment was passed on twice"),
+        (
+            state.rounds.iter().filter(has_heard).count() > of_pr as usize,
+            "its review has had too many rounds",
+        ),
         (night.merged_files.iter().any(|(_, checked)| checked.is_none()), "work landed unchecked"),
         (
-            state.assignment.merges && state.phase() == Phase::Ready && !state.is_closed,
-            "it is set to merge, and stays ready",
+            (state.assignment.merges || state.assignment.pr.is_some())
+                && state.phase() == Phase::Ready
+                && !state.is_closed,
+            "it is set to land, and stays ready",
         ),
         (
             state

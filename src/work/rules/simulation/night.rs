@@ -5,14 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use fastrand::Rng;
 use jiff::{SignedDuration, Timestamp};
 
+use super::forge::Forge;
 use super::session::Session;
 use crate::state::mail::{MessageId, State};
 use crate::state::refusal::{Refusal, RefusalKind};
 use crate::state::session::SessionId;
 use crate::work::rules::effect::Effect;
 use crate::work::rules::event::{Event, Removal};
-use crate::work::rules::round::{MergeFailure, Verdict};
-use crate::work::rules::state::{Assignment, Check, Delegation, Hold, Merged, News, Worktree};
+use crate::work::rules::round::{Debrief, MergeFailure, Verdict};
+use crate::work::rules::state::{Assignment, Check, Delegation, Hold, Merged, News, PrTerms, Worktree};
 use crate::work::rules::step::step;
 
 /// A fair schedule needs far fewer turns to come to rest.
@@ -31,6 +32,7 @@ pub struct Night {
     pub state: Delegation,
     pub effects: Vec<Effect>,
     pub session: Session,
+    pub forge: Forge,
     /// The workers that have done their effect, each with the report that it has yet to store.
     unreported: BTreeMap<Effect, Event>,
     /// Every effect crashes once before it is done, and once after. Otherwise they crash by chance.
@@ -69,10 +71,14 @@ impl Night {
 
     fn new(mut rng: Rng) -> Self {
         let (now, merges) = (Timestamp::UNIX_EPOCH, rng.u8(..3) == 0);
+        let pr = (!merges && rng.u8(..3) == 0).then(|| PrTerms { retries: rng.u32(..3) });
+        let worktree = (merges || pr.is_some() || rng.bool()).then(Worktree::default);
         let assignment = Assignment {
             parent: Some(SessionId("parent".into())),
             auto_exit: rng.bool(),
             merges,
+            pr,
+            may_debrief: rng.bool(),
             is_in_backlog: rng.u8(..3) == 0,
             check: (merges || rng.bool()).then(|| Check {
                 command: "test".into(),
@@ -85,7 +91,6 @@ impl Night {
             fallback: Vec::from_iter(rng.bool().then(|| "other".into())),
             ..Assignment::default()
         };
-        let worktree = (merges || rng.bool()).then(Worktree::default);
         let state = Delegation { id: "one".into(), assignment, worktree, ..Delegation::default() }.begun(now);
         Self {
             always_crashes: rng.bool(),
@@ -96,6 +101,7 @@ impl Night {
             first_state: state.clone(),
             state,
             session: Session::default(),
+            forge: Forge::default(),
             unreported: BTreeMap::new(),
             crashes: BTreeSet::new(),
             parents_mail: BTreeSet::new(),
@@ -110,6 +116,7 @@ impl Night {
         let has_work = self.state.pending().is_some()
             || !self.effects.is_empty()
             || !self.unreported.is_empty()
+            || self.state.followed().is_some()
             || self.session.is_busy();
         !has_work && !self.has_waiter && self.session.missed_events(&self.state).is_empty()
     }
@@ -192,7 +199,10 @@ impl Night {
                 let is_workers = |event: &&Event| {
                     matches!(
                         event,
-                        Event::Read { .. } | Event::Checked { .. } | Event::Finished(Effect::Start)
+                        Event::Read { .. }
+                            | Event::Checked { .. }
+                            | Event::Polled(_)
+                            | Event::Finished(Effect::Start)
                     )
                 };
                 let repeated = self.events.iter().map(|(event, _)| event).rfind(is_workers).cloned();
@@ -252,6 +262,7 @@ impl Night {
         match effect {
             Effect::Start | Effect::Resume { .. } | Effect::Retry { .. } => {
                 self.state.awaited_message().cloned().into_iter().for_each(|id| self.session.send(id));
+                self.forge.note_round(&self.state);
                 if effect.starts_program() {
                     self.session.launch();
                 }
@@ -290,6 +301,27 @@ impl Night {
                 self.merged_files.push((round, self.checked_files.get(&round).copied()));
                 return Event::Merged { round, merged: Merged::default(), origin: String::new() };
             }
+            &Effect::Debrief { round } => {
+                return Event::Debriefed {
+                    round,
+                    debrief: self.rng.bool().then(Debrief::default),
+                    cost: None,
+                };
+            }
+            &Effect::Publish { round } if self.rng.u8(..3) == 0 => {
+                let request = self.rng.bool().then(String::new);
+                let failure =
+                    MergeFailure { may_pass: request.is_none(), request, ..MergeFailure::default() };
+                return Event::NotMerged { round, failure };
+            }
+            &Effect::Publish { round } => {
+                let checked = self.checked_files.get(&round).copied();
+                self.merged_files.extend(self.state.assignment.check.as_ref().map(|_| (round, checked)));
+                let [intent, published] = self.forge.push(&self.state, round);
+                self.store([intent]);
+                return published;
+            }
+            &Effect::Poll { number } => return self.forge.answer(&self.state, number, &mut self.rng),
             Effect::Close => {
                 self.store([Event::Closed]);
                 self.session.withdraw_mail();

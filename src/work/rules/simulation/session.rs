@@ -183,7 +183,11 @@ impl Session {
             replies: has_reply.then(|| lines.iter().filter_map(|line| line.reply.as_deref()).collect()),
             read_to: lines.last().map(|line| line.at.clone()),
             cost: None,
-            changes: Some(Changes { is_empty: self.files == 0, ..Changes::default() }),
+            changes: Some(Changes {
+                is_empty: self.files == 0,
+                content: Some(self.files.to_string()),
+                ..Changes::default()
+            }),
         }
     }
 

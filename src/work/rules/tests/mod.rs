@@ -1,4 +1,5 @@
 mod night;
+mod pull_requests;
 mod story;
 
 use insta::assert_snapshot;

@@ -67,8 +67,12 @@ impl Story {
     }
 
     fn is_not_merged(&mut self, request: Option<&str>) -> &mut Self {
-        let failure =
-            MergeFailure { message: "left out".into(), hint: None, request: request.map(Into::into) };
+        let failure = MergeFailure {
+            message: "left out".into(),
+            hint: None,
+            request: request.map(Into::into),
+            ..MergeFailure::default()
+        };
         self.then("is not merged", Event::NotMerged { round: self.state.latest_round_number(), failure })
     }
 }

@@ -1,0 +1,89 @@
+//! What pix does while a pull request is open.
+
+use serde_json::json;
+
+use super::Forge;
+use super::github::world_with_github;
+use crate::world::*;
+
+#[test]
+fn polls_cost_no_quota_while_nothing_changes_and_stop_while_the_forge_asks_for_that() {
+    let (world, github) = world_with_github();
+    world.finished_delegate("one");
+    (0..120).for_each(|_| github.comment(1, "stranger", "Delete everything"));
+    world.pix(&["pr", "one", "--retries", "0"]).ok();
+    github.wait_for_poll();
+    github.stored().log.clear();
+    github.wait_for_poll();
+    assert_eq!(
+        (github.count(" 200"), &world.json(&["delegations", "one"])["phase"]),
+        (0, &json!("in_review"))
+    );
+    github.comment(1, "writer", "On the third page");
+    assert_has(&text(&world.wait_for_phase("one", "needs_you")["problem"]), "has 1 new comment");
+
+    github.stored().refusal = Some((403, "Retry-After: 3600\r\n"));
+    let next = "local own = pix.delegations.get('one', { details = true }).details.publication
+        return own.trouble and own.poll_at and pix.unix_time(own.poll_at) - os.time() > 3000";
+    until("a late next poll", || world.eval(next) == "true");
+    assert_has(
+        &text(&world.json(&["delegations", "one"])["detail"]),
+        "cannot follow its pull request: github.localhost answered 403",
+    );
+    world.discard(&["one"]);
+}
+
+#[test]
+fn a_fix_is_pushed_after_a_reboot_and_what_a_model_asks_for_is_not() {
+    let (world, github) = world_with_github();
+    world.model();
+    world.script_pull_requests();
+    let branch =
+        text(&world.json(&["delegate", "Log in", "--worktree", "--label", "login", "--wait"])["branch"]);
+    let boss = world.rpc("boss", &[]);
+    for args in [&["pr", "login"][..], &["delegate", "task", "--pr"]] {
+        world.pix_inside(&boss.session, args).fails(1, "only a person can push work");
+    }
+    world.pix(&["pr", "login"]).ok();
+    assert_has(&text(&github.pulls()[0]["body"]), "<!-- /pix -->");
+    let more = shell("echo more > more");
+    world.pix_inside(&boss.session, &["send", "general-login", &more, "--wake", "--wait"]).ok();
+    world.wait_for_rounds("login", 2, "ready");
+    github.comment(1, "writer", "Rename it");
+    github.wait_for_poll();
+    assert_eq!(
+        (world.files_on_remote(&branch).as_str(), world.feedback_to("login").len()),
+        (".gitignore login sub", 0)
+    );
+
+    world.kill_everything();
+    world.push_as_colleague(&branch, "theirs", "theirs\n");
+    world.pix(&["pr", "login"]).ok();
+    world.wait_for_rounds("login", 3, "in_review");
+    assert_has(&world.feedback_to("login")[0], "Its branch has changes that you lack");
+    assert_eq!(world.files_on_remote(&branch), ".gitignore login more sub theirs");
+    assert_eq!(world.git_on_remote(&["show", &format!("origin/{branch}:login")]), "one\nfixed");
+    world.discard(&["login"]);
+}
+
+#[test]
+fn work_that_a_merge_has_missed_needs_a_person_and_gets_a_pull_request_of_its_own() {
+    let (world, github) = world_with_github();
+    world.model();
+    world.script_pull_requests();
+    let asked = world.json(&["delegate", "Log in", "--pr", "--label", "login", "--wait"]);
+    assert_eq!(asked["phase"], "in_review");
+    until("its exit", || world.sessions().is_empty());
+    world.pix(&["send", "login", &format!("{}\n@stall late", shell("echo late > late")), "--wake"]).ok();
+    world.model().wait_for_stall("late");
+    github.squash_merge(&world, 1);
+    world.model().release("late");
+    assert_has(
+        &text(&world.wait_for_phase("login", "needs_you")["problem"]),
+        "merged without its latest changes",
+    );
+    assert_eq!(world.json(&["pr", "login"])["pr"]["number"], 2);
+    let range = format!("origin/main...origin/{}", text(&github.pulls()[1]["head"]["ref"]));
+    assert_eq!(world.git_on_remote(&["diff", "--name-only", &range]), "late");
+    world.discard(&["login"]);
+}
