@@ -13,6 +13,7 @@ import { missed } from "./measure.ts";
 import * as merge from "./merge.ts";
 import * as plugins from "./plugins.ts";
 import * as replay from "./replay.ts";
+import * as review from "./review.ts";
 import * as sharing from "./sharing.ts";
 import * as portable from "./static.ts";
 import * as work from "./work.ts";
@@ -26,6 +27,7 @@ const all: Record<string, () => Promise<void>> = {
   ...work,
   ...backlog,
   ...merge,
+  ...review,
   ...sharing,
   ...replay,
   ...live,

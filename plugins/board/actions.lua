@@ -191,13 +191,19 @@ function actions.delegate(item)
       local has_git, found = pcall(pix.exec, git)
       local worktree = not (item and item.host) and has_git and found.ok
       drafts.task = task
-      local delegation =
-        start_beside(item, "delegate", { agent = "general", task = task, worktree = worktree })
+      local args = require("board.task_line")(task) --[[@as table]]
+      args.worktree = worktree
+      local delegation = start_beside(item, "delegate", args)
       drafts.task = nil
       return ("%s is working%s."):format(delegation.name, worktree and " in a worktree" or "")
     end, true)
   end
-  state.question = { label = "Task for a delegate", text = drafts.task or "", done = delegate }
+  local flags = ("--label NAME\n--agent %s\n--harness %s"):format(
+    table.concat(require("delegate.agents").names(), "|"),
+    table.concat(require("lib.params").HARNESSES, "|")
+  )
+  local hint = { title = "Before the task, you can type", texts = { { text = flags } }, fit = true }
+  state.question = { label = "Task for a delegate", text = drafts.task or "", done = delegate, hint = hint }
 end
 
 function actions.restore()

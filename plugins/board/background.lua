@@ -1,13 +1,13 @@
--- Runs what a key has asked for while the board goes on, and reports on it in the footer.
+-- Runs what a key has asked for while the board goes on, and reports on it.
 
 local state = require("board.state")
 
---- What `work` returns or raises goes to the footer. An error with several lines gets a page.
+--- What `work` returns or raises becomes a notice. A long error gets a page.
 ---@param doing? string
 ---@param work fun(): string?
 ---@param lasting? boolean Leaving the board waits for it.
 return function(doing, work, lasting)
-  state.notice = doing and { text = doing, style = "dim", grow = 1 }
+  state.notice = doing and { text = doing, style = "dim" }
   local task = pix.task(function()
     ---@type boolean, any
     local ok, said = pcall(work)
@@ -16,11 +16,17 @@ return function(doing, work, lasting)
     end
     ---@type string?
     local text = said and (type(said) == "table" and said.message or tostring(said))
-    if not ok and text and text:find("\n") then
-      local texts = { { text = text, style = "red" }, { text = type(said) == "table" and said.hint or nil } }
+    local hint = not ok and type(said) == "table" and said.hint or nil
+    if not ok and text and (text:find("\n") or #text + #(hint or "") > 2 * state.width) then
+      local texts = { { text = text, style = "red" }, { text = hint } }
+      texts[3] = state.diff
+          and hint
+          and hint:find("--resolve", 1, true)
+          and { text = "In the diff, R does that.", style = "bold" }
+        or nil
       state.page, text = { title = "That failed", texts = texts, full = true, scroll = 0 }, nil
     end
-    state.notice = text and { text = text, style = ok and "green" or "red", grow = 1 }
+    state.notice = text and { text = table.concat({ text, hint }, ". "), style = ok and "green" or "red" }
     state.refresh()
     state.redraw()
   end, { lasting = lasting })

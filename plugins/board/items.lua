@@ -49,6 +49,7 @@ return function()
           model = delegation.model,
           file = delegation.file,
           cost = delegation.cost,
+          unpriced = delegation.unpriced,
           delegation = delegation,
         }
       or nil
@@ -62,6 +63,7 @@ return function()
       status = WORKFLOW_STATUS[workflow.state] or "closed",
       status_at = workflow.updated_at,
       cost = workflow.cost,
+      unpriced = state.unpriced[workflow.id],
       workflow = workflow,
     }
   end

@@ -15,7 +15,8 @@ m           Send it a message.
 b           Ask it a side question, without interrupting.
 t           Read its transcript, or a workflow's log.
 x  X        Abort its run. End the session, or stop a workflow.
-d  M  K     A delegate's diff. Merge it. Discard it.
+d  e        Review a delegate's diff. Its failed check's output.
+M  P  K     Merge its work. Open a pull request. Discard it.
 r  K        Resume a workflow. Forget it.
 $           Set its budget.
 0 1 2 3 -   Set its priority (0 is urgent), or remove it.
@@ -32,13 +33,14 @@ MOVES.g, MOVES.home, MOVES.G, MOVES["end"] = -FAR, -FAR, FAR, FAR
 local ON_ANY_SESSION =
   { enter = actions.jump, m = actions.message, t = review.transcript, ["$"] = actions.budget }
 local ON_RUNNING_SESSION = { b = actions.ask, x = actions.abort, X = actions.stop }
-local ON_DELEGATION = { d = review.diff, M = review.merge, K = review.discard }
+local ON_DELEGATION = {
+  d = require("board.diff.open").show,
+  e = review.failure,
+  M = review.merge,
+  P = review.open_pull_request,
+  K = review.discard,
+}
 local WORKFLOW_ACTIONS = { X = "stop", r = "resume", K = "forget" }
-
----@param text string
-local function warn(text)
-  state.notice = { text = text, style = "yellow", grow = 1 }
-end
 
 --- What the key does to the dialog, if anything.
 ---@param key string
@@ -72,7 +74,7 @@ end
 ---@param item pix.BoardItem
 local function act_on(key, item)
   if item.workflow and item.workflow.state == "running" and (key == "r" or key == "K") then
-    warn("It is running. X stops it.")
+    state.warn("It is running. X stops it.")
   elseif item.workflow and WORKFLOW_ACTIONS[key] then
     review.steer_workflow(item.workflow, WORKFLOW_ACTIONS[key])
   elseif item.workflow and key ~= "$" then
@@ -80,7 +82,7 @@ local function act_on(key, item)
   elseif ON_DELEGATION[key] and item.delegation then
     ON_DELEGATION[key](item.delegation)
   elseif ON_DELEGATION[key] then
-    warn("That is for a delegate.")
+    state.warn("That is for a delegate.")
   elseif key:find("^[0-3-]$") and item.live and not (item.dialog or {}).options then
     actions.prioritise(item, key == "-" and "none" or key)
   elseif ON_ANY_SESSION[key] or ON_RUNNING_SESSION[key] and item.live then
@@ -143,20 +145,22 @@ return function(key, text, is_local)
   if row and dialog then
     answer, may_approve = answer_for(key, row, dialog)
   end
-  if key == "ctrl+c" or key == "q" and not (page or confirmation) then
+  if key == "ctrl+c" or key == "q" and not (page or confirmation or state.diff) then
     state.leave()
   elseif confirmation then
     return key == "y" and confirmation.agreed()
   elseif answer and state.is_dialog_new then
-    warn("The dialog has just changed. Read it, then press again.")
+    state.warn("The dialog has just changed. Read it, then press again.")
   elseif dialog and may_approve and state.seen_dialog ~= dialog.id then
     show_whole(dialog)
-    warn("Its end is off the screen. Scroll to it, then press again.")
+    state.warn("Its end is off the screen. Scroll to it, then press again.")
   elseif dialog and answer then
     state.page, state.answered_dialog = nil, dialog.id
     answer()
   elseif page then
     turn(key, page)
+  elseif state.diff then
+    require("board.diff.keys")(key, state.diff)
   elseif key == " " and dialog then
     show_whole(dialog)
   elseif key == "esc" then
@@ -176,7 +180,7 @@ return function(key, text, is_local)
   elseif key == "tab" and row then
     move_to_next_in_need()
   elseif key == "x" and selection_has_moved then
-    warn("The selected session has gone. Press x again to abort this one.")
+    state.warn("The selected session has gone. Press x again to abort this one.")
   elseif row then
     act_on(key, row)
   elseif item and key == "enter" then

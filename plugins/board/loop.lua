@@ -14,7 +14,6 @@ local LOST_PAUSE_SECONDS = 0.2
 --- So that the first frames do not wait for git.
 local CATCH_UP_PAUSE_SECONDS = 0.2
 
-local height = 50
 --- What has to be read again before the next frame.
 local is_work_stale, is_lost_stale = true, false
 
@@ -73,12 +72,12 @@ local function draw()
   if is_work_stale then
     is_work_stale = false
     local ok, err = pcall(records.read_work)
-    state.notice = not ok and { text = tostring(err), style = "red", grow = 1 } or state.notice
+    state.notice = not ok and { text = tostring(err), style = "red" } or state.notice
   end
-  local assumed = height
-  height, state.overflow = pix.screen.draw(view(assumed))
-  if height > assumed then
-    pix.screen.draw(view(height))
+  local height, width = state.height, state.width
+  state.height, state.overflow, state.width = pix.screen.draw(view())
+  if state.height ~= height or state.width ~= width then
+    state.overflow = select(2, pix.screen.draw(view()))
   end
   local dialog = state.dialog_in_sight()
   if dialog and state.overflow <= (state.page and state.page.scroll or 0) then
@@ -89,12 +88,13 @@ end
 local function ask_questions()
   while state.question do
     local question = assert(state.question)
-    state.question = nil
+    state.question, state.hint = nil, question.hint
     draw()
     local text = pix.screen.input(question.label, question.text, question.typed and function(typed)
       question.typed(typed)
       draw()
     end)
+    state.hint = nil
     if text and (question.may_be_empty or text:find("%S")) then
       question.done(text)
     elseif question.typed then

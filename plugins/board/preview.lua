@@ -74,6 +74,8 @@ local function about_outcome(delegation)
     local text = delegation.problem or ("It %s."):format(delegation.detail)
     texts[1] = { text = pix.ui.fit(text, 600), style = delegation.problem and "yellow" or "cyan" }
     texts[2] = { text = "> " .. pix.ui.fit(delegation.task or "", 600), style = "dim" }
+  elseif delegation.debrief and not delegation.debrief.is_outdated then
+    texts[1] = { text = table.concat(words.debrief(delegation.debrief), "\n") }
   elseif (delegation.answer or "") ~= "" then
     texts[1] = { text = pix.ui.fit(delegation.answer, 600) }
   elseif delegation.phase == "failed" then
@@ -82,12 +84,14 @@ local function about_outcome(delegation)
     texts[1] = { text = "> " .. pix.ui.fit(delegation.task or "A session of your own", 600), style = "dim" }
   end
   local verdict = words.verdict(delegation.check)
+  -- First, as a small panel cuts the end off.
   if verdict == "passed" then
-    table.insert(texts, { text = "The check passed.", style = "green" })
+    table.insert(texts, 1, { text = "The check passed.", style = "green" })
   elseif verdict == "failed" then
-    local last_lines = delegation.check.output:sub(-600):match("^(.*%S)")
-    table.insert(texts, { text = table.concat({ "The check failed.", last_lines }, "\n"), style = "red" })
+    table.insert(texts, 1, { text = "The check failed.", style = "red" })
+    table.insert(texts, { text = delegation.check.output:sub(-600):match("^(.*%S)"), style = "red" })
   end
+  texts[#texts + 1] = delegation.pr and { text = delegation.pr.url, style = "cyan" }
   texts[#texts + 1] = delegation.changes and { text = delegation.changes, style = "cyan" }
   return texts
 end
@@ -131,6 +135,7 @@ return function(item)
     budget = { of = workflow.name, spent = item.cost, limit = workflow.budget }
   end
   facts[#facts + 1] = budget and ("%s of %s"):format(dollars(budget.spent), dollars(budget.limit))
+    or (require("lib.estimates").unpriced(item) and (item.cost > 0 and dollars(item.cost) .. " and more" or "no price"))
     or dollars(item.cost)
   facts[#facts + 1] = item.model
   local percent = item.context and item.context.percent

@@ -25,6 +25,9 @@ function records.read_work()
   local recent = os.date("!%Y-%m-%dT%H:%M:%S", os.time() - RECENT_SECONDS) --[[@as string]]
   local delegations, workflows, has_delegate = {}, {}, {}
   for _, delegation in ipairs((pix.delegations.list({ recent = MOST_FINISHED }))) do
+    if delegation.workflow and delegation.unpriced then
+      state.unpriced[delegation.workflow] = delegation.unpriced
+    end
     if is_shown(delegation, recent) then
       delegations[delegation.session], has_delegate[delegation.workflow or ""] = delegation, true
     end
@@ -34,7 +37,8 @@ function records.read_work()
       table.insert(workflows, workflow)
     end
   end
-  state.delegations, state.workflows = delegations, workflows
+  state.delegations, state.workflows, state.unsent =
+    delegations, workflows, require("board.diff.comments").counts()
 end
 
 function records.read_lost()

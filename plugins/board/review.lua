@@ -9,7 +9,7 @@ local review = {}
 
 --- A page is laid out anew for each key, which must stay quick.
 local PAGE_BYTES = 2 * 1024 * 1024
-local DIFF_STYLES = { ["+"] = "green", ["-"] = "red", ["@"] = "cyan", d = "bold" }
+local DOING = { merge = "Checking and merging…", pr = "Checking and pushing…" }
 
 ---@param title string
 ---@param texts pix.Span[]
@@ -64,29 +64,35 @@ function review.from_hit(hit)
 end
 
 ---@param delegation pix.Delegation
-function review.diff(delegation)
-  in_background("Reading the changes…", function()
-    local texts = {}
-    for line in pix.call("diff", { id = delegation.id }).diff:gmatch("[^\n]+") do
-      texts[#texts + 1] = { text = line, style = DIFF_STYLES[line:sub(1, 1)] }
-    end
-    if not texts[1] then
-      return delegation.name .. " has changed nothing."
-    end
-    open_page("Changes of " .. delegation.name, texts, false, "pix diff " .. delegation.short_id)
-  end)
+function review.failure(delegation)
+  local output = require("lib.delegations").failed_output(delegation)
+  if not output then
+    return state.warn("No check of its has failed.")
+  end
+  state.page = {
+    title = "What failed for " .. delegation.name,
+    texts = { { text = output } },
+    full = true,
+    scroll = math.maxinteger,
+  }
 end
 
---- Asks first, and then says what the command would.
+--- Asks first, and then says what the command would. A diff that it was asked from closes once it has gone well.
 ---@param question string
 ---@param command string
 ---@param args table<string, any>
-local function after_consent(question, command, args)
+---@param before fun()? It may raise.
+local function after_consent(question, command, args, before)
+  local diff = state.diff
   local function agreed()
-    in_background("Working…", function()
+    in_background(DOING[command] or "Working…", function()
+      if before then
+        before()
+      end
       local render = pix.commands()[command].render --[[@as function]]
       local result = pix.call(command, args)
-      -- The command that brings discarded work back is too long for the footer.
+      state.diff = state.diff ~= diff and state.diff or nil
+      -- The command that brings discarded work back is too long for a notice.
       return command == "discard"
           and result[1].kept
           and ("Discarded %s. `pix delegations %s` names the ref with its work."):format(
@@ -99,9 +105,36 @@ local function after_consent(question, command, args)
   state.confirmation = { text = question, agreed = agreed }
 end
 
+--- The command that was last tried for each delegation.
+---@type table<string, "merge"|"pr">
+local tried = {}
+
 ---@param delegation pix.Delegation
-function review.merge(delegation)
-  after_consent(("Merge %s?"):format(delegation.name), "merge", { id = delegation.id })
+---@param before fun()?
+function review.merge(delegation, before)
+  tried[delegation.id] = "merge"
+  local unsent = state.unsent[delegation.id] and " Your comments are not sent." or ""
+  after_consent(("Merge %s?%s"):format(delegation.name, unsent), "merge", { id = delegation.id }, before)
+end
+
+---@param delegation pix.Delegation
+---@param before fun()?
+function review.open_pull_request(delegation, before)
+  tried[delegation.id] = "pr"
+  local question = (delegation.pr or {}).state == "open" and "Push %s to its pull request?"
+    or "Push %s, and open a pull request?"
+  after_consent(question:format(delegation.name), "pr", { id = delegation.id }, before)
+end
+
+---@param delegation pix.Delegation
+---@param before fun()?
+function review.resolve(delegation, before)
+  local command = tried[delegation.id] or ((delegation.pr or delegation.opens_pr) and "pr") or "merge"
+  local question = ("Have %s resolve it, and then %s?"):format(
+    delegation.name,
+    command == "pr" and "push" or "merge"
+  )
+  after_consent(question, command, { id = delegation.id, resolve = true }, before)
 end
 
 ---@param delegation pix.Delegation

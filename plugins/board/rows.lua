@@ -62,8 +62,12 @@ local function about_outcome(delegation)
     return pix.ui.fit(delegation.problem, 200)
   end
   local changes, verdict, facts = words.changes(delegation), words.verdict(delegation.check), {}
-  facts[#facts + 1] = changes == "none" and "no changes" or changes
+  local unsent = require("board.state").unsent[delegation.id]
+  -- First, as a narrow terminal cuts the end off.
   facts[#facts + 1] = verdict and "check " .. verdict
+  facts[#facts + 1] = unsent and unsent .. " to send"
+  facts[#facts + 1] = delegation.pr and "#" .. delegation.pr.number
+  facts[#facts + 1] = changes == "none" and "no changes" or changes
   if delegation.phase == "failed" and verdict ~= "failed" then
     table.insert(facts, words.failure(delegation))
   end
@@ -95,7 +99,7 @@ function rows.draw(entry)
     { text = cell.text, width = 11, style = cell.style },
     { text = pix.ui.age(item.status_at), width = 4, right = true, style = "dim" },
     { text = news(item), grow = 3 },
-    { text = ("$%.2f"):format(item.cost), width = 7, right = true, optional = true },
+    { text = require("lib.estimates").cell(item), width = 7, right = true, optional = true },
     { text = item.model and item.model:match("[^/]*$"), width = 14, style = "dim", optional = true },
   }
 end
@@ -116,7 +120,11 @@ function rows.keys(item)
   elseif (item.budget or {}).stopped then
     return { "$ budget", "tab next", "enter go", "t read" }
   elseif rows.outcome(item) and item.delegation.worktree then
-    return { "d diff", "M merge", "K discard", "t read", "m message", "tab next" }
+    local keys = { "d diff", "M merge", "P pull request", "K discard", "t read", "m message", "tab next" }
+    if words.failed_output(item.delegation) then
+      table.insert(keys, 2, "e output")
+    end
+    return keys
   elseif rows.outcome(item) then
     return { "t read", "K close", "m message", "tab next" }
   end

@@ -6,6 +6,7 @@
 ---@field done fun(text: string)
 ---@field typed? fun(text: string)
 ---@field may_be_empty? boolean
+---@field hint? pix.Panel
 
 ---@class pix.BoardState
 ---@field sessions table<string, pix.Session> The running ones, by key.
@@ -22,6 +23,12 @@
 ---@field lasting_tasks pix.Task[] What must be finished even after leaving.
 ---@field has_left? boolean
 ---@field page? pix.Panel Covers the list until it is closed.
+---@field diff? pix.OpenDiff Covers the list, below a page.
+---@field unsent table<string, integer> How many comments each delegation has.
+---@field unpriced table<string, string[]> By a workflow's id: the models that its cost leaves out.
+---@field hint? pix.Panel Explains the question that is open.
+---@field height integer The terminal's.
+---@field width integer
 ---@field overflow integer How many lines of the page or the panel do not fit.
 ---@field question? pix.BoardQuestion
 ---@field confirmation? { text: string, agreed: fun() } The next key answers it.
@@ -39,6 +46,10 @@ local state = {
   delegations = {},
   workflows = {},
   lost = {},
+  unsent = {},
+  unpriced = {},
+  height = 50,
+  width = 80,
   overflow = 0,
   refresh = function() end,
   unreachable = {},
@@ -50,11 +61,17 @@ local state = {
   leave = function() end,
 }
 
+---@param text string
+function state.warn(text)
+  state.notice = { text = text, style = "yellow" }
+end
+
 --- The selected row's dialog, unless another page covers it.
 ---@return pix.Dialog?
 function state.dialog_in_sight()
   local dialog, paged = not state.found and state.dialog or nil, state.paged or {}
-  local is_covered = state.page and not (dialog and paged.page == state.page and paged.id == dialog.id)
+  local is_covered = state.diff
+    or (state.page and not (dialog and paged.page == state.page and paged.id == dialog.id))
   return not is_covered and dialog or nil
 end
 

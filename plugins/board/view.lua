@@ -8,6 +8,7 @@ local state = require("board.state")
 local status = require("lib.status")
 
 local NOTHING = {}
+local MOST_NOTICE_LINES = 3
 --- A key that comes this soon after one dialog has replaced another was meant for the first.
 local READING_SECONDS = 1
 --- The same after an answer of the person's own, who then expects the dialog to go.
@@ -72,14 +73,28 @@ local function note_dialog(dialog, selection_has_moved)
   state.dialog = dialog
 end
 
+--- A backlog's row has the cost of all its tasks, also of those that have left the list. Another workflow's row only
+--- repeats that of sessions.
+---@param shown pix.BoardItem[]
+---@return string
+local function cost_of(shown)
+  local sum, is_backlog, estimates = { cost = 0 }, {}, require("lib.estimates")
+  for _, item in ipairs(shown) do
+    is_backlog[item.id] = (item.workflow or {}).jobs ~= nil
+  end
+  for _, item in ipairs(shown) do
+    local counts = is_backlog[item.id] or not (item.workflow or is_backlog[item.parent])
+    sum.cost, sum.unpriced = sum.cost + (counts and item.cost or 0), sum.unpriced or estimates.unpriced(item)
+  end
+  return estimates.cell(sum)
+end
+
 ---@return pix.View
 ---@return integer[] row_of Each listed session's.
 local function sessions_view()
-  local shown, count, waiting, cost = {}, 0, 0, 0
+  local shown, count, waiting = {}, 0, 0
   for _, session in ipairs(items()) do
     shown[#shown + 1] = (state.filter == "" or passes_filter(session)) and session or nil
-    -- A workflow's cost is that of its sessions.
-    cost = cost + (session.workflow and 0 or session.cost)
     count = count + (session.live and 1 or 0)
     waiting = waiting + (session.status == "needs_you" and 1 or 0)
   end
@@ -96,12 +111,13 @@ local function sessions_view()
   rows[#rows + 1] = #row_of == 0 and { { text = nothing, style = "dim" } } or nil
   local heading = {
     { text = "pix", style = "bold" },
-    { text = ("%s · $%.2f"):format(require("lib.count")(count, "session"), cost) },
+    { text = require("lib.count")(count, "session") },
   }
   if waiting > 0 then
     local verb = waiting == 1 and "needs" or "need"
     table.insert(heading, { text = ("· %d %s you"):format(waiting, verb), style = "yellow" })
   end
+  heading[#heading + 1] = shown[1] and { text = "· these rows cost " .. cost_of(shown), optional = true }
   if state.filter ~= "" then
     table.insert(heading, { text = "· filter: " .. state.filter, style = "cyan" })
   end
@@ -142,9 +158,8 @@ local function fill_in(rows, selected, height)
   end
 end
 
----@param height integer The terminal's.
 ---@return pix.View
-return function(height)
+local function list_view()
   state.listed = {}
   local view, row_of
   if state.found then
@@ -163,20 +178,26 @@ return function(height)
   note_dialog(item and item.dialog, selection_has_moved)
   view.footer = view.footer or footer_for(item)
   state.selected, view.selected = key, row_of[state.position]
-  fill_in(view.rows, view.selected or 1, height)
-  if state.page then
-    view.panel, view.footer =
-      state.page, { { text = "↑ ↓ scroll  g G top, end  esc back", style = "dim" } }
-  elseif item then
+  fill_in(view.rows, view.selected or 1, state.height)
+  if item and not state.page then
     local title = ("%s · %s"):format(item.short_id, item.cwd or "")
     view.panel = state.found and { title = title, texts = { { text = item.snippet } } } or preview(item)
   end
-  view.footer = state.notice and { state.notice } or view.footer
-  if state.confirmation then
-    view.footer = {
-      { text = "y yes  n no ", style = "bold" },
-      { text = state.confirmation.text, style = "yellow", grow = 1 },
-    }
+  return view
+end
+
+---@return pix.View
+return function()
+  local confirmation = state.confirmation
+  local notice = confirmation and { text = confirmation.text, style = "yellow" } or state.notice
+  local notice_lines = notice and math.min(#pix.ui.wrap(notice.text, state.width), MOST_NOTICE_LINES) or 0
+  local room = math.max(state.height - 2 - notice_lines, 1)
+  local view = state.diff and require("board.diff.view")(state.diff, room, state.width) or list_view()
+  view.notice, view.panel = notice, state.page or state.hint or view.panel
+  if confirmation then
+    view.footer = { { text = "y yes  n no", style = "bold" } }
+  elseif state.page then
+    view.footer = { { text = "↑ ↓ scroll  g G top, end  esc back", style = "dim" } }
   end
   return view
 end

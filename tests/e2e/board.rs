@@ -201,7 +201,7 @@ fn finished_delegates_stay_under_their_workflow_until_merged_or_discarded() {
     let board = world.pane(&["pix", "board"]);
     assert!(
         wait_for_row(&board, "night", "workflow")
-            < wait_for_row(&board, "general-good", "1 file · check passed")
+            < wait_for_row(&board, "general-good", "check passed · 1 file")
     );
     board.press("G");
     board.press("d");

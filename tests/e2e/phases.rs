@@ -38,11 +38,11 @@ fn each_further_run_is_a_round_with_its_own_answer_and_check() {
     … | general-x | failed | project | completions | … | … | failed | 1 file | broke it
     ");
     let board = world.pane(&["pix", "board"]);
-    board.wait_for("1 file · check failed");
+    board.wait_for("check failed · 1 file");
 
     // No pause here: the merge sees the round that the message has started.
     world.ask("x", &shell("mv bad good"));
-    board.wait_for("1 file · check passed");
+    board.wait_for("check passed · 1 file");
     let merged = world.json(&["merge", "x"]);
     assert_eq!(
         [&merged["phase"], &merged["state"], &merged["result"]["status"]],
