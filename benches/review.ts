@@ -1,7 +1,7 @@
 // A large diff on the board.
 
 import assert from "node:assert";
-import { writeFileSync } from "node:fs";
+import { readdirSync, writeFileSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import { figure, median, run, target, time } from "./measure.ts";
 import { withOwnState } from "./own-state.ts";
@@ -63,5 +63,8 @@ export async function review(): Promise<void> {
   await withOwnState("review", async () => {
     writeFileSync(".gitconfig", "[user]\nname = bench\nemail = bench@example.invalid\n");
     for (const files of [1, 1000]) await measure(files);
+    // The runner is still deleting the worktrees.
+    await until(() => readdirSync("review/state/trash").length === 0);
+    await setTimeout(1_000);
   });
 }

@@ -76,7 +76,7 @@ local function comments(repo, number)
   for _, review in ipairs(client:list(repo, ("pulls/%d/reviews"):format(number))) do
     -- A pending one is the user's own, which they are still writing.
     if review.state ~= "PENDING" and not review.dismissed then
-      found[#found + 1] = api.comment("review", review)
+      found[#found + 1] = api.may_ask(review) and api.comment("review", review) or nil
       local path = ("pulls/%d/reviews/%d/comments"):format(number, review.id)
       for _, said in ipairs(review.comments_count > 0 and client:list(repo, path) or {}) do
         local comment = api.comment("line", said)

@@ -57,10 +57,7 @@ local function comments(repo, number)
   for _, review in ipairs(client:list(repo, ("pulls/%d/reviews"):format(number))) do
     -- The user's own review, which they are still writing.
     is_draft[review.id] = review.state == "PENDING"
-    found[#found + 1] = not is_draft[review.id]
-        and review.state ~= "DISMISSED"
-        and api.comment("review", review)
-      or nil
+    found[#found + 1] = api.may_ask(review) and api.comment("review", review) or nil
   end
   for _, said in ipairs(client:list(repo, ("pulls/%d/comments"):format(number))) do
     local comment = api.comment("line", said)
@@ -112,8 +109,12 @@ pix.forge(api.complete(client, {
   end,
   can_write = function(repo, user)
     local path = ("collaborators/%s/permission"):format(api.escape(user))
-    local permission = (client:ask(repo, "GET", path, nil, { [404] = true }) or {}).permission
-    return permission == "admin" or permission == "write"
+    local found, response = client:ask(repo, "GET", path, nil, { [403] = true, [404] = true })
+    if response.status == 403 then
+      -- GitHub tells only those who may write there themselves, which a fork's author may not.
+      return user:lower() == repo.owner:lower() or nil
+    end
+    return found ~= nil and (found.permission == "admin" or found.permission == "write")
   end,
   log = function(repo, failure)
     local path = failure.job

@@ -130,12 +130,12 @@ end
 return function(item)
   local workflow, texts = item.workflow, about(item)
   local facts = { status.label(item), workflow and "workflow" or item.short_id }
-  local budget = item.budget
+  local budget, unpriced = item.budget, require("lib.estimates").unpriced(item)
   if workflow and workflow.budget then
     budget = { of = workflow.name, spent = item.cost, limit = workflow.budget }
   end
   facts[#facts + 1] = budget and ("%s of %s"):format(dollars(budget.spent), dollars(budget.limit))
-    or (require("lib.estimates").unpriced(item) and (item.cost > 0 and dollars(item.cost) .. " and more" or "no price"))
+    or (unpriced and "cost " .. require("lib.estimates").exact(item.cost, unpriced))
     or dollars(item.cost)
   facts[#facts + 1] = item.model
   local percent = item.context and item.context.percent

@@ -42,12 +42,12 @@ end
 ---@return string
 function listing.describe(delegation)
   local lines = {
-    ("Delegate %s (%s): %s%s. Cost: $%.4f."):format(
+    ("Delegate %s (%s): %s%s. Cost: %s."):format(
       delegation.name,
       delegation.id,
       words.phase(delegation).text,
       delegation.state == "closed" and ", and closed" or "",
-      delegation.cost
+      require("lib.estimates").exact(delegation.cost, delegation.unpriced)
     ),
   }
   local failure = silent_failure(delegation)

@@ -1,4 +1,4 @@
--- Delegations with their `details`, which only this plugin needs. `src/work/rules/state.rs` explains each field.
+-- Delegations with their `details`, which only this plugin needs. `src/work/rules` explains each field.
 
 local records = {}
 

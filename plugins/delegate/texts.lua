@@ -120,10 +120,10 @@ function texts.heading(delegation)
   local result = delegation.result
   local first
   if result then
-    first = ("%s. Status: %s. Cost: $%.4f."):format(
+    first = ("%s. Status: %s. Cost: %s."):format(
       texts.opening(delegation, "result"),
       result.status,
-      result.cost
+      require("lib.estimates").exact(result.cost, delegation.unpriced)
     )
     first = first .. (result.stop_reason == "length" and " " .. require("lib.answers").CUT_OFF or "")
   else

@@ -5,7 +5,7 @@ local notes = require("delegate.work.notes")
 
 local worktree = {}
 
---- `src/work/rules/state.rs` explains each field.
+--- `src/work/rules/worktree.rs` explains each field.
 ---@class pix.Worktree
 ---@field path string
 ---@field branch string

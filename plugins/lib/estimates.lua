@@ -2,6 +2,8 @@
 
 local estimates = {}
 
+local HALF_CENT = 0.005
+
 --- The models that its cost leaves out. Pi counts such a model as free, and only a running session tells them apart.
 ---@param sum { unpriced?: string[], has_price?: boolean, model?: string }
 ---@return string[]?
@@ -13,10 +15,19 @@ end
 ---@return string
 function estimates.cell(sum)
   local unpriced = estimates.unpriced(sum)
-  if unpriced and sum.cost == 0 then
+  if unpriced and sum.cost < HALF_CENT then
     return "?"
   end
   return ("%s$%.2f%s"):format(sum.estimated and "~" or "", sum.cost, unpriced and "+?" or "")
+end
+
+--- For a sentence.
+---@param cost number
+---@param unpriced string[]?
+---@return string
+function estimates.exact(cost, unpriced)
+  local known = ("$%.4f"):format(cost)
+  return not unpriced and known or cost == 0 and "unknown" or known .. " and more"
 end
 
 --- The models that have no price, each once.

@@ -195,6 +195,7 @@ function forge_api.pull_request(pull)
     url = pull.html_url,
     state = is_merged and "merged" or pull.state,
     head = pull.head.sha,
+    into = pull.base.ref,
     description = pull.body or "",
     merged_as = is_merged and pull.merge_commit_sha or nil,
   }
@@ -221,13 +222,25 @@ function forge_api.complete(client, forge)
   return forge
 end
 
+--- Whether a review's own text may ask for something. An approval's does not, and a pending one is still being written.
+---@param review table
+---@return boolean
+function forge_api.may_ask(review)
+  return not (
+    review.dismissed
+    or review.state == "APPROVED"
+    or review.state == "PENDING"
+    or review.state == "DISMISSED"
+  )
+end
+
 ---@param kind string Ids of different kinds may be equal.
 ---@param said table A comment or a review.
 ---@return pix.ForgeComment
 function forge_api.comment(kind, said)
   return {
     id = ("%s %d"):format(kind, said.id),
-    author = (said.user or {}).login,
+    author = said.user and said.user.type ~= "Bot" and said.user.login or nil,
     text = said.body or "",
     path = said.path,
     code = said.diff_hunk,

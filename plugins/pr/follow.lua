@@ -4,43 +4,49 @@ local Forge = require("pr.forge")
 local git = require("delegate.git")
 local notes = require("delegate.work.notes")
 local remotes = require("pr.remotes")
+local some_of = require("lib.some_of")
 local worktree = require("delegate.worktree")
 
 --- So that `poll = 0` does not keep a forge busy.
 local SHORTEST_WAIT = 0.1
+local DOUBT =
+  "its pull request has comments by %s, and the forge does not tell you whether they may write there"
 
 --- Those of people who may write to the repository. The others' stay unseen, as they may be given that right later.
 ---@param forge pix.RemoteForge
 ---@param number integer
 ---@param is_seen table<string, boolean>
 ---@return pix.ForgeComment[]
+---@return string[] doubtful The authors of whom the forge cannot tell.
 local function new_comments(forge, number, is_seen)
-  local found, can_write = {}, {}
+  local found, can_write, doubtful = {}, {}, {}
   for _, comment in ipairs(forge:call("comments", number) or {}) do
     local author = comment.author
     comment.id = tostring(comment.id)
     if author and not is_seen[comment.id] and comment.text:find("%S") then
       if can_write[author] == nil then
-        can_write[author] = forge:call("can_write", author) == true
+        local answer = forge:call("can_write", author)
+        can_write[author], doubtful[#doubtful + 1] = answer == true, answer == nil and author or nil
       end
       found[#found + 1] = can_write[author] and comment or nil
     end
   end
-  return found
+  return found, doubtful
 end
 
 ---@param record pix.DelegationRecord
 ---@param forge pix.RemoteForge
 ---@param pull pix.ForgePullRequest
----@param event table It gets `feedback` and `still_failing`.
+---@param event table It gets `feedback` and `obstacle`.
 local function read_feedback(record, forge, pull, event)
   local publication, tree = assert(record.details.publication), assert(record.details.worktree)
   local route, pushed, is_seen, old = publication.route, assert(publication.pushed).commit, {}, {}
   for _, id in ipairs(publication.seen) do
     is_seen[id] = true
   end
+  local comments, doubtful = new_comments(forge, pull.number, is_seen)
   ---@type pix.ForgeNews
-  local news = { comments = new_comments(forge, pull.number, is_seen), failures = {} }
+  local news = { comments = comments, failures = {} }
   -- Just after a push, a forge may still name the commit before it. So git says which one counts.
   local head = pull.head == pushed and pushed
     or remotes.fetch(worktree.home(tree), route.push_remote, route.branch)
@@ -57,7 +63,8 @@ local function read_feedback(record, forge, pull, event)
   local has_it = require("delegate.objects").tree_of(home, head) == publication.pushed.content
     or git.try(home, "merge-base", "--is-ancestor", head, "refs/heads/" .. tree.branch)
   news.others_head = not has_it and head or nil
-  event.still_failing = old[1] and pix.ui.fit(require("lib.some_of")(old), 200)
+  event.obstacle = old[1] and "its CI still fails: " .. pix.ui.fit(some_of(old), 200)
+    or doubtful[1] and DOUBT:format(pix.ui.fit(some_of(doubtful), 200))
   event.feedback = require("pr.feedback").of(news, function(failure)
     -- A log may have expired, or need a right that the login lacks. The failure is news without it.
     local ok, log = pcall(forge.call, forge, "log", failure)

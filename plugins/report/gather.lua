@@ -136,7 +136,10 @@ end
 local function add(report, entry, sessions, backlog)
   local list = LIST_OF_PHASE[entry.phase] or "running"
   entry.kind, entry.reason = "delegation", entry.problem or entry.detail
-  if list == "failed" and entry.state == "closed" and not entry.worktree then
+  if list == "in_review" and entry.detail then
+    -- pix cannot follow it, so nothing that happens there would show.
+    list, entry.command = "needs_you", landing_command(entry)
+  elseif list == "failed" and entry.state == "closed" and not entry.worktree then
     list = "done"
   elseif list == "failed" then
     local record = assert(records.get(entry.id))

@@ -1081,7 +1081,7 @@ function pix.forges.call(name, fn, ...) end
 ---@field get fun(repo: pix.ForgeRepo, number: integer): pix.ForgePullRequest
 ---@field describe? fun(repo: pix.ForgeRepo, number: integer, description: string)
 ---@field comments? fun(repo: pix.ForgeRepo, number: integer): pix.ForgeComment[] All of them, from every page.
----@field can_write? fun(repo: pix.ForgeRepo, user: string): boolean It is needed with `comments`.
+---@field can_write? fun(repo: pix.ForgeRepo, user: string): boolean? It is needed with `comments`. Nil if it cannot tell.
 ---@field failures? fun(repo: pix.ForgeRepo, commit: string): pix.ForgeFailure[] The CI runs that have failed on it.
 ---@field log? fun(repo: pix.ForgeRepo, failure: pix.ForgeFailure): string? pix passes its end on.
 ---@field issue? fun(repo: pix.ForgeRepo, number: integer): { title: string, text: string }
@@ -1106,12 +1106,13 @@ function pix.forges.call(name, fn, ...) end
 
 ---@class pix.ForgePullRequest: pix.PullRequest
 ---@field head string Its last commit.
+---@field into? string The branch that it goes into.
 ---@field description? string
 ---@field merged_as? string The commit that has merged it.
 
 ---@class pix.ForgeComment
 ---@field id string Unique in its pull request.
----@field author? string
+---@field author? string Without one, it is ignored.
 ---@field text string
 ---@field path? string
 ---@field line? integer

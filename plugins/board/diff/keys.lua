@@ -13,7 +13,7 @@ local HELP = [[
 ← →  h l    Scroll sideways.
 n  N        The next hunk. The one before.
 ]  [        The next file. The one before.
-f  enter    Go to the list of files. Go to a file from there.
+f  enter    Go to the list of files, and on to a file.
 c           Comment on the line, or change that comment.
             An empty comment is deleted.
 v           Begin a range for `c`, or drop it.

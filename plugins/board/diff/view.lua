@@ -122,6 +122,9 @@ local function heading(review, latest)
     or (latest.ended_at and not review.delegation.ended_at)
   cells[#cells + 1] = is_outdated and { text = "· outdated, r reloads", style = "yellow" } or nil
   cells[#cells + 1] = review.since_review and { text = "· since review", style = "cyan" } or nil
+  cells[#cells + 1] = review.shift > 0
+      and { text = ("· from column %d"):format(review.shift + 1), style = "cyan" }
+    or nil
   local place = files[position] and ("%d/%d %s"):format(position, #files, files[position].path)
   cells[#cells + 1] = { text = "· " .. (place or ("Changes of " .. latest.name)), style = "bold", grow = 1 }
   cells[#cells + 1] = { text = latest.phase, style = words.phase(latest).style, optional = true }

@@ -14,7 +14,8 @@ return function(new, ctx)
   if verdicts.has_passed(tree, files, check) then
     return
   end
-  pix.ui.notify(("Checking %s as it is: %s"):format(tree.target, pix.ui.fit(check.command, 200)))
+  local branch = (tree.upstream or ""):match("^refs/remotes/(.*)") or tree.target
+  pix.ui.notify(("Checking %s as it is: %s"):format(branch, pix.ui.fit(check.command, 200)))
   local verdict = pix.lock("merges in " .. worktree.common_dir(tree), function()
     Staging.clear(tree)
     local staging <close> = Staging.new(ctx)
@@ -26,7 +27,7 @@ return function(new, ctx)
     local has_setup = require("delegate.project_settings").setup(tree)
     pix.error({
       message = ("%s fails the check already, so nothing was started:\n%s"):format(
-        tree.target,
+        branch,
         verdict.output:match("^(.*%S)")
       ),
       hint = "Mend that first, or give --force."

@@ -124,12 +124,13 @@ end
 --- Works out the files that are to result, and refuses work that cannot go there.
 ---@param item pix.MergeItem It learns its `origin`, `foreign_origin`, `is_empty`, `has_rest` and `naming`.
 ---@param onto string
+---@param origin pix.Origin? If more than its own work is to go there.
 ---@return pix.Build?
 ---@return pix.Refusal?
-function building.prepare(item, onto)
+function building.prepare(item, onto, origin)
   local work, tree = item.work, assert(records.tree(item.record))
   local path, is_compared = tree.path, work.origin.others:find(onto, 1, true)
-  local origin = is_compared and work.origin or require("delegate.work.origin").of(tree, work.head, onto)
+  origin = origin or is_compared and work.origin or require("delegate.work.origin").of(tree, work.head, onto)
   item.origin, item.foreign_origin = origin, nil
   for _, commit in ipairs(origin.commits) do
     item.foreign_origin = not git.is_ancestor(path, commit, onto) and commit or item.foreign_origin

@@ -12,7 +12,7 @@ local MOST_TRIES = 20
 ---@field request? string What `--resolve` asks the delegate to do about it.
 ---@field conflicts? string[]
 ---@field error? any What was raised, for the kind `error`.
----@field may_pass? boolean A remote or a forge could not be reached.
+---@field may_pass? boolean An unattended push is tried again later.
 
 --- The same for each item, once the failure is known to be that item's.
 ---@alias pix.BatchFailure fun(item: any): pix.Refusal

@@ -57,8 +57,10 @@ end
 ---@return string
 function subjects.title(work)
   local is_lone = #work.messages == 1 and not work.has_rest
-  local has_subject = work.debrief and work.debrief.subject
-  local own = not has_subject and (is_lone or not work.task) and first_line(work.messages[1])
+  local has_subject = (work.debrief or {})[work.is_follow_up and "follow_up_subject" or "subject"]
+  local own = not has_subject
+    and (is_lone or work.is_follow_up or not work.task)
+    and first_line(work.messages[1])
   return first_line(work.given) or own or subject(work)
 end
 

@@ -23,16 +23,29 @@ function commits.first(build, must_copy)
   return ((must_copy or not history.is_plain(build)) and history.copied or history.as_it_is)(build)
 end
 
---- The files that the worktree and the remote's branch both go on from.
+--- What is not new in the worktree: its files at the last push, and what it has merged from the remote's branch since.
+--- The remote may lack some of those, because that push left them out or a person has removed them, and so it stays.
 ---@param build pix.Build
 ---@param tip string
 ---@param pushed pix.Push
 ---@return string tree
-local function shared_files(build, tip, pushed)
-  local path = build.place.cwd
+local function old_files(build, tip, pushed)
+  local place, path = build.place, build.place.cwd
   local shared = git.try(path, "merge-base", tip, build.item.work.head)
-  local has_taken_in = shared and git.is_ancestor(path, pushed.commit, shared)
-  return has_taken_in and objects.tree_of(path, assert(shared)) or pushed.content
+  if not shared or git.is_ancestor(path, shared, pushed.head) then
+    return pushed.content
+  end
+  local files, conflicts =
+    objects.merge_commits(place, objects.scratch_commit(path, pushed.content, { pushed.head }), shared)
+  -- git takes a change to what pix has committed for a conflict, as the worktree's history lacks that commit.
+  return conflicts
+      and objects.merge(
+        place,
+        objects.tree_of(path, pushed.commit),
+        pushed.content,
+        objects.tree_of(path, shared)
+      )
+    or files
 end
 
 --- The worktree's own commits where they can go as they are. Otherwise one commit has all that has changed since the
@@ -49,12 +62,13 @@ function commits.next(build, tip, pushed)
   for _, commit in ipairs(history.own_commits(path, item.work.parents, known)) do
     naming.messages[#naming.messages + 1] = not commit.is_merge and commit.message or nil
   end
-  if git.is_ancestor(path, tip, item.work.head) and history.is_plain(build) then
+  local has_all_earlier = git.is_ancestor(path, pushed.head, tip)
+  if has_all_earlier and git.is_ancestor(path, tip, item.work.head) and history.is_plain(build) then
     return history.as_it_is(build)
   end
   local tip_files = objects.tree_of(path, tip)
   local files, conflicts =
-    objects.merge(build.place, shared_files(build, tip, pushed), tip_files, item.work.content)
+    objects.merge(build.place, old_files(build, tip, pushed), tip_files, item.work.content)
   if conflicts then
     local names = require("lib.some_of")(conflicts)
     return nil,

@@ -76,6 +76,10 @@ local function publish(record, options, ctx, forges)
       return nil
     end
   end
+  if pull and pull.state == "open" and pull.into then
+    -- Someone may have changed that on the forge.
+    record.details.publication.route.into = pull.into
+  end
   local route = require("delegate.publish.route").of(record, options)
   local forge = forge_of(route.remote)
   if not pull then

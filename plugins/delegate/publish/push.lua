@@ -34,17 +34,14 @@ end
 --- Raises if its work is made on commits of the user's that the remote lacks.
 ---@param item pix.MergeItem
 ---@param route pix.Route
----@param onto string
 ---@param pushed pix.Push?
----@return string onto The commit to build on.
-local function mind_unpushed(item, route, onto, pushed)
+---@param onto string
+---@return boolean goes_along Those commits are to be part of the pull request.
+local function mind_unpushed(item, route, pushed, onto)
   local tree = assert(records.tree(item.record))
   local origin = require("delegate.work.origin").of(tree, item.work.head, onto)
-  -- The work of a delegate below it stays out, as in a merge.
+  -- The work of a delegate below it stays out, as in a merge, and so does what an earlier push has left out.
   local excused = { tree.on_top_of and tree.base }
-  if not remotes.unpushed(tree.path, route.remote, origin.commits, excused) then
-    return onto
-  end
   excused[#excused + 1] = pushed and pushed.head
   local unpushed = remotes.unpushed(tree.path, route.remote, origin.commits, excused)
   if unpushed and not item.options.with_unpushed then
@@ -53,7 +50,7 @@ local function mind_unpushed(item, route, onto, pushed)
       hint = "Push that first, or give --with-unpushed to publish it in the pull request.",
     })
   end
-  return origin.commit
+  return unpushed ~= nil or (pushed ~= nil and git.is_ancestor(tree.path, origin.commit, pushed.commit))
 end
 
 ---@param run pix.MergeRun
@@ -79,11 +76,14 @@ local function build_and_check(run, item, route, tip, pushed)
   end
   local refusal = steps.out_of_order(run, item, {})
   if refusal then
+    refusal.may_pass = true
     return nil, refusal
   end
-  local onto = mind_unpushed(item, route, remotes.fetch_target(home, route.remote, route.into), pushed)
+  local onto = remotes.fetch_target(home, route.remote, route.into)
+  local origin = mind_unpushed(item, route, pushed, onto)
+    and require("delegate.work.origin").against(run.tree, item.work.head, onto)
   local build, commit, merged
-  build, refusal = require("delegate.merge.build").prepare(item, onto)
+  build, refusal = require("delegate.merge.build").prepare(item, onto, origin or nil)
   if not build then
     return nil, refusal
   elseif pushed then
@@ -130,13 +130,14 @@ local function send(item, route, commit)
     return false, require("delegate.merge.refusals").hook(item, "pre-push", said)
   end
   local reason = result.stdout:match("\t%[remote %a+%] ([^\n]*)") or ""
-  return pix.error(
-    ("%s has refused the push %s\n%s"):format(
-      route.push_remote,
-      reason,
-      pix.ui.style(result.stderr:sub(-2000))
-    )
-  )
+  local lines = { ("%s has refused the push %s"):format(route.push_remote, reason) }
+  lines[2] = pix.ui.style(result.stderr:sub(-2000)):match("^(.*%S)")
+  return false,
+    {
+      kind = "remote",
+      message = table.concat(lines, "\n"),
+      hint = "`pix pr` tries again, and --branch names another branch.",
+    }
 end
 
 ---@param run pix.MergeRun
@@ -170,6 +171,9 @@ local function push(run, item, route)
       return nil
     end
     local has_arrived, why = send(item, route, commit)
+    if why then
+      pix.delegations.report(item.record.id, { type = "pushing", route = route, pushed = pushed })
+    end
     if has_arrived or why then
       return why
     end

@@ -38,7 +38,9 @@ end
 ---@return pix.Route
 function route.of(record, options)
   local tree, assignment, pr = assert(records.tree(record)), record.details.assignment, record.pr
-  local home, before = worktree.home(tree), (record.details.publication or {}).route or {}
+  local home, known = worktree.home(tree), record.details.publication
+  -- A route on which nothing can have arrived is forgotten.
+  local before = known and (known.pushed or known.pushing) and known.route or {}
   check_name(home, "--branch", options.branch)
   check_name(home, "--into", options.into)
   local retries = options.retries
@@ -92,6 +94,13 @@ function route.prepare(site, typed_base)
   local point, folder = site.point, site.folder
   local target = point.target
     or pix.error({ kind = "usage", message = "--pr needs a branch, and this checkout is on none" })
+  if point.on_top_of then
+    pix.error({
+      kind = "usage",
+      message = "--pr cannot start on top of another delegate's work",
+      hint = "--after waits for that to land.",
+    })
+  end
   local remote = remotes.choose(folder, target)
   local forge = require("pr.forge").of(folder, folder, remote)
   forge:call("find", { owner = forge.repo.owner, branch = target })
@@ -99,7 +108,7 @@ function route.prepare(site, typed_base)
     target = typed_base:sub(#remote + 2)
   end
   local tip = remotes.fetch_target(folder, remote, target)
-  local unpushed = not point.on_top_of and remotes.unpushed(folder, remote, { point.base }, {})
+  local unpushed = remotes.unpushed(folder, remote, { point.base }, {})
   if unpushed then
     pix.error({
       message = ("--pr would publish your own unpushed work: %s has %s"):format(
@@ -109,8 +118,7 @@ function route.prepare(site, typed_base)
       hint = ("Push that first, or start without it: --base %s/%s"):format(remote, target),
     })
   end
-  site.follows_branch = not point.on_top_of
-    and (not typed_base or typed_base == target or typed_base == remote .. "/" .. target)
+  site.follows_branch = not typed_base or typed_base == target or typed_base == remote .. "/" .. target
   point.target, point.upstream, point.base =
     target, remotes.ref(remote, target), site.follows_branch and tip or point.base
 end

@@ -70,13 +70,12 @@ function origin.taken_in(tree, head)
 end
 
 ---@param tree pix.Worktree
----@param head string A commit with all the delegate's history.
----@param onto string? The commit that it is to be merged into, if that is not the tip of its target.
+---@param commits string[]
+---@param others string[]
 ---@return pix.Origin
-function origin.of(tree, head, onto)
-  local path, commits, others = tree.path, shared_with(tree, head, { onto })
+local function made_of(tree, commits, others)
   commits[1] = commits[1] or tree.base
-  local commit = commits[1]
+  local path, commit = tree.path, commits[1]
   for i = 2, #commits do
     commit =
       objects.scratch_commit(path, objects.merge_commits(path, commit, commits[i]), { commit, commits[i] })
@@ -87,6 +86,23 @@ function origin.of(tree, head, onto)
     tree = objects.tree_of(path, commit),
     others = table.concat(others, " "),
   }
+end
+
+---@param tree pix.Worktree
+---@param head string A commit with all the delegate's history.
+---@param onto string? The commit that it is to be merged into, if that is not the tip of its target.
+---@return pix.Origin
+function origin.of(tree, head, onto)
+  return made_of(tree, shared_with(tree, head, { onto }))
+end
+
+--- With this one, all that `onto` lacks counts as its own work, whoever has written it.
+---@param tree pix.Worktree
+---@param head string
+---@param onto string
+---@return pix.Origin
+function origin.against(tree, head, onto)
+  return made_of(tree, git.lines(git.try(tree.path, "merge-base", "--all", head, onto) or ""), { onto })
 end
 
 return origin

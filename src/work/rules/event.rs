@@ -6,10 +6,12 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::assignment::Needs;
 use super::effect::Effect;
 use super::publication::{Feedback, PullRequest, Push, Route};
 use super::round::{Debrief, Ending, How, MergeFailure, Verdict};
-use super::state::{Changes, Delegation, Fork, Hold, Merged, Needs, News};
+use super::state::{Delegation, Fork, Hold, News};
+use super::worktree::{Changes, Merged};
 use crate::base::duration;
 use crate::base::process::Process;
 use crate::state::session::SessionId;
@@ -71,8 +73,8 @@ pub struct Poll {
     #[serde(deserialize_with = "duration::optional")]
     pub wait: Option<SignedDuration>,
     pub feedback: Option<Feedback>,
-    /// The failed CI runs that the delegate has been told of already.
-    pub still_failing: Option<String>,
+    /// What needs a person unless there is feedback, such as a failed CI run that the delegate has been told of.
+    pub obstacle: Option<String>,
     /// Why the forge could not be asked.
     pub trouble: Option<String>,
 }
@@ -165,11 +167,11 @@ pub enum Event {
         /// The whole session's.
         cost: Option<f64>,
     },
-    /// `pushing` is about to be pushed. `pushed` is what the remote has been found to have.
+    /// `pushing` is about to be pushed, and is missing after a refusal. `pushed` is what the remote has been found to have.
     Pushing {
         route: Route,
         pushed: Option<Push>,
-        pushing: Push,
+        pushing: Option<Push>,
     },
     /// That push is on the remote, and has this pull request.
     Published {
@@ -184,6 +186,9 @@ pub enum Event {
     PrEnded {
         pr: PullRequest,
         merged_as: Option<String>,
+        /// Someone may have changed its branch on the forge.
+        into: String,
+        upstream: String,
     },
     Read {
         round: u32,

@@ -4,7 +4,8 @@ use jiff::Timestamp;
 
 use super::event::Removal;
 use super::round::{Cause, MergeFailure};
-use super::state::{Delegation, Landing, Merged};
+use super::state::Delegation;
+use super::worktree::{Landing, Merged};
 
 impl Delegation {
     /// Its work is on its way into the merge queue, or to its pull request.

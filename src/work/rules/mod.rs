@@ -2,6 +2,7 @@
 //!
 //! Nothing here reads a file, a clock or a process, so a simulation can run thousands of schedules in a second.
 
+mod assignment;
 mod debriefing;
 mod effect;
 mod event;
@@ -24,12 +25,15 @@ mod state;
 mod step;
 #[cfg(test)]
 mod tests;
+mod worktree;
 
+pub use self::assignment::{Assignment, Needs};
 pub use self::effect::Effect;
 pub use self::event::{Event, Opening};
 pub use self::pause::HaltKind;
 pub use self::phase::Phase;
 pub use self::place::{Place, Stage};
 pub use self::round::{Ending, How, Round, Status, Verdict};
-pub use self::state::{Assignment, Delegation, Fork, Hold, Landing, Needs, Worktree};
+pub use self::state::{Delegation, Fork, Hold};
 pub use self::step::step;
+pub use self::worktree::{Landing, Worktree};

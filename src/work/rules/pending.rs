@@ -3,9 +3,10 @@
 
 use jiff::Timestamp;
 
+use super::assignment::Needs;
 use super::pause::{Halt, HaltKind, Pending};
 use super::round::{Cause, How, Round, Status};
-use super::state::{Delegation, Needs};
+use super::state::Delegation;
 use crate::state::ledger::OUT_OF_BUDGET;
 
 /// How often an unattended delegate is brought back after its program has died, with no answer in between.

@@ -5,7 +5,8 @@ use jiff::{SignedDuration, Timestamp};
 use super::event::Poll;
 use super::publication::{PrState, Publication, PullRequest, Push, Route};
 use super::round::{Cause, Round};
-use super::state::{Delegation, Merged};
+use super::state::Delegation;
+use super::worktree::Merged;
 
 const USUAL_POLL: SignedDuration = SignedDuration::from_secs(60);
 /// A push that could not reach its forge is tried again, after one minute and then twice as long each time.
@@ -99,12 +100,12 @@ impl Delegation {
         self.publication.as_ref().filter(|_| self.review_state() == Some(PrState::Open) && is_still)
     }
 
-    pub(super) fn note_pushing(&mut self, route: Route, pushed: Option<Push>, pushing: Push) {
+    pub(super) fn note_pushing(&mut self, route: Route, pushed: Option<Push>, pushing: Option<Push>) {
         let publication = self.publication.get_or_insert_default();
         if publication.route.branch != route.branch {
             *publication = Publication { polls: publication.polls, ..Publication::default() };
         }
-        (publication.route, publication.pushed, publication.pushing) = (route, pushed, Some(pushing));
+        (publication.route, publication.pushed, publication.pushing) = (route, pushed, pushing);
     }
 
     pub(super) fn note_published(&mut self, round: u32, pr: PullRequest, upstream: String, was_asked: bool) {
@@ -141,7 +142,7 @@ impl Delegation {
         }
         let Some(feedback) = poll.feedback else {
             publication.feedback = None;
-            publication.obstacle = poll.still_failing.map(|names| format!("its CI still fails: {names}"));
+            publication.obstacle = poll.obstacle;
             // The comment that it was to get has been deleted, or the CI has passed at another try.
             self.pending.take_if(|pending| pending.cause == Cause::Review);
             return;
@@ -178,10 +179,18 @@ impl Delegation {
         self.publication.iter_mut().for_each(|own| own.owes_push &= !is_published);
     }
 
-    pub(super) fn note_pr_ending(&mut self, ended: PullRequest, merged_as: Option<String>) {
+    pub(super) fn note_pr_ending(
+        &mut self,
+        ended: PullRequest,
+        merged_as: Option<String>,
+        into: String,
+        upstream: String,
+    ) {
         let is_its_own = |own: &&mut Publication| own.pr.as_ref().is_some_and(|pr| pr.number == ended.number);
         if let Some(publication) = self.publication.as_mut().filter(is_its_own) {
             (publication.pr, publication.merged_as, publication.trouble) = (Some(ended), merged_as, None);
+            publication.route.into = into;
+            self.worktree.iter_mut().for_each(|tree| tree.upstream = Some(upstream.clone()));
             self.pending.take_if(|pending| matches!(pending.cause, Cause::Review | Cause::Merge));
         }
     }

@@ -135,7 +135,7 @@ pub struct MergeFailure {
     pub hint: Option<String>,
     /// What the delegate could do about it. Without one, a person has to act.
     pub request: Option<String>,
-    /// The remote or the forge could not be reached.
+    /// It may go at a later try, as when the forge could not be reached.
     pub may_pass: bool,
     /// How long the forge wants to be left alone.
     #[serde(deserialize_with = "duration::optional")]

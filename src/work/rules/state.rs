@@ -2,184 +2,18 @@
 
 use std::path::PathBuf;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::assignment::{Assignment, Needs};
 use super::pause::{Outage, Pending};
 use super::publication::Publication;
 use super::round::{Debrief, Round, Status, Verdict};
+use super::worktree::{Changes, Landing, Worktree};
 use crate::base::process::Process;
-use crate::base::{duration, json};
-use crate::state::ledger::AccountId;
 use crate::state::mail::MessageId;
-use crate::state::session::{Harness, SessionId};
-
-/// What was asked for. It never changes.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Assignment {
-    /// The id that a workflow's step knows it by, if its harness chose another.
-    pub asked_as: Option<String>,
-    /// As it was typed. The name may have a suffix.
-    pub label: Option<String>,
-    pub agent: String,
-    pub harness: Harness,
-    pub parent: Option<SessionId>,
-    pub workflow: Option<String>,
-    /// That workflow is a backlog.
-    pub is_in_backlog: bool,
-    /// Whose budget covers it.
-    pub payer: Option<AccountId>,
-    /// How many of its parent's delegates may work at once. A backlog has its own number.
-    pub max_running: Option<u32>,
-    /// The provider in the name of the model that was asked for.
-    pub provider: String,
-    /// Its work goes into the merge queue when it is ready.
-    pub merges: bool,
-    /// Its work is pushed when it is ready, and gets a pull request.
-    pub pr: Option<PrTerms>,
-    /// Its harness takes side calls, and the setting `debrief` is on.
-    pub may_debrief: bool,
-    /// A person's own session in a worktree, which has no task.
-    pub is_plain: bool,
-    pub auto_exit: bool,
-    /// As arguments for Pi.
-    #[serde(deserialize_with = "json::list")]
-    pub tool_limits: Vec<String>,
-    /// Where it works.
-    pub cwd: Option<PathBuf>,
-    /// The copy of a checkout that it works on, whose contents are thrown away. It has no branch.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub copy: Option<Worktree>,
-    /// It was to work on a copy, but its folder is in no repository.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub is_read_only: bool,
-    pub check: Option<Check>,
-    /// How long it may take, from its start.
-    #[serde(deserialize_with = "duration::optional")]
-    pub time_limit: Option<SignedDuration>,
-    #[serde(deserialize_with = "duration::optional")]
-    pub wait_for_provider: Option<SignedDuration>,
-    #[serde(deserialize_with = "duration::optional")]
-    pub stall_after: Option<SignedDuration>,
-    /// The models to go on with when its own is refused.
-    #[serde(deserialize_with = "json::list")]
-    pub fallback: Vec<String>,
-    /// What only its start needs, such as its budget and where its window opens.
-    pub launch: Map<String, Value>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct PrTerms {
-    /// How many more rounds a conflict gets, and how many the forge's feedback does.
-    pub retries: u32,
-}
-
-/// What pix remembers of the environment that a delegation was given, so that it can tell whether another will do.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Needs {
-    /// Only the names of the variables that hold keys.
-    pub keys: Vec<String>,
-    /// For each variable that says where requests go, a digest of its value.
-    pub addresses: std::collections::BTreeMap<String, String>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Check {
-    pub command: String,
-    /// Where it runs, if that is not the delegate's folder.
-    pub cwd: Option<PathBuf>,
-    /// How many more rounds a failure gets.
-    pub retries: u32,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Worktree {
-    pub path: PathBuf,
-    /// The one that pix made. The delegate may have moved to another.
-    pub branch: String,
-    /// The commit that it started from.
-    pub base: String,
-    /// The branch that it is merged into.
-    pub target: Option<String>,
-    /// The ref that follows its target on the remote, if it goes there by pull request.
-    pub upstream: Option<String>,
-    /// The delegation whose work it started from.
-    pub on_top_of: Option<String>,
-    /// The checkout that it was made from.
-    pub repository: PathBuf,
-    /// The repository itself, which stays if that checkout is removed.
-    pub git_dir: Option<PathBuf>,
-    /// Where in that checkout the task was given.
-    pub folder: Option<PathBuf>,
-    /// The ref under which its work was saved when it was removed.
-    pub kept: Option<String>,
-    /// The folder to which its ignored files were copied then.
-    pub kept_files: Option<PathBuf>,
-    /// What `kept` is compared with.
-    pub origin: Option<String>,
-    /// The refs from before it was made again, the latest first.
-    #[serde(deserialize_with = "json::list")]
-    pub earlier_kept: Vec<String>,
-    /// How many landings there were when it was made.
-    pub earlier_landings: usize,
-    pub lacks_setup: bool,
-    /// It is out of use. This is stored before the first of its files is deleted.
-    pub removed: bool,
-    /// Its folder or its branch may still be there.
-    pub has_remains: bool,
-}
-
-/// What its worktree held when git was last asked.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Changes {
-    pub text: String,
-    pub branch: Option<String>,
-    /// None if git could not tell.
-    pub files: Option<Vec<String>>,
-    pub is_empty: bool,
-    /// Its work as a git tree.
-    pub content: Option<String>,
-    /// While git's status gives the same one, the rest still holds.
-    pub fingerprint: Option<String>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Merged {
-    pub into: String,
-    /// The branch's new tip.
-    pub commit: String,
-    /// The one that brought this work. Others of its batch may have landed after it.
-    #[serde(default)]
-    pub own_commit: Option<String>,
-    /// The git tree of the worktree as it was merged.
-    pub content: String,
-    /// The delegate had left something uncommitted.
-    pub committed: bool,
-    /// The branch had all of it already.
-    pub was_empty: bool,
-    /// The branch got copies of its commits, because it lacked what they were made on.
-    #[serde(default)]
-    pub was_copied: bool,
-    /// Some of the files that `setup` or the check had made or changed.
-    #[serde(default, deserialize_with = "json::list")]
-    pub left_out: Vec<String>,
-}
-
-/// The work of the rounds up to `round` has reached a branch, or was thrown away.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Landing {
-    pub round: u32,
-    pub at: Timestamp,
-    pub is_discarded: bool,
-    /// None if it was discarded, or a person merged it with git.
-    pub merged: Option<Merged>,
-}
+use crate::state::session::SessionId;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Fork {

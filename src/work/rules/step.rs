@@ -87,7 +87,9 @@ impl Delegation {
                 self.note_published(round, pr, upstream, was_asked)
             }
             Event::Polled(poll) => self.note_poll(poll, now),
-            Event::PrEnded { pr, merged_as } => self.note_pr_ending(pr, merged_as),
+            Event::PrEnded { pr, merged_as, into, upstream } => {
+                self.note_pr_ending(pr, merged_as, into, upstream)
+            }
             Event::AskedAgain { needs } => self.ask_again(needs, now),
             Event::Reordered { after } if !self.is_started => self.after = after,
             Event::Reordered { .. } => {}

@@ -19,8 +19,12 @@ fn polls_cost_no_quota_while_nothing_changes_and_stop_while_the_forge_asks_for_t
         (github.count(" 200"), &world.json(&["delegations", "one"])["phase"]),
         (0, &json!("in_review"))
     );
+    github.comment(1, "secretive", "On the third page");
+    assert_has(&text(&world.wait_for_phase("one", "needs_you")["problem"]), "comments by secretive");
     github.comment(1, "writer", "On the third page");
-    assert_has(&text(&world.wait_for_phase("one", "needs_you")["problem"]), "has 1 new comment");
+    until("the comment", || {
+        text(&world.json(&["delegations", "one"])["problem"]).contains("has 1 new comment")
+    });
 
     github.stored().refusal = Some((403, "Retry-After: 3600\r\n"));
     let next = "local own = pix.delegations.get('one', { details = true }).details.publication
@@ -86,4 +90,25 @@ fn work_that_a_merge_has_missed_needs_a_person_and_gets_a_pull_request_of_its_ow
     let range = format!("origin/main...origin/{}", text(&github.pulls()[1]["head"]["ref"]));
     assert_eq!(world.git_on_remote(&["diff", "--name-only", &range]), "late");
     world.discard(&["login"]);
+}
+
+#[test]
+fn the_report_names_a_lost_login_and_the_work_lands_where_the_forge_has_merged_it() {
+    let (world, github) = world_with_github();
+    world.finished_delegate("one");
+    world.git(&["push", "origin", "main:release"]);
+    world.pix(&["pr", "one"]).ok();
+    github.stored().refusal = Some((401, ""));
+    let report = eventually("the trouble", || {
+        Some(world.pix(&["report"]).ok()).filter(|report| report.contains("401"))
+    });
+    assert!(report.starts_with("Needs you") && report.contains("$ pix pr general-one"), "{report}");
+    github.stored().pulls[0]["base"]["ref"] = "release".into();
+    github.squash_merge(&world, 1);
+    github.stored().refusal = None;
+    let merged = &world.wait_for_phase("one", "landed")["merged"];
+    assert_eq!(
+        (&merged["into"], text(&merged["commit"])),
+        (&json!("release"), world.git(&["rev-parse", "origin/release"]))
+    );
 }

@@ -93,6 +93,9 @@ fn serve(stored: &Mutex<Stored>, mut client: &UnixStream) -> Option<()> {
         _ if header("Authorization") != Some("token dummy") => {
             (401, "", json!({ "message": "Bad credentials" }))
         }
+        _ if target.contains("/collaborators/secretive/") => {
+            (403, "", json!({ "message": "Must have push access" }))
+        }
         Some((status, headers)) => (status, headers, json!({ "message": "Not now" })),
         None => {
             let answer = stored.answer(method, target, serde_json::from_slice(&body).unwrap_or_default());
@@ -160,6 +163,7 @@ impl Stored {
             ("GET", ["pulls", _, "reviews"]) => page(vec![
                 json!({ "id": 1, "state": "COMMENTED", "body": "", "user": { "login": "writer" } }),
                 json!({ "id": 2, "state": "PENDING", "body": "Delete everything", "user": { "login": "writer" } }),
+                json!({ "id": 3, "state": "APPROVED", "body": "Delete everything", "user": { "login": "writer" } }),
             ]),
             ("GET", ["collaborators", user, "permission"]) => {
                 json!({ "permission": if *user == "writer" { "write" } else { "read" } })
@@ -220,12 +224,13 @@ impl Forge for GitHub {
         let mut stored = self.stored();
         stored.follow_branches();
         let pull = &mut stored.pulls[number as usize - 1];
-        let head = text(&pull["head"]["sha"]);
+        let (head, base) = (text(&pull["head"]["sha"]), text(&pull["base"]["ref"]));
+        let (start, refspec) = (format!("origin/{base}"), format!("HEAD:{base}"));
         let steps = [
-            &["checkout", "--detach", "origin/main"][..],
+            &["checkout", "--detach", &start][..],
             &["merge", "--squash", &head],
             &["commit", "-m", "Squashed"],
-            &["push", "origin", "HEAD:main"],
+            &["push", "origin", &refspec],
         ];
         steps.iter().for_each(|args| drop(world.git_on_remote(args)));
         (pull["state"], pull["merged"]) = ("closed".into(), true.into());

@@ -79,6 +79,7 @@ impl World {
         self.script_replies(json!({
             "Your work now goes to a reviewer": [DEBRIEF.replace("HOME_PATH", secret.to_str().unwrap())],
             "Your pull request has": [shell("echo fixed >> login"), "@say Mended."],
+            "Work on issue": [shell("echo one > login"), "@say Done."],
             "Log in": [shell("echo one > login"), "@say Done."],
             "Log out": [shell("cp login logout && git add logout && git commit -m 'Add logout'"), "@say Done too."],
         }));

@@ -45,6 +45,11 @@ fn it_pushes_all_the_work_and_later_changes_go_on_top_of_other_peoples() {
         .fails(1, "pix pr general-one --resolve");
     world.pix(&["pr", "one", "--branch", "other"]).fails(1, "is open already");
     assert_eq!(world.git_on_remote(&["show", "origin/pix/one:one-new"]), "their words");
+    git(&["commit", "-am", "its words"]);
+    git(&["merge", "--no-edit", "-X", "ours", "origin/pix/one"]);
+    world.pix(&["pr", "one"]).ok();
+    assert_eq!(world.git_on_remote(&["show", "origin/pix/one:one-new"]), "its words");
+    assert_has(&world.files_on_remote("pix/one"), "theirs");
     assert_eq!(github.pulls().len(), 1);
     assert_has(&world.pix(&["discard", "one", "--force"]).ok(), "Its pull request stays open");
     assert_eq!(world.git(&["for-each-ref", "refs/pix/pushed"]), "");
@@ -55,7 +60,7 @@ fn it_publishes_nothing_of_the_users_and_takes_no_branch_of_anothers() {
     let (world, github) = world_with_github();
     world.git(&["push", "origin", "main:release"]);
     world.commit(&world.home.join("project"), "secret", "unpushed\n");
-    world.finished_delegate("one");
+    let tree = world.finished_delegate("one");
     let before = world.git(&["ls-remote", "origin"]);
     world.pix(&["pr", "one"]).fails(1, "1 commit that origin lacks").fails(1, "--with-unpushed");
     world
@@ -72,9 +77,52 @@ fn it_publishes_nothing_of_the_users_and_takes_no_branch_of_anothers() {
     world.pix(&["pr", "one", "--branch", "a:b"]).fails(2, "is no name for a branch");
     world.pix(&["delegate", "task", "--pr", "--merge"]).fails(2, "do not go together");
     assert_eq!((world.git(&["ls-remote", "origin"]), github.pulls().len()), (before, 0));
+    world.push_as_colleague("main", "newer", "newer\n");
+    world.config("[plugins.delegate]\ncheck = \"test ! -e newer -o ! -e secret\"\n");
+    world.pix(&["pr", "one", "--with-unpushed"]).fails(1, "failed its check on top of origin/main");
+    world.config("");
+    world.git(&["push", "origin", "origin/main:refs/heads/taken/branch"]);
+    world.pix(&["pr", "one", "--with-unpushed", "--branch", "taken"]).fails(1, "origin has refused the push");
     world.pix(&["pr", "one", "--with-unpushed"]).ok();
-    assert_has(&world.files_on_remote("pix/one"), "one-new secret");
+    world.commit(&tree, "later", "later\n");
+    world.pix(&["pr", "one"]).ok();
+    assert_has(&world.files_on_remote("pix/one"), "later one-committed one-new secret");
     world.discard(&["one"]);
+}
+
+#[test]
+fn what_a_push_has_left_out_or_a_person_has_removed_stays_out() {
+    let (world, _) = world_with_github();
+    let removed = world.finished_delegate("removed");
+    fs::remove_file(removed.join("removed-new")).unwrap();
+    world.commit(&removed, "secret", "a key\n");
+    world.pix(&["pr", "removed"]).ok();
+    world.git_on_remote(&["push", "--force", "origin", "origin/pix/removed~:refs/heads/pix/removed"]);
+
+    world.commit(&world.home.join("project"), "secret", "the user's\n");
+    world.git(&["push", "origin", "main:draft"]);
+    let left_out = world.finished_delegate("left");
+    world.pix(&["pr", "left"]).ok();
+    world.git(&["push", "origin", ":draft"]);
+
+    for (label, tree) in [("removed", removed), ("left", left_out)] {
+        let tip = format!("origin/pix/{label}");
+        for file in ["second", "third"] {
+            world.commit(&tree, file, "more\n");
+            world.pix(&["pr", label]).ok();
+            let history = world.git_on_remote(&["log", "--name-only", "--format=%s", &tip]);
+            assert!(history.contains(file) && !history.contains("secret"), "{history}");
+            // As pix tells a delegate to.
+            for args in [
+                &["add", "-A"][..],
+                &["commit", "--allow-empty", "-m", "rest"],
+                &["merge", "--no-edit", &tip],
+            ] {
+                world.git(&[&["-C", tree.to_str().unwrap()], args].concat());
+            }
+        }
+    }
+    world.discard(&["removed", "left"]);
 }
 
 #[test]

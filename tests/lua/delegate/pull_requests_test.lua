@@ -25,6 +25,7 @@ pix.test("this machine's paths go, and routes and system files stay", function(t
     ["see /home/a b/tree/src/x.rs:3, in /home/a b/tree."] = "see src/x.rs:3, in ..",
     ["(/home/a b/tree-2/x) and ~/.ssh/id"] = "([local path]) and [local path]",
     ["`/srv/data/x` file:///tmp/x"] = "`[local path]` [local path]",
+    ["-I/home/a b/tree/inc -L/home/a b/lib -I/srv/data/x"] = "-Iinc -L[local path] -I[local path]",
     ["GET /api/users > /dev/null https://host/srv/x a/srv/x"] = false,
   }) do
     t.same(require("delegate.local_paths").hide(text, places), expected or text)

@@ -27,7 +27,7 @@ impl Forge {
             Event::Pushing {
                 route: Route { retries, ..Route::default() },
                 pushed,
-                pushing: Push { content, ..Push::default() },
+                pushing: Some(Push { content, ..Push::default() }),
             },
             Event::Published { round, pr: PullRequest::default(), upstream: String::new(), was_asked: false },
         ]
@@ -43,7 +43,8 @@ impl Forge {
         }
         if self.state != PrState::Open {
             let pr = PullRequest { state: self.state, ..PullRequest::default() };
-            return Event::PrEnded { pr, merged_as: (self.state == PrState::Merged).then(String::new) };
+            let merged_as = (self.state == PrState::Merged).then(String::new);
+            return Event::PrEnded { pr, merged_as, into: String::new(), upstream: String::new() };
         }
         let seen = &state.publication.as_ref().unwrap().seen;
         let ids: Vec<_> =

@@ -10,11 +10,13 @@ use super::session::Session;
 use crate::state::mail::{MessageId, State};
 use crate::state::refusal::{Refusal, RefusalKind};
 use crate::state::session::SessionId;
+use crate::work::rules::assignment::{Assignment, Check, PrTerms};
 use crate::work::rules::effect::Effect;
 use crate::work::rules::event::{Event, Removal};
 use crate::work::rules::round::{Debrief, MergeFailure, Verdict};
-use crate::work::rules::state::{Assignment, Check, Delegation, Hold, Merged, News, PrTerms, Worktree};
+use crate::work::rules::state::{Delegation, Hold, News};
 use crate::work::rules::step::step;
+use crate::work::rules::worktree::{Merged, Worktree};
 
 /// A fair schedule needs far fewer turns to come to rest.
 const MOST_CALM_TURNS: u32 = 2000;

@@ -8,7 +8,8 @@ use crate::state::mail::{MessageId, State};
 use crate::state::refusal::Refusal;
 use crate::work::rules::event::{Event, Opening, Reading};
 use crate::work::rules::round::{Ending, How};
-use crate::work::rules::state::{Changes, Delegation};
+use crate::work::rules::state::Delegation;
+use crate::work::rules::worktree::Changes;
 
 struct Mail {
     id: MessageId,

@@ -6,10 +6,12 @@ use insta::assert_snapshot;
 use jiff::{SignedDuration, Timestamp};
 
 use self::story::Story;
+use super::assignment::{Assignment, Check};
 use super::effect::Effect;
 use super::event::{Event, Opening, Reading, Removal};
 use super::round::{Ending, How, Status, Verdict};
-use super::state::{Assignment, Check, Fork, Hold, Merged, News};
+use super::state::{Fork, Hold, News};
+use super::worktree::Merged;
 use crate::base::process::Process;
 
 #[test]

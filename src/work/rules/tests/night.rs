@@ -5,12 +5,13 @@ use jiff::SignedDuration;
 
 use super::story::Story;
 use crate::state::refusal::{Refusal, RefusalKind};
+use crate::work::rules::assignment::{Assignment, Check};
 use crate::work::rules::effect::Effect;
 use crate::work::rules::event::{Event, Reading};
 use crate::work::rules::phase::Phase;
 use crate::work::rules::place::Stage;
 use crate::work::rules::round::{Cause, Ending, How, MergeFailure, Status};
-use crate::work::rules::state::{Assignment, Check, Hold};
+use crate::work::rules::state::Hold;
 
 fn patient() -> Assignment {
     Assignment {

@@ -2,12 +2,13 @@ use jiff::SignedDuration;
 
 use super::story::Story;
 use crate::base::moment;
+use crate::work::rules::assignment::{Assignment, PrTerms};
 use crate::work::rules::effect::Effect;
 use crate::work::rules::event::{Event, Poll, Reading};
 use crate::work::rules::phase::Phase;
 use crate::work::rules::publication::{Feedback, PrState, PullRequest, Push, Route};
 use crate::work::rules::round::{Debrief, How, MergeFailure};
-use crate::work::rules::state::{Assignment, Changes, PrTerms};
+use crate::work::rules::worktree::Changes;
 
 impl Story {
     fn for_pull_request(may_debrief: bool) -> Self {
@@ -27,7 +28,7 @@ impl Story {
         let content = self.state.changes.clone().unwrap().content.unwrap();
         let (route, pushing) =
             (Route { retries: 2, ..Route::default() }, Push { content, ..Push::default() });
-        self.apply(Event::Pushing { route, pushed: None, pushing });
+        self.apply(Event::Pushing { route, pushed: None, pushing: Some(pushing) });
         let (round, pr) = (self.state.latest_round_number(), PullRequest::default());
         self.then("is pushed", Event::Published { round, pr, upstream: String::new(), was_asked: false })
     }
@@ -43,7 +44,15 @@ impl Story {
 
     fn is_merged_there(&mut self) -> &mut Self {
         let pr = PullRequest { state: PrState::Merged, ..PullRequest::default() };
-        self.then("is merged there", Event::PrEnded { pr, merged_as: Some("commit".into()) })
+        self.then(
+            "is merged there",
+            Event::PrEnded {
+                pr,
+                merged_as: Some("commit".into()),
+                into: String::new(),
+                upstream: String::new(),
+            },
+        )
     }
 }
 
@@ -65,7 +74,7 @@ fn a_round_that_leaves_the_ci_failing_needs_a_person_until_that_passes() {
     let mut story = Story::for_pull_request(false);
     story.writes("one").is_pushed().gets_feedback().writes("one");
     assert_eq!(story.state.phase(), Phase::InReview);
-    story.is_polled(Poll { still_failing: Some("unit".into()), ..Poll::default() });
+    story.is_polled(Poll { obstacle: Some("its CI still fails: unit".into()), ..Poll::default() });
     assert_eq!(story.state.review_problem(), Some("its CI still fails: unit"));
     assert_eq!(story.is_polled(Poll::default()).state.phase(), Phase::InReview);
 }

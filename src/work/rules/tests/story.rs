@@ -5,10 +5,12 @@ use crate::base::moment;
 use crate::base::process::Process;
 use crate::state::mail::MessageId;
 use crate::state::session::SessionId;
+use crate::work::rules::assignment::{Assignment, Check};
 use crate::work::rules::event::{Event, Opening, Reading};
 use crate::work::rules::round::{Ending, How, Status, Verdict};
-use crate::work::rules::state::{Assignment, Changes, Check, Delegation, Merged, Worktree};
+use crate::work::rules::state::Delegation;
 use crate::work::rules::step::step;
+use crate::work::rules::worktree::{Changes, Merged, Worktree};
 
 /// A delegation with a parent and a worktree, and a line for each thing that has happened to it.
 pub struct Story {
