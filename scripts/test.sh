@@ -87,7 +87,7 @@ run_tests "$@"
 if [ "$profile" = all ] && (($# == 0)); then
   for version in oldest newest; do
     say "The $version git"
-    PIX_TEST_GIT=$TOOLS/conda/git-$version/bin cargo nextest run --locked landing:: worktrees::
+    PIX_TEST_GIT=$TOOLS/conda/git-$version/bin cargo nextest run --locked landing:: worktrees:: pull_requests::
   done
   say "Faults"
   BINARIES=$ROOT/target/debug scripts/soak.sh 1 100 3

@@ -37,7 +37,7 @@ end
 ---@param hint string How to get the program.
 ---@return { ok: boolean, code: integer, stdout: string, stderr: string }
 function forge_api.run(argv, options, hint)
-  options.timeout, options.tied = REQUEST_TIME, true
+  options.timeout, options.tied, options.waits_for = REQUEST_TIME, true, argv[1]
   ---@type boolean, any
   local ok, result = pcall(pix.exec, argv, options)
   if not ok and result.kind == "timeout" then

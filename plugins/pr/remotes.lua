@@ -64,7 +64,7 @@ end
 function remotes.run(place, remote, args)
   place.env, place.tied = { GIT_TERMINAL_PROMPT = "0" }, true
   local argv, options = git.command(place, args)
-  options.timeout = NETWORK_TIME
+  options.timeout, options.waits_for = NETWORK_TIME, ("git %s with %s"):format(args[1], remote)
   ---@type boolean, any
   local ok, result = pcall(pix.exec, argv, options)
   if not ok or result.code >= FATAL_CODE then

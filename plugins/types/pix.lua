@@ -1264,9 +1264,9 @@ function pix.store.list(prefix) end
 
 --- Runs a program, without a shell or a terminal. Only a failure to start it, or a timeout, raises.
 --- A timeout or a cancellation ends it and everything that it started. `tail` keeps only so many bytes of each output's end.
---- With `tied`, it also ends if pix is killed.
+--- With `tied`, it also ends if pix is killed. With `waits_for`, a shell command says after a second that it waits for that.
 ---@param argv (string|number)[]
----@param opts? { cwd?: string, env?: table<string, string|false>, stdin?: string, timeout?: pix.Duration, tail?: integer, tied?: boolean }
+---@param opts? { cwd?: string, env?: table<string, string|false>, stdin?: string, timeout?: pix.Duration, tail?: integer, tied?: boolean, waits_for?: string }
 ---@return { ok: boolean, code: integer, stdout: string, stderr: string }
 function pix.exec(argv, opts) end
 

@@ -13,7 +13,7 @@ use super::call::Call;
 use crate::base::children::{self, Program};
 use crate::base::duration::{self, Span};
 use crate::base::error::{Error, Kind, Result};
-use crate::base::paths;
+use crate::base::{paths, waiting};
 use crate::client::budget;
 
 pub fn register(pix: &Area) -> Result<()> {
@@ -32,6 +32,7 @@ struct ExecOptions {
     timeout: Option<Span>,
     tail: Option<usize>,
     tied: bool,
+    waits_for: Option<String>,
 }
 
 fn word(call: &Call, value: Json, name: &str) -> Result<String> {
@@ -53,12 +54,18 @@ async fn exec(call: Call) -> Result<Table> {
     let argv: Vec<_> =
         call.list(0, "argv")?.into_iter().map(|value| word(&call, value, "argv")).collect::<Result<_>>()?;
     let program = argv.first().cloned().ok_or_else(|| call.bad("argv", "the list is empty"))?;
-    let ExecOptions { cwd, env, timeout, tail, tied, .. } = call.options(1)?;
+    let ExecOptions { cwd, env, timeout, tail, tied, waits_for, .. } = call.options(1)?;
     let stdin = call.bytes_option(1, "stdin")?;
     let payer = budget::script_account().map(|account| (budget::PAYER_VARIABLE.into(), Some(account.0)));
     let env = payer.into_iter().chain(variables(&call, env)?).collect();
     let cwd = cwd.map(|cwd| paths::expand(&cwd, &call.directory().paths.home));
     let running = children::run(Program { argv, cwd, env, stdin, tail, is_tied: tied });
+    let running = async {
+        match waits_for.filter(|_| !call.scope.runtime.surface.is_host()) {
+            Some(what) => waiting::said(&what, running).await,
+            None => running.await,
+        }
+    };
     let output = match timeout {
         None => running.await?,
         Some(Span(limit)) => tokio::time::timeout(limit, running).await.map_err(|_| {
