@@ -97,6 +97,13 @@ local function fail(command, result)
   pix.error(("git %s failed: %s"):format(command, pix.ui.style(said:sub(-1000))))
 end
 
+--- Without its last line end. A pattern would try each position of a large diff.
+---@param result { stdout: string }
+---@return string
+local function output_of(result)
+  return result.stdout:sub(-1) == "\n" and result.stdout:sub(1, -2) or result.stdout
+end
+
 --- For a command that answers a question with the exit code 0 or 1. Any other raises.
 ---@param place pix.GitPlace
 ---@param ... string
@@ -107,7 +114,7 @@ function git.ask(place, ...)
   if result.code > 1 then
     fail(..., result)
   end
-  return result.ok, (result.stdout:gsub("\n$", ""))
+  return result.ok, output_of(result)
 end
 
 --- Raises if it fails.
@@ -119,7 +126,7 @@ function git.run(place, ...)
   if not result.ok then
     fail(..., result)
   end
-  return (result.stdout:gsub("\n$", ""))
+  return output_of(result)
 end
 
 --- Nil if it fails, or its folder is gone. A git that was killed has given no answer, so that raises.
@@ -131,7 +138,7 @@ function git.try(place, ...)
   if has_run and result.code > HIGHEST_OWN_CODE then
     fail(..., result)
   end
-  return has_run and result.ok and (result.stdout:gsub("\n$", "")) or nil
+  return has_run and result.ok and output_of(result) or nil
 end
 
 --- The entries of a command's `-z` output.

@@ -24,7 +24,7 @@ function commits.first(build, must_copy)
 end
 
 --- What is not new in the worktree: its files at the last push, and what it has merged from the remote's branch since.
---- The remote may lack some of those, because that push left them out or a person has removed them, and so it stays.
+--- None of that is pushed now, so what a push has left out, or a person has removed there, stays out.
 ---@param build pix.Build
 ---@param tip string
 ---@param pushed pix.Push

@@ -40,7 +40,7 @@ function description.of(work)
   return table.concat(parts, "\n\n") .. "\n\n" .. CLOSING
 end
 
---- What people have written around pix's part stays. If they have removed that part, so does all of it.
+--- What people have written around pix's part stays. If they have removed that part, nothing changes.
 ---@param present string
 ---@param own string From `description.of`.
 ---@return string? changed

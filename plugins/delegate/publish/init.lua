@@ -48,7 +48,8 @@ local function open_or_update(forge, item, route, open)
     new.title, new.description = require("delegate.local_paths").hider(tree)(title), own
     return forge:call("open", new)
   end
-  local changed = description.updated(pull.description or "", own)
+  -- An older debrief says more than the task would.
+  local changed = not (record.debrief or {}).is_outdated and description.updated(pull.description or "", own)
   if changed then
     forge:call("describe", pull.number, changed)
   end
@@ -72,11 +73,10 @@ local function publish(record, options, ctx, forges)
   if pull and pull.state ~= record.pr.state then
     require("pr.ending")(record, pull)
     record = assert(records.get(record.id))
-    if pull.state ~= "open" and (options.unattended or record.phase == "landed") then
-      return nil
-    end
   end
-  if pull and pull.state == "open" and pull.into then
+  if pull and pull.state ~= "open" and (options.unattended or record.phase == "landed") then
+    return nil
+  elseif pull and pull.state == "open" and pull.into then
     -- Someone may have changed that on the forge.
     record.details.publication.route.into = pull.into
   end

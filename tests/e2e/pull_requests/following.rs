@@ -71,12 +71,18 @@ fn a_fix_is_pushed_after_a_reboot_and_what_a_model_asks_for_is_not() {
 }
 
 #[test]
-fn work_that_a_merge_has_missed_needs_a_person_and_gets_a_pull_request_of_its_own() {
+fn a_killed_worker_opens_no_second_pull_request_and_work_that_a_merge_has_missed_gets_its_own() {
     let (world, github) = world_with_github();
     world.model();
     world.script_pull_requests();
-    let asked = world.json(&["delegate", "Log in", "--pr", "--label", "login", "--wait"]);
-    assert_eq!(asked["phase"], "in_review");
+    github.stored().swallows_opening = Some(true);
+    let asking = world.start(&["--json", "delegate", "Log in", "--pr", "--label", "login", "--wait"]);
+    until("the opening", || github.count("swallowed") > 0);
+    github.stored().swallows_opening = None;
+    for pid in [world.pids_in_role("--runner"), world.pids_in_role("--worker")].concat() {
+        signal(pid, rustix::process::Signal::KILL);
+    }
+    assert_eq!((&asking.finish().json()["phase"], github.pulls().len()), (&json!("in_review"), 1));
     until("its exit", || world.sessions().is_empty());
     world.pix(&["send", "login", &format!("{}\n@stall late", shell("echo late > late")), "--wake"]).ok();
     world.model().wait_for_stall("late");
