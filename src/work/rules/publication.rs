@@ -91,4 +91,8 @@ pub struct Publication {
     pub poll_at: Option<Timestamp>,
     /// Why the last poll got no answer.
     pub trouble: Option<String>,
+    /// Since when no poll has got one.
+    pub trouble_since: Option<Timestamp>,
+    /// That has lasted so long that pix no longer asks.
+    pub is_given_up: bool,
 }

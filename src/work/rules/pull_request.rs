@@ -12,6 +12,9 @@ const USUAL_POLL: SignedDuration = SignedDuration::from_secs(60);
 /// A push that could not reach its forge is tried again, after one minute and then twice as long each time.
 const MOST_PUSH_TRIES: u32 = 10;
 
+/// How long pix keeps asking a forge that never answers. It covers a weekend without a network.
+const LONGEST_TROUBLE: SignedDuration = SignedDuration::from_hours(72);
+
 const CLOSED: &str = "its pull request was closed without a merge";
 const MERGED_IN_PART: &str = "its pull request was merged without its latest changes";
 
@@ -97,7 +100,9 @@ impl Delegation {
     /// While a round runs, whatever the forge says would be about older work.
     pub fn followed(&self) -> Option<&Publication> {
         let is_still = !self.has_round_under_way() && !self.is_push_due();
-        self.publication.as_ref().filter(|_| self.review_state() == Some(PrState::Open) && is_still)
+        self.publication
+            .as_ref()
+            .filter(|own| self.review_state() == Some(PrState::Open) && is_still && !own.is_given_up)
     }
 
     pub(super) fn note_pushing(&mut self, route: Route, pushed: Option<Push>, pushing: Option<Push>) {
@@ -114,6 +119,7 @@ impl Delegation {
         let Some(push) = publication.pushing.take() else { return };
         (publication.pushed, publication.pr, publication.round) = (Some(push), Some(pr), round);
         (publication.obstacle, publication.trouble, publication.poll_at) = (None, None, None);
+        (publication.trouble_since, publication.is_given_up) = (None, false);
         publication.polls += 1;
         publication.owes_push &= !is_latest;
         if was_asked {
@@ -136,7 +142,12 @@ impl Delegation {
         let Some(publication) = &mut self.publication else { return };
         publication.polls += 1;
         publication.poll_at = now.saturating_add(poll.wait.unwrap_or(USUAL_POLL)).ok();
-        publication.trouble = poll.trouble;
+        let since = poll.trouble.as_ref().map(|_| publication.trouble_since.unwrap_or(now));
+        publication.is_given_up = since.is_some_and(|since| now.duration_since(since) > LONGEST_TROUBLE);
+        if let Some(trouble) = poll.trouble.as_ref().filter(|_| publication.is_given_up) {
+            publication.obstacle = Some(format!("pix has stopped following its pull request: {trouble}"));
+        }
+        (publication.trouble, publication.trouble_since) = (poll.trouble, since);
         if publication.trouble.is_some() || !may_hand_over {
             return;
         }

@@ -107,3 +107,16 @@ fn a_push_without_a_network_needs_a_person_and_is_tried_again_for_some_hours() {
     assert_eq!(pauses, [5, 2, 4, 8, 16, 32, 64, 128, 256]);
     assert_eq!(story.is_pushed().state.phase(), Phase::InReview);
 }
+
+#[test]
+fn a_forge_that_never_answers_is_given_up_after_three_days() {
+    let (mut story, mut hours) = (Story::for_pull_request(false), 0);
+    story.writes("one").is_pushed();
+    while story.state.followed().is_some() {
+        story.is_polled(Poll { trouble: Some("no login".into()), ..Poll::default() });
+        (story.now, hours) = (story.now + SignedDuration::from_hours(1), hours + 1);
+    }
+    assert_eq!((hours, story.state.phase(), story.state.timer()), (73, Phase::NeedsYou, None));
+    assert_eq!(story.is_pushed().state.phase(), Phase::InReview);
+    assert!(story.state.followed().is_some());
+}
