@@ -134,6 +134,19 @@ function launch.undo(record)
   end)
 end
 
+--- A program that dies at its start can leave a file without a message. It can neither be resumed from that, nor
+--- start anew under the same id.
+---@param record pix.DelegationRecord
+local function remove_empty_transcript(record)
+  local transcript = { id = record.session, file = record.file, harness = record.harness }
+  local is_left = record.file
+    and pix.fs.exists(record.file)
+    and pix.sessions.state(record.session) == "closed"
+  if is_left and not pix.sessions.messages(transcript, { last = 1 })[1] then
+    pix.fs.remove(record.file)
+  end
+end
+
 ---@param record pix.DelegationRecord
 ---@param effect { round: integer }
 function launch.resume(record, effect)
@@ -144,6 +157,9 @@ function launch.resume(record, effect)
   end
   local is_task = prompts.send(record, effect)
   local plan = plan_of(record, {})
+  if is_task then
+    remove_empty_transcript(record)
+  end
   if is_task and not (record.file and pix.fs.exists(record.file)) then
     -- It died before it had written anything.
     return pix.sessions.spawn(plan)

@@ -120,6 +120,21 @@ fn claude_code_waits_out_a_plans_limit_by_itself_and_is_restarted_after_a_stall(
 }
 
 #[test]
+fn a_claude_code_that_dies_with_an_empty_transcript_gets_its_task_again() {
+    isolated(|| {
+        let world = World::with_others(&["claude"]);
+        world.repository();
+        let die_once = r#"mkdir ~/died || exit 0; file=$(sed 's/.*"transcript_path":"//; s/".*//'); mkdir -p "${file%/*}"
+            pid=$(basename ~/.claude/sessions/*.json .json); kill -STOP $pid; : >"$file"; kill -KILL $pid"#;
+        world.claude_settings(json!({ "hooks": { "UserPromptSubmit": [{ "hooks": [{ "type": "command", "command": die_once }] }] } }));
+        world.write("TODO.md", &item("x", "harness: claude", "@say done"));
+        world.pix(&["backlog", "../TODO.md", "--wait"]).ok();
+        let done = world.json(&["delegations", "x"]);
+        assert_eq!((causes(&done), &done["answer"]), (vec!["task".into(), "resume".into()], &json!("done")));
+    });
+}
+
+#[test]
 fn the_report_names_a_model_that_its_cost_leaves_out() {
     isolated(|| {
         let world = World::with_others(&["claude"]);
