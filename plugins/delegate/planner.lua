@@ -16,7 +16,6 @@ local Planner = {}
 Planner.__index = Planner
 
 local ID_IN_NAME = 8
-local RETRIES = 2
 
 ---@param args table<string, any>
 ---@param parent pix.Session?
@@ -231,14 +230,14 @@ function Planner:plan(args, id)
     max_running = math.max(settings.max_running, 1),
     provider = pix.harnesses.get(harness).lists_models and model and model:match("^[^/]*") or nil,
     merges = args.merge,
-    pr = args.pr and { retries = args.retries or RETRIES } or nil,
+    pr = args.pr and { retries = args.retries or records.RETRIES } or nil,
     may_debrief = settings.debrief and pix.harnesses.get(harness).can.side_calls,
     auto_exit = args.auto_exit,
     tool_limits = tool_limits(agent),
     cwd = place.cwd,
     copy = place.copy,
     is_read_only = agent.copy and not (tree or place.copy),
-    check = check and { command = check.command, cwd = check.cwd, retries = args.retries or RETRIES },
+    check = check and { command = check.command, cwd = check.cwd, retries = args.retries or records.RETRIES },
     time_limit = args.deadline,
     wait_for_provider = settings.wait_for_provider,
     stall_after = settings.stall_after,

@@ -2,6 +2,9 @@
 
 local records = {}
 
+--- The default of `--retries`.
+records.RETRIES = 2
+
 ---@class pix.DelegationRecord: pix.Delegation
 ---@field details pix.DelegationDetails
 

@@ -117,7 +117,7 @@ end
 ---@param tolerated table<integer, boolean>?
 ---@return pix.ForgeResponse
 function Client:send(repo, method, path, fields, tolerated)
-  local whole = path:match("^/(.*)") or ("repos/%s/%s/%s"):format(repo.owner, repo.name, path):gsub("/$", "")
+  local whole = path:match("^/(.*)") or ("repos/%s/%s/%s"):format(repo.owner, repo.name, path)
   local response = self.transport(repo, method, whole, fields)
   local status, pause = response.status, forge_api.pause_asked_for(response, os.time())
   repo.wait = pause and math.max(pause, repo.wait or 0) or repo.wait

@@ -47,18 +47,19 @@ local function read_feedback(record, forge, pull, event)
   local comments, doubtful = new_comments(forge, pull.number, is_seen)
   ---@type pix.ForgeNews
   local news = { comments = comments, failures = {} }
+  local home = worktree.home(tree)
   -- Just after a push, a forge may still name the commit before it. So git says which one counts.
   local head = pull.head == pushed and pushed
-    or remotes.fetch(worktree.home(tree), route.push_remote, route.branch)
+    or remotes.fetch(home, route.push_remote, route.branch)
     or pushed
   for _, failure in ipairs(forge:call("failures", head) or {}) do
     local id = ("ci %s %s"):format(head, failure.name)
-    table.insert(
-      is_seen[id] and old or news.failures,
-      is_seen[id] and failure.name or { id = id, failure = failure }
-    )
+    if is_seen[id] then
+      table.insert(old, failure.name)
+    else
+      table.insert(news.failures, { id = id, failure = failure })
+    end
   end
-  local home = worktree.home(tree)
   -- pix's own last push may be on top of someone else's.
   local has_it = require("delegate.objects").tree_of(home, head) == publication.pushed.content
     or git.try(home, "merge-base", "--is-ancestor", head, "refs/heads/" .. tree.branch)

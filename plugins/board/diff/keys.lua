@@ -107,7 +107,7 @@ end
 ---@return fun(review: pix.OpenDiff)
 local function on_what_is_shown(action)
   return function(review)
-    action(state.delegations[review.delegation.session] or review.delegation, function()
+    action(open.latest(review), function()
       if pix.call("diff", { id = review.delegation.id, stat = true }).content ~= review.content then
         state.diff = state.diff and open.read(review.delegation, review.since_review)
         pix.error("Its work has changed since you opened the diff. Read it, then press again.")
@@ -130,10 +130,10 @@ local ACTIONS = {
   P = on_what_is_shown(work.open_pull_request),
   R = on_what_is_shown(work.resolve),
   K = function(review)
-    work.discard(state.delegations[review.delegation.session] or review.delegation)
+    work.discard(open.latest(review))
   end,
   e = function(review)
-    work.failure(state.delegations[review.delegation.session] or review.delegation)
+    work.failure(open.latest(review))
   end,
   f = function(review)
     local position = math.max(patch.position(review.patch.file_starts, review.cursor), 1)

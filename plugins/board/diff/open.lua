@@ -23,6 +23,13 @@ local open = {}
 ---@field shift integer How many columns it is scrolled to the right.
 ---@field anchor? integer Where a range has been begun.
 
+--- Its delegation as the board knows it now.
+---@param review pix.OpenDiff
+---@return pix.Delegation
+function open.latest(review)
+  return state.delegations[review.delegation.session] or review.delegation
+end
+
 ---@param review pix.OpenDiff
 function open.read_comments(review)
   review.comments, review.comments_at, review.summary = comments.of(review.delegation.id), {}, nil

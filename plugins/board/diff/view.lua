@@ -1,8 +1,8 @@
 -- Draws the open diff. Only the lines in sight are worded, so its size makes no difference.
 
 local count = require("lib.count")
+local open = require("board.diff.open")
 local patch = require("board.diff.patch")
-local state = require("board.state")
 local words = require("lib.delegations")
 
 local STYLES = { ["+"] = "green", ["-"] = "red", ["@"] = "cyan", ["\\"] = "dim", [patch.NOTE] = "dim" }
@@ -167,7 +167,7 @@ return function(review, room, width)
     review.summary, review.summary_width = require("board.diff.summary")(review, width), width
   end
   scroll(review, room, width)
-  local latest, rows, selected = state.delegations[review.delegation.session] or review.delegation, {}, nil
+  local latest, rows, selected = open.latest(review), {}, nil
   for at = review.top, math.min(review.top + room - 1, #review.patch.lines) do
     selected = at == review.cursor and #rows + 1 or selected
     for _, row in ipairs(rows_at(review, at, width)) do

@@ -4,6 +4,8 @@ local count = require("lib.count")
 
 local texts = {}
 
+local IS_IN_TROUBLE = { needs_you = true, failed = true, stopped = true, blocked = true }
+
 ---@param tasks pix.BacklogTask[]
 ---@return string
 local function draw(tasks)
@@ -30,16 +32,14 @@ end
 ---@return integer in_review
 ---@return integer troubled
 local function count_tasks(backlog)
-  local of_phase = setmetatable({}, {
-    __index = function()
-      return 0
-    end,
-  })
+  local in_review, troubled = 0, 0
   for _, task in ipairs((pix.delegations.list({}))) do
-    local phase = task.workflow == backlog.id and task.state ~= "closed" and task.phase or "other"
-    of_phase[phase] = of_phase[phase] + 1
+    if task.workflow == backlog.id and task.state ~= "closed" then
+      in_review = in_review + (task.phase == "in_review" and 1 or 0)
+      troubled = troubled + (IS_IN_TROUBLE[task.phase] and 1 or 0)
+    end
   end
-  return of_phase.in_review, of_phase.needs_you + of_phase.failed + of_phase.stopped + of_phase.blocked
+  return in_review, troubled
 end
 
 --- For one in which nothing more can move.

@@ -7,8 +7,6 @@ local worktree = require("delegate.worktree")
 
 local route = {}
 
-local RETRIES = 2
-
 ---@class pix.Route
 ---@field remote string
 ---@field push_remote string
@@ -46,7 +44,7 @@ function route.of(record, options)
   local retries = options.retries
     or before.retries
     or (assignment.pr or assignment.check or {}).retries
-    or RETRIES
+    or records.RETRIES
   if pr and pr.state == "open" then
     if (options.branch or before.branch) ~= before.branch or (options.into or before.into) ~= before.into then
       local text = "the pull request of %s is open already, from %s into %s"
