@@ -21,6 +21,7 @@ local EFFECTS = {
   debrief = { "debrief", "ask" },
   publish = { "publish", "unattended" },
   close = { "merge.unattended", "close" },
+  remove = { "merge.unattended", "remove" },
   tell = { "news", "tell_parent" },
   exit = { "closing", "exit" },
   stop = { "closing", "stop" },

@@ -4,6 +4,7 @@ local closing = require("delegate.closing")
 local git = require("delegate.git")
 local records = require("delegate.records")
 local removal = require("delegate.removal")
+local running_session = require("lib.running_session")
 local work = require("delegate.work")
 local worktree = require("delegate.worktree")
 
@@ -64,16 +65,15 @@ function landing.to_discard(record)
     or landing.with_worktree(record)
 end
 
---- Ends its session, saves its work, and removes its worktree. It may be killed at any step, and run again.
+--- Saves its work, and removes its worktree. It may be killed at any step, and run again.
 ---@param record pix.DelegationRecord
 ---@param merged_content string? The worktree stays if it holds other work by now.
----@return pix.Delegation
-function landing.finish(record, merged_content)
-  closing.end_session(record)
+---@return string? why_it_stays
+function landing.remove(record, merged_content)
   if not records.tree(record) or records.is_unbegun(record) then
-    return records.public(record)
+    return nil
   end
-  local problem = records.with_worktree_lock(record, function(latest, tree)
+  return records.with_worktree_lock(record, function(latest, tree)
     if tree.removed then
       return tree.has_remains and worktree.destroy(tree) or nil
     end
@@ -86,6 +86,32 @@ function landing.finish(record, merged_content)
       or removal.remove(latest, found, { keeps_work = true })
     return why and ("Its worktree %s stays, because %s."):format(tree.path, why)
   end)
+end
+
+--- Ends the session of one whose work has landed. If that takes long, the runner removes the worktree afterwards.
+---@param record pix.DelegationRecord
+---@return boolean has_ended
+function landing.end_merged(record)
+  closing.end_session(record)
+  local is_running = running_session(record.session) ~= nil
+  if is_running then
+    pix.delegations.report(record.id, { type = "worktree_in_use" })
+  end
+  return not is_running
+end
+
+--- Ends its session and removes its worktree, after a merge or as a discard.
+---@param record pix.DelegationRecord
+---@param merged_content string? Nil for a discard.
+---@return pix.Delegation
+function landing.finish(record, merged_content)
+  local problem
+  if not merged_content then
+    closing.end_session(record)
+  elseif not landing.end_merged(record) then
+    problem = "Its session still runs. Its worktree goes when that has ended."
+  end
+  problem = problem or landing.remove(record, merged_content)
   local delegation = records.public(record)
   delegation.problem = problem
   return delegation

@@ -90,6 +90,7 @@ impl Tables<'_> {
             state.is_running(),
             // The queue moves on those that wait for a turn, so the runner need not read them.
             !(state.is_at_rest() || state.pending().is_some())
+                || state.must_remove
                 || !effects.is_empty()
                 || state.timer().is_some(),
             state.program.is_some(),

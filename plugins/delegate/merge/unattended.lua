@@ -1,5 +1,6 @@
 -- The effects of `--merge`: they put finished work through the merge queue, and close what has landed.
 
+local landing = require("delegate.landing")
 local merging = require("delegate.merge")
 local records = require("delegate.records")
 
@@ -51,14 +52,26 @@ function unattended.land(record, _, ctx)
   end)
 end
 
+--- A message may have given it more work since it landed.
+---@param record pix.DelegationRecord
+---@return string? content
+local function landed_content(record)
+  return record.phase == "landed" and record.merged and record.merged.content or nil
+end
+
+---@param record pix.DelegationRecord
+function unattended.remove(record)
+  local content = landed_content(record)
+  local problem = content and landing.remove(record, content)
+  if problem then
+    pix.delegations.report(record.id, { type = "noted", text = problem })
+  end
+end
+
 ---@param record pix.DelegationRecord
 function unattended.close(record)
-  -- A message may have given it more work since it landed.
-  if record.phase == "landed" and record.merged then
-    local problem = require("delegate.landing").finish(record, record.merged.content).problem
-    if problem then
-      pix.delegations.report(record.id, { type = "noted", text = problem })
-    end
+  if landed_content(record) and landing.end_merged(record) then
+    unattended.remove(record)
   end
 end
 

@@ -52,6 +52,8 @@ pub enum Effect {
     },
     /// End the session and remove the worktree of one that has landed.
     Close,
+    /// Remove that worktree after all, since the program that was slow to end has ended.
+    Remove,
     /// Send the news to its parent.
     Tell {
         news: News,
@@ -107,6 +109,7 @@ impl Delegation {
             (self.is_push_due() && !wants_debrief).then_some(Effect::Publish { round }),
             to_poll.map(|publication| Effect::Poll { number: publication.polls }),
             self.must_close.then_some(Effect::Close),
+            (self.must_remove && self.program.is_none()).then_some(Effect::Remove),
             news.map(|news| Effect::Tell { news, message: self.news_message(news) }),
             (self.should_exit() && !wants_debrief).then_some(Effect::Exit),
             self.must_stop.then_some(Effect::Stop),

@@ -250,6 +250,8 @@ pub enum Event {
     Noted {
         text: String,
     },
+    /// Its work has landed, and only its own program keeps its worktree from being removed.
+    WorktreeInUse,
     /// It is out of use, and may be deleted from now on.
     WorktreeRemoved(Removal),
 }

@@ -115,6 +115,7 @@ impl Delegation {
                     | Effect::Exit
                     | Effect::Stop
                     | Effect::Close
+                    | Effect::Remove
                     | Effect::CleanUp
                     | Effect::UndoStart
             )

@@ -154,6 +154,8 @@ pub struct Delegation {
     pub must_stop: bool,
     pub must_probe: bool,
     pub must_close: bool,
+    /// Its worktree goes once its program has ended.
+    pub must_remove: bool,
     pub must_undo_start: bool,
     pub must_clean_up: bool,
 }
@@ -265,6 +267,11 @@ impl Delegation {
     /// Whether a program has its session open, as far as pix has heard, or should have.
     pub fn expects_program(&self) -> bool {
         self.program.is_some() || self.open_round().is_some_and(|round| round.is_sent)
+    }
+
+    /// Whether the runner has to notice if its program dies without a word.
+    pub fn is_watched(&self) -> bool {
+        self.expects_program() && (self.must_remove || !self.is_at_rest())
     }
 
     /// What its parent should know by now.

@@ -124,6 +124,7 @@ impl Delegation {
             }
             Event::WorktreeMade { base, lacks_setup } => self.note_worktree(base, lacks_setup),
             Event::Merged { round, merged, origin } => self.note_merge(round, merged, origin, now),
+            Event::WorktreeInUse => self.must_remove = true,
             Event::WorktreeRemoved(removal) => self.remove_worktree(removal, now),
         }
     }
@@ -270,6 +271,7 @@ impl Delegation {
             Effect::Exit => self.was_asked_to_exit = true,
             Effect::Stop => self.must_stop = false,
             Effect::Close => self.must_close = false,
+            Effect::Remove => self.must_remove = false,
             Effect::CleanUp => self.must_clean_up = false,
             Effect::Sweep => self.worktree.iter_mut().for_each(|tree| tree.has_remains = false),
             _ => {}
@@ -315,6 +317,7 @@ impl Delegation {
             | Effect::Exit
             | Effect::Stop
             | Effect::Close
+            | Effect::Remove
             | Effect::CleanUp
             | Effect::Sweep => self.finish(effect),
         }

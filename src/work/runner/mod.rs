@@ -126,7 +126,7 @@ impl Runner {
         let active = Delegations { paths, db }.reconcile_all(false)?;
         for state in &active {
             watchlist.timers.extend(state.timer());
-            if state.expects_program() && !state.is_at_rest() {
+            if state.is_watched() {
                 watchlist.processes.extend(self.processes_of(db, state)?);
             }
         }

@@ -41,7 +41,9 @@ impl Runner {
         // Checks, hooks and a teardown are the user's own code, which may need any variable.
         let (origins, patience) = match effect {
             Effect::Check { .. } => (HOST_FIRST, ENVIRONMENT_WAIT),
-            Effect::Land { .. } | Effect::Publish { .. } | Effect::Close => (STARTER_FIRST, ENVIRONMENT_WAIT),
+            Effect::Land { .. } | Effect::Publish { .. } | Effect::Close | Effect::Remove => {
+                (STARTER_FIRST, ENVIRONMENT_WAIT)
+            }
             Effect::Poll { .. } => (STARTER_FIRST, Duration::ZERO),
             _ => (HOST_FIRST, Duration::ZERO),
         };

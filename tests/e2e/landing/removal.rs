@@ -163,3 +163,31 @@ fn a_worktree_that_was_half_made_or_half_removed_is_not_read_as_deletions() {
     world.pix(&["merge", "half"]).fails(1, "has lost its .git");
     assert_on_main(&world, &["sub/file"], &[]);
 }
+
+#[test]
+fn a_merged_worktree_goes_when_the_session_that_outlasts_the_merge_ends() {
+    let (world, _) = repository();
+    let (tree, bridge) = (world.finished_delegate("x-0"), world.scripted("x"));
+    assert_has(&world.pix(&["merge", "x-0"]).ok(), "Its worktree goes when that has ended");
+    assert!(tree.exists());
+    bridge.host.signal(rustix::process::Signal::KILL);
+    until("the worktree to go", || !tree.exists());
+}
+
+#[test]
+fn a_session_whose_host_is_being_replaced_is_not_taken_as_ended() {
+    use rustix::process::Signal;
+    let world = World::new();
+    let _pi = world.rpc("api", &[]);
+    let session = world.session("api");
+    let host = world.host_of(&session);
+    signal(pid_of(&session), Signal::STOP);
+    signal(host, Signal::KILL);
+    until("its record to lapse", || world.sessions().is_empty());
+    let module = json!(format!("{ROOT}/plugins/lib/running_session.lua"));
+    let code = format!("pix.ui.notify('looking') return dofile({module})({}).name", session["id"]);
+    let looking = world.start(&["eval", &code]);
+    looking.stderr.wait_for("looking");
+    signal(pid_of(&session), Signal::CONT);
+    assert_has(&looking.finish().ok(), "api");
+}

@@ -15,7 +15,7 @@ use super::round::{Cause, Round, Status};
 use super::state::News;
 
 const SCHEDULES: u64 = 10_000;
-const KINDS_OF_EFFECT: usize = 18;
+const KINDS_OF_EFFECT: usize = 19;
 
 /// What is wrong in the morning, if anything.
 fn fault_of(night: &Night) -> Option<&'static str> {

@@ -185,6 +185,8 @@ impl Night {
             19 if self.rng.u8(..3) == 0 => {
                 self.store([Event::Closed]);
                 self.session.withdraw_mail();
+                let is_slow_to_end = self.rng.bool();
+                self.store(is_slow_to_end.then_some(Event::WorktreeInUse));
                 self.end_program();
             }
             20 | 21 if self.state.untold().is_none() => self.store([Event::GoOn]),
@@ -336,7 +338,7 @@ impl Night {
                 self.end_program();
             }
             Effect::CleanUp if self.rng.bool() => self.store([Event::WorktreeRemoved(Removal::default())]),
-            Effect::CleanUp | Effect::Sweep => {}
+            Effect::Remove | Effect::CleanUp | Effect::Sweep => {}
         }
         Event::Finished(effect.clone())
     }

@@ -224,6 +224,23 @@ fn unattended_work_goes_back_for_conflicts_up_to_its_retries_and_is_closed_when_
 }
 
 #[test]
+fn a_worktree_whose_program_is_slow_to_end_is_removed_when_that_has_ended() {
+    let (in_use, closed) = (Event::WorktreeInUse, Event::Finished(Effect::Close));
+    let ended = Event::ProgramEnded { cost: None, was_quit: false };
+    for events in [[&in_use, &closed, &ended], [&in_use, &ended, &closed], [&ended, &in_use, &closed]] {
+        let mut story = Story::started(in_backlog(1));
+        story.answers("done").is_checked(true).merges("tree").is_told().apply(Event::Closed);
+        for event in events {
+            let state = &story.apply(event.clone()).state;
+            assert!(
+                state.program.is_none() || (state.is_watched() && !state.effects().contains(&Effect::Remove))
+            );
+        }
+        assert_eq!(story.state.effects(), [Effect::Remove]);
+    }
+}
+
+#[test]
 fn a_merge_that_only_a_person_can_help_is_tried_again_at_a_resume() {
     let mut story = Story::started(in_backlog(2));
     story.answers("done").is_checked(true).lines.clear();
