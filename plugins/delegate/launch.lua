@@ -135,11 +135,13 @@ function launch.undo(record)
 end
 
 --- A program that dies at its start can leave a file without a message. It can neither be resumed from that, nor
---- start anew under the same id.
+--- start anew under the same id. But if the harness has chosen the id, such a file is how it keeps the session.
 ---@param record pix.DelegationRecord
 local function remove_empty_transcript(record)
   local transcript = { id = record.session, file = record.file, harness = record.harness }
-  local is_left = record.file
+  local has_chosen_id = record.session ~= record.id or record.details.assignment.asked_as
+  local is_left = not has_chosen_id
+    and record.file
     and pix.fs.exists(record.file)
     and pix.sessions.state(record.session) == "closed"
   if is_left and not pix.sessions.messages(transcript, { last = 1 })[1] then

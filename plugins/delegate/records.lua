@@ -39,6 +39,7 @@ records.RETRIES = 2
 ---@alias pix.News "gone"|"result"
 
 ---@class pix.Assignment
+---@field asked_as? string The id that pix gave it, if its harness chose another.
 ---@field is_plain boolean
 ---@field tool_limits string[]
 ---@field cwd string

@@ -17,6 +17,7 @@ use crate::harness::live::{AttendedSession, Hook, HookWait, Program};
 use crate::state::db;
 use crate::state::live::record;
 use crate::state::session_limits::Limits;
+use crate::state::session_state::{SessionStates, State};
 use crate::window::environment::OTHER_HARNESS_VARIABLES;
 
 const START_WAIT: Duration = Duration::from_secs(20);
@@ -38,12 +39,25 @@ pub fn question_file(paths: &Paths, attended: &AttendedSession) -> PathBuf {
 /// For a session that a hook or a scout has come across. Returns at once.
 pub fn start_if_missing(paths: &Paths, attended: &AttendedSession) -> Result<()> {
     // A host that has lost its attendant starts the next itself, with what it knows of the session's window.
-    let has_host =
-        || record::read_all(&paths.live()).iter().any(|(_, record)| record.session.id == attended.id);
-    match socket::is_listening(&socket_of(paths, attended)) || has_host() {
+    if socket::is_listening(&socket_of(paths, attended)) || has_host(paths, attended) {
+        return Ok(());
+    }
+    // So does a window that pix is opening. Any other attendant would lack the session's parent and its budget.
+    let now = db::open(paths).and_then(|db| SessionStates(&db).get(paths, &attended.id));
+    match now.is_ok_and(|now| now.state == State::Starting && now.is_launched) {
         true => Ok(()),
         false => start(paths, attended),
     }
+}
+
+pub fn has_host(paths: &Paths, attended: &AttendedSession) -> bool {
+    record::read_all(&paths.live()).iter().any(|(_, record)| record.session.id == attended.id)
+}
+
+/// For a program that is about to start. Until its session has a host, nobody would replace an attendant that is
+/// killed, so a second one stands by.
+pub fn ensure_with_standby(paths: &Paths, attended: &AttendedSession) -> Result<()> {
+    ensure(paths, attended).and_then(|()| start(paths, attended))
 }
 
 /// Of two that start together, one ends again.

@@ -7,7 +7,7 @@
 //   @fail STATUS N TEXT     refuse the first N requests with this HTTP status
 //   @header NAME VALUE      send this header with the refusal; +N as the value is the Unix time in N seconds
 //   @hang N                 never answer the first N requests
-//   @again                  keep to this script when pix says that the work was cut off, and count on from there
+//   @again                  begin this script again when pix says that the work was cut off
 //   @tokens N               report N input tokens
 //   @stream N               answer with N words, each a delta of its own (OpenAI Completions)
 //   @pause MS               wait this long before each event
@@ -62,7 +62,8 @@ export function replyTo(all: Turn[], override?: string, replies: Replies = {}, h
   const scripts = Object.entries(replies).find(([opening]) => prompt.startsWith(opening))?.[1];
   const known = (Array.isArray(scripts) ? scripts : scripts?.[harness])?.join("\n");
   const script = override ?? (prompt.trimStart().startsWith("@") ? prompt : (known ?? ""));
-  let repliesBefore = override ? 0 : turns.slice(promptAt).filter((turn) => turn.role === "assistant").length;
+  const sincePrompt = override ? [] : turns.slice(turns.findLastIndex(isPrompt));
+  let repliesBefore = sincePrompt.filter((turn) => turn.role === "assistant").length;
   let reply: Reply = { text: fallback.toWellFormed() };
   for (const line of script.split("\n")) {
     const [, directive, first = "", rest = ""] = /^@(\w+) ?(\S*) ?(.*)$/.exec(line.trim()) ?? [];

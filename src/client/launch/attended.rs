@@ -34,7 +34,7 @@ pub fn run(
         is_opening: true,
         ..attended
     };
-    attendant::ensure(paths, &attended)?;
+    attendant::ensure_with_standby(paths, &attended)?;
     let mut command = Command::new(name);
     command.args(args).envs(variables);
     // Only the attendant needs these.

@@ -23,6 +23,7 @@ use crate::base::backoff::Backoff;
 use crate::base::error::{Context, Error, Result};
 use crate::base::lock::Lock;
 use crate::base::paths::Paths;
+use crate::base::process::Process;
 use crate::base::watch::Watcher;
 use crate::base::{files, log, signals, socket};
 use crate::client::{attendant, sessions};
@@ -53,10 +54,12 @@ pub fn run(paths: Paths, attended: &str) -> Result<()> {
 async fn attend_alone(paths: &Paths, attended: AttendedSession) -> Result<()> {
     let socket = attendant::socket_of(paths, &attended);
     let (locks, name) = (paths.locks(), socket.to_string_lossy());
-    // The lock's holder either listens, or is about to let go.
+    // The lock's holder either listens, or is about to let go. At an opening, this one stands by until there is a host.
+    let opening = attended.launched.as_ref().filter(|_| attended.is_opening);
+    let stands_by = || opening.is_some_and(Process::is_running) && !attendant::has_host(paths, &attended);
     let is_taken = async {
         let mut backoff = Backoff::up_to(TICK);
-        while !socket::is_listening(&socket) {
+        while stands_by() || !socket::is_listening(&socket) {
             backoff.pause().await;
         }
     };

@@ -45,7 +45,7 @@ fn backlog(random: &mut fastrand::Rng, count: usize) -> (String, Vec<String>) {
             3 => "@hang 1\n".into(),
             _ => String::new(),
         };
-        // Twice, because a kill may cut the first call off.
+        // Twice, because a guard refuses a call while the session's host is being replaced.
         let work = run_in(harness, &format!("mkdir -p done; echo {needs} > done/{label}{conflict}"));
         let script = format!("@again ({label} begins)\n{trouble}{work}\n{work}\n@say finished");
         let keys = format!(
@@ -124,6 +124,8 @@ fn every_task_that_can_land_does_so_once_and_main_stays_green() {
         let labels = |list: &str| {
             Vec::from_iter(report[list].as_array().unwrap().iter().map(|one| text(&one["label"])))
         };
+        let lost = landing.iter().filter(|label| !labels("landed").contains(label));
+        lost.for_each(|label| println!("{}", world.pix(&["show", label, "--tools"]).stdout));
         assert_eq!((labels("landed"), labels("failed").len()), (landing.clone(), count - landing.len()));
 
         let commits = world.git(&["rev-list", "--first-parent", &format!("{first}..main")]);

@@ -135,6 +135,41 @@ fn a_claude_code_that_dies_with_an_empty_transcript_gets_its_task_again() {
 }
 
 #[test]
+fn a_codex_that_dies_before_its_first_message_gets_its_task_again() {
+    isolated(|| {
+        let world = World::with_others(&["codex"]);
+        world.repository();
+        // Its host is held up, so that it delivers nothing until the program has gone.
+        let die_once = r#"pix.on("session_start", function(_, ctx)
+          os.execute(("mkdir ~/died || exit 0; kill -KILL %d"):format(ctx.session.pid))
+        end)"#;
+        world.plugin("die_once", die_once);
+        world.write("TODO.md", &item("x", "harness: codex", "@say done"));
+        world.pix(&["backlog", "../TODO.md", "--wait"]).ok();
+        let done = world.json(&["delegations", "x"]);
+        assert_eq!((causes(&done), &done["answer"]), (vec!["task".into(), "resume".into()], &json!("done")));
+    });
+}
+
+#[test]
+fn a_delegate_whose_attendant_is_killed_at_its_start_keeps_its_parent_and_its_budget() {
+    isolated(|| {
+        let world = World::with_others(&["claude"]);
+        let kill_first = r#"#!/bin/sh
+            pid=$(pgrep -of "host --attend .*$HOME") && kill -KILL $pid && mkdir ~/killed
+            PATH=${PATH#*:} exec claude "$@""#;
+        world.write_executable(&world.binary().with_file_name("claude"), kill_first);
+        let parent = world.rpc("parent", &[]);
+        let delegate = ["--json", "delegate", "@say done", "--harness", "claude", "--budget", "5", "--wait"];
+        let done = world.pix_inside(&parent.session, &delegate).json();
+        let session = world.session(&text(&done["name"]));
+        assert!(world.home.join("killed").exists());
+        assert_eq!([&done["answer"], &session["parent"]], [&json!("done"), &parent.session["id"]]);
+        assert_eq!(session["budget"]["limit"], 5.0);
+    });
+}
+
+#[test]
 fn the_report_names_a_model_that_its_cost_leaves_out() {
     isolated(|| {
         let world = World::with_others(&["claude"]);
