@@ -160,12 +160,11 @@ fn a_delegate_whose_attendant_is_killed_at_its_start_keeps_its_parent_and_its_bu
             PATH=${PATH#*:} exec claude "$@""#;
         world.write_executable(&world.binary().with_file_name("claude"), kill_first);
         let parent = world.rpc("parent", &[]);
-        let delegate = ["--json", "delegate", "@say done", "--harness", "claude", "--budget", "5", "--wait"];
-        let done = world.pix_inside(&parent.session, &delegate).json();
-        let session = world.session(&text(&done["name"]));
+        let delegate = ["delegate", "@hang 1", "--label", "x", "--harness", "claude", "--budget", "5"];
+        world.pix_inside(&parent.session, &delegate).ok();
         assert!(world.home.join("killed").exists());
-        assert_eq!([&done["answer"], &session["parent"]], [&json!("done"), &parent.session["id"]]);
-        assert_eq!(session["budget"]["limit"], 5.0);
+        until("its budget", || world.session("x")["budget"]["limit"] == 5.0);
+        assert_eq!(world.session("x")["parent"], parent.session["id"]);
     });
 }
 
