@@ -6,6 +6,7 @@
 import assert from "node:assert/strict";
 import { normalizeContext } from "@earendil-works/pi-ai";
 import { builtinModels } from "@earendil-works/pi-ai/providers/all";
+import { Hiding } from "../../src/harness/pi/extension/hiding.ts";
 import { serve } from "../../src/harness/pi/extension/side-calls.ts";
 import { blocksOf } from "../model/cache.ts";
 import { startHost } from "./host.ts";
@@ -81,7 +82,8 @@ async function askOnTheSide(host, { messages, last }) {
   };
   const extensionRunner = { emitBeforeProviderHeaders: (headers) => headers };
   const session = { messages, agent: {}, extensionRunner };
-  const place = { pi: {}, ctx, session, capture: { last }, link: host.link };
+  const hiding = new Hiding({}, { hasContextPlugin: () => false });
+  const place = { pi: {}, ctx, session, capture: { last }, link: host.link, hiding };
   for (const exchanges of [[], [{ question: "earlier", answer: "yes" }]]) {
     const call = await serve("replay", { prompt: "aside", exchanges }, place, undefined);
     assert.deepEqual([call.error, call.text], [undefined, "echo: aside"]);
