@@ -13,33 +13,35 @@ local function login_hint()
   return "`tea login add` logs you in, and `tea login list` says where."
 end
 
+---@type table<pix.ForgeRepo, string>
+local logins = setmetatable({}, { __mode = "k" })
+
 --- The name of the login for that server. Without one, tea would send the request to its default server.
 ---@param repo pix.ForgeRepo
 ---@return string?
 local function login_for(repo)
+  if logins[repo] then
+    return logins[repo]
+  end
   local result = api.run({ "tea", "login", "list", "--output", "json" }, {}, HOW_TO_INSTALL)
-  local is_json, logins = pcall(pix.json.decode, result.stdout)
+  local is_json, listed = pcall(pix.json.decode, result.stdout)
   local chosen
-  for _, login in ipairs(is_json and logins or {}) do
+  for _, login in ipairs(is_json and listed or {}) do
     local server = login.url:lower():match("^%a+://([^/]*)") or ""
     local is_its = repo.is_ssh
         and (login.ssh_host:match("^[^:]*") == repo.host or server:match("^[^:]*") == repo.host)
       or server == table.concat({ repo.host, repo.port }, ":")
     chosen = is_its and (not chosen or login.default == "true") and login.name or chosen
   end
+  logins[repo] = chosen
   return chosen
 end
 
----@type table<pix.ForgeRepo, string>
-local logins = setmetatable({}, { __mode = "k" })
-
 ---@type pix.ForgeTransport
 local function transport(repo, method, path, fields)
-  logins[repo] = logins[repo]
-    or login_for(repo)
+  local login = login_for(repo)
     or pix.error({ message = "tea is not logged in to " .. repo.host, hint = login_hint() })
-  local argv, folder =
-    { "tea", "api", "--include", "--login", logins[repo], "--method", method }, pix.scratchpad()
+  local argv, folder = { "tea", "api", "--include", "--login", login, "--method", method }, pix.scratchpad()
   local files = {}
   local _ <close> = require("lib.finally")(function()
     for _, file in ipairs(files) do
