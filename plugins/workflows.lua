@@ -1,6 +1,7 @@
 -- Lists, stops and resumes backlogs, and the scripts that `pix run --name` has recorded.
 
 local dollars = require("lib.dollars")
+local estimates = require("lib.estimates")
 
 local FOLLOW_SECONDS = 0.2
 local STYLES = { running = "cyan", done = "green", failed = "red", interrupted = "yellow", stopped = "dim" }
@@ -56,13 +57,15 @@ end
 ---@param workflows pix.Workflow[]
 ---@return string
 local function draw(workflows)
-  local rows = {}
+  local rows, unpriced = {}, estimates.unpriced_by_workflow((pix.delegations.list()))
   for i, workflow in ipairs(workflows) do
+    local sum = { cost = workflow.cost, unpriced = unpriced[workflow.id] }
+    local cost = sum.unpriced and estimates.cell(sum) or dollars(sum.cost)
     rows[i] = {
       name = { text = workflow.name, style = "bold" },
       state = { text = workflow.state, style = STYLES[workflow.state] },
       step = workflow.step,
-      cost = dollars(workflow.cost) .. (workflow.budget and " of " .. dollars(workflow.budget) or ""),
+      cost = cost .. (workflow.budget and " of " .. dollars(workflow.budget) or ""),
       age = pix.ui.age(workflow.started_at),
       error = workflow.error and pix.ui.fit(workflow.error, 200),
     }

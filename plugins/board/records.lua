@@ -24,10 +24,9 @@ end
 function records.read_work()
   local recent = os.date("!%Y-%m-%dT%H:%M:%S", os.time() - RECENT_SECONDS) --[[@as string]]
   local delegations, workflows, has_delegate = {}, {}, {}
-  for _, delegation in ipairs((pix.delegations.list({ recent = MOST_FINISHED }))) do
-    if delegation.workflow and delegation.unpriced then
-      state.unpriced[delegation.workflow] = delegation.unpriced
-    end
+  local listed = pix.delegations.list({ recent = MOST_FINISHED })
+  state.unpriced = require("lib.estimates").unpriced_by_workflow(listed)
+  for _, delegation in ipairs(listed) do
     if is_shown(delegation, recent) then
       delegations[delegation.session], has_delegate[delegation.workflow or ""] = delegation, true
     end

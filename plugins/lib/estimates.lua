@@ -43,6 +43,19 @@ function estimates.unpriced_in(sums)
   return models
 end
 
+--- For each workflow's id, models that its cost leaves out.
+---@param delegations pix.Delegation[]
+---@return table<string, string[]>
+function estimates.unpriced_by_workflow(delegations)
+  local models = {}
+  for _, delegation in ipairs(delegations) do
+    if delegation.workflow and delegation.unpriced then
+      models[delegation.workflow] = delegation.unpriced
+    end
+  end
+  return models
+end
+
 --- Names them. Nil if there are none.
 ---@param sums { unpriced?: string[] }[]
 ---@return string?

@@ -169,12 +169,18 @@ fn a_delegate_whose_attendant_is_killed_at_its_start_keeps_its_parent_and_its_bu
 }
 
 #[test]
-fn the_report_names_a_model_that_its_cost_leaves_out() {
+fn the_report_and_the_workflows_mark_a_cost_that_leaves_out_a_model() {
     isolated(|| {
         let world = World::with_others(&["claude"]);
         world.pix(&["delegate", "work", "--harness", "claude", "--model", "local-x", "--wait"]).ok();
         until("it to exit", || world.sessions().is_empty());
         assert_has(&world.pix(&["report"]).ok(), "no price is known for anthropic/local-x");
+
+        world.repository();
+        world.write("TODO.md", &item("x", "harness: claude", "@say done"));
+        world.pix(&["backlog", "../TODO.md", "--model", "local-x", "--harness", "claude", "--wait"]).ok();
+        let table = world.pix(&["workflows"]).ok();
+        assert!(table.contains(" ? ") && !table.contains('$'), "{table}");
     });
 }
 
