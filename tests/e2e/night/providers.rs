@@ -160,11 +160,15 @@ fn a_delegate_whose_attendant_is_killed_at_its_start_keeps_its_parent_and_its_bu
             PATH=${PATH#*:} exec claude "$@""#;
         world.write_executable(&world.binary().with_file_name("claude"), kill_first);
         let parent = world.rpc("parent", &[]);
-        let delegate = ["delegate", "@hang 1", "--label", "x", "--harness", "claude", "--budget", "5"];
+        let delegate =
+            ["delegate", "@stall x\n@say done", "--label", "x", "--harness", "claude", "--budget", "5"];
         world.pix_inside(&parent.session, &delegate).ok();
         assert!(world.home.join("killed").exists());
         until("its budget", || world.session("x")["budget"]["limit"] == 5.0);
         assert_eq!(world.session("x")["parent"], parent.session["id"]);
+        world.model().release("x");
+        world.pix(&["wait", "x"]).ok();
+        assert_eq!(world.json(&["delegations", "x"])["answer"], "done");
     });
 }
 
