@@ -1,6 +1,6 @@
 //! The whole terminal, for the board: a heading, a list, a panel and a last line.
 
-use std::io::{self, IsTerminal, Stdout};
+use std::io::{self, BufWriter, IsTerminal, Stdout};
 use std::sync::atomic::Ordering;
 use std::thread;
 
@@ -19,6 +19,9 @@ use super::view::View;
 use crate::base::error::{Context, Error, Result};
 use crate::base::signals;
 
+/// Room for a whole frame. Stdout's own small buffer would send it in pieces, and the terminal would show each.
+const FRAME_BYTES: usize = 256 * 1024;
+
 pub enum Input {
     /// Such as `enter`, `up`, `ctrl+c` or `resize`.
     Key(String),
@@ -27,7 +30,7 @@ pub enum Input {
 }
 
 pub struct Screen {
-    terminal: Terminal<CrosstermBackend<Stdout>>,
+    terminal: Terminal<CrosstermBackend<BufWriter<Stdout>>>,
     first_row: usize,
     view: View,
     /// While it is there, it takes the last line.
@@ -48,8 +51,9 @@ impl Screen {
             );
         }
         let doing = || "cannot use the terminal".into();
+        let output = BufWriter::with_capacity(FRAME_BYTES, io::stdout());
         let screen = Self {
-            terminal: Terminal::new(CrosstermBackend::new(io::stdout())).context(doing)?,
+            terminal: Terminal::new(CrosstermBackend::new(output)).context(doing)?,
             first_row: 0,
             view: View::default(),
             editor: None,

@@ -13,6 +13,14 @@ fn narrow_board(world: &World) -> Pane<'_> {
     board
 }
 
+/// A terminal may show the top of a frame before its bottom.
+fn wait_for_both(board: &Pane, one: &str, other: &str) {
+    until(&format!("{one} with {other}"), || {
+        let screen = board.screen();
+        screen.contains(one) && screen.contains(other)
+    });
+}
+
 fn press_all(board: &Pane, keys: &str) {
     keys.split(' ').for_each(|key| board.press(key));
 }
@@ -27,7 +35,7 @@ fn comments_outlast_the_board_and_reach_the_delegate_as_one_message() {
     let board = narrow_board(&world);
     board.wait_for("check passed");
     board.press("d");
-    assert_has(&board.wait_for("Changes of"), "^[[8mhidden");
+    wait_for_both(&board, "Changes of", "^[[8mhidden");
     press_all(&board, "n j v j c");
     board.wait_for("Comment on lines 1-2");
     board.enter("Why both?");
@@ -43,7 +51,7 @@ fn comments_outlast_the_board_and_reach_the_delegate_as_one_message() {
     board.press("d");
     board.wait_for("a, lines 1-2: Why both?");
     board.press("S");
-    assert_has(&board.wait_for("Sent 2 comments"), "? help");
+    wait_for_both(&board, "Sent 2 comments", "? help");
     let after = eventually("a second round", || {
         Some(world.json(&["delegations", "x"])).filter(|one| one["rounds"][1]["check"]["passed"] == true)
     });
@@ -94,7 +102,7 @@ fn a_failed_check_is_one_key_away_and_a_conflict_is_resolved_from_the_diff() {
     world.write("verdict", "");
     world.commit(&world.home.join("project"), "sub/file", "the user's\n");
     press_all(&board, "M y");
-    assert_has(&board.wait_for("In the diff, R does that"), "conflicts with main");
+    wait_for_both(&board, "In the diff, R does that", "conflicts with main");
     board.press("Escape");
     board.wait_for("+its");
     press_all(&board, "R y");
