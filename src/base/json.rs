@@ -93,21 +93,6 @@ fn end_of_string(bytes: &[u8], start: usize) -> usize {
     quotes.find(is_unescaped).map_or(bytes.len(), |quote| quote + 1)
 }
 
-/// The same JSON with each string over `longest` bytes emptied, which is far quicker than parsing them.
-pub fn without_long_strings(bytes: &[u8], longest: usize) -> Vec<u8> {
-    let (mut kept, mut from, mut at) = (Vec::with_capacity(512), 0, 0);
-    while let Some(offset) = bytes[at..].iter().position(|byte| *byte == b'"') {
-        let start = at + offset + 1;
-        at = end_of_string(bytes, start);
-        if at - start > longest {
-            kept.extend(&bytes[from..start]);
-            from = at - 1;
-        }
-    }
-    kept.extend(&bytes[from..]);
-    kept
-}
-
 pub fn without_lone_surrogates(bytes: &[u8]) -> Cow<'_, [u8]> {
     let unit_at = |at: usize| {
         let digits = bytes.get(at..at + 6)?.strip_prefix(b"\\u")?;
@@ -139,18 +124,6 @@ mod tests {
     fn lone_surrogates_become_replacement_characters() {
         let text: String = parse(br#""\ud83d \ud83d\ude00 \ude00 \\ud83d""#).unwrap();
         assert_eq!(text, "\u{fffd} 😀 \u{fffd} \\ud83d");
-    }
-
-    #[test]
-    fn long_strings_are_emptied_whatever_escapes_end_them() {
-        for (padding, ending) in
-            (40..80).flat_map(|padding| ["", "\\", "\"", "\\\"", "\\\\"].map(|ending| (padding, ending)))
-        {
-            let json =
-                serde_json::json!(["a\"", "\"x".repeat(padding) + &"y".repeat(padding % 2) + ending, "b"])
-                    .to_string();
-            assert_eq!(without_long_strings(json.as_bytes(), 30), br#"["a\"","","b"]"#);
-        }
     }
 
     #[test]

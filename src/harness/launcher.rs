@@ -1,12 +1,12 @@
 //! How a harness's sessions are started, and what a new start takes over from an earlier one.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 use jiff::Timestamp;
 
-use super::history::prices::Price;
+use super::history::prices::price::Price;
 use super::tool_limits::ToolLimits;
 use crate::base::error::{Error, Result};
 use crate::base::files;
@@ -118,7 +118,10 @@ pub trait Models: Sync {
     fn settings_files(&self, paths: &Paths) -> Vec<PathBuf>;
 
     /// Also for the models that it has no credentials for.
-    async fn prices(&self) -> Result<HashMap<String, Price>>;
+    async fn prices(&self) -> Result<BTreeMap<String, Price>>;
+
+    /// Those that it records as free, because its user has added them without a price.
+    fn without_price(&self, paths: &Paths) -> HashSet<String>;
 
     /// Changes whenever the prices may have. None if the program is missing.
     fn version_of_prices(&self, paths: &Paths) -> Option<u64>;

@@ -20,6 +20,7 @@ use crate::state::live::record::{self, Pi, Publisher, Record};
 use crate::state::projects::Projects;
 use crate::state::refusal::Refusal;
 use crate::state::session::{self, Budget, Dialog, Session, Status, Waiting};
+use crate::state::title;
 use crate::window::layers;
 use crate::window::terminal::Terminal;
 
@@ -201,7 +202,7 @@ impl Presence {
         session.cwd = Some(pi.cwd.clone());
         session.model = pi.model.clone();
         session.file = pi.file.clone();
-        session.title = pi.title.as_deref().and_then(session::title_of);
+        session.title = pi.title.as_deref().and_then(title::of);
         session.thinking = pi.thinking.clone();
         if !session.subagent {
             session.parent = pi.delegator.clone().or_else(|| session::id_in_name(pi.parent.as_deref()?));

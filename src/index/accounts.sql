@@ -12,14 +12,16 @@ CREATE TABLE sessions (
     delegator TEXT, -- the id of the session that it is a delegate of
     owner TEXT, -- the id of the session that it is a subagent of
     messages INTEGER NOT NULL,
-    cost REAL NOT NULL,
+    cost REAL, -- with the tokens, what its harness has recorded; null if its calls need prices
     input INTEGER NOT NULL,
     output INTEGER NOT NULL,
     cache_read INTEGER NOT NULL,
     cache_write INTEGER NOT NULL,
     started_at INTEGER,
     updated_at INTEGER NOT NULL,
-    id_end TEXT NOT NULL -- its last 8 characters
+    id_end TEXT NOT NULL, -- its last 8 characters
+    part INTEGER NOT NULL, -- tells apart the files of one session, and is the same for copies of a file
+    account INTEGER NOT NULL
 ) STRICT;
 CREATE INDEX sessions_by_time ON sessions (updated_at);
 CREATE INDEX sessions_by_id ON sessions (id);
@@ -28,12 +30,36 @@ CREATE INDEX sessions_by_name ON sessions (name) WHERE name IS NOT NULL;
 CREATE INDEX sessions_by_owner ON sessions (owner) WHERE owner IS NOT NULL;
 CREATE INDEX sessions_by_path ON sessions (path);
 
-CREATE TABLE charges (
-    file INTEGER NOT NULL,
-    model TEXT NOT NULL,
-    packed BLOB NOT NULL -- see charges.rs
+-- The tables from here to `recalled` are those of costs/. Their blobs are packed by costs/account.rs.
+CREATE TABLE accounts (
+    account INTEGER PRIMARY KEY,
+    harness TEXT NOT NULL,
+    file INTEGER, -- null once it has gone
+    payer BLOB NOT NULL
 ) STRICT;
-CREATE INDEX charges_by_file ON charges (file);
+
+-- A row for each stretch of a file that was read, since a row for each call would be much of the time of a build.
+CREATE TABLE calls (account INTEGER NOT NULL, packed BLOB NOT NULL) STRICT;
+CREATE INDEX calls_by_account ON calls (account);
+
+CREATE TABLE unsettled (account INTEGER PRIMARY KEY) STRICT;
+
+CREATE TABLE settlements (
+    account INTEGER PRIMARY KEY,
+    harness TEXT NOT NULL,
+    marks BLOB NOT NULL, -- see costs/copies.rs
+    counted BLOB NOT NULL -- for each call, false if it is a copy
+) STRICT;
+
+CREATE TABLE subtotals (
+    harness TEXT NOT NULL,
+    account INTEGER NOT NULL,
+    packed BLOB NOT NULL,
+    PRIMARY KEY (harness, account)
+) STRICT, WITHOUT ROWID;
+
+-- The harnesses whose accounts have been read from costs.db.
+CREATE TABLE recalled (harness TEXT PRIMARY KEY) STRICT;
 
 CREATE TABLE problems (
     file INTEGER NOT NULL,

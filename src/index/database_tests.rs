@@ -10,7 +10,8 @@ use super::open::{Access, with};
 use super::walk::{Source, Sources};
 use crate::base::paths::Paths;
 use crate::base::signals;
-use crate::harness::history::facts::{Charge, Facts};
+use crate::harness::history::charge::Charge;
+use crate::harness::history::facts::Facts;
 use crate::harness::history::format::{Format, Link, Node, StoredSession, Tallied};
 use crate::harness::history::item::{Detail, Item};
 use crate::harness::history::transcript::{Extent, Transcript};
@@ -83,7 +84,11 @@ fn sessions_in_a_database_are_listed_followed_and_shown() {
     let place = folder.path().join("chats.db");
     let db = Connection::open(&place).unwrap();
     let source = Source { harness: Harness::new("chats"), format: &Chats, places: vec![place.clone()] };
-    let sources = Sources { cache: folder.path().join("cache"), harnesses: vec![source] };
+    let sources = Sources {
+        cache: folder.path().join("cache"),
+        state: folder.path().join("state"),
+        harnesses: vec![source],
+    };
     let listed_after = |change: &str| {
         db.execute_batch(change).unwrap();
         let reading = with(sources.clone(), Access::default(), |index| index.sessions(|_| true, 9));

@@ -1,7 +1,7 @@
 //! Opening one of the index's databases, and its record of which files it has read.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Result, params};
 
@@ -11,13 +11,9 @@ use crate::state::locks;
 use crate::state::session::Harness;
 
 /// Raise it with any change to a schema, or to what is made of a file. A database with another is built anew.
-const FORMAT: u32 = 5;
+const FORMAT: u32 = 6;
 
 const FILES: &str = include_str!("files.sql");
-
-pub fn path<L: Layer>(cache: &Path) -> PathBuf {
-    cache.join(format!("{}.db", L::NAME))
-}
 
 fn connect(path: &Path) -> Result<Connection> {
     let mut db = Connection::open_with_flags(
@@ -40,10 +36,14 @@ pub fn open(path: &Path) -> Result<Option<Connection>> {
     Ok((format == FORMAT).then_some(db))
 }
 
-pub fn create<L: Layer>(path: &Path) -> Result<Connection> {
+pub fn remove(path: &Path) {
     for suffix in ["", "-journal", "-wal", "-shm"] {
         let _ = fs::remove_file(format!("{}{suffix}", path.display()));
     }
+}
+
+pub fn create<L: Layer>(path: &Path) -> Result<Connection> {
+    remove(path);
     let _ = files::private_file().append(true).open(path);
     let db = connect(path)?;
     add_tables::<L>(&db).map(|()| db)
@@ -113,12 +113,28 @@ fn forget_position(db: &Connection, file: FileId) -> Result<bool> {
 }
 
 pub fn forget<L: Layer>(db: &Connection, file: FileId) -> Result<()> {
-    forget_position(db, file).and_then(|_| L::forget(db, file))
+    forget_position(db, file).and_then(|_| forget_rows::<L>(db, file))
+}
+
+fn forget_rows<L: Layer>(db: &Connection, file: FileId) -> Result<()> {
+    if L::forget(db, file)? {
+        db.prepare_cached("INSERT OR IGNORE INTO erasures VALUES (1)")?.execute([])?;
+    }
+    Ok(())
+}
+
+/// If text has been forgotten, writes the file anew without it. It commits the transaction, and begins another.
+pub fn erase_forgotten<L: Layer>(db: &Connection) -> Result<()> {
+    if db.prepare("SELECT 1 FROM erasures")?.exists([])? {
+        L::purge(db)?;
+        db.execute_batch("COMMIT; VACUUM; BEGIN IMMEDIATE; DELETE FROM erasures")?;
+    }
+    Ok(())
 }
 
 pub fn store<L: Layer>(db: &Connection, part: &Part<L>) -> Result<()> {
     if forget_position(db, part.file)? && part.starts_over {
-        L::forget(db, part.file)?;
+        forget_rows::<L>(db, part.file)?;
     }
     let position = serde_json::to_string(&part.position).unwrap_or_default();
     db.prepare_cached("INSERT INTO files VALUES (?1, ?2, ?3)")?.execute(params![

@@ -12,3 +12,6 @@ CREATE TABLE positions (
     file INTEGER PRIMARY KEY,
     position TEXT NOT NULL -- JSON
 ) STRICT;
+
+-- Has a row while the file's bytes may still hold text that was deleted from its tables.
+CREATE TABLE erasures (only_row INTEGER PRIMARY KEY) STRICT;

@@ -1,34 +1,52 @@
 //! What the index's two databases have in common. Each follows the files on its own, so that neither waits for the
 //! other.
 
-use std::path::PathBuf;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+use crate::base::error::Error;
 use crate::harness::history::format::{Format, Tallied};
 use crate::state::session::Harness;
 
 /// A hash of a file's harness and path.
 pub type FileId = i64;
 
+pub fn file_id(harness: Harness, path: &Path) -> FileId {
+    xxh3_64_with_seed(path.as_os_str().as_bytes(), xxh3_64(harness.id().as_bytes())).cast_signed()
+}
+
 /// The rows that one database makes of a stretch of a file.
 pub trait Layer: Default + Send + 'static {
     /// Of its database and its lock in the cache folder.
     const NAME: &str;
     const SCHEMA: &str;
-    /// Writing takes a core of its own.
+    /// Writing takes a core of its own, so a large history is split over several files.
     const IS_SLOW_TO_WRITE: bool;
     /// What it must remember of a file's earlier lines.
     type Memory: Clone + Default + Send + Serialize + DeserializeOwned;
 
     fn add(&mut self, memory: &mut Self::Memory, format: &dyn Format, line: &[u8], offset: u64) -> Tallied;
     fn store(db: &Connection, part: &Part<Self>) -> Result<()>;
-    fn forget(db: &Connection, file: FileId) -> Result<()>;
+    /// Returns whether it had any of the file's text.
+    fn forget(db: &Connection, file: FileId) -> Result<bool>;
 
     /// `is_large` says that much is about to be stored.
     fn prepare(_: &Connection, _is_large: bool) -> Result<()> {
+        Ok(())
+    }
+
+    /// Runs when all of a harness's files are stored. Returns what kept it from finishing, which is tried again.
+    fn finish(_: &Connection, _: Harness, _state_folder: &Path) -> Result<Option<Error>> {
+        Ok(None)
+    }
+
+    /// Removes from its tables what is left there of forgotten files.
+    fn purge(_: &Connection) -> Result<()> {
         Ok(())
     }
 }

@@ -1,7 +1,7 @@
 //! The session index: a cache in SQLite of what the transcripts hold, brought up to date by whoever opens it.
 
 mod accounts;
-mod charges;
+pub mod costs;
 #[cfg(test)]
 mod database_tests;
 mod db;
@@ -12,11 +12,12 @@ mod lock;
 pub mod open;
 mod places;
 mod query;
+mod rank;
 mod scan;
 pub mod search;
 pub mod sessions;
+mod shards;
 pub mod stats;
-pub mod sum;
 mod tokens;
 mod touches;
 pub mod update;
@@ -33,8 +34,8 @@ use crate::state::session::Harness;
 /// While one exists, nobody else writes to the index.
 pub struct Index {
     accounts: Connection,
-    /// None unless it was asked for.
-    words: Option<Connection>,
+    /// The shards of the full-text index. Empty unless it was asked for.
+    words: Vec<Connection>,
     /// The harnesses that it answers for. It may hold others.
     harnesses: Vec<Harness>,
     /// The names that a harness keeps outside its transcripts, by session id.
@@ -45,14 +46,10 @@ pub struct Index {
 impl Index {
     /// Spares each query in `read` from taking SQLite's locks anew.
     pub fn in_one_go<T>(&self, read: impl FnOnce() -> rusqlite::Result<T>) -> rusqlite::Result<T> {
-        let databases = [Some(&self.accounts), self.words.as_ref()].into_iter().flatten();
+        let databases = [&self.accounts].into_iter().chain(&self.words);
         let _reading =
             databases.map(Connection::unchecked_transaction).collect::<rusqlite::Result<Vec<_>>>()?;
         read()
-    }
-
-    fn words(&self) -> rusqlite::Result<&Connection> {
-        self.words.as_ref().ok_or(rusqlite::Error::InvalidQuery)
     }
 
     /// An SQL condition for the rows of the harnesses that it answers for.

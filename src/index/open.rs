@@ -12,6 +12,7 @@ use tokio::task::spawn_blocking;
 use super::accounts::Accounts;
 use super::layer::Layer;
 use super::lock::Lock;
+use super::shards::{self, Shard};
 use super::update::{self, Progress, Report};
 use super::walk::{self, Listing, Sources};
 use super::words::Words;
@@ -42,7 +43,7 @@ struct Lookup<T> {
 }
 
 struct Updated {
-    db: Connection,
+    shards: Vec<Connection>,
     report: Report,
     _lock: Lock,
 }
@@ -90,10 +91,21 @@ impl<T: Send + 'static> Lookup<T> {
     }
 
     fn path<L: Layer>(&self) -> std::path::PathBuf {
-        db::path::<L>(&self.sources.cache)
+        Shard::WHOLE.path::<L>(&self.sources.cache)
     }
 
-    fn answer(&self, accounts: Connection, words: Option<Connection>, report: Report) -> rusqlite::Result<T> {
+    fn is_damage<L: Layer>(&self, error: &rusqlite::Error) -> bool {
+        let cache = &self.sources.cache;
+        shards::existing::<L>(cache).iter().any(|shard| db::is_damage::<L>(&shard.path::<L>(cache), error))
+    }
+
+    fn answer(
+        &self,
+        mut accounts: Vec<Connection>,
+        words: Vec<Connection>,
+        report: Report,
+    ) -> rusqlite::Result<T> {
+        let accounts = accounts.remove(0);
         let harnesses = self.sources.harnesses.iter().map(|source| source.harness).collect();
         (self.read)(&mut Index { accounts, words, harnesses, names: Default::default(), report })
     }
@@ -129,10 +141,10 @@ impl<T: Send + 'static> Lookup<T> {
 
     fn read_if_current(&self, listing: &Listing) -> Option<T> {
         let _span = tracing::debug_span!("read the index").entered();
-        let current =
-            |path: &Path| db::open(path).ok()?.filter(|db| update::is_current(db, listing).unwrap_or(false));
-        let words = if self.access.words { Some(current(&self.path::<Words>())?) } else { None };
-        self.answer(current(&self.path::<Accounts>())?, words, Report::default()).ok()
+        let cache = &self.sources.cache;
+        let words =
+            if self.access.words { update::open_if_current::<Words>(cache, listing)? } else { Vec::new() };
+        self.answer(update::open_if_current::<Accounts>(cache, listing)?, words, Report::default()).ok()
     }
 
     async fn update_accounts(
@@ -156,17 +168,13 @@ impl<T: Send + 'static> Lookup<T> {
         let updating = self.patiently(move |lookup| {
             let listing =
                 listing.filter(|_| !lock.has_waited).unwrap_or_else(|| walk::find(&lookup.sources).into());
-            let (path, progress) = (lookup.path::<L>(), progress.unwrap_or(|_| {}));
-            let outcome = catch_up::<L>(&path, &listing, rebuild, progress).or_else(|error| {
-                if db::is_damage::<L>(&path, &error) {
-                    catch_up::<L>(&path, &listing, true, progress)
-                } else {
-                    Err(error)
-                }
-            });
-            outcome
-                .map(|(db, report)| Updated { db, report, _lock: lock })
-                .map_err(|cause| unusable(&path, cause))
+            let update = |from_nothing| {
+                update::update::<L>(&lookup.sources, &listing, from_nothing, progress.unwrap_or(|_| {}))
+            };
+            update(rebuild)
+                .or_else(|error| if lookup.is_damage::<L>(&error) { update(true) } else { Err(error) })
+                .map(|(shards, report)| Updated { shards, report, _lock: lock })
+                .map_err(|cause| unusable(&lookup.path::<L>(), cause))
         });
         updating.await?
     }
@@ -175,47 +183,28 @@ impl<T: Send + 'static> Lookup<T> {
     fn read_or_mend(&self, accounts: Updated, words: Option<Updated>, earlier: Report) -> Result<T> {
         let report =
             words.iter().fold(accounts.report.merged(&earlier), |sum, words| sum.merged(&words.report));
-        let (words, _lock) = words.map(|words| (words.db, words._lock)).unzip();
-        let (path, words_path) = (self.path::<Accounts>(), self.path::<Words>());
-        let answer = self.answer(accounts.db, words, report).or_else(|error| {
-            let is_in_words = || self.access.words && db::is_damage::<Words>(&words_path, &error);
-            if !db::is_damage::<Accounts>(&path, &error) && !is_in_words() {
+        let (words, _lock) = words.map(|words| (words.shards, words._lock)).unzip();
+        let answer = self.answer(accounts.shards, words.unwrap_or_default(), report).or_else(|error| {
+            let is_in_words = || self.access.words && self.is_damage::<Words>(&error);
+            if !self.is_damage::<Accounts>(&error) && !is_in_words() {
                 return Err(error);
             }
             let (listing, progress) = (walk::find(&self.sources), self.access.progress.unwrap_or(|_| {}));
-            let words = self.access.words.then(|| catch_up::<Words>(&words_path, &listing, true, progress));
-            let (accounts, report) = catch_up::<Accounts>(&path, &listing, true, progress)?;
-            self.answer(accounts, words.transpose()?.map(|(db, _)| db), report)
+            let words =
+                self.access.words.then(|| update::update::<Words>(&self.sources, &listing, true, progress));
+            let (accounts, report) = update::update::<Accounts>(&self.sources, &listing, true, progress)?;
+            self.answer(accounts, words.transpose()?.unwrap_or_default().0, report)
         });
-        answer.map_err(|cause| unusable(&path, cause))
+        answer.map_err(|cause| unusable(&self.path::<Accounts>(), cause))
     }
 
     fn in_memory(&self, listing: &Listing) -> rusqlite::Result<T> {
-        fn build<L: Layer>(listing: &Listing) -> rusqlite::Result<Connection> {
-            let db = db::in_memory::<L>()?;
-            update::catch_up::<L>(&db, listing, |_| {}).map(|_| db)
-        }
-        let words = self.access.words.then(|| build::<Words>(listing)).transpose()?;
-        self.answer(build::<Accounts>(listing)?, words, Report::default())
+        let words = self.access.words.then(|| self.build_in_memory::<Words>(listing)).transpose()?;
+        self.answer(self.build_in_memory::<Accounts>(listing)?, words.unwrap_or_default(), Report::default())
     }
-}
 
-fn catch_up<L: Layer>(
-    path: &Path,
-    listing: &Listing,
-    from_nothing: bool,
-    progress: Progress,
-) -> rusqlite::Result<(Connection, Report)> {
-    let _span = tracing::debug_span!("update the index", database = L::NAME).entered();
-    let existing = if from_nothing { None } else { db::open(path)? };
-    let rebuilt = existing.is_none();
-    let db = existing.map_or_else(|| db::create::<L>(path), Ok)?;
-    if update::is_current(&db, listing)? {
-        return Ok((db, Report { rebuilt, ..Report::default() }));
+    fn build_in_memory<L: Layer>(&self, listing: &Listing) -> rusqlite::Result<Vec<Connection>> {
+        let db = db::in_memory::<L>()?;
+        update::catch_up::<L>(&db, Shard::WHOLE, listing, &self.sources.state, |_| {}).map(|_| vec![db])
     }
-    let report = update::catch_up::<L>(&db, listing, progress);
-    progress(None);
-    let report = Report { rebuilt, ..report? };
-    tracing::debug!(rebuilt, files = report.files_read, bytes = report.bytes_read, "caught up");
-    Ok((db, report))
 }

@@ -21,9 +21,7 @@ pub fn store(db: &Connection, file: FileId, texts: &[(Place, String)]) -> Result
     if texts.is_empty() {
         return Ok(());
     }
-    let first: i64 = db
-        .prepare_cached("SELECT coalesce(max(last), 0) + 1 FROM places")?
-        .query_row([], |row| row.get(0))?;
+    let first = count(db)? + 1;
     let mut add_words = db.prepare_cached("INSERT INTO words (rowid, text) VALUES (?1, ?2)")?;
     let mut packed = Vec::with_capacity(texts.len() * BYTES);
     for (rowid, (place, words)) in (first..).zip(texts) {
@@ -38,12 +36,18 @@ pub fn store(db: &Connection, file: FileId, texts: &[(Place, String)]) -> Result
         .map(drop)
 }
 
-pub fn forget(db: &Connection, file: FileId) -> Result<()> {
+/// Returns whether there was anything to forget.
+pub fn forget(db: &Connection, file: FileId) -> Result<bool> {
     let mut runs = db.prepare_cached("SELECT first, last FROM places WHERE file = ?1")?;
     for (first, last) in runs.query_map([file], |row| row.try_into())?.collect::<Result<Vec<(i64, i64)>>>()? {
         db.prepare_cached("DELETE FROM words WHERE rowid BETWEEN ?1 AND ?2")?.execute([first, last])?;
     }
-    db.prepare_cached("DELETE FROM places WHERE file = ?1")?.execute([file]).map(drop)
+    db.prepare_cached("DELETE FROM places WHERE file = ?1")?.execute([file]).map(|rows| rows > 0)
+}
+
+/// About how many texts there are. Most of the deleted ones still count.
+pub fn count(db: &Connection) -> Result<i64> {
+    db.prepare_cached("SELECT coalesce(max(last), 0) FROM places")?.query_row([], |row| row.get(0))
 }
 
 /// Finds the place for a row of the full-text table. It keeps the last run that it read, so rows in order are quickest.

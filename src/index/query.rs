@@ -42,11 +42,11 @@ impl Query {
     }
 
     /// For SQLite. Words hold no quotes, so nothing typed can become syntax.
-    pub fn to_fts(&self) -> String {
+    pub fn fts_terms(&self) -> Vec<String> {
         let quoted = self.0.iter().map(|term| {
             format!("\"{}\"{}", term.words.join(" "), if term.ends_in_prefix { "*" } else { "" })
         });
-        quoted.collect::<Vec<_>>().join(" AND ")
+        quoted.collect()
     }
 
     /// A word that a matching ASCII text has in it, letter case aside.
@@ -144,7 +144,7 @@ mod tests {
 
     #[test]
     fn nothing_typed_is_syntax() {
-        let fts = |typed| Query::parse(typed).map(|query| query.to_fts());
+        let fts = |typed| Query::parse(typed).map(|query| query.fts_terms().join(" AND "));
         assert_eq!(fts("foo-bar NOT a::b()").unwrap(), r#""foo bar" AND "not" AND "a b""#);
         assert_eq!(
             fts(r#"pre* "two words"* "open end"#).unwrap(),

@@ -1,17 +1,18 @@
-//! The sessions that the index knows. A subagent's file counts as a part of the session that ran it.
+//! The sessions that the index knows. A session may have several transcripts: its subagents', and those that rewinds left.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use rusqlite::{OptionalExtension, Result, Row};
 
-use super::charges::{Charges, Counted};
+use super::costs::account::{self, AccountId};
+use super::costs::copies::Copies;
+use super::costs::subtotal::Subtotal;
+use super::costs::sum::{Pricer, Sum};
 use super::layer::FileId;
-use super::sum::Sum;
 use super::{Index, touches};
 use crate::harness;
-use crate::harness::history::prices::Prices;
 use crate::state::session::{self, Harness, Session, SessionId, Status, Tokens, Touched};
 
 /// Subagents of subagents, beyond which none is looked for. It also ends a circle.
@@ -21,7 +22,9 @@ const IS_WHOLE: &str = "(owner IS NULL OR NOT EXISTS (SELECT 1 FROM sessions WHE
 /// One transcript.
 #[derive(Clone, Debug)]
 pub struct Listed {
-    pub file: FileId,
+    pub account: AccountId,
+    /// Its harness has not recorded its whole cost.
+    needs_prices: bool,
     /// It may start with a copy of another session's messages.
     pub may_be_fork: bool,
     /// Without a short id.
@@ -29,11 +32,22 @@ pub struct Listed {
 }
 
 impl Index {
-    /// Of files with the same id, as copies have, only the newest counts.
+    /// One row for each session, which is that of its newest file.
     fn select(&self, condition: &str) -> String {
+        self.select_newest("", condition)
+    }
+
+    /// One row for each file, but of copies only the newest.
+    fn select_parts(&self, condition: &str) -> String {
+        self.select_newest("AND part = own.part", condition)
+    }
+
+    fn select_newest(&self, among: &str, condition: &str) -> String {
         format!(
-            "SELECT *, (SELECT id FROM sessions WHERE path = own.origin_file) FROM sessions AS own WHERE {}
-            AND NOT EXISTS (SELECT 1 FROM sessions WHERE id = own.id AND harness = own.harness
+            "SELECT *, (SELECT id FROM sessions WHERE path = own.origin_file),
+                part != 0 AND EXISTS (SELECT 1 FROM sessions WHERE id = own.id AND part != own.part)
+            FROM sessions AS own WHERE {}
+            AND NOT EXISTS (SELECT 1 FROM sessions WHERE id = own.id AND harness = own.harness {among}
                 AND (updated_at, path) > (own.updated_at, own.path)) AND {condition}",
             self.in_scope()
         )
@@ -63,14 +77,14 @@ impl Index {
 
     pub(super) fn transcript(&self, file: FileId) -> Result<Option<Listed>> {
         self.accounts
-            .prepare_cached(&self.select("file = ?1"))?
+            .prepare_cached(&self.select_parts("file = ?1"))?
             .query_row([file], |row| self.read(row))
             .optional()
     }
 
     /// The session that a transcript is a part of, which for most is their own.
     pub(super) fn whole_of(&self, part: &Listed) -> Result<Listed> {
-        let mut whole = part.clone();
+        let mut whole = self.session(&part.session.id)?.unwrap_or_else(|| part.clone());
         for _ in 0..DEEPEST_SUBAGENT {
             let Some(owner) = whole.session.parent.as_ref().filter(|_| whole.session.subagent) else { break };
             let Some(found) = self.session(owner)? else { break };
@@ -79,46 +93,43 @@ impl Index {
         Ok(whole)
     }
 
-    /// The transcripts of a session's subagents, and of theirs.
-    pub fn subagents(&self, id: &SessionId) -> Result<Vec<Listed>> {
-        let mut query = self.accounts.prepare_cached(&self.select("owner = ?1 ORDER BY started_at"))?;
-        let (mut found, mut owners) = (Vec::<Listed>::new(), vec![id.clone()]);
+    /// All of a session's transcripts: its own, the newest first, and then those of its subagents and of theirs.
+    pub fn parts(&self, id: &SessionId) -> Result<Vec<Listed>> {
+        let mut own = self.accounts.prepare_cached(&self.select_parts("id = ?1 ORDER BY updated_at DESC"))?;
+        let mut owned = self.accounts.prepare_cached(&self.select_parts("owner = ?1 ORDER BY started_at"))?;
+        let mut found: Vec<_> = own.query_map([id.as_str()], |row| self.read(row))?.collect::<Result<_>>()?;
+        let (mut owners, mut seen) = (vec![id.clone()], HashSet::from([id.clone()]));
         while let Some(owner) = owners.pop() {
-            for listed in query.query_map([owner.as_str()], |row| self.read(row))? {
+            for listed in owned.query_map([owner.as_str()], |row| self.read(row))? {
                 let listed = listed?;
-                if listed.session.id != *id {
-                    owners.push(listed.session.id.clone());
-                    found.push(listed);
-                }
+                owners.extend(seen.insert(listed.session.id.clone()).then(|| listed.session.id.clone()));
+                found.extend((listed.session.id != *id).then_some(listed));
             }
         }
         Ok(found)
     }
 
-    /// With an estimate of its cost and its subagents', if its harness records none.
-    pub fn priced(&self, listed: Listed, prices: &Prices) -> Result<Session> {
-        let makers = harness::format_of(listed.session.harness).priced_as();
-        if makers.is_empty() {
+    /// With an estimate of its cost and its subagents', if its harness has recorded none.
+    pub fn priced(&self, listed: Listed, pricer: &mut Pricer) -> Result<Session> {
+        if !listed.needs_prices {
             return Ok(listed.session);
         }
-        let (mut sum, mut charges, mut counted) = (Sum::default(), Charges::default(), Counted::default());
-        for file in
-            [listed.file].into_iter().chain(self.subagents(&listed.session.id)?.iter().map(|part| part.file))
-        {
-            charges.read(&self.accounts, file)?;
-            counted.drop_repeats(&mut charges);
-            charges
-                .runs()
-                .for_each(|(model, run)| sum.add(&Sum::of(run, model, Some(&prices.find(model, makers)))));
+        let (mut sum, mut payers) = (Sum::default(), Vec::new());
+        for part in self.parts(&listed.session.id)? {
+            payers.extend(account::payers(&self.accounts, "account = ?1", [part.account])?);
         }
-        let Sum { cost, tokens, unpriced, .. } = sum;
-        Ok(Session {
-            cost,
-            tokens,
-            estimated: true,
-            unpriced: unpriced.into_iter().collect(),
-            ..listed.session
-        })
+        let mut copies = Copies::sort(&mut payers);
+        for (id, payer) in &payers {
+            let mut runs = account::runs(&self.accounts, *id)?;
+            let counted = copies.counted(payer, &runs);
+            account::keep_counted(&mut runs, &counted);
+            let sums = account::calls_in(&runs)
+                .filter_map(|(model, call)| pricer.sum(payer.harness, &Subtotal::of(model, call)));
+            sums.for_each(|one| sum.add(&one));
+        }
+        let Sum { cost, tokens, estimated, unpriced, .. } = sum;
+        let estimated = estimated || listed.session.estimated;
+        Ok(Session { cost, tokens, estimated, unpriced: unpriced.into_iter().collect(), ..listed.session })
     }
 
     /// The most that each session did to a file. `is_it` gets a session's folder, and a path that ends in `name`.
@@ -128,7 +139,8 @@ impl Index {
         is_it: impl Fn(&Path, &str) -> bool,
     ) -> Result<HashMap<SessionId, Touched>> {
         let mut found = HashMap::new();
-        for touches in touches::of_name(self.words()?, name)?.chunk_by(|a, b| a.0 == b.0) {
+        let in_shards = self.words.iter().map(|shard| touches::of_name(shard, name));
+        for touches in in_shards.collect::<Result<Vec<_>>>()?.concat().chunk_by(|a, b| a.0 == b.0) {
             let Some(part) = self.transcript(touches[0].0)? else { continue };
             let cwd = part.session.cwd.as_deref().unwrap_or("/".as_ref());
             if let Some(how) =
@@ -156,7 +168,7 @@ impl Index {
     pub fn copies(&self) -> Result<Vec<String>> {
         let mut query = self.accounts.prepare(&format!(
             "SELECT own.path || ' is left out, because ' || max(other.path) || ' has the same session id'
-             FROM sessions AS own JOIN sessions AS other USING (id, harness)
+             FROM sessions AS own JOIN sessions AS other USING (id, harness, part)
              WHERE (other.updated_at, other.path) > (own.updated_at, own.path) AND {} GROUP BY own.path",
             self.in_scope()
         ))?;
@@ -178,7 +190,8 @@ impl Index {
         let time = |column| row.get::<_, Option<i64>>(column).map(|ms| Timestamp::from_millisecond(ms?).ok());
         let (harness, id) = (row.get(1)?, SessionId(row.get(3)?));
         let (origin_file, origin, delegator, owner) = (text(8)?, text(9)?, text(10)?, text(11)?);
-        let session = Session {
+        let (format, cost) = (harness::format_of(harness), row.get::<_, Option<f64>>(13)?);
+        let mut session = Session {
             harness,
             file: text(2)?.map(PathBuf::from),
             name: text(4)?.or_else(|| self.names.get(id.as_str()).cloned()),
@@ -187,10 +200,11 @@ impl Index {
             model: text(6)?,
             title: text(7)?,
             subagent: owner.is_some(),
-            parent: (owner.or(delegator).or(origin).or(text(21)?).map(SessionId))
+            parent: (owner.or(delegator).or(origin).or(text(23)?).map(SessionId))
                 .or_else(|| session::id_in_name(origin_file.as_ref()?.as_ref())),
             messages: count(12)?,
-            cost: row.get(13)?,
+            cost: cost.unwrap_or(0.0),
+            estimated: !format.priced_as().is_empty(),
             tokens: Tokens {
                 input: count(14)?,
                 output: count(15)?,
@@ -202,7 +216,33 @@ impl Index {
             status: Status::Closed,
             ..Session::default()
         };
-        let may_be_fork = origin_file.is_some() || harness::format_of(harness).has_response_ids();
-        Ok(Listed { file: row.get(0)?, may_be_fork, session })
+        if row.get(24)? {
+            self.add_other_parts(&mut session)?;
+        }
+        Ok(Listed {
+            account: row.get(22)?,
+            needs_prices: cost.is_none() || session.estimated,
+            may_be_fork: origin_file.is_some() || !format.marks_forks(),
+            session,
+        })
+    }
+
+    /// A session that was rewound has its beginning in an earlier file.
+    fn add_other_parts(&self, session: &mut Session) -> Result<()> {
+        let mut query = self.accounts.prepare_cached(
+            "SELECT max(messages), title, model, started_at FROM sessions WHERE id = ?1 GROUP BY part ORDER BY started_at",
+        )?;
+        let mut oldest_first = query.query([session.id.as_str()])?;
+        (session.messages, session.title, session.started_at) = (0, None, None);
+        while let Some(part) = oldest_first.next()? {
+            let (messages, title, model, started_at): (i64, _, Option<String>, Option<i64>) =
+                part.try_into()?;
+            session.messages += messages.cast_unsigned();
+            session.title = session.title.take().or(title);
+            session.model = model.filter(|model| !model.ends_with("/unknown")).or(session.model.take());
+            session.started_at =
+                session.started_at.or(started_at.and_then(|ms| Timestamp::from_millisecond(ms).ok()));
+        }
+        Ok(())
     }
 }

@@ -1,23 +1,22 @@
 //! Sums cost and tokens in groups, counting each call once however many files have a copy of it.
 
 use std::cmp::Ordering;
-use std::collections::hash_map::Entry;
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
-use jiff::Timestamp;
 use jiff::civil::Date;
 use rusqlite::Result;
 use serde::{Deserialize, Serialize};
 
 use super::Index;
-use super::charges::{Charges, Counted};
-use super::layer::FileId;
+use super::costs::account::{self, AccountId, Payer};
+use super::costs::calendar::Calendar;
+use super::costs::settle;
+use super::costs::subtotal::Subtotal;
+use super::costs::sum::{Pricer, Sum};
 use super::sessions::DEEPEST_SUBAGENT;
-use super::sum::Sum;
-use crate::base::moment;
-use crate::harness;
 use crate::harness::history::prices::Prices;
 use crate::state::session::{Harness, SessionId};
 
@@ -34,6 +33,9 @@ pub enum By {
     Harness,
 }
 
+/// Gets a session's id and folder.
+pub type IsWanted<'a> = dyn Fn(&SessionId, Option<&Path>) -> bool + 'a;
+
 pub struct Question<'a> {
     pub by: By,
     pub then_by: Option<By>,
@@ -42,8 +44,8 @@ pub struct Question<'a> {
     /// In Unix milliseconds.
     pub period: Range<i64>,
     pub prices: &'a Prices,
-    /// Gets a session's id and folder.
-    pub is_wanted: &'a dyn Fn(&SessionId, Option<&Path>) -> bool,
+    /// None for all.
+    pub is_wanted: Option<&'a IsWanted<'a>>,
     pub project_of: &'a dyn Fn(&Path) -> PathBuf,
 }
 
@@ -70,110 +72,148 @@ pub struct Stats {
     pub rows: Vec<Row>,
 }
 
-/// The little of a transcript's row that a sum needs. Reading whole sessions would take most of its time.
-struct Payer {
-    file: FileId,
-    harness: Harness,
-    id: SessionId,
-    cwd: Option<PathBuf>,
-    is_fork: bool,
-    /// The session that ran it as a subagent, and the one that delegated to it.
-    owner: Option<String>,
-    delegator: Option<String>,
-    started_at: Option<i64>,
-    updated_at: i64,
+/// What a row's keys are made of. Each part is left empty unless the question groups by it.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+struct Group {
+    date: Date,
+    /// Its place in `Tally::models`.
+    model: usize,
+    payer: AccountId,
+    harness: &'static str,
+}
+
+/// The sums so far.
+struct Tally<'a> {
+    question: &'a Question<'a>,
+    pricer: Pricer<'a>,
+    calendar: Calendar,
+    models: HashMap<String, usize>,
+    sums: HashMap<Group, Sum>,
 }
 
 impl Index {
-    /// A copied charge belongs to the oldest session that still has it, whether or not that one is wanted.
+    /// A copied call belongs to the oldest session that has had it, whether or not that one is wanted.
     /// Each row's labels are its keys.
     pub fn stats(&self, question: &Question) -> Result<Stats> {
-        let Question { by, then_by, ref period, .. } = *question;
-        let payers = self.payers()?;
-        let by_id: HashMap<_, _> = payers.iter().map(|payer| (payer.id.as_str(), payer)).collect();
-        let has_forks = payers.last().is_some_and(|payer| payer.is_fork);
-        let is_by_time = by.is_time() || then_by.is_some_and(By::is_time);
-        let (mut sums, mut calendar) = (HashMap::<_, Sum>::default(), Calendar::default());
-        let (mut charges, mut counted) = (Charges::default(), Counted::default());
-        let mut price_of = HashMap::default();
-        for own in &payers {
-            let format = harness::format_of(own.harness);
-            charges.read(&self.accounts, own.file)?;
-            if format.has_response_ids() {
-                counted.drop_repeats(&mut charges);
-            } else if has_forks {
-                counted.drop_inherited(&mut charges, own.is_fork.then(|| own.started_at.unwrap_or(i64::MIN)));
-            }
-            let owners = std::iter::successors(Some(own), |part| by_id.get(part.owner.as_deref()?).copied());
-            let whole = owners.take(DEEPEST_SUBAGENT).last().unwrap_or(own);
-            let delegator = whole.delegator.as_deref().filter(|_| question.roll_up);
-            let payer = delegator.and_then(|id| by_id.get(id)).copied().unwrap_or(whole);
-            if !(question.is_wanted)(&payer.id, payer.cwd.as_deref()) {
-                continue;
-            }
-            for (model, mut rest) in charges.runs() {
-                let estimate = Some(format.priced_as()).filter(|makers| !makers.is_empty()).map(|makers| {
-                    &*price_of
-                        .entry((makers, model.to_owned()))
-                        .or_insert_with(|| question.prices.find(model, makers))
-                });
-                while let Some(first) = rest.first() {
-                    let (date, day) =
-                        if is_by_time { calendar.day_of(first.at) } else { (Date::ZERO, i64::MIN..i64::MAX) };
-                    let is_counted = period.contains(&first.at);
-                    let is_alike = |at: i64| day.contains(&at) && period.contains(&at) == is_counted;
-                    let alike;
-                    (alike, rest) =
-                        rest.split_at(1 + rest[1..].iter().take_while(|next| is_alike(next.at)).count());
-                    if is_counted {
-                        let key = |by: By| by.key(date, model, payer, question);
-                        let sum = Sum::of(alike, model, estimate);
-                        sums.entry((key(by), then_by.map(key))).or_default().add(&sum);
+        let is_by_payer = question.has(|by| matches!(by, By::Project | By::Session));
+        // Reading these would be most of the time of a sum that does not need them.
+        let needs_payers = is_by_payer || question.is_wanted.is_some();
+        let payers =
+            if needs_payers { account::payers(&self.accounts, &self.in_scope(), [])? } else { Vec::new() };
+        let billed = billed_payers(&payers, question.roll_up);
+        let mut tally = Tally::new(question);
+        let mut query = self.accounts.prepare("SELECT account, packed FROM subtotals WHERE harness = ?1")?;
+        for harness in &self.harnesses {
+            let mut rows = query.query([harness.id()])?;
+            while let Some(row) = rows.next()? {
+                let (id, mut group) = (row.get(0)?, Group { harness: harness.id(), ..Group::default() });
+                if let Some((billed_id, payer)) = billed.get(&id) {
+                    if question.is_wanted.is_some_and(|is_wanted| !is_wanted(&payer.id, payer.cwd.as_deref()))
+                    {
+                        continue;
                     }
+                    group = Group {
+                        payer: if is_by_payer { *billed_id } else { 0 },
+                        harness: payer.harness.id(),
+                        ..group
+                    };
+                }
+                if !tally.add(*harness, group, &account::unpack(row.get_ref(1)?.as_blob()?)?) {
+                    let runs = settle::counted_runs(&self.accounts, id)?;
+                    let calls: Vec<_> =
+                        account::calls_in(&runs).map(|(model, call)| Subtotal::of(model, call)).collect();
+                    tally.add(*harness, group, &calls);
                 }
             }
         }
-        Ok(arrange(sums, by, then_by))
+        Ok(arrange(tally.by_keys(&billed), question.by, question.then_by))
+    }
+}
+
+/// For each account, the one whose session it counts for: a subagent's parent, and with `roll_up` a delegate's.
+fn billed_payers(payers: &[(AccountId, Payer)], roll_up: bool) -> HashMap<AccountId, &(AccountId, Payer)> {
+    let by_session: HashMap<_, _> = payers.iter().map(|entry| (entry.1.id.as_str(), entry)).collect();
+    let billed = |own| {
+        let owners = std::iter::successors(Some(own), |(_, part): &&(_, Payer)| {
+            by_session.get(part.owner.as_deref()?).copied()
+        });
+        let whole = owners.take(DEEPEST_SUBAGENT).last().unwrap_or(own);
+        let delegator = whole.1.delegator.as_deref().filter(|_| roll_up);
+        delegator.and_then(|id| by_session.get(id)).copied().unwrap_or(whole)
+    };
+    payers.iter().map(|own| (own.0, billed(own))).collect()
+}
+
+impl Question<'_> {
+    fn has(&self, is_it: impl Fn(By) -> bool) -> bool {
+        is_it(self.by) || self.then_by.is_some_and(is_it)
+    }
+}
+
+impl<'a> Tally<'a> {
+    fn new(question: &'a Question) -> Self {
+        let pricer = Pricer::new(question.prices);
+        Self {
+            question,
+            pricer,
+            calendar: Calendar::default(),
+            models: HashMap::default(),
+            sums: HashMap::default(),
+        }
     }
 
-    /// The oldest first, and forks after all others. Of files with the same id, only the newest.
-    fn payers(&self) -> Result<Vec<Payer>> {
-        let mut query = self.accounts.prepare(&format!(
-            "SELECT file, harness, id, cwd, coalesce(origin_file, origin) IS NOT NULL, owner, delegator, started_at,
-                updated_at FROM sessions WHERE {}",
-            self.in_scope()
-        ))?;
-        let read = |row: &rusqlite::Row| {
-            Ok(Payer {
-                file: row.get(0)?,
-                harness: row.get(1)?,
-                id: SessionId(row.get(2)?),
-                cwd: row.get::<_, Option<String>>(3)?.map(PathBuf::from),
-                is_fork: row.get(4)?,
-                owner: row.get(5)?,
-                delegator: row.get(6)?,
-                started_at: row.get(7)?,
-                updated_at: row.get(8)?,
-            })
-        };
-        let mut payers: Vec<Payer> = query.query_map([], read)?.collect::<Result<_>>()?;
-        let (mut first_with_id, mut hidden) = (HashMap::default(), foldhash::HashSet::default());
-        for payer in &payers {
-            match first_with_id.entry(&payer.id) {
-                Entry::Vacant(new) => _ = new.insert(payer.file),
-                Entry::Occupied(known) => {
-                    for file in [payer.file, *known.get()] {
-                        hidden.extend(self.transcript(file)?.is_none().then_some(file));
-                    }
-                }
-            }
+    /// Adds none and returns false if a subtotal has calls on both sides of midnight, of the period's edge or of a
+    /// price's tier. The subtotal of one call never has.
+    fn add(&mut self, harness: Harness, group: Group, subtotals: &[Subtotal]) -> bool {
+        let Question { period, .. } = self.question;
+        let mut sums = Vec::with_capacity(subtotals.len());
+        for subtotal in
+            subtotals.iter().filter(|one| one.times[1] >= period.start && one.times[0] < period.end)
+        {
+            let is_by_time = self.question.has(By::is_time);
+            let [date, last_date] =
+                subtotal.times.map(|at| if is_by_time { self.calendar.date_of(at) } else { group.date });
+            let is_whole = date == last_date && subtotal.times.iter().all(|at| period.contains(at));
+            let Some(sum) = self.pricer.sum(harness, subtotal).filter(|_| is_whole) else { return false };
+            let model =
+                if self.question.has(|by| by == By::Model) { self.number_of(subtotal.model) } else { 0 };
+            sums.push((Group { date, model, ..group }, sum));
         }
-        payers.retain(|payer| !hidden.contains(&payer.file));
-        payers.sort_unstable_by(|a, b| {
-            let age = |payer: &Payer| (payer.is_fork, payer.started_at, payer.updated_at);
-            age(a).cmp(&age(b)).then_with(|| a.id.cmp(&b.id))
-        });
-        Ok(payers)
+        sums.iter().for_each(|(group, sum)| self.sums.entry(*group).or_default().add(sum));
+        true
+    }
+
+    fn number_of(&mut self, model: &str) -> usize {
+        let next = self.models.len();
+        self.models.get(model).copied().unwrap_or_else(|| *self.models.entry(model.into()).or_insert(next))
+    }
+
+    /// In a fixed order, so that the rounding of the totals is the same each time.
+    fn by_keys(
+        self,
+        payers: &HashMap<AccountId, &(AccountId, Payer)>,
+    ) -> BTreeMap<(String, Option<String>), Sum> {
+        let models: HashMap<_, _> =
+            self.models.iter().map(|(model, number)| (*number, model.as_str())).collect();
+        let payers: HashMap<_, _> = payers.values().map(|(id, payer)| (*id, payer)).collect();
+        let mut sums: Vec<_> = self.sums.into_iter().collect();
+        sums.sort_unstable_by_key(|(group, _)| (group.date, group.model, group.payer, group.harness));
+        let mut by_keys = BTreeMap::<_, Sum>::new();
+        for (group, sum) in sums {
+            let (date, payer) = (group.date, payers.get(&group.payer));
+            let key = |by| match by {
+                By::Day => date.to_string(),
+                By::Week => format!("{}-W{:02}", date.iso_week_date().year(), date.iso_week_date().week()),
+                By::Month => format!("{}-{:02}", date.year(), date.month()),
+                By::Model => models[&group.model].into(),
+                By::Project => (payer.and_then(|payer| payer.cwd.as_deref()))
+                    .map_or("unknown".into(), |cwd| (self.question.project_of)(cwd).to_string_lossy().into()),
+                By::Session => payer.map(|payer| payer.id.to_string()).unwrap_or_default(),
+                By::Harness => group.harness.into(),
+            };
+            by_keys.entry((key(self.question.by), self.question.then_by.map(key))).or_default().add(&sum);
+        }
+        by_keys
     }
 }
 
@@ -182,29 +222,13 @@ impl By {
         matches!(self, Self::Day | Self::Week | Self::Month)
     }
 
-    fn key(self, date: Date, model: &str, payer: &Payer, question: &Question) -> String {
-        match self {
-            Self::Day => date.to_string(),
-            Self::Week => format!("{}-W{:02}", date.iso_week_date().year(), date.iso_week_date().week()),
-            Self::Month => format!("{}-{:02}", date.year(), date.month()),
-            Self::Model => model.into(),
-            Self::Project => (payer.cwd.as_deref())
-                .map_or("unknown".into(), |cwd| (question.project_of)(cwd).to_string_lossy().into()),
-            Self::Session => payer.id.to_string(),
-            Self::Harness => payer.harness.id().into(),
-        }
-    }
-
     /// Times in their order, and anything else with the costliest first.
     fn order(self, (a, a_cost): (&str, f64), (b, b_cost): (&str, f64)) -> Ordering {
         if self.is_time() { a.cmp(b) } else { b_cost.total_cmp(&a_cost).then(a.cmp(b)) }
     }
 }
 
-fn arrange(sums: HashMap<(String, Option<String>), Sum>, by: By, then_by: Option<By>) -> Stats {
-    // In a fixed order, so that the rounding of the totals is the same each time.
-    let mut sums: Vec<_> = sums.into_iter().collect();
-    sums.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+fn arrange(sums: BTreeMap<(String, Option<String>), Sum>, by: By, then_by: Option<By>) -> Stats {
     let (mut total, mut of_group) = (Sum::default(), HashMap::<String, f64>::default());
     let row = |((key, then_key), sum): ((String, Option<String>), Sum)| {
         total.add(&sum);
@@ -219,24 +243,4 @@ fn arrange(sums: HashMap<(String, Option<String>), Sum>, by: By, then_by: Option
         outer.then_with(|| then_by.unwrap_or(by).order(a_inner, b_inner))
     });
     Stats { by, then_by, total, rows }
-}
-
-/// Local days. Charges come in order, so most are on the day of the one before.
-#[derive(Default)]
-struct Calendar {
-    latest: (Date, Range<i64>),
-}
-
-impl Calendar {
-    /// The date, and the Unix milliseconds that it spans.
-    fn day_of(&mut self, at: i64) -> (Date, Range<i64>) {
-        if !self.latest.1.contains(&at) {
-            let zone = moment::local_zone();
-            let date = zone.to_datetime(Timestamp::from_millisecond(at).unwrap_or_default()).date();
-            let start = |date: Date| Some(zone.to_timestamp(date.into()).ok()?.as_millisecond());
-            let span = start(date).zip(date.tomorrow().ok().and_then(start));
-            self.latest = (date, span.map_or(at..at, |(start, end)| start..end));
-        }
-        self.latest.clone()
-    }
 }

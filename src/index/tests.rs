@@ -8,12 +8,10 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
-use super::accounts::Accounts;
 use super::hit::Search;
 use super::open::{Access, with};
 use super::stats::{By, Question};
 use super::walk::{Source, Sources};
-use super::words::Words;
 use super::*;
 use crate::base::error::Result;
 use crate::base::signals;
@@ -112,7 +110,7 @@ fn contents(sources: &Sources, rebuild: bool) -> Value {
             Ok(hits)
         };
         let count = |rows: &str| {
-            index.words()?.query_row(&format!("SELECT count(*) FROM {rows}"), [], |row| row.get::<_, i64>(0))
+            index.words[0].query_row(&format!("SELECT count(*) FROM {rows}"), [], |row| row.get::<_, i64>(0))
         };
         Ok(json!({
             "sessions": all.iter().map(|listed| &listed.session).collect::<Vec<_>>(),
@@ -123,7 +121,7 @@ fn contents(sources: &Sources, rebuild: bool) -> Value {
                 roll_up: false,
                 period: i64::MIN..i64::MAX,
                 prices: &Default::default(),
-                is_wanted: &|_, _| true,
+                is_wanted: None,
                 project_of: &Path::to_owned,
             })?,
             "problems": index.problems(false)?,
@@ -153,8 +151,11 @@ fn ask<T: Send + 'static>(
 fn built(folder: &Path) -> Sources {
     let file = folder.join("0.jsonl");
     apply(&file, &Change::Create { is_fork: false }, 1, &mut String::new());
-    let sources =
-        Sources { cache: folder.join("cache"), harnesses: vec![Source::new(Harness::DEFAULT, vec![file])] };
+    let sources = Sources {
+        cache: folder.join("cache"),
+        state: folder.join("state"),
+        harnesses: vec![Source::new(Harness::DEFAULT, vec![file])],
+    };
     contents(&sources, true);
     sources
 }
@@ -164,7 +165,7 @@ fn an_error_that_is_no_damage_leaves_the_index() {
     use rusqlite::ffi;
     let folder = tempfile::tempdir().unwrap();
     let sources = built(folder.path());
-    let kept = fs::File::open(db::path::<Accounts>(&sources.cache)).unwrap();
+    let kept = fs::File::open(sources.cache.join("index.db")).unwrap();
     for code in
         [ffi::SQLITE_IOERR, ffi::SQLITE_CANTOPEN, ffi::SQLITE_READONLY, ffi::SQLITE_FULL, ffi::SQLITE_TOOBIG]
     {
@@ -172,7 +173,7 @@ fn an_error_that_is_no_damage_leaves_the_index() {
         assert!(ask(&sources, false, fail).is_err());
     }
     for query in ["SELECT * FROM words('(')", "SELEKT"] {
-        assert!(ask(&sources, false, move |index| index.words()?.prepare(query)?.exists([])).is_err());
+        assert!(ask(&sources, false, move |index| index.words[0].prepare(query)?.exists([])).is_err());
     }
     assert_eq!(std::os::unix::fs::MetadataExt::nlink(&kept.metadata().unwrap()), 1);
 }
@@ -180,14 +181,14 @@ fn an_error_that_is_no_damage_leaves_the_index() {
 #[test]
 fn a_damaged_index_is_built_anew() {
     for (path, damage) in [
-        (db::path::<Accounts> as fn(&Path) -> _, "DROP TABLE sessions"),
-        (db::path::<Words>, "DELETE FROM digests; DELETE FROM places"),
-        (db::path::<Words>, "DROP TABLE places"),
-        (db::path::<Accounts>, "ALTER TABLE files DROP COLUMN stamp; UPDATE digests SET digest = 0"),
+        ("index.db", "DROP TABLE sessions"),
+        ("words.db", "DELETE FROM digests; DELETE FROM places"),
+        ("words.db", "DROP TABLE places"),
+        ("index.db", "ALTER TABLE files DROP COLUMN stamp; UPDATE digests SET digest = 0"),
     ] {
         let folder = tempfile::tempdir().unwrap();
         let sources = built(folder.path());
-        Connection::open(path(&sources.cache)).unwrap().execute_batch(damage).unwrap();
+        Connection::open(sources.cache.join(path)).unwrap().execute_batch(damage).unwrap();
         let search = Search {
             query: "apple".into(),
             roles: Vec::new(),
@@ -211,7 +212,7 @@ proptest! {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path().join("sessions");
         fs::create_dir(&root).unwrap();
-        let sources = |cache: &str| Sources { cache: folder.path().join(cache), harnesses: vec![Source::new(Harness::DEFAULT, vec![root.clone()])] };
+        let sources = |cache: &str| Sources { cache: folder.path().join(cache), state: folder.path().join("state"), harnesses: vec![Source::new(Harness::DEFAULT, vec![root.clone()])] };
         let mut unfinished = [const { String::new() }; 3];
         let start = [(0, Change::Create { is_fork: false }, false), (1, Change::Create { is_fork: true }, true)];
         contents(&sources("kept"), true);

@@ -1,6 +1,7 @@
-//! Brings one of the index's databases up to date: one thread writes, and the others read files.
+//! Brings one of the index's databases up to date. For each of its shards one thread writes, and others read files.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::sync::{Mutex, PoisonError, mpsc};
 use std::thread;
 
@@ -8,7 +9,8 @@ use rusqlite::{Connection, OptionalExtension, Result, params};
 use serde::Serialize;
 
 use super::layer::Layer;
-use super::walk::{self, Listing};
+use super::shards::{self, Shard};
+use super::walk::{self, Listing, Sources};
 use super::{db, ingest};
 use crate::base::parallel;
 
@@ -28,6 +30,9 @@ pub struct Report {
     pub rebuilt: bool,
     pub files_read: usize,
     pub bytes_read: u64,
+    /// What could not be done, and is tried again by the next command.
+    #[serde(skip)]
+    pub failure: Option<String>,
 }
 
 impl Report {
@@ -37,15 +42,65 @@ impl Report {
             rebuilt: self.rebuilt || other.rebuilt,
             files_read: self.files_read.max(other.files_read),
             bytes_read: self.bytes_read.max(other.bytes_read),
+            failure: self.failure.clone().or(other.failure.clone()),
         }
     }
 }
 
-pub fn is_current(db: &Connection, listing: &Listing) -> Result<bool> {
+/// The shards of a database, unless a file has changed or one of them is missing.
+pub fn open_if_current<L: Layer>(cache: &Path, listing: &Listing) -> Option<Vec<Connection>> {
+    let open = |shard: Shard| {
+        db::open(&shard.path::<L>(cache)).ok()?.filter(|db| is_current(db, shard, listing).unwrap_or(false))
+    };
+    shards::existing::<L>(cache).into_iter().map(open).collect()
+}
+
+/// Returns the shards of a database.
+pub fn update<L: Layer>(
+    sources: &Sources,
+    listing: &Listing,
+    from_nothing: bool,
+    progress: Progress,
+) -> Result<(Vec<Connection>, Report)> {
+    let _span = tracing::debug_span!("update the index", database = L::NAME).entered();
+    let path = |shard: &Shard| shard.path::<L>(&sources.cache);
+    let mut shards = shards::existing::<L>(&sources.cache);
+    let rebuilt = from_nothing || db::open(&path(&Shard::WHOLE))?.is_none();
+    if rebuilt {
+        shards.iter().for_each(|shard| db::remove(&path(shard)));
+        shards = shards::planned::<L>(listing.iter().flat_map(|(_, all)| all).map(|found| found.size).sum());
+    }
+    let outcomes = parallel::map(&shards, 1, |shard| {
+        let update = || {
+            let db = db::open(&path(shard))?.map_or_else(|| db::create::<L>(&path(shard)), Ok)?;
+            if is_current(&db, *shard, listing)? {
+                return Ok((db, Report::default()));
+            }
+            // The shards are of about one size, so the first stands for all.
+            let progress = if shard.number == 0 { progress } else { |_| {} };
+            let report = catch_up::<L>(&db, *shard, listing, &sources.state, progress);
+            progress(None);
+            Ok((db, report?))
+        };
+        Some(update())
+    });
+    let (databases, reports): (Vec<_>, Vec<Report>) = outcomes.into_iter().collect::<Result<_>>()?;
+    let report = Report {
+        rebuilt,
+        files_read: reports.iter().map(|report| report.files_read).sum(),
+        bytes_read: reports.iter().map(|report| report.bytes_read).sum(),
+        failure: reports.into_iter().find_map(|report| report.failure),
+    };
+    tracing::debug!(rebuilt, files = report.files_read, bytes = report.bytes_read, "caught up");
+    Ok((databases, report))
+}
+
+fn is_current(db: &Connection, shard: Shard, listing: &Listing) -> Result<bool> {
     let mut query = db.prepare("SELECT digest FROM digests WHERE harness = ?1")?;
-    for (harness, found) in listing {
+    for (harness, all) in listing {
         let stored = query.query_row([harness.id()], |row| row.get(0)).optional()?;
-        if stored != Some(walk::digest(found.iter().map(|found| (found.file, found.stamp)))) {
+        let own = all.iter().filter(|found| shard.holds(found.file));
+        if stored != Some(walk::digest(own.map(|found| (found.file, found.stamp)))) {
             return Ok(false);
         }
     }
@@ -53,12 +108,18 @@ pub fn is_current(db: &Connection, listing: &Listing) -> Result<bool> {
 }
 
 /// It leaves alone what it has of harnesses that are not in the listing.
-pub fn catch_up<L: Layer>(db: &Connection, listing: &Listing, progress: Progress) -> Result<Report> {
+pub fn catch_up<L: Layer>(
+    db: &Connection,
+    shard: Shard,
+    listing: &Listing,
+    state_folder: &Path,
+    progress: Progress,
+) -> Result<Report> {
     db.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -8000; BEGIN IMMEDIATE")?;
     let (mut jobs, mut total) = (Vec::new(), 0);
     for (harness, all) in listing {
         let mut gone: HashMap<_, _> = db::files(db, *harness)?.into_iter().collect();
-        for found in all {
+        for found in all.iter().filter(|found| shard.holds(found.file)) {
             let position = match gone.remove(&found.file) {
                 Some(stamp) if stamp == Some(found.stamp) => continue,
                 Some(_) => db::position::<L>(db, found.file)?,
@@ -75,7 +136,7 @@ pub fn catch_up<L: Layer>(db: &Connection, listing: &Listing, progress: Progress
     // In the order of the tables' keys, rows are appended instead of scattered over all pages.
     jobs.sort_unstable_by_key(|(found, _)| found.file);
 
-    let workers = (parallel::cores() - usize::from(L::IS_SLOW_TO_WRITE)).max(1).min(jobs.len());
+    let workers = if L::IS_SLOW_TO_WRITE { 1 } else { parallel::cores() }.min(jobs.len());
     let jobs = Mutex::new(jobs.into_iter());
     let next_job = || jobs.lock().unwrap_or_else(PoisonError::into_inner).next();
     thread::scope(|scope| {
@@ -106,14 +167,20 @@ pub fn catch_up<L: Layer>(db: &Connection, listing: &Listing, progress: Progress
                 shown = report.bytes_read;
             }
         }
-        for (harness, _) in listing {
-            let stamps: Option<Vec<_>> =
-                db::files(db, *harness)?.into_iter().map(|(file, stamp)| Some((file, stamp?))).collect();
-            if let Some(digest) = stamps.map(|stamps| walk::digest(stamps.into_iter())) {
-                db.execute("INSERT INTO digests VALUES (?1, ?2)", params![harness.id(), digest])?;
-            }
-        }
-        db.execute_batch("COMMIT")
+        Result::<()>::Ok(())
     })?;
-    Ok(report)
+    for (harness, _) in listing {
+        report.failure =
+            L::finish(db, *harness, state_folder)?.map(|failure| failure.message).or(report.failure);
+    }
+    db::erase_forgotten::<L>(db)?;
+    // Without its digest, the next command comes here again.
+    for (harness, _) in listing.iter().filter(|_| report.failure.is_none()) {
+        let stamps: Option<Vec<_>> =
+            db::files(db, *harness)?.into_iter().map(|(file, stamp)| Some((file, stamp?))).collect();
+        if let Some(digest) = stamps.map(|stamps| walk::digest(stamps.into_iter())) {
+            db.execute("INSERT INTO digests VALUES (?1, ?2)", params![harness.id(), digest])?;
+        }
+    }
+    db.execute_batch("COMMIT").map(|()| report)
 }

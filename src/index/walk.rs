@@ -6,9 +6,9 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+use xxhash_rust::xxh3::xxh3_64;
 
-use super::layer::FileId;
+use super::layer::{self, FileId};
 use crate::base::{parallel, stamp};
 use crate::harness;
 use crate::harness::history::format::{Format, StoredSession};
@@ -21,6 +21,8 @@ const FOLDERS_FOR_A_THREAD: usize = 8;
 #[derive(Clone)]
 pub struct Sources {
     pub cache: PathBuf,
+    /// For what cannot be rebuilt.
+    pub state: PathBuf,
     /// Those that are asked about.
     pub harnesses: Vec<Source>,
 }
@@ -148,8 +150,7 @@ impl Found {
 
     fn in_database(&Source { harness, format, .. }: &Source, session: StoredSession) -> Self {
         let StoredSession { path, version, bytes } = session;
-        let file =
-            xxh3_64_with_seed(path.as_os_str().as_bytes(), xxh3_64(harness.id().as_bytes())).cast_signed();
+        let file = layer::file_id(harness, &path);
         Self { file, path, harness, format, is_in_database: true, stamp: version, size: bytes }
     }
 }

@@ -37,9 +37,14 @@ impl Layer for Words {
         touches::store(db, part.file, &part.rows.touches)
     }
 
-    fn forget(db: &Connection, file: FileId) -> Result<()> {
-        places::forget(db, file)?;
-        db.prepare_cached("DELETE FROM touches WHERE file = ?1")?.execute([file]).map(drop)
+    fn forget(db: &Connection, file: FileId) -> Result<bool> {
+        let had_touches = db.prepare_cached("DELETE FROM touches WHERE file = ?1")?.execute([file])? > 0;
+        Ok(places::forget(db, file)? || had_touches)
+    }
+
+    /// FTS5 only notes that a row is deleted, and keeps its words until it merges their segment.
+    fn purge(db: &Connection) -> Result<()> {
+        db.execute("INSERT INTO words (words) VALUES ('optimize')", []).map(drop)
     }
 
     /// Merging as it goes would make a large build slower than linear. Later updates do it bit by bit.

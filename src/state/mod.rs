@@ -18,4 +18,5 @@ mod salvage;
 pub mod session;
 pub mod session_limits;
 pub mod session_state;
+pub mod title;
 pub mod workflow;

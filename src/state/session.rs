@@ -7,12 +7,11 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use xxhash_rust::xxh3::xxh3_64;
 
 pub use super::harness::Harness;
 use crate::base::error::Error;
 use crate::base::{moment, text};
-
-const TITLE_CHARACTERS: usize = 200;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -65,6 +64,12 @@ pub struct Tokens {
 impl Tokens {
     pub fn total(self) -> u64 {
         [self.input, self.output, self.cache_read, self.cache_write].into_iter().fold(0, u64::saturating_add)
+    }
+
+    pub fn hash(self) -> u64 {
+        xxh3_64(
+            [self.input, self.output, self.cache_read, self.cache_write].map(u64::to_le_bytes).as_flattened(),
+        )
     }
 }
 
@@ -240,11 +245,6 @@ impl Session {
     pub fn label(&self) -> String {
         text::one_line(self.name.as_deref().unwrap_or(&self.short_id))
     }
-}
-
-pub fn title_of(prompt: &str) -> Option<String> {
-    let line = prompt.trim_start().lines().next()?;
-    Some(line.chars().take(TITLE_CHARACTERS).collect::<String>().trim_end().to_owned())
 }
 
 /// Pi names a session's file `<time>_<id>.jsonl`.

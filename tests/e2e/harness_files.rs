@@ -2,7 +2,6 @@
 
 use std::fs;
 
-use ruzstd::encoding::{CompressionLevel, compress_to_vec};
 use serde_json::{Value, json};
 
 use crate::world::*;
@@ -165,7 +164,7 @@ fn codexs_older_archived_and_compressed_files_and_its_names_are_read() {
     assert_eq!([tokens(), world.ccusage("codex")], [expected.clone(), expected.clone()]);
 
     let packed = world.write(".codex/archived_sessions/rollout-old.jsonl.zst", "");
-    fs::write(&packed, compress_to_vec(older_rollout("old").as_bytes(), CompressionLevel::Fastest)).unwrap();
+    fs::write(&packed, zstd::encode_all(older_rollout("old").as_bytes(), 0).unwrap()).unwrap();
     assert_eq!(tokens(), expected, "while both files exist");
     fs::remove_file(plain).unwrap();
     world.write(

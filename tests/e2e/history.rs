@@ -73,10 +73,10 @@ fn the_index_agrees_with_pis_listing_and_statistics_and_counts_forks_once() {
     assert!(inherited > 0.0);
     assert_close(&total(), cost(&parent) + cost(&fork) - inherited);
     assert_eq!(world.column(&["search", "echo after"], "session"), [text(&parent["sessionId"])]);
-    // A second fork, and then only the two forks.
+    // A second fork adds nothing, and the parent's money outlives its file.
     let sibling = world.rpc("sibling", &["--fork", &text(&fork["sessionFile"])]);
     fs::remove_file(text(&parent["sessionFile"])).unwrap();
-    assert_close(&total(), cost(&fork));
+    assert_close(&total(), cost(&parent) + cost(&fork) - inherited);
     assert_eq!(sibling.session["parent"], fork["sessionId"]);
 }
 

@@ -99,19 +99,17 @@ impl Catalog {
         })
     }
 
-    pub async fn files_of_subagents(&self, id: SessionId, harness: Harness) -> Result<Vec<PathBuf>> {
+    /// Its subagents' too, and those that rewinds left.
+    pub async fn all_files_of(&self, id: SessionId, harness: Harness) -> Result<Vec<PathBuf>> {
         self.ask(Need { harnesses: vec![harness], ..Need::default() }, move |all| {
-            Ok(all.index.subagents(&id)?.into_iter().filter_map(|part| part.session.file).collect())
+            Ok(all.index.parts(&id)?.into_iter().filter_map(|part| part.session.file).collect())
         })
         .await
     }
 
     /// Removes from the index what it has of a harness.
     pub async fn forget(&self, harness: Harness) -> Result<()> {
-        let sources = Sources {
-            cache: self.directory.paths.cache.clone(),
-            harnesses: vec![Source::new(harness, Vec::new())],
-        };
+        let sources = Sources { harnesses: vec![Source::new(harness, Vec::new())], ..self.sources(&[], &[]) };
         open::with(sources, Access { words: true, ..Access::default() }, |_| Ok(())).await
     }
 
@@ -123,7 +121,11 @@ impl Catalog {
             places.extend(running.filter_map(|session| session.file.clone()));
             Source::new(*harness, places)
         };
-        Sources { cache: paths.cache.clone(), harnesses: harnesses.iter().map(places_of).collect() }
+        Sources {
+            cache: paths.cache.clone(),
+            state: paths.state.clone(),
+            harnesses: harnesses.iter().map(places_of).collect(),
+        }
     }
 
     pub(super) async fn ask<T: Send + 'static>(
@@ -154,7 +156,8 @@ impl Catalog {
                 .iter()
                 .flat_map(|harness| harness::format_of(*harness).names(&paths))
                 .collect();
-            let problems = if is_shell { index.problems(true)? } else { Vec::new() };
+            let mut problems = if is_shell { index.problems(true)? } else { Vec::new() };
+            problems.extend(index.report.failure.clone().filter(|_| is_shell));
             let folders = || index.folders().unwrap_or_default();
             let projects = Projects::new(&paths, &folders);
             let all = Everything { index, live: &live, paths: &paths, projects: &projects };

@@ -84,6 +84,10 @@ impl Selector {
         Self { id, folders, project, same_project_as }
     }
 
+    pub fn picks_all(&self) -> bool {
+        matches!(self, Self { id: None, folders: None, project: None, same_project_as: None })
+    }
+
     pub fn picks(&self, id: &SessionId, cwd: Option<&Path>, projects: &Projects) -> bool {
         let cwd = cwd.unwrap_or("".as_ref());
         let is_below = |folders: &[PathBuf; 2]| {

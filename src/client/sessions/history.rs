@@ -12,6 +12,7 @@ use crate::base::error::{Error, Result};
 use crate::base::paths;
 use crate::harness::history::prices::Prices;
 use crate::harness::{self, installed};
+use crate::index::costs::sum::Pricer;
 use crate::index::hit::{Hit, Search};
 use crate::index::stats::{By, Question, Stats};
 use crate::index::update::Report;
@@ -72,8 +73,9 @@ impl Catalog {
             } else {
                 recent.min(limit)
             };
+            let mut pricer = Pricer::new(&prices);
             let closed =
-                all.closed(is_wanted, most)?.into_iter().map(|listed| all.index.priced(listed, &prices));
+                all.closed(is_wanted, most)?.into_iter().map(|listed| all.index.priced(listed, &mut pricer));
             let running = all.live.iter().filter(|session| is_wanted(session)).cloned().map(Ok);
             let mut sessions = running.chain(closed).collect::<rusqlite::Result<Vec<_>>>()?;
             for session in &mut sessions {
@@ -111,13 +113,14 @@ impl Catalog {
         let (selector, harnesses) = self.scope(&filter).await?;
         let prices = self.prices(&harnesses, true).await;
         self.ask(Need { harnesses, ..Need::default() }, move |all| {
+            let is_wanted = |id: &SessionId, cwd: Option<&Path>| selector.picks(id, cwd, all.projects);
             let mut stats = all.index.stats(&Question {
                 by: filter.by.0,
                 then_by: filter.by.1,
                 roll_up: filter.roll_up,
                 period: filter.period(),
                 prices: &prices,
-                is_wanted: &|id, cwd| selector.picks(id, cwd, all.projects),
+                is_wanted: if selector.picks_all() { None } else { Some(&is_wanted) },
                 project_of: &|cwd| all.projects.project_of(cwd),
             })?;
             for row in &mut stats.rows {
@@ -147,7 +150,12 @@ impl Catalog {
             Ok(IndexState {
                 sessions: index.all_sessions()?.len(),
                 report: index.report.clone(),
-                problems: [index.problems(false)?, index.copies()?].concat(),
+                problems: [
+                    index.problems(false)?,
+                    index.copies()?,
+                    Vec::from_iter(index.report.failure.clone()),
+                ]
+                .concat(),
                 folders: folders.clone(),
                 file: paths.cache.join("index.db"),
             })
@@ -171,22 +179,17 @@ impl Catalog {
 
     /// A listing must be instant, so it makes do with old prices.
     async fn prices(&self, harnesses: &[Harness], must_be_current: bool) -> Prices {
-        if harnesses.iter().all(|harness| harness::format_of(*harness).priced_as().is_empty()) {
-            return Prices::default();
-        }
         let paths = &self.directory.paths;
-        let catalogue = match (!must_be_current).then(|| prices::cached(paths)).flatten() {
-            Some(cached) => cached,
-            None => {
-                let warn = |error: Error| {
-                    if self.is_shell {
-                        ui::warn(&error.message);
-                    }
-                };
-                prices::current(paths, warn).await
-            }
+        let warn = |error: Error| _ = self.is_shell.then(|| ui::warn(&error.message));
+        let catalogue = if harnesses.iter().all(|harness| harness::format_of(*harness).priced_as().is_empty())
+        {
+            Default::default()
+        } else if let Some(cached) = (!must_be_current).then(|| prices::cached(paths)).flatten() {
+            cached
+        } else {
+            prices::current(paths, warn).await
         };
-        Prices { catalogue: catalogue.prices, configured: self.configured_prices.clone() }
+        prices::all(paths, catalogue, &self.configured_prices)
     }
 }
 

@@ -6,8 +6,8 @@ use std::collections::HashSet;
 use super::catalog::{Catalog, Need};
 use super::{prices, target};
 use crate::base::error::{Error, Kind, Result};
-use crate::harness::history::prices::Prices;
 use crate::harness::{self, installed};
+use crate::index::costs::sum::Pricer;
 use crate::index::sessions::Listed;
 use crate::state::live::{Address, Peer};
 use crate::state::session::{Harness, Session};
@@ -118,11 +118,9 @@ impl Catalog {
             let found =
                 match target::find(&target, &closed, all.paths).and_then(|found| found.ok_or_else(unknown)) {
                     Ok(at) => {
-                        let is_estimated = !harness::format_of(closed[at].harness).priced_as().is_empty();
-                        let catalogue =
-                            is_estimated.then(|| prices::cached(all.paths)).flatten().unwrap_or_default();
-                        let prices = Prices { catalogue: catalogue.prices, configured: configured.clone() };
-                        Ok(all.index.priced(listed.swap_remove(at), &prices)?)
+                        let catalogue = closed[at].estimated.then(|| prices::cached(all.paths)).flatten();
+                        let prices = prices::all(all.paths, catalogue.unwrap_or_default(), &configured);
+                        Ok(all.index.priced(listed.swap_remove(at), &mut Pricer::new(&prices))?)
                     }
                     Err(error) => Err(error),
                 };

@@ -2,19 +2,21 @@
 
 use std::path::PathBuf;
 
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::folder::FOLDER;
-use super::row::{self, Row};
+use super::row::Row;
 use super::runs;
 use crate::base::paths::Paths;
-use crate::harness::history::facts::{Charge, Facts};
+use crate::harness::history::charge::Charge;
+use crate::harness::history::facts::Facts;
 use crate::harness::history::field::Markers;
 use crate::harness::history::format::{Format, Link, Node, Tallied};
 use crate::harness::history::item::{Detail, Role};
+use crate::harness::history::skim;
 use crate::harness::live::event;
 use crate::state::mail::MessageId;
-use crate::state::session::{Session, Tokens};
+use crate::state::session::Session;
 
 static ATTACHMENT: Markers = Markers::within(160, &[r#","attachment":{"type":""#]);
 static QUEUED_PROMPT: Markers = Markers::within(200, &[r#""queued_command""#]);
@@ -22,6 +24,7 @@ static TOOL_RESULT: Markers = Markers::within(
     300,
     &[r#""role":"user","content":[{"tool_use_id""#, r#""role":"user","content":[{"type":"tool_result""#],
 );
+static COMMAND: Markers = Markers::anywhere(&["<command-name>"]);
 static FAILURE: Markers = Markers::anywhere(&[r#""is_error":true"#]);
 
 pub struct Transcript;
@@ -51,7 +54,7 @@ impl Format for Transcript {
         if is_bookkeeping(line) || TOOL_RESULT.mark(line) {
             return Tallied::Row;
         }
-        row::with_row(line, |row| read_row(row, facts, charge)).map_or(Tallied::Broken, |()| Tallied::Row)
+        skim::row(line).map(|row| read_row(&row, facts, charge)).map_or(Tallied::Broken, |()| Tallied::Row)
     }
 
     fn node(&self, line: &[u8], detail: Detail) -> Option<Node> {
@@ -59,16 +62,15 @@ impl Format for Transcript {
         if is_log(line) || (detail == Detail::Index && has_nothing_to_index()) {
             return None;
         }
-        row::with_row(line, |row| {
-            let (id, item) = (row.uuid.string(), row.item(detail));
-            let is_in_tree = id.is_some() && !row.is_inline_subagent();
-            // A compaction starts a new chain, and names the end of the old one.
-            let parent = row.parent_uuid.string().or(row.logical_parent_uuid.string());
-            // Going back to an earlier message is the only way to branch, and a prompt follows it.
-            let clings = !row.kind.is("user") || TOOL_RESULT.mark(line);
-            let link = parent.map_or(Link::Root, Link::Parent);
-            (is_in_tree || detail == Detail::Index).then_some(Node { id, link, clings, item })
-        })?
+        let row: Row = skim::row(line)?;
+        let (id, item) = (row.uuid.string(), row.item(detail));
+        let is_in_tree = id.is_some() && !row.is_inline_subagent();
+        // A compaction starts a new chain, and names the end of the old one.
+        let parent = row.parent_uuid.string().or(row.logical_parent_uuid.string());
+        // Going back to an earlier message is the only way to branch, and a prompt follows it.
+        let clings = !row.kind.is("user") || TOOL_RESULT.mark(line);
+        let link = parent.map_or(Link::Root, Link::Parent);
+        (is_in_tree || detail == Detail::Index).then_some(Node { id, link, clings, item })
     }
 
     fn resume_command(&self, session: &Session) -> Vec<String> {
@@ -83,21 +85,25 @@ impl Format for Transcript {
 fn read_row(row: &Row, facts: &mut Facts, charge: &mut dyn FnMut(&str, Charge)) {
     let at = row.timestamp.time();
     facts.started_at = facts.started_at.or(at);
-    match row.kind.text().as_deref() {
-        Some("custom-title") => return facts.note_name(row.custom_title.text().as_deref()),
-        Some("user" | "assistant" | "attachment") => identify(row, facts),
+    match row.kind.quoted().unwrap_or_default() {
+        b"custom-title" => return facts.note_name(row.custom_title.text().as_deref()),
+        b"ai-title" => return facts.note_title(&row.ai_title.text().unwrap_or_default()),
+        b"user" | b"assistant" | b"attachment" => identify(row, facts),
         _ => return,
     }
     let is_own = !row.is_inline_subagent();
     if row.kind.is("assistant") {
         let (model, [last_response, last_tokens]) = (row.model(), facts.memory);
-        let id = xxh3_64(row.message.id.text().or(row.uuid.text()).unwrap_or_default().as_bytes());
-        let (tokens, long_cache_write) = row.usage();
+        let id = xxh3_64(row.message.id.quoted().or(row.uuid.quoted()).unwrap_or_default());
+        let calls = [(None, row.message.usage.charge())].into_iter().chain(row.message.usage.inner_calls());
         // Each block of a response has a row, with the usage so far. A fork's copies may have none.
-        facts.memory = [id, tokens.total()];
-        if tokens != Tokens::default() && facts.memory != [last_response, last_tokens] {
-            let paid = Charge { id, at: at.unwrap_or(0), tokens, long_cache_write, cost: 0.0 };
-            charge(model.as_deref().unwrap_or("unknown"), paid);
+        facts.memory = [id, calls.clone().fold(0, |sum, (_, call)| call.amount().saturating_add(sum))];
+        if facts.memory != [last_response, last_tokens] {
+            for (nth, (other, call)) in (0..).zip(calls).filter(|(_, (_, call))| call.amount() > 0) {
+                let paid =
+                    Charge { id: xxh3_64_with_seed(&id.to_le_bytes(), nth), at: at.unwrap_or(0), ..call };
+                charge(other.as_deref().or(model.as_deref()).unwrap_or("unknown"), paid);
+            }
         }
         facts.messages += u64::from(is_own && id != last_response);
         facts.model = model.filter(|_| is_own).or(facts.model.take());
@@ -105,7 +111,7 @@ fn read_row(row: &Row, facts: &mut Facts, charge: &mut dyn FnMut(&str, Charge)) 
     } else if let Some(item) = row.item(Detail::Index).filter(|item| is_own && item.role == Role::User) {
         facts.messages += 1;
         facts.updated_at = facts.updated_at.max(at);
-        facts.note_prompt(|| item.text, row.message.content.raw().contains("<command-name>"));
+        facts.note_prompt(|| item.text, COMMAND.mark(row.message.content.raw()));
     }
 }
 

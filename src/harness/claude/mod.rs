@@ -17,6 +17,7 @@ mod session;
 mod settings;
 mod setup;
 mod tool_call;
+mod usage;
 
 use super::adapter::{Adapter, Traits};
 use super::capability::Capability::*;

@@ -2,71 +2,39 @@
 
 use std::borrow::Cow;
 
-use serde::Deserialize;
-
 use super::prompt::{self, Typed};
 use super::receipt;
+use super::usage::{self, Usage};
 use crate::harness::history::call::ToolCall;
-use crate::harness::history::field::{self, Field};
+use crate::harness::history::field::Field;
 use crate::harness::history::item::{Detail, Item, Role, TOOL_FAILED};
-use crate::state::session::Tokens;
+use crate::harness::history::skim::skimmed;
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a, M: Deserialize<'de> + Default"))]
-pub struct Row<'a, M = Message<'a>> {
-    #[serde(rename = "type")]
-    pub kind: Field<'a>,
-    pub uuid: Field<'a>,
-    pub parent_uuid: Field<'a>,
-    pub logical_parent_uuid: Field<'a>,
-    pub session_id: Field<'a>,
-    pub agent_id: Field<'a>,
-    pub is_sidechain: Field<'a>,
-    pub timestamp: Field<'a>,
-    pub cwd: Field<'a>,
-    pub custom_title: Field<'a>,
-    forked_from: Field<'a>,
-    is_meta: Field<'a>,
-    is_compact_summary: Field<'a>,
-    is_api_error_message: Field<'a>,
-    attachment: Field<'a>,
-    pub message: M,
-}
+skimmed! {
+    pub struct Row {
+        pub kind = "type",
+        pub uuid,
+        pub parent_uuid = "parentUuid",
+        pub logical_parent_uuid = "logicalParentUuid",
+        pub session_id = "sessionId",
+        pub agent_id = "agentId",
+        pub is_sidechain = "isSidechain",
+        pub timestamp,
+        pub cwd,
+        pub message: Message,
+        pub custom_title = "customTitle",
+        pub ai_title = "aiTitle",
+        forked_from = "forkedFrom",
+        is_meta = "isMeta",
+        is_compact_summary = "isCompactSummary",
+        is_api_error_message = "isApiErrorMessage",
+        attachment,
+    }
 
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-pub struct Message<'a> {
-    pub id: Field<'a>,
-    pub content: Field<'a>,
-    model: Field<'a>,
-    usage: Field<'a>,
-}
+    pub struct Message { pub id, pub content, pub model, pub usage: Usage }
 
-/// A part of a message, or an attachment.
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-struct Block<'a> {
-    #[serde(rename = "type")]
-    kind: Field<'a>,
-    text: Field<'a>,
-    id: Field<'a>,
-    name: Field<'a>,
-    input: Field<'a>,
-    tool_use_id: Field<'a>,
-    is_error: Field<'a>,
-    content: Field<'a>,
-    prompt: Field<'a>,
-}
-
-/// Calls `read` with the row on a line, if there is one.
-pub fn with_row<T>(line: &[u8], read: impl FnOnce(&Row) -> T) -> Option<T> {
-    let text = field::object_text(line)?;
-    // A row of a type that pix does not know may have anything as its message, and still be a link in the tree.
-    let odd = |_| {
-        let Row::<Field> { uuid, parent_uuid, .. } = serde_json::from_str(&text)?;
-        serde_json::Result::Ok(Row { uuid, parent_uuid, ..Row::default() })
-    };
-    Some(read(&serde_json::from_str(&text).or_else(odd).ok()?))
+    /// A part of a message, or an attachment.
+    struct Block { kind = "type", text, id, name, input, tool_use_id, is_error, content, prompt }
 }
 
 impl Row<'_> {
@@ -77,37 +45,11 @@ impl Row<'_> {
 
     /// The id of the session that it was copied from.
     pub fn origin(&self) -> Option<String> {
-        self.forked_from.parse::<Row>()?.session_id.string()
+        self.forked_from.object::<Row>().session_id.string()
     }
 
-    /// Claude Code's own notices claim the model `<synthetic>`.
     pub fn model(&self) -> Option<String> {
-        self.message.model.text().filter(|id| !id.starts_with('<')).map(|id| format!("anthropic/{id}"))
-    }
-
-    /// Also returns how many of the cache writes are kept for an hour.
-    pub fn usage(&self) -> (Tokens, u64) {
-        #[derive(Default, Deserialize)]
-        #[serde(default, bound(deserialize = "'de: 'a"))]
-        struct Usage<'a> {
-            input_tokens: Field<'a>,
-            output_tokens: Field<'a>,
-            cache_read_input_tokens: Field<'a>,
-            cache_creation_input_tokens: Field<'a>,
-            cache_creation: Field<'a>,
-            ephemeral_1h_input_tokens: Field<'a>,
-        }
-        let usage: Usage = self.message.usage.parse().unwrap_or_default();
-        let tokens = Tokens {
-            input: usage.input_tokens.count(),
-            output: usage.output_tokens.count(),
-            cache_read: usage.cache_read_input_tokens.count(),
-            cache_write: usage.cache_creation_input_tokens.count(),
-        };
-        (
-            tokens,
-            usage.cache_creation.parse::<Usage>().map_or(0, |split| split.ephemeral_1h_input_tokens.count()),
-        )
+        usage::model_name(self.message.model)
     }
 
     pub fn item(&self, detail: Detail) -> Option<Item> {
@@ -132,12 +74,13 @@ impl Row<'_> {
             "user" => sorted(fill(blank(Role::User), self.message.content, detail), detail),
             // What the user typed while a run was under way.
             "attachment" => {
-                let queued =
-                    self.attachment.parse::<Block>().filter(|block| block.kind.is("queued_command"))?;
+                let queued = Some(self.attachment.object::<Block>())
+                    .filter(|block| block.kind.is("queued_command"))?;
                 let item = fill(blank(Role::User), queued.prompt, detail);
                 from_pix(&item).or_else(|| sorted(item, detail))
             }
             "custom-title" => Some(Item { text: self.custom_title.string()?, ..blank(Role::Name) }),
+            "ai-title" => Some(Item { text: self.ai_title.string()?, ..blank(Role::Name) }),
             _ => None,
         }
     }
@@ -149,12 +92,9 @@ fn fill(mut item: Item, content: Field, detail: Detail) -> Item {
         match block.kind.text().as_deref() {
             Some("text") => texts.extend(block.text.text()),
             Some("image") => item.images += 1,
-            Some("tool_use") => item.calls.push(ToolCall::new(
-                block.id,
-                block.name,
-                block.input.raw(),
-                detail == Detail::Full,
-            )),
+            Some("tool_use") => {
+                item.calls.push(ToolCall::new(block.id, block.name, block.input, detail == Detail::Full))
+            }
             Some("tool_result") => {
                 (item.role, item.call) = (Role::ToolOutput, block.tool_use_id.string());
                 item.error = block.is_error.is_true().then(|| TOOL_FAILED.into());

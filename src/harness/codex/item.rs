@@ -3,15 +3,16 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use super::row::{Payload, Row};
 use crate::harness::history::call::{self, ToolCall};
 use crate::harness::history::field::{Field, Markers};
 use crate::harness::history::item::{Detail, Item, Role, TOOL_FAILED};
+use crate::harness::history::skim::skimmed;
 
 /// How the texts begin that Codex adds in the user's name. Only newer versions label them.
-const INJECTED: [&str; 10] = [
+const INJECTED: [&str; 14] = [
     "<environment_context>",
     "<user_instructions>",
     "# AGENTS.md instructions",
@@ -20,9 +21,15 @@ const INJECTED: [&str; 10] = [
     "<user_action>",
     "<user_shell_command>",
     "<subagent_notification>",
+    "<recommended_plugins>",
+    "<goal_context>",
+    "<codex_internal_context",
+    "<hook_prompt",
     "<image",
     "</image>",
 ];
+/// An editor or Codex's app puts open files and selections before this line, and what the person typed after it.
+const REQUEST_HEADINGS: [&str; 2] = ["\n## My request for Codex:", "\n## My request:"];
 static REFUSAL: Markers = Markers::within(
     80,
     &["apply_patch verification failed", "patch rejected", "unsupported custom tool call"],
@@ -30,24 +37,23 @@ static REFUSAL: Markers = Markers::within(
 const PATCH_HEADINGS: [&str; 4] =
     ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
 
-/// A part of a message, or of what an event tells.
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-struct Part<'a> {
-    #[serde(rename = "type")]
-    kind: Field<'a>,
-    text: Field<'a>,
-    content_item_kinds: Field<'a>,
-    compaction_output: Field<'a>,
-    id: Field<'a>,
-    status: Field<'a>,
-    cwd: Field<'a>,
-    parsed_cmd: Field<'a>,
-    path: Field<'a>,
-    changes: Field<'a>,
-    move_path: Field<'a>,
-    unified_diff: Field<'a>,
-    content: Field<'a>,
+skimmed! {
+    /// A part of a message, or of what an event tells.
+    struct Part {
+        kind = "type",
+        text,
+        content_item_kinds,
+        compaction_output,
+        id,
+        status,
+        cwd,
+        parsed_cmd,
+        path,
+        changes,
+        move_path,
+        unified_diff,
+        content,
+    }
 }
 
 /// Without an id.
@@ -60,21 +66,23 @@ pub fn of(row: &Row, detail: Detail) -> Option<Item> {
         ("response_item", "message") if payload.role.is("user") => prompt(blank(Role::User), payload),
         ("response_item", "message") if payload.role.is("assistant") => {
             // The `compacted` row after it has the same text.
-            let is_summary =
-                row.metadata.parse::<Part>().is_some_and(|about| about.compaction_output.is_true());
+            let is_summary = row.metadata.object::<Part>().compaction_output.is_true();
             (!is_summary).then(|| fill(blank(Role::Assistant), payload.content, |_, _| true))
         }
         ("response_item", "agent_message") => Some(fill(blank(Role::Custom), payload.content, |_, _| true)),
-        ("response_item", "function_call") => {
-            calling(ToolCall::new(payload.call_id, payload.name, &payload.arguments.text()?, in_full))
-        }
+        ("response_item", "function_call") => calling(ToolCall::new(
+            payload.call_id,
+            payload.name,
+            Field::new(payload.arguments.text()?.as_bytes()),
+            in_full,
+        )),
         ("response_item", "local_shell_call") => calling(ToolCall {
             name: "shell".into(),
-            ..ToolCall::new(payload.call_id, payload.name, payload.action.raw(), in_full)
+            ..ToolCall::new(payload.call_id, payload.name, payload.action, in_full)
         }),
         ("response_item", "custom_tool_call") => calling(free_text_call(payload, in_full)?),
         ("response_item", "function_call_output" | "custom_tool_call_output") => {
-            let has_failed = REFUSAL.mark(payload.output.raw().as_bytes());
+            let has_failed = REFUSAL.mark(payload.output.raw());
             let item = Item {
                 call: payload.call_id.string(),
                 error: has_failed.then(|| TOOL_FAILED.into()),
@@ -83,11 +91,11 @@ pub fn of(row: &Row, detail: Detail) -> Option<Item> {
             Some(if in_full { fill(item, payload.output, |_, _| true) } else { item })
         }
         ("event_msg", "task_complete") => {
-            let error = payload.error.parse::<Payload>()?.message.string()?;
+            let error = payload.error.object::<Payload>().message.string()?;
             Some(Item { error: Some(error), ..blank(Role::Assistant) })
         }
         ("event_msg", "item_completed") => {
-            let (role, call) = touched_files(&payload.item.parse()?, in_full)?;
+            let (role, call) = touched_files(&payload.item.object(), in_full)?;
             Some(Item { calls: vec![call], ..blank(role) })
         }
         _ => None,
@@ -107,12 +115,16 @@ fn fill(item: Item, content: Field, is_wanted: impl Fn(usize, &str) -> bool) -> 
 }
 
 fn prompt(blank: Item, payload: &Payload) -> Option<Item> {
-    let labels: Vec<Field> =
-        payload.about_content.parse::<Part>().unwrap_or_default().content_item_kinds.list();
-    let item = fill(blank, payload.content, |at, text| match labels.get(at).and_then(|label| label.text()) {
-        Some(label) if label != "unknown" => label.starts_with("user."),
-        _ => !INJECTED.iter().any(|opening| text.trim_start().starts_with(opening)),
-    });
+    let labels: Vec<Field> = payload.about_content.object::<Part>().content_item_kinds.list();
+    let mut item =
+        fill(blank, payload.content, |at, text| match labels.get(at).and_then(|label| label.text()) {
+            Some(label) if label != "unknown" => label.starts_with("user."),
+            _ => !INJECTED.iter().any(|opening| text.trim_start().starts_with(opening)),
+        });
+    let request = REQUEST_HEADINGS.iter().find_map(|heading| item.text.rsplit_once(heading));
+    if let Some((_, request)) = request.filter(|(context, _)| context.trim_start().starts_with("# ")) {
+        item.text = request.trim().to_owned();
+    }
     (!item.text.is_empty() || item.images > 0).then_some(item)
 }
 
@@ -153,7 +165,12 @@ fn touched_files(event: &Part, in_full: bool) -> Option<(Role, ToolCall)> {
             reads.filter_map(|part| Some(cwd.join(&*part.path.text()?).to_string_lossy().into())).collect();
         return Some((Role::Tool, call));
     }
-    let changes: BTreeMap<String, Part> = event.changes.parse().filter(|_| event.kind.is("FileChange"))?;
+    event.kind.is("FileChange").then_some(())?;
+    let changes: BTreeMap<String, &RawValue> = serde_json::from_slice(event.changes.raw()).ok()?;
+    let changes: Vec<(String, Part)> = changes
+        .into_iter()
+        .map(|(path, change)| (path, Field::new(change.get().as_bytes()).object()))
+        .collect();
     call.edits = changes
         .iter()
         .flat_map(|(path, change)| [Some(path.clone()), change.move_path.string()])

@@ -19,6 +19,7 @@ mod server;
 mod session;
 mod settings;
 mod setup;
+mod tally;
 mod threads;
 
 use super::adapter::{Adapter, Traits};

@@ -1,69 +1,49 @@
 //! One line of a Codex transcript.
 
-use serde::Deserialize;
-
-use crate::harness::history::field::{self, Field};
+use crate::harness::history::skim::skimmed;
 use crate::state::session::Tokens;
 
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-pub struct Row<'a> {
-    #[serde(rename = "type")]
-    pub kind: Field<'a>,
-    pub timestamp: Field<'a>,
-    pub ordinal: Field<'a>,
-    pub metadata: Field<'a>,
-    pub payload: Payload<'a>,
-}
+skimmed! {
+    pub struct Row { pub kind = "type", pub timestamp, pub ordinal, pub metadata, pub payload: Payload }
 
-/// The fields of every kind of payload that pix reads, and of the objects inside them.
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-pub struct Payload<'a> {
-    #[serde(rename = "type")]
-    pub kind: Field<'a>,
-    pub id: Field<'a>,
-    // The header.
-    pub timestamp: Field<'a>,
-    pub cwd: Field<'a>,
-    pub source: Field<'a>,
-    pub model_provider: Field<'a>,
-    pub forked_from_id: Field<'a>,
-    pub parent_thread_id: Field<'a>,
-    pub history_base: Field<'a>,
-    pub subagent_history_start_ordinal: Field<'a>,
-    // Usage.
-    pub model: Field<'a>,
-    pub response_id: Field<'a>,
-    pub usage: Field<'a>,
-    pub info: Field<'a>,
-    pub total_token_usage: Field<'a>,
-    pub last_token_usage: Field<'a>,
-    // Messages and calls.
-    pub role: Field<'a>,
-    pub content: Field<'a>,
-    pub message: Field<'a>,
-    #[serde(rename = "internal_chat_message_metadata_passthrough")]
-    pub about_content: Field<'a>,
-    pub name: Field<'a>,
-    pub call_id: Field<'a>,
-    pub arguments: Field<'a>,
-    pub action: Field<'a>,
-    pub input: Field<'a>,
-    pub output: Field<'a>,
-    // Events.
-    pub item: Field<'a>,
-    pub error: Field<'a>,
-    pub thread_settings: Field<'a>,
-    pub num_turns: Field<'a>,
-}
+    /// The fields of every kind of payload that pix reads, and of the objects inside them.
+    pub struct Payload {
+        pub kind = "type",
+        pub id,
+        // Messages and calls.
+        pub role,
+        pub content,
+        pub message,
+        pub about_content = "internal_chat_message_metadata_passthrough",
+        pub name,
+        pub call_id,
+        pub arguments,
+        pub action,
+        pub input,
+        pub output,
+        // Usage.
+        pub model,
+        pub service_tier,
+        pub response_id,
+        pub usage: Usage,
+        pub info,
+        // Events.
+        pub item,
+        pub error,
+        pub thread_settings,
+        pub num_turns,
+        // The header.
+        pub timestamp,
+        pub cwd,
+        pub source,
+        pub model_provider,
+        pub forked_from_id,
+        pub parent_thread_id,
+        pub history_base,
+        pub subagent_history_start_ordinal,
+    }
 
-/// Calls `read` with the row on a line, if there is one.
-pub fn with_row<T>(line: &[u8], read: impl FnOnce(&Row) -> T) -> Option<T> {
-    let text = field::object_text(line)?;
-    // A row of a type that pix does not know may have anything as its payload.
-    let odd = |_| serde_json::from_str::<Field>(&text).map(|_| Row::default());
-    Some(read(&serde_json::from_str(&text).or_else(odd).ok()?))
+    pub struct Usage { input_tokens, cached_input_tokens, cache_write_input_tokens, output_tokens }
 }
 
 impl Row<'_> {
@@ -72,19 +52,12 @@ impl Row<'_> {
     }
 }
 
-/// Codex counts the cache's reads and writes as input too, and reasoning as output.
-pub fn tokens(usage: Field) -> Tokens {
-    #[derive(Default, Deserialize)]
-    #[serde(default, bound(deserialize = "'de: 'a"))]
-    struct Usage<'a> {
-        input_tokens: Field<'a>,
-        cached_input_tokens: Field<'a>,
-        cache_write_input_tokens: Field<'a>,
-        output_tokens: Field<'a>,
+impl Usage<'_> {
+    /// Codex counts the cache's reads and writes as input too, and reasoning as output.
+    pub fn tokens(&self) -> Tokens {
+        let (cache_read, cache_write) =
+            (self.cached_input_tokens.count(), self.cache_write_input_tokens.count());
+        let input = self.input_tokens.count().saturating_sub(cache_read).saturating_sub(cache_write);
+        Tokens { input, output: self.output_tokens.count(), cache_read, cache_write }
     }
-    let usage: Usage = usage.parse().unwrap_or_default();
-    let (cache_read, cache_write) =
-        (usage.cached_input_tokens.count(), usage.cache_write_input_tokens.count());
-    let input = usage.input_tokens.count().saturating_sub(cache_read).saturating_sub(cache_write);
-    Tokens { input, output: usage.output_tokens.count(), cache_read, cache_write }
 }

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use similar::TextDiff;
 
 use super::field::Field;
+use super::skim::skimmed;
 use crate::base::{json, text};
 
 /// After this long a diff is finished roughly. It stays correct, but may mark more lines than changed.
@@ -32,29 +33,28 @@ pub struct ToolCall {
     pub is_searched: bool,
 }
 
-/// The harnesses' tools differ mainly in how they spell these.
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-struct Arguments<'a> {
-    command: Field<'a>,
-    cmd: Field<'a>,
-    pattern: Field<'a>,
-    path: Field<'a>,
-    file_path: Field<'a>,
-    notebook_path: Field<'a>,
-    paths: Field<'a>,
-    edits: Field<'a>,
-    content: Field<'a>,
-    #[serde(rename = "oldText", alias = "old_string")]
-    old: Field<'a>,
-    #[serde(rename = "newText", alias = "new_string", alias = "new_source")]
-    new: Field<'a>,
+skimmed! {
+    /// The harnesses' tools differ mainly in how they spell these.
+    struct Arguments {
+        command,
+        cmd,
+        pattern,
+        path,
+        file_path,
+        notebook_path,
+        paths,
+        edits,
+        content,
+        old = "oldText" | "old_string",
+        new = "newText" | "new_string" | "new_source",
+    }
 }
 
 impl ToolCall {
     /// `in_full` adds the arguments and the diff.
-    pub fn new(id: Field, name: Field, json: &str, in_full: bool) -> Self {
-        let arguments: Arguments = serde_json::from_str(json).unwrap_or_default();
+    pub fn new(id: Field, name: Field, json: Field, in_full: bool) -> Self {
+        let arguments: Arguments = json.object();
+        let json = || String::from_utf8_lossy(json.raw());
         let Arguments { command, cmd, pattern, path, file_path, notebook_path, paths, .. } = arguments;
         let parts = [command, cmd, pattern, path, file_path, notebook_path];
         let parts = command.list().into_iter().chain(parts).chain(paths.list()).filter_map(Field::text);
@@ -63,8 +63,8 @@ impl ToolCall {
             id: id.string(),
             name: name.string().unwrap_or_default(),
             is_searched: !subject.is_empty(),
-            subject: if subject.is_empty() { text::fit(json, 200).into() } else { subject },
-            arguments: in_full.then(|| json::parse(json.as_bytes()).ok()).flatten(),
+            subject: if subject.is_empty() { text::fit(&json(), 200).into() } else { subject },
+            arguments: in_full.then(|| json::parse(json().as_bytes()).ok()).flatten(),
             ..Self::default()
         };
         let file = [path, file_path, notebook_path].into_iter().find_map(Field::string);
@@ -103,7 +103,7 @@ mod tests {
 
     fn call(name: &str, arguments: &str) -> ToolCall {
         let name = format!("{name:?}");
-        ToolCall::new(Field::default(), serde_json::from_str(&name).unwrap(), arguments, true)
+        ToolCall::new(Field::default(), Field::new(name.as_bytes()), Field::new(arguments.as_bytes()), true)
     }
 
     #[test]

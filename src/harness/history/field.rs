@@ -3,35 +3,49 @@
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use jiff::Timestamp;
+use jiff::fmt::temporal::DateTimeParser;
 use memchr::memmem::Finder;
-use serde::Deserialize;
-use serde_json::value::RawValue;
 
+use super::skim::{Cursor, Skim};
 use crate::base::json;
 
-#[derive(Clone, Copy, Default, Deserialize)]
-#[serde(transparent)]
-pub struct Field<'a>(#[serde(borrow)] Option<&'a RawValue>);
+/// A value as it is written. It is empty for one that is absent or null.
+#[derive(Clone, Copy, Default)]
+pub struct Field<'a>(&'a [u8]);
+
+impl<'a> Skim<'a> for Field<'a> {
+    fn skim(&mut self, json: &mut Cursor<'a>) -> Option<()> {
+        json.value().map(|raw| self.0 = if raw[0] == b'n' { &[] } else { raw })
+    }
+}
 
 impl<'a> Field<'a> {
-    pub fn raw(self) -> &'a str {
-        self.0.map_or("", RawValue::get)
+    pub fn new(json: &'a [u8]) -> Self {
+        Self(json)
+    }
+
+    pub fn raw(self) -> &'a [u8] {
+        self.0
     }
 
     pub fn is_given(self) -> bool {
-        self.0.is_some()
+        !self.0.is_empty()
+    }
+
+    /// A string's bytes, with its escapes as they are written.
+    pub fn quoted(self) -> Option<&'a [u8]> {
+        self.0.strip_prefix(b"\"")?.strip_suffix(b"\"")
     }
 
     pub fn text(self) -> Option<Cow<'a, str>> {
-        let inner = self.raw().strip_prefix('"')?.strip_suffix('"')?;
-        if memchr::memchr(b'\\', inner.as_bytes()).is_none() {
-            return Some(inner.into());
+        let inner = self.quoted()?;
+        match str::from_utf8(inner) {
+            Ok(text) if !inner.contains(&b'\\') => Some(text.into()),
+            _ => serde_json::from_slice::<String>(self.0)
+                .or_else(|_| json::parse(String::from_utf8_lossy(self.0).as_bytes()))
+                .ok()
+                .map(Cow::Owned),
         }
-        serde_json::from_str::<String>(self.raw())
-            .or_else(|_| json::parse(self.raw().as_bytes()))
-            .ok()
-            .map(Cow::Owned)
     }
 
     pub fn string(self) -> Option<String> {
@@ -40,44 +54,44 @@ impl<'a> Field<'a> {
 
     /// For the names of types and roles, which nobody writes with escapes.
     pub fn is(self, word: &str) -> bool {
-        self.raw().strip_prefix('"').and_then(|raw| raw.strip_suffix('"')) == Some(word)
+        self.quoted() == Some(word.as_bytes())
     }
 
     pub fn is_true(self) -> bool {
-        self.raw() == "true"
+        self.0 == b"true"
     }
 
     pub fn number(self) -> Option<f64> {
-        self.raw().parse().ok()
+        str::from_utf8(self.0).ok()?.parse().ok()
     }
 
     /// 0 if it is absent.
     pub fn count(self) -> u64 {
-        self.raw().parse().unwrap_or_else(|_| self.number().unwrap_or(0.0) as u64)
+        let add_digit =
+            |sum: u64, byte: &u8| sum.checked_mul(10)?.checked_add(char::from(*byte).to_digit(10)?.into());
+        self.0.iter().try_fold(0, add_digit).unwrap_or_else(|| self.number().unwrap_or(0.0) as u64)
     }
 
     /// Unix milliseconds, from a number or from RFC 3339.
     pub fn time(self) -> Option<i64> {
-        match self.text() {
-            Some(text) => Some(text.parse::<Timestamp>().ok()?.as_millisecond()),
-            None => self.number().map(|ms| ms as i64),
+        match self.quoted() {
+            Some(text) => Some(DateTimeParser::new().parse_timestamp(text).ok()?.as_millisecond()),
+            None => self.is_given().then(|| self.number())?.map(|ms| ms as i64),
         }
     }
 
-    pub fn parse<T: Deserialize<'a>>(self) -> Option<T> {
-        serde_json::from_str(self.0?.get()).ok()
+    /// Without fields unless it is an object.
+    pub fn object<T: Skim<'a>>(self) -> T {
+        let mut object = T::default();
+        object.skim(&mut Cursor::new(self.0)).map(|()| object).unwrap_or_default()
     }
 
     /// Empty unless it is a list.
-    pub fn list<T: Deserialize<'a>>(self) -> Vec<T> {
-        self.raw().starts_with('[').then(|| self.parse()).flatten().unwrap_or_default()
+    pub fn list<T: Skim<'a>>(self) -> Vec<T> {
+        let mut items = Vec::new();
+        let read = Cursor::new(self.0).list(|json| items.push_mut(T::default()).skim(json));
+        read.map(|()| items).unwrap_or_default()
     }
-}
-
-/// The line as text, if it starts as a JSON object does.
-pub fn object_text(line: &[u8]) -> Option<Cow<'_, str>> {
-    line.starts_with(b"{")
-        .then(|| str::from_utf8(line).map_or_else(|_| String::from_utf8_lossy(line), Cow::Borrowed))
 }
 
 /// Tells kinds of row apart without parsing them. A marker with bare quotes cannot be part of a JSON string.

@@ -5,7 +5,8 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::facts::{Charge, Facts};
+use super::charge::Charge;
+use super::facts::Facts;
 use super::item::{Detail, Item};
 use super::reader::{self, Reader};
 use crate::base::error::{Context, Result};
@@ -52,9 +53,9 @@ pub trait Format: Sync {
     /// If it records no costs: the providers in Pi's catalogue whose prices stand for its models.
     fn priced_as(&self) -> &'static [&'static str];
 
-    /// Whether a response has an id that no other has, in any file.
-    fn has_response_ids(&self) -> bool {
-        true
+    /// Whether a file that starts with a copy of another's messages always says so.
+    fn marks_forks(&self) -> bool {
+        false
     }
 
     /// How its transcripts' file names end.

@@ -3,6 +3,7 @@
 pub mod backwards;
 mod branch;
 pub mod call;
+pub mod charge;
 pub mod facts;
 pub mod field;
 pub mod follower;
@@ -10,4 +11,5 @@ pub mod format;
 pub mod item;
 pub mod prices;
 pub mod reader;
+pub mod skim;
 pub mod transcript;

@@ -2,12 +2,11 @@
 
 use std::cell::Cell;
 use std::fs::File;
-use std::io::{self, BufReader, Read};
+use std::io::{self, Read};
 use std::mem;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use ruzstd::decoding::StreamingDecoder;
 use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::base::{files, limits};
@@ -54,8 +53,7 @@ pub fn open(path: &Path) -> io::Result<File> {
     if !files::has_extension(path, "zst") {
         return Ok(file);
     }
-    let (content, mut unpacked) =
-        (StreamingDecoder::new(BufReader::new(file)).map_err(io::Error::other)?, tempfile::tempfile()?);
+    let (content, mut unpacked) = (zstd::Decoder::new(file)?, tempfile::tempfile()?);
     match io::copy(&mut content.take(limits::UNPACKED_BYTES as u64 + 1), &mut unpacked)? {
         length if length > limits::UNPACKED_BYTES as u64 => {
             Err(io::Error::other(limits::too_large("its unpacked content", limits::UNPACKED_BYTES).message))

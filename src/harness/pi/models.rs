@@ -1,6 +1,6 @@
 //! Starts Pi to ask it about models, prices and credentials.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -15,7 +15,7 @@ use crate::base::children::{self, Output, Program};
 use crate::base::error::{Context, Error, Result};
 use crate::base::paths::Paths;
 use crate::base::{files, json, stamp, text, waiting};
-use crate::harness::history::prices::Price;
+use crate::harness::history::prices::price::Price;
 use crate::harness::launcher::Models;
 use crate::state::live::Peer;
 use crate::window::environment::SESSION_VARIABLES;
@@ -51,7 +51,7 @@ impl Models for Catalogue {
         verdict.is_some_and(|verdict| verdict["reason"] == "credentials_not_configured")
     }
 
-    async fn prices(&self) -> Result<HashMap<String, Price>> {
+    async fn prices(&self) -> Result<BTreeMap<String, Price>> {
         let doing = || "cannot ask Pi for its prices".to_owned();
         let folder = tempfile::tempdir().context(doing)?;
         let (extension, answer) = (folder.path().join("prices.ts"), folder.path().join("prices.json"));
@@ -66,6 +66,24 @@ impl Models for Catalogue {
             let said = text::one_line(String::from_utf8_lossy(&output.stderr).trim());
             Error::failed(format!("{}: {}", doing(), text::fit(&said, 300)))
         })
+    }
+
+    /// Pi fills in zeros where models.json has no `cost`. Zeros that someone wrote are a price.
+    fn without_price(&self, paths: &Paths) -> HashSet<String> {
+        let written =
+            text::decode(&fs::read(paths.pi_agent.join("models.json")).unwrap_or_default()).to_string();
+        let written: Value =
+            jsonc_parser::parse_to_serde_value(&written, &Default::default()).unwrap_or_default();
+        let mut found = HashSet::new();
+        for (name, provider) in written["providers"].as_object().into_iter().flatten() {
+            let models = provider["models"].as_array().into_iter().flatten();
+            let ids = models.filter(|model| model["cost"].is_null()).filter_map(|model| model["id"].as_str());
+            found.extend(
+                ids.filter(|id| provider["modelOverrides"][id]["cost"].is_null())
+                    .map(|id| format!("{name}/{id}")),
+            );
+        }
+        found
     }
 
     /// Changes with Pi's program, the user's own models, and the catalogue that Pi downloads. Pi writes that last

@@ -9,7 +9,8 @@ use crate::base::config::Config;
 use crate::base::paths::Paths;
 use crate::base::{log, stamp};
 use crate::client::sessions::prices;
-use crate::harness::history::facts::{Charge, Facts};
+use crate::harness::history::charge::{Charge, Speed};
+use crate::harness::history::facts::Facts;
 use crate::harness::history::format::Format;
 use crate::harness::history::prices::Prices;
 use crate::harness::history::reader::Reader;
@@ -35,7 +36,7 @@ impl Spending {
             Some(cached) => cached,
             None => prices::current(paths, log::failure).await,
         };
-        let prices = Prices { catalogue: catalogue.prices, ..Prices::default() };
+        let prices = Prices { catalogue, ..Prices::default() };
         let mut spending = Self {
             paths: paths.clone(),
             format,
@@ -50,7 +51,7 @@ impl Spending {
 
     pub fn tally(&mut self, line: &[u8], facts: &mut Facts) {
         self.format.tally(line, facts, &mut |model, charge: Charge| {
-            let cost = self.prices.find(model, self.format.priced_as()).map(|price| price.of(&charge));
+            let cost = cost_of(&self.prices, self.format, model, &charge);
             self.paid.insert(charge.id, (model.into(), charge, cost));
         });
     }
@@ -110,7 +111,7 @@ impl Spending {
         {
             self.prices.configured = config.prices;
             for (model, charge, cost) in self.paid.values_mut() {
-                *cost = self.prices.find(model, self.format.priced_as()).map(|price| price.of(charge));
+                *cost = cost_of(&self.prices, self.format, model, charge);
             }
         }
     }
@@ -122,9 +123,10 @@ impl Spending {
             tokens += charge.tokens;
             // Whole numbers give the same sum in any order.
             microdollars += (cost.unwrap_or(0.0) * 1e6).round() as u64;
-            unpriced.extend(cost.is_none().then_some(model));
+            unpriced.extend(cost.is_none().then(|| [model, charge.speed.suffix()].concat()));
         }
-        let has_price = model.map(|model| self.prices.find(model, self.format.priced_as()).is_some());
+        let has_price =
+            model.map(|model| self.prices.find(model, Speed::Standard, self.format.priced_as()).is_some());
         let lacking =
             model.filter(|_| has_price == Some(false)).or(unpriced.first().map(|model| model.as_str()));
         let advise = |model| {
@@ -136,9 +138,13 @@ impl Spending {
             has_price,
             uncounted: lacking.map(advise),
             cost: microdollars as f64 / 1e6,
-            unpriced: unpriced.into_iter().cloned().collect(),
+            unpriced: unpriced.into_iter().collect(),
             tokens,
             ..SessionFacts::default()
         }
     }
+}
+
+fn cost_of(prices: &Prices, format: &dyn Format, model: &str, charge: &Charge) -> Option<f64> {
+    Some(prices.find(model, charge.speed, format.priced_as())?.at_context(charge.context()).of(charge))
 }

@@ -66,7 +66,7 @@ async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send +
     spawn_blocking(work).await.context(|| "cannot read the transcript".into())?
 }
 
-/// Reads the target's file up to the offset `end`. An entry that is not there may be in a subagent's.
+/// Reads the target's file up to the offset `end`. An entry that is not there may be in another of its files.
 async fn open(call: &Call, Target { id, harness, file }: Target, end: u64) -> Result<Transcript> {
     let (extent, format) = (call.options::<Extent>(1)?, harness::format_of(harness));
     if extent.at.is_some() && extent.last.is_some() {
@@ -79,7 +79,7 @@ async fn open(call: &Call, Target { id, harness, file }: Target, end: u64) -> Re
         })
     };
     let found = match (among(vec![file], end).await?, id) {
-        (None, Some(id)) => among(call.catalog().files_of_subagents(id, harness).await?, u64::MAX).await?,
+        (None, Some(id)) => among(call.catalog().all_files_of(id, harness).await?, u64::MAX).await?,
         (found, _) => found,
     };
     found.ok_or_else(|| {

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::session::{self, Session, SessionId};
+use super::session::{Session, SessionId};
 use crate::base::error::{Error, Result};
 use crate::base::moment;
 
@@ -148,7 +148,7 @@ impl Message {
             reason: None,
             stop_reason: None,
             file: None,
-            title: session::title_of(text),
+            title: super::title::of(text),
             hops: None,
             created_at: now,
             updated_at: now,

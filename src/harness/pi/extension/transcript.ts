@@ -88,7 +88,7 @@ export function describeSession(ctx: ExtensionContext): SessionFacts {
   for (const entry of entries) {
     if (entry.type === "message") messages++;
     delegator ??= delegatorIn(entry, manager.getSessionId());
-    if (title === undefined && isPrompt(entry)) title = asText(entry)?.content.trimStart().slice(0, 1_000);
+    if (title === undefined && isPrompt(entry)) title = startOfRequest(asText(entry)?.content);
     const { usage } = (entry.type === "message" ? entry.message : entry) as { usage?: Partial<Usage> };
     if (!usage) continue;
     for (const [kind, count] of Object.entries(tokensOf(usage)))
@@ -114,4 +114,10 @@ export function describeSession(ctx: ExtensionContext): SessionFacts {
     started_at: Date.parse(started ?? ""),
     updated_at: Date.parse(entries.findLast((entry) => entry.type === "message")?.timestamp ?? started ?? ""),
   };
+}
+
+/** Pi puts a skill's text and attached files before the request, and they may be longer than all that is sent of it. */
+function startOfRequest(prompt: string | undefined): string | undefined {
+  const request = prompt?.replace(/^(\s*<(skill|file) name=.*?<\/\2>\r?\n)+/s, "").trimStart();
+  return (request || prompt?.trimStart())?.slice(0, 1_000);
 }

@@ -4,17 +4,20 @@ use std::path::{Path, PathBuf};
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::entry::{self, Entry, TOOL_RESULT};
+use super::entry::Entry;
 use super::folders;
 use crate::base::error::Result;
 use crate::base::paths::Paths;
-use crate::harness::history::facts::{Charge, Facts};
+use crate::harness::history::charge::{Charge, Identity};
+use crate::harness::history::facts::Facts;
 use crate::harness::history::field::Markers;
 use crate::harness::history::format::{Format, Link, Node, Tallied};
 use crate::harness::history::item::{Detail, Role};
+use crate::harness::history::skim;
 use crate::state::mail::MessageId;
 use crate::state::session::Session;
 
+static TOOL_RESULT: Markers = Markers::within(200, &[r#","message":{"role":"toolResult""#]);
 static FAILURE: Markers = Markers::anywhere(&[r#""isError":true"#]);
 
 pub struct SessionFile;
@@ -48,29 +51,26 @@ impl Format for SessionFile {
             facts.messages += 1;
             return Tallied::Row;
         }
-        let tally = |entry: &Entry| match facts.id.is_empty() {
-            true => read_header(entry, facts),
-            false => read_entry(entry, facts, charge),
-        };
-        entry::with_outline(line, tally).unwrap_or(Tallied::Broken)
+        match skim::row(line) {
+            None => Tallied::Broken,
+            Some(header) if facts.id.is_empty() => read_header(&header, facts),
+            Some(entry) => read_entry(&entry, facts, charge),
+        }
     }
 
     fn node(&self, line: &[u8], detail: Detail) -> Option<Node> {
-        let node = |entry: &Entry| {
-            let link = match (entry.id.text(), entry.parent_id.string()) {
-                _ if entry.kind.is("session") => return None,
-                (_, Some(parent)) => Link::Parent(parent),
-                (Some(_), None) => Link::Root,
-                // Format 1 has no ids.
-                (None, None) => Link::Previous,
-            };
-            Some(Node { id: entry.id.string(), link, clings: false, item: entry.item(detail) })
-        };
-        match detail {
-            Detail::Index if TOOL_RESULT.mark(line) && !FAILURE.mark(line) => None,
-            Detail::Index | Detail::Outline => entry::with_outline(line, node)?,
-            Detail::Full => entry::with_entry(line, node)?,
+        if detail == Detail::Index && TOOL_RESULT.mark(line) && !FAILURE.mark(line) {
+            return None;
         }
+        let entry: Entry = skim::row(line)?;
+        let link = match (entry.id.text(), entry.parent_id.string()) {
+            _ if entry.kind.is("session") => return None,
+            (_, Some(parent)) => Link::Parent(parent),
+            (Some(_), None) => Link::Root,
+            // Format 1 has no ids.
+            (None, None) => Link::Previous,
+        };
+        Some(Node { id: entry.id.string(), link, clings: false, item: entry.item(detail) })
     }
 
     fn resume_command(&self, session: &Session) -> Vec<String> {
@@ -82,8 +82,8 @@ impl Format for SessionFile {
         &[]
     }
 
-    fn has_response_ids(&self) -> bool {
-        false
+    fn marks_forks(&self) -> bool {
+        true
     }
 }
 
@@ -117,12 +117,13 @@ fn read_entry(entry: &Entry, facts: &mut Facts, charge: &mut dyn FnMut(&str, Cha
     }
     facts.delegator = entry.delegator_of(&facts.id).or(facts.delegator.take());
     if let Some((tokens, cost)) = entry.usage() {
-        facts.cost += cost;
-        facts.tokens += tokens;
-        let id = entry.id.text().map_or(0, |id| xxh3_64(id.as_bytes()));
+        let id = entry.id.quoted().map_or(0, xxh3_64);
         let at = entry.time().or(facts.started_at).unwrap_or(0);
         let payer = model.as_ref().or(facts.model.as_ref()).map_or("unknown", String::as_str);
-        charge(payer, Charge { id, at, tokens, cost, ..Charge::default() });
+        charge(
+            payer,
+            Charge { id, identity: Identity::Entry, at, tokens, cost: Some(cost), ..Charge::default() },
+        );
     }
     if model.is_some() && (role == Some(Role::Assistant) || entry.kind.is("model_change")) {
         facts.model = model;
