@@ -184,6 +184,13 @@ pix.command({
       ),
       "Folders: " .. table.concat(index.folders, ", "),
     }
+    if index.kept.transcripts > 0 then
+      lines[#lines + 1] = ("Kept: %s, %.1f MB, in %s"):format(
+        require("lib.count")(index.kept.transcripts, "transcript"),
+        index.kept.bytes / 1e6,
+        index.kept.folder
+      )
+    end
     table.move(index.problems, 1, #index.problems, #lines + 1, lines)
     return pix.ui.style(table.concat(lines, "\n"))
   end,

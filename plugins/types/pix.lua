@@ -301,9 +301,16 @@ function pix.sessions.read(target, opts) end
 function pix.sessions.follow(target, opts) end
 
 --- The program and arguments that open a closed session in its harness. Run them in the session's folder.
+--- If pix has only a kept copy of the transcript, this puts it back.
 ---@param target pix.Target
 ---@return string[]
 function pix.sessions.resume_command(target) end
+
+--- Removes the copies that pix keeps of a session, as `pix gc --forget` does. `remaining` has the harness's own files.
+---@param target pix.Target
+---@param opts? { dry_run?: boolean }
+---@return { session: pix.Session, files: string[], remaining: string[] }
+function pix.sessions.forget(target, opts) end
 
 --- Sums cost and tokens, as `pix stats` does.
 ---@param opts? pix.Filter
@@ -312,7 +319,7 @@ function pix.sessions.stats(opts) end
 
 --- Brings the index up to date, or builds it anew, and describes it. The other functions catch up by themselves.
 ---@param opts? { rebuild?: boolean }
----@return { sessions: integer, rebuilt: boolean, files_read: integer, bytes_read: integer, problems: string[], folders: string[], file: string }
+---@return { sessions: integer, rebuilt: boolean, files_read: integer, bytes_read: integer, problems: string[], folders: string[], file: string, kept: { transcripts: integer, bytes: integer, folder: string } }
 function pix.sessions.index(opts) end
 
 ---@class pix.Change
@@ -1626,9 +1633,9 @@ function pix.ui.age(time) end
 --- A text, a text with a style, or a list of those.
 ---@alias pix.Line string|{ text: string, style?: pix.Style }|(string|{ text: string, style?: pix.Style })[]
 
----@alias pix.Cell string|number|boolean|{ text?: string, style?: pix.Style }
+---@alias pix.Cell string|number|boolean|{ text?: string, style?: pix.Style }|{ text: string, style?: pix.Style }[]
 
----@alias pix.Style "bold"|"dim"|"red"|"green"|"yellow"|"cyan"
+---@alias pix.Style "bold"|"dim"|"red"|"green"|"yellow"|"cyan"|"blue"|"magenta"
 
 --# The whole screen
 

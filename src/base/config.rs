@@ -20,7 +20,7 @@ const KEYS: &[(&str, &[&str])] = &[
     ("messages", &["max_hops"]),
     ("remote", &["hosts", "programs", "timeout"]),
     ("tools", &["disabled"]),
-    ("index", &["folders"]),
+    ("index", &["folders", "keep_transcripts"]),
     ("budget", &["day"]),
     ("delegation", &["allow_unguarded", "allow_any_session"]),
     ("trust", &["later_changes"]),
@@ -101,6 +101,8 @@ pub struct Tools {
 pub struct Index {
     /// More places with session files.
     pub folders: Vec<std::path::PathBuf>,
+    /// Whether to keep copies of the transcripts that their harness is about to delete. On unless it is false.
+    pub keep_transcripts: Option<bool>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

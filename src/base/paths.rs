@@ -106,6 +106,11 @@ impl Paths {
         self.state.join("harnesses")
     }
 
+    /// The copies of transcripts that their harness deletes.
+    pub fn kept_transcripts(&self) -> PathBuf {
+        self.state.join("transcripts")
+    }
+
     /// The attendants' sockets and journals.
     pub fn attendants(&self) -> PathBuf {
         self.state.join("attendants")

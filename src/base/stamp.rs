@@ -20,6 +20,11 @@ pub fn of(file: &Metadata) -> i64 {
     xxh3_64(parts.map(i64::to_le_bytes).as_flattened()).cast_signed()
 }
 
+/// In Unix milliseconds.
+pub fn modified(file: &Metadata) -> i64 {
+    file.mtime().saturating_mul(1_000).saturating_add(file.mtime_nsec() / 1_000_000)
+}
+
 /// A second change within one tick of the file system's clock would leave the stamp as it is.
 pub fn is_too_fresh(file: &Metadata) -> bool {
     let tick = if file.ctime_nsec() == 0 { Duration::from_secs(2) } else { Duration::from_millis(12) };

@@ -6,6 +6,7 @@ use crate::base::config::Config;
 use crate::base::error::{Context, Error, Result};
 use crate::base::{log, signals};
 use crate::client::launch;
+use crate::client::sessions::catalog::Catalog;
 use crate::lua::testing;
 use crate::work::backlog;
 use crate::work::runner::{self, worker};
@@ -20,6 +21,7 @@ pub fn run(cli: &Cli, words: &[String]) -> Result<()> {
         ("--hook", [name]) => hook::run(cli, name),
         ("--tool", []) => mcp::worker::serve(&cli.directory),
         ("--launch", [file]) => launch::file::run(paths, file.as_ref()),
+        ("--keep", []) => keep(cli),
         ("--runner", []) => runner::run(paths.clone()),
         ("--worker", [task]) => work(cli, task),
         ("--workflow", [name, more @ ..]) => run::resume(cli, name, more == ["--detached"]),
@@ -37,6 +39,18 @@ pub fn run(cli: &Cli, words: &[String]) -> Result<()> {
 /// For a name that pix keeps from plugins, and has no command for.
 pub fn no_command(name: &str) -> Error {
     Error::usage(format!("there is no command `{name}`")).hint("`pix --help` lists the commands.")
+}
+
+fn keep(cli: &Cli) -> Result<()> {
+    log::to_file(cli.paths().log(), "keeper");
+    // With a config that cannot be read, the default would overrule a user who has turned the copies off.
+    let keeping = Config::load(cli.paths())
+        .and_then(|config| signals::run_briefly(Catalog::new(cli.directory.clone(), &config, false).keep())?);
+    keeping
+        .unwrap_or_else(|failure| vec![failure.message])
+        .iter()
+        .for_each(|problem| tracing::warn!("{problem}"));
+    Ok(())
 }
 
 fn work(cli: &Cli, task: &str) -> Result<()> {

@@ -10,6 +10,7 @@ use crate::base::confinement::Confinement;
 use crate::base::error::{Context, Error, Result};
 use crate::base::{json, paths};
 use crate::client::attendant;
+use crate::client::sessions::background;
 use crate::harness::live::Program;
 use crate::harness::{self, installed};
 use crate::state::session::{Harness, SessionId};
@@ -24,6 +25,15 @@ pub fn run(cli: &Cli, name: &str) -> Result<()> {
     let event: Value = json::parse(&input).context(|| "cannot read the hook's input".into())?;
     let is_wanted = installed::is_on_here(cli.paths(), harness) && !environment::is_pix_disabled();
     let Some(program) = harness::program_of(harness).filter(|_| is_wanted) else { return Ok(()) };
+    if harness::format_of(harness).clean_up().is_some() {
+        // The clean-up follows a start.
+        let start = if program.is_start(&event) {
+            background::start_keeping
+        } else {
+            background::start_keeping_now_and_then
+        };
+        start(cli.paths());
+    }
     // An attendant that does not answer must not keep the guards from being asked.
     let reply = attendant::relay_hook(cli.paths(), program, &event).unwrap_or_default();
     let Some((session, call)) = program.tool_call(&event).filter(|_| reply.is_empty()) else {

@@ -63,7 +63,7 @@ fn list(cli: &Cli) -> Result<()> {
             _ => Style::Yellow,
         };
         let source = if listing.origin == Origin::Builtin { "builtin" } else { &listing.source };
-        let cell = |text: &str, style| Cell { text: text.into(), style };
+        let cell = |text: &str, style| Cell::new(text, style);
         vec![
             cell(&listing.name, None),
             cell(&listing.status, Some(style)),

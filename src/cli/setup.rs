@@ -7,7 +7,7 @@ use super::context::Cli;
 use crate::base::error::Result;
 use crate::base::paths::Paths;
 use crate::base::{binary, files, signals};
-use crate::client::sessions::prices;
+use crate::client::sessions::{background, prices};
 use crate::harness::adapter::Adapter;
 use crate::harness::setup::Change;
 use crate::harness::{self, installed};
@@ -30,10 +30,11 @@ pub fn install(cli: &Cli, harness: Harness) -> Result<()> {
         (folder.add_here(paths)?, adapter.title, history_of(paths, adapter));
     let state = if was_off { "now" } else { "already" };
     change.has_changed |= was_off;
-    change.sentence = format!(
-        "{title}'s sessions in {place} are {state} in your history. pix only reads them.\n{}",
-        change.sentence
-    );
+    let promise = cli.catalog().keeper(harness).and_then(|keeper| keeper.promise(paths, &folder.here(paths)));
+    promise.is_some().then(|| background::start_keeping(paths));
+    let history = format!("{title}'s sessions in {place} are {state} in your history. pix only reads them.");
+    change.sentence =
+        [Some(history), promise, Some(change.sentence)].into_iter().flatten().collect::<Vec<_>>().join("\n");
     change.warning = (!exists).then(|| format!("there is no {place} yet, so {title} has no sessions so far"));
     report(cli, harness, change);
     // Now, so that the first listing need not wait for the catalogue.
@@ -60,6 +61,12 @@ pub fn uninstall(cli: &Cli, harness: Harness) -> Result<()> {
         };
         change.sentence =
             if change.has_changed { format!("{history}\n{}", change.sentence) } else { history };
+        let kept = cli.catalog().kept();
+        if left.is_empty() && kept.transcripts > 0 && cli.catalog().keeper(harness).is_some() {
+            let folder = paths.abbreviate(&kept.folder);
+            change.sentence +=
+                &format!("\nThe copies of its deleted transcripts stay in {folder}, until you delete that.");
+        }
         change.has_changed |= was_on;
     }
     report(cli, harness, change);

@@ -91,7 +91,7 @@ fn sessions_in_a_database_are_listed_followed_and_shown() {
     };
     let listed_after = |change: &str| {
         db.execute_batch(change).unwrap();
-        let reading = with(sources.clone(), Access::default(), |index| index.sessions(|_| true, 9));
+        let reading = with(sources.clone(), Access::default(), |_| {}, |index| index.sessions(|_| true, 9));
         let found = signals::run_briefly(reading).unwrap().unwrap().into_iter().map(|listed| listed.session);
         let mut found: Vec<_> =
             found.map(|one| format!("{} {} {}", one.harness, one.id, one.messages)).collect();

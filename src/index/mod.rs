@@ -7,8 +7,9 @@ mod database_tests;
 mod db;
 pub mod hit;
 mod ingest;
+pub mod kept;
 mod layer;
-mod lock;
+pub mod lock;
 pub mod open;
 mod places;
 mod query;
@@ -25,10 +26,13 @@ pub mod walk;
 mod words;
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use rusqlite::Connection;
 
+use self::shards::Shard;
 use self::update::Report;
+use self::words::Words;
 use crate::state::session::Harness;
 
 /// While one exists, nobody else writes to the index.
@@ -41,6 +45,11 @@ pub struct Index {
     /// The names that a harness keeps outside its transcripts, by session id.
     pub names: HashMap<String, String>,
     pub report: Report,
+}
+
+/// Whether a search has ever built the full-text index.
+pub fn has_words(cache: &Path) -> bool {
+    Shard::WHOLE.path::<Words>(cache).exists()
 }
 
 impl Index {

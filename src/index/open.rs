@@ -48,14 +48,17 @@ struct Updated {
     _lock: Lock,
 }
 
-/// Runs `read` on a current index. One that is damaged, or has another format, is built anew.
+/// Runs `read` on a current index. One that is damaged, or has another format, is built anew. `on_listing` sees the files
+/// that were found.
 pub async fn with<T: Send + 'static>(
     sources: Sources,
     access: Access,
+    on_listing: impl FnOnce(&Listing),
     read: impl Fn(&mut Index) -> rusqlite::Result<T> + Send + Sync + 'static,
 ) -> Result<T> {
     let lookup = Arc::new(Lookup { sources, access, read: Box::new(read) });
     let listing = Arc::new(lookup.quickly(|lookup| walk::find(&lookup.sources)).await?);
+    on_listing(&listing);
     match (lookup.on_disk(listing.clone()).await, access.does_without) {
         (Err(error), Some(tell)) if error.kind == Kind::Failed => {
             let answer = lookup.patiently(move |lookup| lookup.in_memory(&listing)).await?;

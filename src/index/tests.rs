@@ -143,6 +143,7 @@ fn ask<T: Send + 'static>(
     signals::run_briefly(with(
         sources.clone(),
         Access { rebuild, words: true, ..Access::default() },
+        |_| {},
         move |index| read(index),
     ))?
 }

@@ -51,6 +51,8 @@ pub struct Found {
     pub is_in_database: bool,
     pub stamp: i64,
     pub size: u64,
+    /// In Unix milliseconds. None for a session in a database.
+    pub modified: Option<i64>,
 }
 
 /// Equal for the same files with the same stamps, in any order.
@@ -74,7 +76,7 @@ pub fn find(sources: &Sources) -> Listing {
 }
 
 /// Level by level, since asking for every file's times is most of what a command costs, and threads can share it.
-fn find_in(source: &Source) -> Vec<Found> {
+pub fn find_in(source: &Source) -> Vec<Found> {
     let (mut found, mut seen, mut named) = (Vec::new(), HashSet::default(), Contents::default());
     for path in &source.places {
         match source.format.sessions_in(path) {
@@ -145,12 +147,25 @@ impl Contents {
 impl Found {
     fn new(source: &Source, path: PathBuf, metadata: &Metadata) -> Self {
         let session = StoredSession { path, version: stamp::of(metadata), bytes: metadata.len() };
-        Self { is_in_database: false, ..Self::in_database(source, session) }
+        Self {
+            is_in_database: false,
+            modified: Some(stamp::modified(metadata)),
+            ..Self::in_database(source, session)
+        }
     }
 
     fn in_database(&Source { harness, format, .. }: &Source, session: StoredSession) -> Self {
         let StoredSession { path, version, bytes } = session;
         let file = layer::file_id(harness, &path);
-        Self { file, path, harness, format, is_in_database: true, stamp: version, size: bytes }
+        Self {
+            file,
+            path,
+            harness,
+            format,
+            is_in_database: true,
+            stamp: version,
+            size: bytes,
+            modified: None,
+        }
     }
 }

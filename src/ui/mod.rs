@@ -41,6 +41,8 @@ pub enum Style {
     Green,
     Yellow,
     Cyan,
+    Blue,
+    Magenta,
 }
 
 impl Style {
@@ -51,6 +53,8 @@ impl Style {
             Self::Red => 31,
             Self::Green => 32,
             Self::Yellow => 33,
+            Self::Blue => 34,
+            Self::Magenta => 35,
             Self::Cyan => 36,
         };
         if colour { format!("\x1b[{code}m{text}\x1b[0m") } else { text.to_owned() }

@@ -16,10 +16,31 @@ pub struct Column {
     pub shrink: bool,
 }
 
+/// Pieces of text, each with its style.
 #[derive(Clone, Debug, Default)]
-pub struct Cell {
-    pub text: String,
-    pub style: Option<Style>,
+pub struct Cell(pub Vec<(String, Option<Style>)>);
+
+impl Cell {
+    pub fn new(text: impl Into<String>, style: Option<Style>) -> Self {
+        Self(vec![(text.into(), style)])
+    }
+
+    fn width(&self) -> usize {
+        self.0.iter().map(|(text, _)| text.width()).sum()
+    }
+
+    /// Cut to fit. Also returns the columns that it leaves free.
+    fn paint(&self, mut room: usize, colour: bool) -> (String, usize) {
+        let mut painted = String::new();
+        for (text, style) in &self.0 {
+            if room > 0 {
+                let text = text::fit(text, room);
+                room = room.saturating_sub(text.width());
+                painted += &style.map_or_else(|| text.to_string(), |style| style.paint(&text, colour));
+            }
+        }
+        (painted, room)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -36,11 +57,11 @@ impl Canvas {
 
 /// A column with nothing in it is left out.
 pub fn draw(columns: &[Column], mut rows: Vec<Vec<Cell>>, canvas: Canvas) -> String {
-    for cell in rows.iter_mut().flatten() {
-        cell.text = text::one_line(&cell.text);
+    for (text, _) in rows.iter_mut().flatten().flat_map(|cell| &mut cell.0) {
+        *text = text::one_line(text);
     }
     let mut widths: Vec<_> = (0..columns.len())
-        .map(|at| match rows.iter().map(|row| row[at].text.width()).max() {
+        .map(|at| match rows.iter().map(|row| row[at].width()).max() {
             None | Some(0) => 0,
             Some(widest) => widest.max(columns[at].title.width()),
         })
@@ -48,15 +69,13 @@ pub fn draw(columns: &[Column], mut rows: Vec<Vec<Cell>>, canvas: Canvas) -> Str
     if let Some(available) = canvas.width {
         squeeze(columns, &mut widths, available);
     }
-    let head =
-        columns.iter().map(|column| Cell { text: text::one_line(&column.title), style: Some(Style::Dim) });
+    let head = columns.iter().map(|column| Cell::new(text::one_line(&column.title), Some(Style::Dim)));
     let head: Option<Vec<_>> = columns.iter().any(|column| !column.title.is_empty()).then(|| head.collect());
     let line = |row: &Vec<Cell>| {
         let shown = row.iter().zip(columns).zip(&widths).filter(|(_, width)| **width > 0);
         let cells = shown.map(|((cell, column), width)| {
-            let text = text::fit(&cell.text, *width);
-            let padding = " ".repeat(width.saturating_sub(text.width()));
-            let text = cell.style.map_or_else(|| text.to_string(), |style| style.paint(&text, canvas.colour));
+            let (text, free) = cell.paint(*width, canvas.colour);
+            let padding = " ".repeat(free);
             if column.right { padding + &text } else { text + &padding }
         });
         cells.collect::<Vec<_>>().join(GAP).trim_end().to_owned()
@@ -89,7 +108,7 @@ mod tests {
         let column = |title: &str, right, shrink| Column { title: title.into(), right, shrink };
         let columns =
             [column("NAME", false, true), column("NONE", false, false), column("COST", true, false)];
-        let row = |cells: [&str; 3]| cells.map(|text| Cell { text: text.into(), style: None }).to_vec();
+        let row = |cells: [&str; 3]| cells.map(|text| Cell::new(text, None)).to_vec();
         let rows = vec![row(["日本語のセッション", "", "1"]), row(["\x1b[2Ja\nb", "", "12.50"])];
         draw(&columns, rows, Canvas { width, colour: false })
     }

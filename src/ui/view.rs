@@ -71,6 +71,8 @@ fn look(style: Option<Style>, colour: bool) -> Look {
         Some(Style::Green) if colour => plain.green(),
         Some(Style::Yellow) if colour => plain.yellow().bold(),
         Some(Style::Cyan) if colour => plain.cyan(),
+        Some(Style::Blue) if colour => plain.blue(),
+        Some(Style::Magenta) if colour => plain.magenta(),
         _ => plain,
     }
 }

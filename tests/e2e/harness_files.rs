@@ -4,37 +4,8 @@ use std::fs;
 
 use serde_json::{Value, json};
 
+use crate::world::claude_files::{TIME, lines, prompt, response};
 use crate::world::*;
-
-const TIME: &str = "2026-03-01T12:00:00.000Z";
-
-fn lines(rows: &[Value]) -> String {
-    rows.iter().map(|row| format!("{row}\n")).collect()
-}
-
-/// Each row follows the one before it.
-fn claude_file(world: &World, folder: &str, id: &str, rows: &[(&str, Value)]) {
-    let row = |(at, (kind, message)): (usize, &(&str, Value))| {
-        json!({
-            "type": kind, "message": message, "uuid": format!("{id}-{at}"), "sessionId": id, "requestId": message["id"], "timestamp": TIME,
-            "parentUuid": at.checked_sub(1).map(|before| format!("{id}-{before}")), "cwd": world.home.join("project"),
-        })
-    };
-    let rows: Vec<_> = rows.iter().enumerate().map(row).collect();
-    world.write(&format!("{folder}/projects/slug/{id}.jsonl"), &lines(&rows));
-}
-
-fn prompt(text: &str) -> (&'static str, Value) {
-    ("user", json!({ "role": "user", "content": text }))
-}
-
-fn response(id: &str, model: &str, output: u64) -> (&'static str, Value) {
-    let usage = json!({ "input_tokens": 1_000_000, "output_tokens": output });
-    (
-        "assistant",
-        json!({ "id": id, "model": model, "usage": usage, "content": [{ "type": "text", "text": id }] }),
-    )
-}
 
 /// As versions wrote it that had no `token_usage_record`, and told of each response's usage more than once.
 fn older_rollout(id: &str) -> String {
@@ -78,7 +49,7 @@ fn a_harness_is_offered_installed_and_uninstalled_wherever_its_files_are() {
         ("novelty", json!(7)),
         response("r", "m", 1),
     ];
-    claude_file(&world, "moved", "of-claude", &rows);
+    world.claude_file("moved", "of-claude", &rows);
     world.write("codex/sessions/2026/03/01/rollout-of-codex.jsonl", &older_rollout("of-codex"));
     let pix = |args: &[&str]| {
         let mut command = world.command("pix");
@@ -138,8 +109,8 @@ fn a_response_counts_once_at_its_listed_or_configured_price_or_is_named_as_unpri
         response("a", listed, 1_000_000),
         response("b", "home-made", 0),
     ];
-    claude_file(&world, ".claude", "first", &first);
-    claude_file(&world, ".claude", "second", &first[..3]);
+    world.claude_file(".claude", "first", &first);
+    world.claude_file(".claude", "second", &first[..3]);
     let total = || world.json(&["stats", "--harness", "claude"])["total"].take();
     world.write(".pi/agent/models.json", &json!({ "providers": { "anthropic": { "modelOverrides": { "claude-sonnet-4-6": { "cost": { "input": 7, "output": 11 } } } } } }).to_string());
 
@@ -186,7 +157,7 @@ fn work_goes_on_from_a_removed_worktree_and_from_the_first_real_prompt() {
     world.repository();
     let rows =
         [prompt("<command-name>/clear</command-name>"), prompt("/tmp/x is broken"), response("r", "m", 1)];
-    claude_file(&world, ".claude", "cleared", &rows);
+    world.claude_file(".claude", "cleared", &rows);
     let file = world.home.join(".claude/projects/slug/cleared.jsonl");
     fs::write(
         &file,

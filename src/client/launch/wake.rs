@@ -37,6 +37,7 @@ pub(super) async fn plan(
     let paths = &catalog.directory.paths;
     let plan = match catalog.resolve(id.as_str()).await {
         Ok(session) => {
+            let session = catalog.restored(session)?;
             let overrides = Plan { harness: session.harness, resumes: session.file.clone(), ..overrides };
             let (overrides, closed_at) = as_last_started(paths, id, overrides, plugins, note)?;
             harness::of(session.harness)?.launcher.check_closed(paths, &session, closed_at).await?;

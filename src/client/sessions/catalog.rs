@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::{Directory, target};
+use super::{Directory, background, target};
 use crate::base::config::{Config, Price};
 use crate::base::error::{Error, Result};
 use crate::base::paths::Paths;
@@ -12,10 +12,12 @@ use crate::base::text;
 use crate::base::waiting::Deadline;
 use crate::harness;
 use crate::index::Index;
+use crate::index::kept::folder::Stage;
+use crate::index::kept::keeper::Keeper;
 use crate::index::open::{self, Access};
 use crate::index::sessions::Listed;
 use crate::index::update::Progress;
-use crate::index::walk::{Source, Sources};
+use crate::index::walk::{Listing, Source, Sources};
 use crate::state::projects::Projects;
 use crate::state::session::{Harness, Session, SessionId};
 use crate::ui;
@@ -24,6 +26,7 @@ use crate::ui;
 pub struct Catalog {
     pub directory: Directory,
     pub extra_folders: Vec<PathBuf>,
+    pub keeps_transcripts: bool,
     pub configured_prices: BTreeMap<String, Price>,
     /// Only a shell is told of progress and of problems with the files.
     pub is_shell: bool,
@@ -37,7 +40,8 @@ pub(super) struct Need {
     pub harnesses: Vec<Harness>,
     pub words: bool,
     pub rebuild: bool,
-    /// The answer itself tells what is wrong with the files, and an index that cannot be written is an error.
+    /// The answer itself tells what is wrong with the files, and an index that cannot be written is an error. The
+    /// caller makes the copies that are due.
     pub is_about_index: bool,
 }
 
@@ -77,6 +81,7 @@ impl Catalog {
         Self {
             directory,
             extra_folders: config.index.folders.clone(),
+            keeps_transcripts: config.index.keep_transcripts != Some(false),
             configured_prices: config.prices.clone(),
             is_shell,
             deadline: Deadline::of_command(),
@@ -109,14 +114,20 @@ impl Catalog {
 
     /// Removes from the index what it has of a harness.
     pub async fn forget(&self, harness: Harness) -> Result<()> {
+        self.keeper(harness).map(|keeper| keeper.review());
         let sources = Sources { harnesses: vec![Source::new(harness, Vec::new())], ..self.sources(&[], &[]) };
-        open::with(sources, Access { words: true, ..Access::default() }, |_| Ok(())).await
+        open::with(sources, Access { words: true, ..Access::default() }, |_| {}, |_| Ok(())).await
+    }
+
+    pub fn keeper(&self, harness: Harness) -> Option<Keeper> {
+        Keeper::of(&self.directory.paths, harness, self.keeps_transcripts)
     }
 
     pub(super) fn sources(&self, harnesses: &[Harness], live: &[Session]) -> Sources {
         let paths = &self.directory.paths;
         let places_of = |harness: &Harness| {
             let mut places = harness::format_of(*harness).places(paths, &self.extra_folders);
+            places.extend(self.keeper(*harness).map(|keeper| keeper.folder.stage(Stage::Kept)));
             let running = live.iter().filter(|session| session.harness == *harness);
             places.extend(running.filter_map(|session| session.file.clone()));
             Source::new(*harness, places)
@@ -150,7 +161,17 @@ impl Catalog {
             may_block: is_shell,
             does_without: (!need.is_about_index).then_some(if is_shell { warn } else { |_| {} }),
         };
-        let reading = open::with(sources, access, move |index| {
+        // First, so that the copy of a transcript that has just gone is among the files that are found.
+        let keepers = need.harnesses.iter().filter_map(|harness| self.keeper(*harness));
+        let (reviewed, mut has_copies_to_make): (Vec<_>, _) =
+            (keepers.map(|keeper| (keeper.review(), keeper)).collect(), false);
+        let on_listing = |listing: &Listing| {
+            for (waiting, keeper) in &reviewed {
+                let mut own = listing.iter().filter(|(harness, _)| *harness == keeper.harness);
+                has_copies_to_make |= own.any(|(_, found)| keeper.missing(found, waiting).next().is_some());
+            }
+        };
+        let reading = open::with(sources, access, on_listing, move |index| {
             index.names = need
                 .harnesses
                 .iter()
@@ -164,6 +185,9 @@ impl Catalog {
             Ok((index.in_one_go(|| question(all))?, problems))
         });
         let (answer, problems) = reading.await?;
+        if has_copies_to_make && !need.is_about_index {
+            background::start_keeping(&self.directory.paths);
+        }
         for problem in problems.iter().filter(|_| !need.is_about_index) {
             ui::warn(&text::one_line(problem));
         }

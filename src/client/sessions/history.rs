@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::catalog::{Catalog, Everything, Need};
 use super::filter::{Filter, SameFile, Selector};
+use super::keeping::Kept;
 use super::prices;
 use crate::base::error::{Error, Result};
 use crate::base::paths;
@@ -31,6 +32,7 @@ pub struct IndexState {
     pub problems: Vec<String>,
     pub folders: Vec<PathBuf>,
     pub file: PathBuf,
+    pub kept: Kept,
 }
 
 fn with_project(session: Session, projects: &Projects) -> Session {
@@ -137,6 +139,7 @@ impl Catalog {
     }
 
     pub async fn state(&self, rebuild: bool) -> Result<IndexState> {
+        let (failed_copies, kept) = (self.copy_due(self.deadline).await, self.kept());
         let need = Need {
             harnesses: installed::all(&self.directory.paths),
             words: true,
@@ -153,11 +156,13 @@ impl Catalog {
                 problems: [
                     index.problems(false)?,
                     index.copies()?,
+                    failed_copies.clone(),
                     Vec::from_iter(index.report.failure.clone()),
                 ]
                 .concat(),
                 folders: folders.clone(),
                 file: paths.cache.join("index.db"),
+                kept: kept.clone(),
             })
         })
         .await

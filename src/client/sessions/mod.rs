@@ -1,8 +1,10 @@
 //! The running sessions, found without the index. `catalog` adds the closed ones.
 
+pub mod background;
 pub mod catalog;
 pub mod filter;
 mod history;
+mod keeping;
 pub mod prices;
 mod resolve;
 mod target;

@@ -4,11 +4,13 @@ use std::path::PathBuf;
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+use super::clean_up::Sweep;
 use super::folder::FOLDER;
 use super::row::Row;
 use super::runs;
 use crate::base::paths::Paths;
 use crate::harness::history::charge::Charge;
+use crate::harness::history::clean_up::CleanUp;
 use crate::harness::history::facts::Facts;
 use crate::harness::history::field::Markers;
 use crate::harness::history::format::{Format, Link, Node, Tallied};
@@ -79,6 +81,15 @@ impl Format for Transcript {
 
     fn priced_as(&self) -> &'static [&'static str] {
         &["anthropic"]
+    }
+
+    fn clean_up(&self) -> Option<&'static dyn CleanUp> {
+        Some(&Sweep)
+    }
+
+    /// The copies that pix keeps are compressed.
+    fn endings(&self) -> &'static [&'static str] {
+        &[".jsonl", ".jsonl.zst"]
     }
 }
 

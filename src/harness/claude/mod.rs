@@ -1,6 +1,7 @@
 //! What pix knows about Claude Code.
 
 mod asks;
+mod clean_up;
 mod command_line;
 mod folder;
 mod format;

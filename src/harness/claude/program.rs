@@ -88,8 +88,12 @@ impl Program for ClaudeCode {
         Some(Hook { session, event: Value::Object(fields.collect()), wait, is_parting: name == "SessionEnd" })
     }
 
+    fn is_start(&self, event: &Value) -> bool {
+        event["hook_event_name"] == "SessionStart"
+    }
+
     fn limits_of_unattended(&self, paths: &Paths, event: &Value) -> Option<(SessionId, Limits)> {
-        let id = event["session_id"].as_str().filter(|_| event["hook_event_name"] == "SessionStart")?;
+        let id = event["session_id"].as_str().filter(|_| self.is_start(event))?;
         let own = process_table::ancestors().find(|pid| Record::file(&FOLDER.here(paths), *pid).exists());
         let args = own.map(process_table::arguments_of).unwrap_or_default();
         // Its other flags are for a run without a terminal.

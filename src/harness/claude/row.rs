@@ -21,6 +21,7 @@ skimmed! {
         pub is_sidechain = "isSidechain",
         pub timestamp,
         pub cwd,
+        pub entrypoint,
         pub message: Message,
         pub custom_title = "customTitle",
         pub ai_title = "aiTitle",

@@ -1,4 +1,5 @@
-//! Claude Code's settings files, as far as they decide its endpoint, its rules, and whether pix's hooks run.
+//! Claude Code's settings files, as far as they decide its endpoint, its rules, its retention, and whether pix's
+//! hooks run.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -6,7 +7,7 @@ use std::{env, fs};
 
 use serde_json::Value;
 
-use crate::base::{json, text};
+use crate::base::{files, json, text};
 use crate::harness::{endpoint, flags};
 use crate::state::session_limits::Endpoint;
 
@@ -16,6 +17,7 @@ const MANAGED_FILES: [&str; 2] = [
     "/etc/claude-code/managed-settings.json",
     "/Library/Application Support/ClaudeCode/managed-settings.json",
 ];
+const RETENTION: &str = "cleanupPeriodDays";
 const OTHER_PLATFORMS: &str = "BEDROCK VERTEX FOUNDRY MANTLE GATEWAY ANTHROPIC_AWS ANTHROPIC_GOOGLE_CLOUD";
 const OTHER_ADDRESSES: [&str; 3] =
     ["ANTHROPIC_FOUNDRY_RESOURCE", "ANTHROPIC_VERTEX_PROJECT_ID", "ANTHROPIC_UNIX_SOCKET"];
@@ -98,6 +100,28 @@ impl Settings {
 
 fn read(file: &Path) -> Option<Value> {
     serde_json::from_str(&text::decode(&fs::read(file).ok()?)).ok()
+}
+
+/// How many days transcripts stay, if the user or their organisation has said so.
+pub fn retention_days(home: &Path) -> Option<u32> {
+    // The organisation's come first: from its server, from a file, and from the files beside that one.
+    let managed = MANAGED_FILES
+        .map(Path::new)
+        .into_iter()
+        .flat_map(|file| files::list(&file.with_extension("d")).into_iter().rev().chain([file.to_owned()]));
+    let mut files =
+        [home.join("remote-settings.json")].into_iter().chain(managed).chain([home.join("settings.json")]);
+    // Claude Code refuses a period under a day, and then deletes nothing.
+    files
+        .find_map(|file| read(&file)?[RETENTION].as_f64())
+        .map(|days| if days >= 1.0 { days as u32 } else { u32::MAX })
+}
+
+pub fn project_has_retention(cwd: &Path) -> bool {
+    PROJECT_FILES
+        .iter()
+        .filter_map(|(_, file)| read(&cwd.join(file)))
+        .any(|settings| settings[RETENTION].is_number())
 }
 
 /// The folder's settings that may forbid something.

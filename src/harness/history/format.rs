@@ -6,6 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::charge::Charge;
+use super::clean_up::CleanUp;
 use super::facts::Facts;
 use super::item::{Detail, Item};
 use super::reader::{self, Reader};
@@ -56,6 +57,11 @@ pub trait Format: Sync {
     /// Whether a file that starts with a copy of another's messages always says so.
     fn marks_forks(&self) -> bool {
         false
+    }
+
+    /// None if it keeps its transcripts until a person deletes them.
+    fn clean_up(&self) -> Option<&'static dyn CleanUp> {
+        None
     }
 
     /// How its transcripts' file names end.

@@ -4,6 +4,7 @@ pub mod backwards;
 mod branch;
 pub mod call;
 pub mod charge;
+pub mod clean_up;
 pub mod facts;
 pub mod field;
 pub mod follower;

@@ -219,6 +219,11 @@ pub trait Program: Sync {
         false
     }
 
+    /// Whether a hook's event is the start of a session.
+    fn is_start(&self, _event: &Value) -> bool {
+        false
+    }
+
     /// If a hook's event starts a session that gets no attendant: its limits, for a later wake.
     fn limits_of_unattended(&self, _: &Paths, _event: &Value) -> Option<(SessionId, Limits)> {
         None

@@ -26,8 +26,9 @@ pub fn register(sessions: &Area) -> Result<()> {
     sessions.waiting("pix.sessions.index", index)?;
     sessions.waiting("pix.sessions.resume_command", |call| async move {
         let session = call.catalog().resolve(&call.target(0)?).await?;
-        harness::resume_command(&call.directory().paths, &session)
+        harness::resume_command(&call.directory().paths, &call.catalog().restored(session)?)
     })?;
+    sessions.waiting("pix.sessions.forget", forget)?;
     sessions.waiting("pix.sessions.messages", messages)?;
     sessions.waiting("pix.sessions.read", read)?;
     sessions.waiting("pix.sessions.follow", follow)
@@ -40,6 +41,15 @@ async fn index(call: Call) -> Result<Data<impl serde::Serialize>> {
         rebuild: bool,
     }
     call.catalog().state(call.options::<Options>(0)?.rebuild).await.map(Data)
+}
+
+async fn forget(call: Call) -> Result<Data<impl serde::Serialize>> {
+    #[derive(Default, Deserialize)]
+    #[serde(default, deny_unknown_fields)]
+    struct Options {
+        dry_run: bool,
+    }
+    call.catalog().forget_copies(&call.target(0)?, call.options::<Options>(1)?.dry_run).await.map(Data)
 }
 
 /// The transcript that a call's target names.

@@ -8,6 +8,8 @@ use super::call::Call;
 use crate::base::duration::Span;
 use crate::base::error::{Error, Result};
 use crate::base::log::Level;
+use crate::harness::installed;
+use crate::index;
 use crate::lua::commands::{as_json, as_text, is_plain_table};
 use crate::lua::json::Data;
 use crate::lua::scope::Scope;
@@ -16,7 +18,7 @@ use crate::plugin::{project_config, trust};
 use crate::state::gc;
 
 pub fn register(pix: &Area) -> Result<()> {
-    pix.function("pix.gc", collect_garbage)?;
+    pix.waiting("pix.gc", collect_garbage)?;
     pix.function("pix.settings", settings)?;
     pix.function("pix.config_in", config_in)?;
     // `pix.config` differs from one plugin to the next.
@@ -44,7 +46,7 @@ fn log(call: &Call, level: Level) -> Result<()> {
     Ok(())
 }
 
-fn collect_garbage(call: Call) -> Result<Data<gc::Collected>> {
+async fn collect_garbage(call: Call) -> Result<Data<gc::Collected>> {
     #[derive(Default, Deserialize)]
     #[serde(default, deny_unknown_fields)]
     struct Options {
@@ -52,7 +54,12 @@ fn collect_garbage(call: Call) -> Result<Data<gc::Collected>> {
         dry_run: bool,
     }
     let Options { older_than, dry_run } = call.options(0)?;
-    gc::collect(&call.directory().paths, older_than.map_or(gc::KEEP, |span| span.0), dry_run).map(Data)
+    let paths = &call.directory().paths;
+    let collected = gc::collect(paths, older_than.map_or(gc::KEEP, |span| span.0), dry_run)?;
+    if !dry_run && index::has_words(&paths.cache) {
+        call.catalog().catch_up(installed::all(paths)).await?;
+    }
+    Ok(Data(collected))
 }
 
 type Settings = Data<Args>;

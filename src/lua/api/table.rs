@@ -66,7 +66,7 @@ pub fn draw(call: Call) -> Result<String> {
 /// The usual cells are read directly. Going through JSON would be an eighth of a long listing's time.
 fn cell(call: &Call, value: &Value) -> Result<Cell> {
     let usual = match value {
-        Value::String(text) => Some(Cell { text: text.to_string_lossy(), style: None }),
+        Value::String(text) => Some(Cell::new(text.to_string_lossy(), None)),
         Value::Table(styled) => well_formed(styled),
         _ => None,
     };
@@ -74,30 +74,34 @@ fn cell(call: &Call, value: &Value) -> Result<Cell> {
 }
 
 fn well_formed(styled: &Table) -> Option<Cell> {
-    let mut cell = Cell::default();
+    let (mut text, mut style) = (String::new(), None);
     for pair in styled.pairs::<LuaString, Value>() {
         let (key, Value::String(value)) = pair.ok()? else { return None };
         match &*key.as_bytes() {
-            b"text" => cell.text = value.to_string_lossy(),
+            b"text" => text = value.to_string_lossy(),
             b"style" => {
                 let name = value.to_str().ok()?;
-                cell.style = Some(
+                style = Some(
                     Style::deserialize(IntoDeserializer::<DecodeError>::into_deserializer(&*name)).ok()?,
                 )
             }
             _ => return None,
         }
     }
-    Some(cell)
+    Some(Cell::new(text, style))
 }
 
 fn unusual(call: &Call, value: &Value) -> Result<Cell> {
+    let piece = |styled: Json| {
+        let StyledCell { text, style } = call.decode(styled, "rows")?;
+        Result::<_>::Ok((text.unwrap_or_default(), style))
+    };
     Ok(match call.convert(value, "rows")? {
         Json::Null => Cell::default(),
-        styled @ Json::Object(_) => {
-            let StyledCell { text, style } = call.decode(styled, "rows")?;
-            Cell { text: text.unwrap_or_default(), style }
+        styled @ Json::Object(_) => Cell(vec![piece(styled)?]),
+        Json::Array(list) if list.iter().all(|item| item["text"].is_string()) && !list.is_empty() => {
+            Cell(list.into_iter().map(piece).collect::<Result<_>>()?)
         }
-        other => Cell { text: other.to_string(), style: None },
+        other => Cell::new(other.to_string(), None),
     })
 }

@@ -132,7 +132,7 @@ async fn pick_session(catalog: &Catalog, closed_too: bool) -> Result<String> {
             folder,
             session.title.clone(),
         ];
-        texts.map(|text| Cell { text: text.unwrap_or_default(), style: None }).to_vec()
+        texts.map(|text| Cell::new(text.unwrap_or_default(), None)).to_vec()
     });
     let drawn = table::draw(&<[Column; 4]>::default(), rows.collect(), Canvas::default());
     let picked = prompt::select("Session", &drawn.lines().map(str::to_owned).collect::<Vec<_>>()).await?;

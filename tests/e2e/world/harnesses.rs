@@ -68,12 +68,20 @@ impl World {
         super::text(&serde_json::from_str::<Value>(events.lines().next().unwrap()).unwrap()["thread_id"])
     }
 
+    fn ccusage_totals(&self, harness: &str) -> Value {
+        let mut command = self.command("ccusage");
+        Running::start(command.args([harness, "daily", "--offline", "--json"]), b"").finish().json()["totals"]
+            .take()
+    }
+
+    pub fn ccusage_dollars(&self, harness: &str) -> f64 {
+        let totals = self.ccusage_totals(harness);
+        totals["totalCost"].as_f64().or(totals["costUSD"].as_f64()).unwrap()
+    }
+
     /// The token totals by ccusage, under pix's names for them.
     pub fn ccusage(&self, harness: &str) -> Value {
-        let mut command = self.command("ccusage");
-        let report =
-            Running::start(command.args([harness, "daily", "--offline", "--json"]), b"").finish().json();
-        let totals = &report["totals"];
+        let totals = self.ccusage_totals(harness);
         json!({
             "input": totals["inputTokens"],
             "output": totals["outputTokens"],

@@ -2,6 +2,7 @@
 
 mod attended;
 mod background;
+pub mod claude_files;
 mod compiled;
 mod harnesses;
 mod history;

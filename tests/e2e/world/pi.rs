@@ -154,6 +154,10 @@ impl Pane<'_> {
         self.world.tmux(&["capture-pane", "-p", "-J", "-S", "-50", "-t", &self.id]).ok()
     }
 
+    pub fn with_colours(&self) -> String {
+        self.world.tmux(&["capture-pane", "-p", "-e", "-S", "-50", "-t", &self.id]).ok()
+    }
+
     pub fn press(&self, key: &str) {
         self.world.tmux(&["send-keys", "-t", &self.id, key]).ok();
     }
