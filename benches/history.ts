@@ -1,12 +1,13 @@
 // The session index, beside Pi's own listing, ripgrep and ccusage.
 
-import { readFileSync, rmSync, statSync } from "node:fs";
+import { globSync, readFileSync, rmSync, statSync } from "node:fs";
 import { RARE_WORD, writeHistory, writeLongSession } from "./corpus.ts";
 import { figure, hyperfine, median, run, target } from "./measure.ts";
 import { FOLDERS, writeTranscripts } from "./transcripts.ts";
 
 const SESSIONS = ".pi/agent/sessions";
-const DATABASES = [".cache/pix/index.db", ".cache/pix/words.db"];
+const COSTS = ".local/state/pix/costs.db";
+const NO_WORD = "zzqxjv";
 /** Each number of sessions, with its rounds. */
 const SIZES = [
   [1_000, 7],
@@ -20,8 +21,29 @@ function listAll(): number {
   return Number(run("node", "--input-type=module", "-e", code));
 }
 
+function databases(): string[] {
+  return globSync(".cache/pix/*.db");
+}
+
+/** Also without the stored costs, which would otherwise count the sessions of an earlier round. */
+function forgetAll(): void {
+  for (const file of [...databases(), COSTS]) rmSync(file, { force: true });
+}
+
 function withoutIndex(command: string): number {
-  return hyperfine(command, 1, `rm -f ${DATABASES.join(" ")}`, 0);
+  forgetAll();
+  return hyperfine(command, 1, undefined, 0);
+}
+
+/** What no answer can be quicker than: starting pix, and one look at each file or one reading of it, on all cores. */
+function floors(folder: string): void {
+  const start = hyperfine("pix sessions --live", 20);
+  // Both find nothing, and so exit with 1. No file is small enough to be read by the first.
+  const ripgrep = (flags: string) =>
+    hyperfine(`sh -c "rg --no-ignore ${flags} ${NO_WORD} ${folder} || true"`, 10);
+  const idle = ripgrep("--max-depth 0");
+  figure("the floor of a later command", start + ripgrep("--max-filesize 1") - idle, "ms");
+  figure("the floor of a first command", start + ripgrep("") - idle, "ms");
 }
 
 /** Of the command that was timed last. */
@@ -92,15 +114,19 @@ export async function history(): Promise<void> {
       ["the whole first build", () => withoutIndex("pix index"), 2],
     );
     target("the build's memory", peakMegabytes(), "MB", "at most", 150);
-    const size = DATABASES.reduce((sum, file) => sum + statSync(file).size, 0);
+    const size = databases().reduce((sum, file) => sum + statSync(file).size, 0);
     target("the index's share of the history", (size / bytes) * 100, "%", "at most", 15);
     const search = `pix search ${RARE_WORD}`;
     const ripgrep = () => hyperfine(`rg -l ${RARE_WORD} ${SESSIONS}`, 5);
     race(rounds, "rg -l", ripgrep, ["pix search, a rare word", () => hyperfine(search, 20), 5]);
+    rmSync(globSync(`${SESSIONS}/*/*_session-0.jsonl`)[0] ?? "");
+    figure("the first search after a file was deleted", hyperfine(search, 1, undefined, 0), "ms");
     figure("pix search --tools, the same word", hyperfine(`${search} --tools`, 3), "ms");
     sums("pi", rounds);
+    floors(SESSIONS);
   }
   rmSync(SESSIONS, { recursive: true });
+  forgetAll();
 }
 
 export async function harnesses(): Promise<void> {
@@ -112,8 +138,10 @@ export async function harnesses(): Promise<void> {
       run("sync");
       console.log(`  ${sessions} sessions of ${harness}, ${(bytes / 1e6).toFixed(0)} MB`);
       sums(harness, rounds);
+      floors(FOLDERS[harness]);
       rmSync(FOLDERS[harness], { recursive: true });
     }
+    forgetAll();
     run("pix", "uninstall", harness);
   }
 }
@@ -121,9 +149,19 @@ export async function harnesses(): Promise<void> {
 export async function long(): Promise<void> {
   const id = writeLongSession(SESSIONS);
   console.log(`  one session of ${(statSync(`${SESSIONS}/long.jsonl`).size / 1e6).toFixed(0)} MB`);
+  const firstScreen = `sh -c "pix show ${id} | head -50"`;
+  target(
+    "pix show's first screen, with no index yet",
+    median([1, 2, 3].map(() => withoutIndex(firstScreen))),
+    "ms",
+    "at most",
+    200,
+  );
+  target("pix show's first screen", hyperfine(firstScreen, 5), "ms", "at most", 200);
   for (const command of ["last", "show", "show --tools", "show --tools --json", "show --tools --html"]) {
     figure(`pix ${command}`, hyperfine(`pix ${command} ${id}`, 1, undefined, 1), "ms");
     target("  its memory", peakMegabytes(), "MB", "at most", 100);
   }
   rmSync(SESSIONS, { recursive: true });
+  forgetAll();
 }

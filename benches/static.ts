@@ -7,7 +7,7 @@ import { alternate, figure, hyperfine } from "./measure.ts";
 
 const STATIC = join(import.meta.dirname, "../target/release-test/target/x86_64-unknown-linux-musl/dist/pix");
 const SESSIONS = ".pi/agent/sessions";
-const FORGET = "rm -f .cache/pix/index.db .cache/pix/words.db";
+const FORGET = 'sh -c "rm -f .cache/pix/*.db .local/state/pix/costs.db"';
 
 export async function musl(): Promise<void> {
   if (!existsSync(STATIC)) return console.log("  not measured: run scripts/test_release.sh first");

@@ -65,7 +65,7 @@ impl Format for Transcript {
             return None;
         }
         let row: Row = skim::row(line)?;
-        let (id, item) = (row.uuid.string(), row.item(detail));
+        let (id, item) = (row.uuid.string(), (detail != Detail::Place).then(|| row.item(detail)).flatten());
         let is_in_tree = id.is_some() && !row.is_inline_subagent();
         // A compaction starts a new chain, and names the end of the old one.
         let parent = row.parent_uuid.string().or(row.logical_parent_uuid.string());

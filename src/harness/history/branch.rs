@@ -49,8 +49,8 @@ impl<'a> Tree<'a> {
         Ok(Self { format, file, start: format.own_start(file)?, end: end.min(file.metadata()?.len()) })
     }
 
-    fn node(&self, line: &Line) -> Option<Node> {
-        self.format.node(line.bytes.filter(|_| line.offset >= self.start)?, Detail::Outline)
+    fn node(&self, line: &Line, detail: Detail) -> Option<Node> {
+        self.format.node(line.bytes.filter(|_| line.offset >= self.start)?, detail)
     }
 
     /// The branch that ends in the last row, which is where the harness resumes. `last` counts all but tool output.
@@ -106,7 +106,7 @@ impl<'a> Tree<'a> {
     fn each_node(&self, mut visit: impl FnMut(Node, &Line)) -> io::Result<()> {
         let mut reader = Reader::new(self.file, 0);
         while let Some(line) = reader.next_line()?.filter(|line| line.offset < self.end) {
-            self.node(&line).into_iter().for_each(|node| visit(node, &line));
+            self.node(&line, Detail::Outline).into_iter().for_each(|node| visit(node, &line));
         }
         Ok(())
     }
@@ -119,6 +119,8 @@ impl<'a> Tree<'a> {
         let mut sought: Option<(u64, u64)> = None;
         // Where each id first occurs. It is read only once a parent has proved to be missing.
         let mut first_offsets: Option<HashMap<u64, u64>> = None;
+        // With nothing to count, whoever reads a step finds out whether it has a message. The first shows much sooner then.
+        let detail = if wanted == usize::MAX { Detail::Place } else { Detail::Outline };
         let mut lines = Backwards::new(self.file, end);
         while count < wanted {
             let Some(line) = lines.previous_line()? else {
@@ -128,10 +130,13 @@ impl<'a> Tree<'a> {
                 clinging.clear();
                 continue;
             };
-            let Some(Node { id, link, clings, item }) = self.node(&line) else { continue };
+            let Some(Node { id, link, clings, item }) = self.node(&line, detail) else { continue };
             let (id, is_prompt) =
                 (id.as_deref().map(hash), item.as_ref().is_some_and(|item| item.role == Role::User));
-            let step = step_of(item, line.offset);
+            let step = match item {
+                None if detail == Detail::Place => Some(Step { offset: line.offset, is_output: false }),
+                item => step_of(item, line.offset),
+            };
             if sought.is_some_and(|(parent, _)| Some(parent) != id) {
                 if let (Link::Parent(parent), true) = (&link, clings) {
                     clinging.entry(hash(parent)).or_default().push(Clinging { id, step });

@@ -114,8 +114,13 @@ impl Markers {
 
     /// Whether the line has any of them.
     pub fn mark(&self, line: &[u8]) -> bool {
+        self.find(line).is_some()
+    }
+
+    /// Where the first of them that the line has starts.
+    pub fn find(&self, line: &[u8]) -> Option<usize> {
         let head = &line[..line.len().min(self.within)];
         let finders = self.finders.get_or_init(|| self.texts.iter().map(|text| Finder::new(*text)).collect());
-        finders.iter().any(|finder| finder.find(head).is_some())
+        finders.iter().find_map(|finder| finder.find(head))
     }
 }

@@ -32,6 +32,8 @@ impl Role {
 /// How much of a row to read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Detail {
+    /// Like `Outline`, but only the row's place in the tree is needed, so its item may be left out.
+    Place,
     /// Like `Outline`, but a row that has nothing for the index may be left out unparsed.
     Index,
     /// Without tools' arguments and output.

@@ -29,6 +29,14 @@ fn is_only_tool_output(line: &[u8]) -> bool {
     TOOL_RESULT.mark(line) && line.ends_with(b"}}") && !MORE.mark(after_own_parent)
 }
 
+/// The entry without its message, if its ids come first, as they do where Pi wrote it.
+fn before_message(line: &[u8]) -> Option<Vec<u8>> {
+    static MESSAGE: Markers = Markers::within(200, &[r#","message":{"#]);
+    static IDS: Markers = Markers::anywhere(&[r#"","parentId":"#]);
+    let head = &line[..MESSAGE.find(line)?];
+    IDS.mark(head).then(|| [head, b"}"].concat())
+}
+
 impl Format for SessionFile {
     fn places(&self, paths: &Paths, extra: &[PathBuf]) -> Vec<PathBuf> {
         let mut places = folders::roots(paths, extra);
@@ -62,7 +70,8 @@ impl Format for SessionFile {
         if detail == Detail::Index && TOOL_RESULT.mark(line) && !FAILURE.mark(line) {
             return None;
         }
-        let entry: Entry = skim::row(line)?;
+        let head = (detail == Detail::Place).then(|| before_message(line)).flatten();
+        let entry: Entry = skim::row(head.as_deref().unwrap_or(line))?;
         let link = match (entry.id.text(), entry.parent_id.string()) {
             _ if entry.kind.is("session") => return None,
             (_, Some(parent)) => Link::Parent(parent),
@@ -70,7 +79,12 @@ impl Format for SessionFile {
             // Format 1 has no ids.
             (None, None) => Link::Previous,
         };
-        Some(Node { id: entry.id.string(), link, clings: false, item: entry.item(detail) })
+        Some(Node {
+            id: entry.id.string(),
+            link,
+            clings: false,
+            item: (detail != Detail::Place).then(|| entry.item(detail)).flatten(),
+        })
     }
 
     fn resume_command(&self, session: &Session) -> Vec<String> {
