@@ -24,7 +24,8 @@ pub struct Accounts {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Memory {
     facts: Facts,
-    first_id: u64,
+    /// A hash of the line that first names the session.
+    first_line: u64,
     /// What the harness has recorded, which spares a listing the reading of the calls unless they need prices.
     cost: f64,
     tokens: Tokens,
@@ -49,7 +50,7 @@ impl Layer for Accounts {
             }
         });
         if was_unknown && !memory.facts.id.is_empty() {
-            (memory.first_id, self.opens_account) = (xxh3_64(memory.facts.id.as_bytes()), true);
+            (memory.first_line, self.opens_account) = (xxh3_64(line), true);
         }
         tallied
     }
@@ -59,11 +60,11 @@ impl Layer for Accounts {
             db.prepare_cached("INSERT INTO problems (file, text) VALUES (?1, ?2)")?
                 .execute(params![part.file, problem])?;
         }
-        let Memory { facts, first_id, .. } = &part.position.memory;
+        let Memory { facts, first_line, .. } = &part.position.memory;
         if facts.id.is_empty() {
             return Ok(());
         }
-        let id = xxh3_64_with_seed(&part.file.to_le_bytes(), *first_id).cast_signed();
+        let id = xxh3_64_with_seed(&part.file.to_le_bytes(), *first_line).cast_signed();
         if part.rows.opens_account {
             account::drop_calls(db, id)?;
         }
@@ -75,12 +76,12 @@ impl Layer for Accounts {
     }
 
     /// The file's account stays.
-    fn forget(db: &Connection, file: FileId) -> Result<bool> {
+    fn forget(db: &Connection, file: FileId) -> Result<()> {
         db.prepare_cached("DELETE FROM problems WHERE file = ?1")?.execute([file])?;
         let mut delete = db.prepare_cached("DELETE FROM sessions WHERE file = ?1 RETURNING account")?;
-        let Some(id) = delete.query_row([file], |row| row.get(0)).optional()? else { return Ok(false) };
+        let Some(id) = delete.query_row([file], |row| row.get(0)).optional()? else { return Ok(()) };
         db.prepare_cached("UPDATE accounts SET file = NULL WHERE account = ?1")?.execute([id])?;
-        account::mark_changed(db, id).map(|()| true)
+        account::mark_changed(db, id)
     }
 
     fn finish(db: &Connection, harness: Harness, state: &Path) -> Result<Option<Error>> {
@@ -97,6 +98,7 @@ fn payer(part: &Part<Accounts>) -> Payer {
         cwd: facts.cwd.as_ref().map(Into::into),
         is_fork: facts.origin.is_some() || facts.origin_file.is_some(),
         origin: facts.origin.clone(),
+        earlier_origins: facts.earlier_origins.clone(),
         owner: facts.owner.clone(),
         delegator: facts.delegator.clone(),
         started_at: facts.started_at,

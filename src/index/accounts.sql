@@ -30,13 +30,15 @@ CREATE INDEX sessions_by_name ON sessions (name) WHERE name IS NOT NULL;
 CREATE INDEX sessions_by_owner ON sessions (owner) WHERE owner IS NOT NULL;
 CREATE INDEX sessions_by_path ON sessions (path);
 
--- The tables from here to `recalled` are those of costs/. Their blobs are packed by costs/account.rs.
+-- The tables from here to `subtotals` are those of costs/. Their blobs are packed by costs/account.rs.
 CREATE TABLE accounts (
     account INTEGER PRIMARY KEY,
     harness TEXT NOT NULL,
     file INTEGER, -- null once it has gone
+    is_left_out INTEGER NOT NULL, -- its file is still there, in a folder that pix does not read now
     payer BLOB NOT NULL
 ) STRICT;
+CREATE INDEX accounts_by_harness ON accounts (harness, is_left_out);
 
 -- A row for each stretch of a file that was read, since a row for each call would be much of the time of a build.
 CREATE TABLE calls (account INTEGER NOT NULL, packed BLOB NOT NULL) STRICT;
@@ -57,9 +59,6 @@ CREATE TABLE subtotals (
     packed BLOB NOT NULL,
     PRIMARY KEY (harness, account)
 ) STRICT, WITHOUT ROWID;
-
--- The harnesses whose accounts have been read from costs.db.
-CREATE TABLE recalled (harness TEXT PRIMARY KEY) STRICT;
 
 CREATE TABLE problems (
     file INTEGER NOT NULL,

@@ -106,21 +106,14 @@ pub fn position<L: Layer>(db: &Connection, file: FileId) -> Result<Option<Positi
         .and_then(|json| serde_json::from_str(&json).ok()))
 }
 
-/// Returns whether the file was known.
-fn forget_position(db: &Connection, file: FileId) -> Result<bool> {
-    db.prepare_cached("DELETE FROM positions WHERE file = ?1")?.execute([file])?;
-    Ok(db.prepare_cached("DELETE FROM files WHERE file = ?1")?.execute([file])? > 0)
-}
-
 pub fn forget<L: Layer>(db: &Connection, file: FileId) -> Result<()> {
-    forget_position(db, file).and_then(|_| forget_rows::<L>(db, file))
-}
-
-fn forget_rows<L: Layer>(db: &Connection, file: FileId) -> Result<()> {
-    if L::forget(db, file)? {
-        db.prepare_cached("INSERT OR IGNORE INTO erasures VALUES (1)")?.execute([])?;
+    if db.prepare_cached("DELETE FROM files WHERE file = ?1")?.execute([file])? == 0 {
+        return Ok(());
     }
-    Ok(())
+    let any_was_read = "SELECT 1 FROM positions WHERE file = ?1 AND position ->> 'offset' > 0";
+    db.prepare_cached(&format!("INSERT OR IGNORE INTO erasures {any_was_read}"))?.execute([file])?;
+    db.prepare_cached("DELETE FROM positions WHERE file = ?1")?.execute([file])?;
+    L::forget(db, file)
 }
 
 /// If text has been forgotten, writes the file anew without it. It commits the transaction, and begins another.
@@ -133,15 +126,15 @@ pub fn erase_forgotten<L: Layer>(db: &Connection) -> Result<()> {
 }
 
 pub fn store<L: Layer>(db: &Connection, part: &Part<L>) -> Result<()> {
-    if forget_position(db, part.file)? && part.starts_over {
-        forget_rows::<L>(db, part.file)?;
+    if part.starts_over {
+        forget::<L>(db, part.file)?;
     }
     let position = serde_json::to_string(&part.position).unwrap_or_default();
-    db.prepare_cached("INSERT INTO files VALUES (?1, ?2, ?3)")?.execute(params![
+    db.prepare_cached("REPLACE INTO files VALUES (?1, ?2, ?3)")?.execute(params![
         part.file,
         part.harness.id(),
         part.stamp
     ])?;
-    db.prepare_cached("INSERT INTO positions VALUES (?1, ?2)")?.execute(params![part.file, position])?;
+    db.prepare_cached("REPLACE INTO positions VALUES (?1, ?2)")?.execute(params![part.file, position])?;
     L::store(db, part)
 }

@@ -32,8 +32,7 @@ pub trait Layer: Default + Send + 'static {
 
     fn add(&mut self, memory: &mut Self::Memory, format: &dyn Format, line: &[u8], offset: u64) -> Tallied;
     fn store(db: &Connection, part: &Part<Self>) -> Result<()>;
-    /// Returns whether it had any of the file's text.
-    fn forget(db: &Connection, file: FileId) -> Result<bool>;
+    fn forget(db: &Connection, file: FileId) -> Result<()>;
 
     /// `is_large` says that much is about to be stored.
     fn prepare(_: &Connection, _is_large: bool) -> Result<()> {

@@ -30,6 +30,7 @@ use std::path::Path;
 
 use rusqlite::Connection;
 
+use self::accounts::Accounts;
 use self::shards::Shard;
 use self::update::Report;
 use self::words::Words;
@@ -45,6 +46,10 @@ pub struct Index {
     /// The names that a harness keeps outside its transcripts, by session id.
     pub names: HashMap<String, String>,
     pub report: Report,
+}
+
+pub fn exists(cache: &Path) -> bool {
+    Shard::WHOLE.path::<Accounts>(cache).exists()
 }
 
 /// Whether a search has ever built the full-text index.

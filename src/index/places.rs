@@ -36,13 +36,12 @@ pub fn store(db: &Connection, file: FileId, texts: &[(Place, String)]) -> Result
         .map(drop)
 }
 
-/// Returns whether there was anything to forget.
-pub fn forget(db: &Connection, file: FileId) -> Result<bool> {
+pub fn forget(db: &Connection, file: FileId) -> Result<()> {
     let mut runs = db.prepare_cached("SELECT first, last FROM places WHERE file = ?1")?;
     for (first, last) in runs.query_map([file], |row| row.try_into())?.collect::<Result<Vec<(i64, i64)>>>()? {
         db.prepare_cached("DELETE FROM words WHERE rowid BETWEEN ?1 AND ?2")?.execute([first, last])?;
     }
-    db.prepare_cached("DELETE FROM places WHERE file = ?1")?.execute([file]).map(|rows| rows > 0)
+    db.prepare_cached("DELETE FROM places WHERE file = ?1")?.execute([file]).map(drop)
 }
 
 /// About how many texts there are. Most of the deleted ones still count.

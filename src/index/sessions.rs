@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use rusqlite::{OptionalExtension, Result, Row};
+use rusqlite::{Connection, OptionalExtension, Result, Row};
 
 use super::costs::account::{self, AccountId};
 use super::costs::copies::Copies;
@@ -161,7 +161,13 @@ impl Index {
 
     /// Whether it holds any session of the harness, even one that it does not answer for.
     pub fn has_read(&self, harness: Harness) -> Result<bool> {
-        self.accounts.prepare_cached("SELECT 1 FROM files WHERE harness = ?1")?.exists([harness.id()])
+        let has_files = |db: &Connection| {
+            db.prepare_cached("SELECT 1 FROM files WHERE harness = ?1")?.exists([harness.id()])
+        };
+        [&self.accounts]
+            .into_iter()
+            .chain(&self.words)
+            .try_fold(false, |found, db| Ok(found || has_files(db)?))
     }
 
     /// A line for each file that another with the same id hides.

@@ -98,8 +98,7 @@ impl Index {
         let is_by_payer = question.has(|by| matches!(by, By::Project | By::Session));
         // Reading these would be most of the time of a sum that does not need them.
         let needs_payers = is_by_payer || question.is_wanted.is_some();
-        let payers =
-            if needs_payers { account::payers(&self.accounts, &self.in_scope(), [])? } else { Vec::new() };
+        let payers = if needs_payers { self.payers()? } else { Vec::new() };
         let billed = billed_payers(&payers, question.roll_up);
         let mut tally = Tally::new(question);
         let mut query = self.accounts.prepare("SELECT account, packed FROM subtotals WHERE harness = ?1")?;
@@ -128,12 +127,30 @@ impl Index {
         }
         Ok(arrange(tally.by_keys(&billed), question.by, question.then_by))
     }
+
+    /// The newest last, and one whose file has gone before one as new.
+    fn payers(&self) -> Result<Vec<(AccountId, Payer)>> {
+        let mut payers =
+            account::payers(&self.accounts, &format!("{} AND file IS NULL", self.in_scope()), [])?;
+        payers.extend(account::payers(
+            &self.accounts,
+            &format!("{} AND file IS NOT NULL", self.in_scope()),
+            [],
+        )?);
+        payers.sort_by_key(|(_, payer)| payer.updated_at);
+        Ok(payers)
+    }
 }
 
 /// For each account, the one whose session it counts for: a subagent's parent, and with `roll_up` a delegate's.
+/// Of a session's accounts, the newest says which folder it is in.
 fn billed_payers(payers: &[(AccountId, Payer)], roll_up: bool) -> HashMap<AccountId, &(AccountId, Payer)> {
     let by_session: HashMap<_, _> = payers.iter().map(|entry| (entry.1.id.as_str(), entry)).collect();
-    let billed = |own| {
+    let billed = |account| {
+        let (_, payer): &(_, Payer) = account;
+        let own = Some(by_session[payer.id.as_str()])
+            .filter(|(_, newest)| newest.harness == payer.harness)
+            .unwrap_or(account);
         let owners = std::iter::successors(Some(own), |(_, part): &&(_, Payer)| {
             by_session.get(part.owner.as_deref()?).copied()
         });

@@ -205,6 +205,51 @@ fn a_damaged_index_is_built_anew() {
     }
 }
 
+#[test]
+fn shards_rank_and_forget_as_one_database_does() {
+    let folder = tempfile::tempdir().unwrap();
+    let root = folder.path().join("sessions");
+    fs::create_dir(&root).unwrap();
+    for n in 0..12 {
+        let content = format!("{} {} pear", "apple ".repeat(1 + n % 3), "filler ".repeat(n / 3 * 9));
+        let rows = [
+            json!({ "type": "session", "id": format!("s{n:02}") }),
+            json!({ "type": "message", "message": { "role": "user", "content": content } }),
+        ];
+        fs::write(root.join(format!("{n}.jsonl")), format!("{}\n{}\n", rows[0], rows[1])).unwrap();
+    }
+    let sources = Sources {
+        cache: folder.path().join("cache"),
+        state: folder.path().join("state"),
+        harnesses: vec![Source::new(Harness::DEFAULT, vec![root.clone()])],
+    };
+    let ranked = || {
+        let search = Search {
+            query: "apple pear".into(),
+            roles: Vec::new(),
+            period: 0..9,
+            tool_output: false,
+            limit: 99,
+            per_session: None,
+        };
+        let found =
+            ask(&sources, false, move |index| Ok((index.words.len(), index.search(&search, |_| true)?)));
+        let (shards, hits) = found.unwrap();
+        (shards, hits.iter().map(|hit| hit.session.to_string()).collect::<Vec<_>>())
+    };
+    let (_, in_one) = ranked();
+    assert_eq!((in_one.len(), in_one[0].as_str(), in_one[11].as_str()), (12, "s02", "s09"));
+    // The last shard that exists says how many there are.
+    fs::write(sources.cache.join("words-3.db"), "").unwrap();
+    let (shards, in_three) = ranked();
+    let with_three_apples = |ids: &[String]| -> Vec<String> {
+        ids.iter().filter(|id| ["s02", "s05", "s08", "s11"].contains(&id.as_str())).cloned().collect()
+    };
+    assert_eq!((shards, in_three.len(), with_three_apples(&in_three)), (3, 12, with_three_apples(&in_one)));
+    fs::remove_file(root.join("2.jsonl")).unwrap();
+    assert_eq!(ranked().1.len(), 11);
+}
+
 proptest! {
     #![proptest_config(Config { cases: 40, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 

@@ -37,9 +37,9 @@ impl Layer for Words {
         touches::store(db, part.file, &part.rows.touches)
     }
 
-    fn forget(db: &Connection, file: FileId) -> Result<bool> {
-        let had_touches = db.prepare_cached("DELETE FROM touches WHERE file = ?1")?.execute([file])? > 0;
-        Ok(places::forget(db, file)? || had_touches)
+    fn forget(db: &Connection, file: FileId) -> Result<()> {
+        places::forget(db, file)?;
+        db.prepare_cached("DELETE FROM touches WHERE file = ?1")?.execute([file]).map(drop)
     }
 
     /// FTS5 only notes that a row is deleted, and keeps its words until it merges their segment.

@@ -16,6 +16,8 @@ pub fn request_in(prompt: &str) -> &str {
 
 fn after_block(text: &str) -> Option<&str> {
     let (tag, _) = text.strip_prefix('<')?.split_once([' ', '>', '\n'])?;
+    // People write tags too, but plain ones such as `<task>`.
+    (tag.contains(['_', '-']) || ["skill", "file"].contains(&tag)).then_some(())?;
     let (_, after) = text.split_once(&format!("</{tag}>"))?;
     (after.is_empty() || after.starts_with(['\n', '\r'])).then(|| after.trim_start())
 }
@@ -29,7 +31,8 @@ mod tests {
         for (prompt, title) in [
             ("<skill name=\"a\">\nsteps\n</skill>\n\n<file name=\"b\">\nx\n</file>\nfix it\nnow", "fix it"),
             ("<b>Fix</b> this", "<b>Fix</b> this"),
-            ("<div>is broken</div>", "<div>is broken</div>"),
+            ("<task>Fix it</task>\nThanks!", "<task>Fix it</task>"),
+            ("<only_context>a</only_context>", "<only_context>a</only_context>"),
             ("<T> is not closed\nhere", "<T> is not closed"),
         ] {
             assert_eq!(of(prompt).unwrap(), title);

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use crate::world::claude_files::{lines, prompt, using};
+use crate::world::claude_files::{lines, prompt, response, using};
 use crate::world::*;
 
 type Row = (&'static str, Value);
@@ -94,6 +94,12 @@ fn claude_codes_dollars_equal_ccusages_but_for_the_differences_that_the_manual_n
         ("declined", "claude-opus-4-8", usage(declined(1_000)), 1.575),
         ("declined at once", "claude-opus-4-8", usage(declined(0)), 0.0),
         ("long", "claude-sonnet-4-5", json!({ "input_tokens": 300_000, "output_tokens": 0 }), 0.6),
+        (
+            "long on Bedrock",
+            "global.anthropic.claude-sonnet-4-5-20250929-v1:0",
+            json!({ "input_tokens": 300_000, "output_tokens": 0 }),
+            0.6,
+        ),
     ] {
         world.claude_file(".claude", id, &[using(id, model, usage)]);
         before += more_than_ccusage;
@@ -151,6 +157,50 @@ fn what_a_codex_fork_or_subagent_replays_counts_once_in_any_order_of_arrival() {
     assert_eq!(world.session("parent")["tokens"]["output"], 1020);
     fs::remove_file(parent).unwrap();
     assert_eq!(by_session(), expected);
+}
+
+#[test]
+fn codexs_events_count_with_half_their_fields_and_without_the_file_between_two_forks() {
+    let world = World::with_home("home");
+    let without = |field: &str, mut row: Row| {
+        row.1["info"][field].take();
+        row
+    };
+    let events = [used(40_000, 40_000), used(80_000, 40_000)];
+    rollout(&world, 1, "totals", json!({}), &events.clone().map(|row| without("last_token_usage", row)));
+    rollout(&world, 1, "lasts", json!({}), &events.clone().map(|row| without("total_token_usage", row)));
+    let headers = ["missing", "totals"].map(|id| ("session_meta", json!({ "id": id })));
+    rollout(&world, 2, "fork", json!({ "forked_from_id": "missing" }), &[headers, events].concat());
+    assert_eq!(total(&world, "codex")["tokens"]["output"], 1_600);
+}
+
+#[test]
+fn money_stays_when_a_file_is_moved_replaced_or_deleted_out_of_sight() {
+    let world = World::with_home("home");
+    let projects = || {
+        let rows = world.json(&["stats", "--by", "project"])["rows"].take();
+        rows.as_array()
+            .unwrap()
+            .iter()
+            .map(|row| format!("{} {}", text(&row["label"]), row["cost"]))
+            .collect::<Vec<_>>()
+    };
+    let before = world.session_file("moved", "old").add(assistant("", 3.0)).path.clone();
+    assert_eq!(projects(), ["~/old 3.0"]);
+    fs::remove_file(before).unwrap();
+    world.session_file("moved", "new").add(assistant("", 3.0));
+    assert_eq!(projects(), ["~/new 3.0"]);
+
+    world.pix(&["install", "claude"]).ok();
+    world.claude_file(".claude", "open", &[prompt("first"), response("a", "claude-sonnet-4-6", 0)]);
+    assert_eq!(total(&world, "claude")["cost"], 3.0);
+    let file =
+        world.claude_file(".claude", "open", &[prompt("second"), response("b", "claude-sonnet-4-6", 0)]);
+    assert_eq!(total(&world, "claude")["cost"], 6.0);
+    world.pix(&["uninstall", "claude"]).ok();
+    fs::remove_file(file).unwrap();
+    world.claude_file(".claude", "next", &[prompt("third")]);
+    assert_eq!(total(&world, "claude")["cost"], 6.0);
 }
 
 #[test]

@@ -50,18 +50,23 @@ fn files_with(world: &World, word: &str) -> Vec<PathBuf> {
 fn a_transcript_that_is_cleaned_up_is_still_summed_found_and_shown_until_it_is_forgotten() {
     let world = World::with_home("home");
     let (old, _young) = (session(&world, "walrus", 31), session(&world, "young", 22));
+    let journal = world.write(
+        ".claude/projects/slug/walrus/subagents/workflows/w/journal.jsonl",
+        "{\"of\":\"secretwalrus\"}\n",
+    );
+    set_age(&journal, 31);
     assert_has(&world.pix(&["install", "claude"]).ok(), "keeps a compressed copy");
     until("a copy, made with no further command", || {
         files_with(&world, "secretwalrus").iter().any(|file| file.extension().is_some_and(|end| end == "zst"))
     });
-    assert_has(&world.pix(&["index"]).ok(), "Kept: 1 transcript, 0.0 MB");
-    fs::remove_file(old).unwrap();
+    assert_has(&world.pix(&["index"]).ok(), "Kept: 2 transcripts, 0.0 MB");
+    fs::remove_file(old).and_then(|()| fs::remove_file(journal)).unwrap();
     assert_eq!(world.column(&["search", "secretwalrus"], "session"), ["walrus"]);
     assert_eq!(world.column(&["show", "walrus"], "text"), ["secretwalrus", "of-walrus"]);
     assert_eq!(cost(&world), 6.0);
 
-    assert_has(&world.pix(&["gc", "--forget", "walrus", "--dry-run"]).ok(), "Would remove 1 kept file");
-    assert_has(&world.pix(&["gc", "--forget", "walrus"]).ok(), "Removed 1 kept file");
+    assert_has(&world.pix(&["gc", "--forget", "walrus", "--dry-run"]).ok(), "Would remove 2 kept files");
+    assert_has(&world.pix(&["gc", "--forget", "walrus"]).ok(), "Removed 2 kept files");
     assert_eq!(files_with(&world, "secretwalrus"), [""; 0].map(PathBuf::from));
     assert_eq!((world.ids(&[]), cost(&world)), (vec!["young".to_owned()], json!(6.0)));
 }
@@ -81,13 +86,16 @@ fn a_transcript_that_a_person_deletes_early_leaves_only_its_cost() {
     assert_eq!((copies(&world), cost(&world)), (json!(4), json!(10.0)));
     assert_has(&world.pix(&["gc", "--forget", "unwanted"]).ok(), "pix will not keep that");
     world.pix(&["gc", "--forget", "of-pi"]).fails(1, "2026_of-pi.jsonl");
+    set_age(&forgotten, 32);
     assert_eq!(copies(&world), 3);
 
-    for file in [&early, &unseen, &forgotten, &of_pi, &subagent] {
+    for file in [&early, &unseen, &forgotten, &of_pi] {
         fs::remove_file(file).unwrap();
     }
     // They went two days ago, and no pix has run since.
     set_age(early.parent().unwrap(), 2);
+    world.pix(&["sessions"]).ok();
+    fs::remove_file(subagent).unwrap();
     world.pix(&["gc"]).ok();
     assert_eq!(files_with(&world, "secret"), [""; 0].map(PathBuf::from));
     world.pix(&["index", "--rebuild"]).ok();
@@ -106,8 +114,9 @@ fn nothing_is_kept_against_a_setting_of_pix_or_of_claude_code() {
     fs::remove_file(swept).unwrap();
     assert_eq!(world.ids(&[]), ["swept"]);
 
-    world.write("project/.claude/settings.local.json", r#"{"cleanupPeriodDays":30}"#);
     session(&world, "of-project", 31);
+    assert_eq!(copies(&world), 2);
+    world.write("project/.claude/settings.local.json", r#"{"cleanupPeriodDays":30}"#);
     assert_eq!(copies(&world), 1);
     fs::remove_dir_all(world.home.join("project/.claude")).unwrap();
     session(&world, "later", 31);
@@ -137,6 +146,20 @@ fn claude_codes_own_start_saves_a_transcript_and_it_resumes_from_the_copy() {
     assert!(file.metadata().unwrap().modified().unwrap() > days_ago(1));
     world.claude(&["--resume", &id], "and now?");
     assert_has(&world.model().last_body().to_string(), "the walrus is fed");
+}
+
+#[test]
+fn gc_takes_deleted_text_out_of_the_index_of_a_harness_that_is_not_installed() {
+    let world = World::with_home("home");
+    let titled = world
+        .write(".claude/projects/slug/titled.jsonl", "{\"type\":\"ai-title\",\"aiTitle\":\"secrettitle\"}\n");
+    for (file, word) in [(titled, "secrettitle"), (session(&world, "plain", 0), "secretplain")] {
+        world.ids(&["--harness", "claude"]);
+        assert_eq!(files_with(&world, word).len(), 1);
+        fs::remove_file(file).unwrap();
+        world.pix(&["gc"]).ok();
+        assert_eq!(files_with(&world, word).len(), 0);
+    }
 }
 
 #[test]

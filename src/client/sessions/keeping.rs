@@ -56,10 +56,24 @@ impl Catalog {
         self.catch_up(self.keepers().iter().map(|keeper| keeper.harness).collect()).await.map(|()| problems)
     }
 
-    /// Also takes the words of deleted transcripts out of the index.
-    pub async fn catch_up(&self, harnesses: Vec<Harness>) -> Result<()> {
+    /// Takes the words of deleted transcripts out of the index, for each harness that it has read.
+    pub async fn tidy_index(&self) -> Result<()> {
+        if !index::exists(&self.directory.paths.cache) {
+            return Ok(());
+        }
+        let read = self.ask(self.need_of_all_that_is_built(Vec::new()), |all| {
+            Ok(harness::ids().filter(|id| all.index.has_read(*id).unwrap_or(true)).collect())
+        });
+        self.catch_up(read.await?).await
+    }
+
+    async fn catch_up(&self, harnesses: Vec<Harness>) -> Result<()> {
+        self.ask(self.need_of_all_that_is_built(harnesses), |_| Ok(())).await
+    }
+
+    fn need_of_all_that_is_built(&self, harnesses: Vec<Harness>) -> Need {
         let words = index::has_words(&self.directory.paths.cache);
-        self.ask(Need { harnesses, words, is_about_index: true, ..Need::default() }, |_| Ok(())).await
+        Need { harnesses, words, is_about_index: true, ..Need::default() }
     }
 
     pub fn kept(&self) -> Kept {
@@ -81,7 +95,15 @@ impl Catalog {
     }
 
     pub async fn forget_copies(&self, target: &str, is_dry: bool) -> Result<Forgotten> {
-        let session = self.resolve(target).await?;
+        let with_copies =
+            harness::ids().filter(|id| self.keeper(*id).is_some_and(|keeper| !keeper.copies().is_empty()));
+        // Copies stay when pix is uninstalled.
+        let session = match self.resolve(target).await {
+            Err(unknown) => {
+                self.resolve_among(target, Some(with_copies.collect())).await.map_err(|_| unknown)?
+            }
+            found => found?,
+        };
         let Some(keeper) = self.keeper(session.harness) else {
             let file = self.directory.paths.abbreviate(&self.file_of(&session).await?);
             return Err(Error::failed(format!(

@@ -129,6 +129,8 @@ fn read_row(row: &Row, facts: &mut Facts, charge: &mut dyn FnMut(&str, Charge)) 
 fn identify(row: &Row, facts: &mut Facts) {
     let Some(session) = row.session_id.text().filter(|id| !id.is_empty()) else { return };
     if facts.id.is_empty() {
+        // A session that is open when its file is deleted goes on in a new one.
+        facts.part = xxh3_64(row.uuid.raw()).cast_signed();
         facts.cwd = row.cwd.string();
         facts.origin = row.origin();
         (facts.id, facts.owner) = match row.agent_id.text().filter(|_| row.is_sidechain.is_true()) {

@@ -10,6 +10,9 @@ use crate::harness::history::field::Field;
 use crate::harness::history::format::Tallied;
 use crate::harness::history::item::{Detail, Role};
 use crate::harness::history::skim::skimmed;
+use crate::state::session::Tokens;
+
+const MOST_ORIGINS: usize = 64;
 
 skimmed! {
     struct Totals { total_token_usage: Usage, last_token_usage: Usage }
@@ -40,9 +43,11 @@ pub fn read_row(row: &Row, facts: &mut Facts, charge: &mut dyn FnMut(&str, Charg
     };
     match row.kind.quoted().unwrap_or_default() {
         // An older fork starts with a copy of its origin's rows, header included.
-        b"session_meta" if facts.origin.is_none() => {
-            facts.origin = payload.id.string().filter(|id| *id != facts.id);
-        }
+        b"session_meta" => match payload.id.string().filter(|id| *id != facts.id) {
+            other if facts.origin.is_none() => facts.origin = other,
+            other if facts.earlier_origins.len() < MOST_ORIGINS => facts.earlier_origins.extend(other),
+            _ => {}
+        },
         b"turn_context" => {
             facts.model = model_name(payload.model, facts).or(facts.model.take());
             if payload.service_tier.is_given() {
@@ -65,8 +70,15 @@ pub fn read_row(row: &Row, facts: &mut Facts, charge: &mut dyn FnMut(&str, Charg
         // Older versions have only this event, and repeat it. The running total tells one response from the next.
         b"event_msg" if payload.kind.is("token_count") && !has_records(facts) => {
             let totals: Totals = payload.info.object();
-            let id = totals.total_token_usage.tokens().hash();
-            let tokens = totals.last_token_usage.tokens();
+            let (total, last) = (totals.total_token_usage.tokens(), totals.last_token_usage.tokens());
+            // Some have only one of the two.
+            let tokens = if last.total() > 0 { last } else { growth(facts.running_total, total) };
+            if total.total() > 0 {
+                facts.running_total = total;
+            } else {
+                facts.running_total += last;
+            }
+            let id = facts.running_total.hash();
             pay(Charge { id, identity: Identity::RunningTotal, tokens, ..Charge::default() }, facts);
         }
         b"response_item" if payload.role.is("assistant") => {
@@ -81,6 +93,15 @@ pub fn read_row(row: &Row, facts: &mut Facts, charge: &mut dyn FnMut(&str, Charg
         _ => {}
     }
     Tallied::Row
+}
+
+fn growth(before: Tokens, now: Tokens) -> Tokens {
+    Tokens {
+        input: now.input.saturating_sub(before.input),
+        output: now.output.saturating_sub(before.output),
+        cache_read: now.cache_read.saturating_sub(before.cache_read),
+        cache_write: now.cache_write.saturating_sub(before.cache_write),
+    }
 }
 
 /// Only the header names the provider.

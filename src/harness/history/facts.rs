@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::charge::Speed;
+use crate::state::session::Tokens;
 use crate::state::title;
 
 /// Of the lines read so far. It is stored, so that reading can go on when the file has grown.
@@ -20,6 +21,8 @@ pub struct Facts {
     /// The session that it is a fork of, by its file or by its id.
     pub origin_file: Option<String>,
     pub origin: Option<String>,
+    /// Those that its origin descends from, as far as the file says.
+    pub earlier_origins: Vec<String>,
     /// The id of the session that it is a delegate of.
     pub delegator: Option<String>,
     /// The id of the session that ran it as a subagent, and that it is a part of.
@@ -27,6 +30,8 @@ pub struct Facts {
     pub messages: u64,
     /// What the next call is billed at, for a harness that notes only when that changes.
     pub speed: Speed,
+    /// The session's tokens so far, for a harness that may note only those.
+    pub running_total: Tokens,
     pub started_at: Option<i64>,
     pub updated_at: Option<i64>,
     /// For a format's own use: what it must remember of earlier lines.

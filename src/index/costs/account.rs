@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::harness::history::charge::Charge;
 use crate::state::session::{Harness, SessionId};
 
-/// A hash of the file's path and of the first session id in it, since another session may take a path over.
+/// A hash of the file's path and of the line that first names its session, since a new file may take a path over.
 pub type AccountId = i64;
 
 /// `costs.db` stores it as JSON.
@@ -25,14 +25,16 @@ pub struct Payer {
     pub origin: Option<String>,
     pub owner: Option<String>,
     pub delegator: Option<String>,
+    /// Those that its origin descends from, as far as the file says.
+    pub earlier_origins: Vec<String>,
     pub started_at: Option<i64>,
     pub updated_at: Option<i64>,
 }
 
 impl Payer {
-    /// The session whose calls it may start with.
-    pub fn ancestor(&self) -> Option<&str> {
-        self.origin.as_deref().or(self.owner.as_deref())
+    /// The sessions whose calls it may start with.
+    pub fn ancestors(&self) -> impl Iterator<Item = &str> {
+        self.origin.iter().chain(&self.owner).chain(&self.earlier_origins).map(String::as_str)
     }
 }
 
@@ -81,7 +83,7 @@ pub fn store(
     payer: &Payer,
     packed: &[u8],
 ) -> Result<()> {
-    db.prepare_cached("REPLACE INTO accounts VALUES (?1, ?2, ?3, ?4)")?.execute(params![
+    db.prepare_cached("REPLACE INTO accounts VALUES (?1, ?2, ?3, 0, ?4)")?.execute(params![
         account,
         payer.harness.id(),
         file,
@@ -110,8 +112,11 @@ pub fn packed_calls(db: &Connection, account: AccountId) -> Result<Vec<u8>> {
     Ok(packed)
 }
 
+/// None while the account is left out.
 pub fn runs(db: &Connection, account: AccountId) -> Result<Vec<Run>> {
-    unpack(&packed_calls(db, account)?)
+    let is_left_out =
+        db.prepare_cached("SELECT 1 FROM accounts WHERE account = ?1 AND is_left_out")?.exists([account])?;
+    if is_left_out { Ok(Vec::new()) } else { unpack(&packed_calls(db, account)?) }
 }
 
 /// Those whose row in `accounts` meets an SQL condition.

@@ -7,16 +7,14 @@ use super::account::{self, AccountId, Payer, Run};
 use crate::harness::history::charge::{Charge, Identity};
 use crate::state::session::Tokens;
 
-/// Forks of forks, further back than which nothing is looked for. It also ends a circle.
+/// Forks of forks, further back than which nothing is looked for.
 const MOST_ANCESTORS: usize = 64;
-/// A replay writes its rows within this many milliseconds of each other, which no model is quick enough for.
-const REPLAY_GAP: i64 = 1_000;
 
 /// Gets accounts in the order of `Copies::sort`, and remembers their calls.
 #[derive(Default)]
 pub struct Copies {
-    /// By the hash of a session's id: that of its ancestor's, and how many accounts it has.
-    sessions: HashMap<u64, (Option<u64>, usize)>,
+    /// By the hash of a session's id: those of its ancestors', and how many accounts it has.
+    sessions: HashMap<u64, (Vec<u64>, usize)>,
     ancestors: HashSet<u64>,
     has_forks: bool,
     accounts_seen: u32,
@@ -35,7 +33,7 @@ pub fn marks(payer: &Payer, runs: &[Run]) -> Vec<u32> {
         Identity::Entry => Some(likeness(call)),
         Identity::RunningTotal => None,
     };
-    let sessions = [payer.id.as_str()].into_iter().chain(payer.ancestor()).map(hash);
+    let sessions = [payer.id.as_str()].into_iter().chain(payer.ancestors()).map(hash);
     sessions.chain(account::calls_in(runs).filter_map(of_call)).map(|mark| mark as u32).collect()
 }
 
@@ -54,21 +52,30 @@ impl Copies {
     pub fn sort(accounts: &mut [(AccountId, Payer)]) -> Self {
         let mut copies = Self::default();
         for (_, payer) in accounts.iter() {
-            let (ancestor, count) = copies.sessions.entry(hash(payer.id.as_str())).or_default();
-            (*ancestor, *count) = ((*ancestor).max(payer.ancestor().map(hash)), *count + 1);
-            copies.ancestors.extend(payer.ancestor().map(hash));
+            let (ancestors, count) = copies.sessions.entry(hash(payer.id.as_str())).or_default();
+            ancestors.extend(payer.ancestors().map(hash));
+            *count += 1;
+            copies.ancestors.extend(payer.ancestors().map(hash));
             copies.has_forks |= payer.is_fork;
         }
         accounts.sort_by_cached_key(|(account, payer)| {
-            let depth = copies.ancestors_of(hash(payer.id.as_str())).count().max(payer.is_fork.into());
+            let depth = copies.ancestors_of(hash(payer.id.as_str())).len().max(payer.is_fork.into());
             (depth, payer.started_at, payer.updated_at, payer.id.clone(), *account)
         });
         copies
     }
 
-    /// The nearest first. The last may be one that no account is known of.
-    fn ancestors_of(&self, session: u64) -> impl Iterator<Item = u64> {
-        std::iter::successors(Some(session), |id| self.sessions.get(id)?.0).skip(1).take(MOST_ANCESTORS)
+    /// Also those that no account is known of.
+    fn ancestors_of(&self, session: u64) -> Vec<u64> {
+        let (mut found, mut at) = (vec![session], 0);
+        while let Some(known) = found.get(at).filter(|_| at < MOST_ANCESTORS).map(|id| self.sessions.get(id))
+        {
+            for ancestor in known.into_iter().flat_map(|(ancestors, _)| ancestors) {
+                found.extend((!found.contains(ancestor)).then_some(ancestor));
+            }
+            at += 1;
+        }
+        found.split_off(1)
     }
 
     /// For each of the account's calls, whether it counts.
@@ -76,12 +83,10 @@ impl Copies {
         let calls: Vec<_> = account::calls_in(runs).map(|(_, call)| call).collect();
         self.accounts_seen += 1;
         let (account, session) = (self.accounts_seen, hash(payer.id.as_str()));
-        let ancestors: Vec<_> = self.ancestors_of(session).collect();
-        let mut missing_ancestor = ancestors.last().copied().filter(|id| !self.sessions.contains_key(id));
-        let (mut counted, mut previous_time) = (vec![true; calls.len()], payer.started_at.unwrap_or(0));
+        let ancestors = self.ancestors_of(session);
+        let missing: Vec<_> = ancestors.iter().filter(|id| !self.sessions.contains_key(id)).collect();
+        let mut counted = vec![true; calls.len()];
         for (at, call) in calls.iter().enumerate() {
-            missing_ancestor.take_if(|_| call.at.saturating_sub(previous_time) > REPLAY_GAP);
-            previous_time = previous_time.max(call.at);
             counted[at] = match call.identity {
                 Identity::Response => {
                     let (owner, fullest) = self.responses.entry(call.id).or_insert((account, at as u32));
@@ -101,7 +106,7 @@ impl Copies {
                     let is_own =
                         !ancestors.iter().any(is_replayed) && self.of_session.insert((session, call.id));
                     // Where the file that they replay is missing, the first fork stands in for it.
-                    self.of_session.extend(missing_ancestor.map(|ancestor| (ancestor, call.id)));
+                    self.of_session.extend(missing.iter().map(|ancestor| (**ancestor, call.id)));
                     is_own
                 }
             };

@@ -23,20 +23,18 @@ pub fn settle(db: &Connection, harness: Harness, state: &Path) -> Result<Option<
     if !store.exists() {
         db.execute("INSERT OR IGNORE INTO unsettled SELECT account FROM accounts", [])?;
     }
+    leave_out_unlisted(db, harness)?;
     let changed = account::payers(db, UNSETTLED, [harness.id()])?;
     if changed.is_empty() {
         return Ok(failure);
     }
     let mut unreadable = Ok(());
-    // One that has been left out has lost its calls here.
-    let to_save = format!("{UNSETTLED} AND (file IS NOT NULL OR account IN (SELECT account FROM calls))");
-    let with_calls = account::payers(db, &to_save, [harness.id()])?.into_iter().map_while(|(id, payer)| {
-        let calls = account::packed_calls(db, id).map_err(|error| unreadable = Err(error)).ok()?;
-        Some((id, payer, calls))
+    let with_calls = changed.iter().map_while(|(id, payer)| {
+        let calls = account::packed_calls(db, *id).map_err(|error| unreadable = Err(error)).ok()?;
+        Some((*id, payer.clone(), calls))
     });
     failure = failure.or_else(|| store.write(with_calls).err());
     unreadable?;
-    leave_out_unlisted(db, harness)?;
     add_up(db, with_relatives(db, harness, changed)?)?;
     if failure.is_none() {
         let others = "SELECT account FROM accounts WHERE account = unsettled.account AND harness != ?1";
@@ -45,15 +43,11 @@ pub fn settle(db: &Connection, harness: Harness, state: &Path) -> Result<Option<
     Ok(failure)
 }
 
-/// A new index takes from the store the accounts whose files it has not found.
+/// Takes from the store the accounts that the index lacks, as a new one does those whose files have gone.
 fn recall(db: &Connection, harness: Harness, store: &Store) -> Result<Option<Error>> {
-    if db.prepare("SELECT 1 FROM recalled WHERE harness = ?1")?.exists([harness.id()])? {
-        return Ok(None);
-    }
-    let known: HashSet<AccountId> = db
-        .prepare("SELECT account FROM accounts")?
-        .query_map([], |row| row.get(0))?
-        .collect::<Result<_>>()?;
+    let mut query = db.prepare("SELECT account FROM accounts WHERE harness = ?1")?;
+    let known: HashSet<AccountId> =
+        query.query_map([harness.id()], |row| row.get(0))?.collect::<Result<_>>()?;
     let saved = match store.read(harness, |id| !known.contains(&id)) {
         Ok(saved) => saved,
         Err(failure) => return Ok(Some(failure)),
@@ -62,16 +56,20 @@ fn recall(db: &Connection, harness: Harness, store: &Store) -> Result<Option<Err
         account::store(db, id, None, &payer, &calls)?;
         account::mark_changed(db, id)?;
     }
-    db.execute("INSERT INTO recalled VALUES (?1)", [harness.id()]).map(|_| None)
+    Ok(None)
 }
 
-/// A file in a folder that pix no longer reads has not gone, so its calls stop counting. The store still has them.
+/// A file in a folder that pix no longer reads has not gone, so its calls do not count while it is there.
 fn leave_out_unlisted(db: &Connection, harness: Harness) -> Result<()> {
-    for (id, payer) in account::payers(db, &format!("{UNSETTLED} AND file IS NULL"), [harness.id()])? {
-        let (path, mut listed) =
-            (Path::new(&payer.path), db.prepare_cached("SELECT 1 FROM files WHERE file = ?1")?);
-        if path.exists() && !listed.exists([layer::file_id(harness, path)])? {
-            account::drop_calls(db, id)?;
+    let newly_gone = account::payers(db, &format!("{UNSETTLED} AND file IS NULL"), [harness.id()])?;
+    let left_out = account::payers(db, "harness = ?1 AND is_left_out = 1", [harness.id()])?;
+    let mut listed = db.prepare("SELECT 1 FROM files WHERE file = ?1")?;
+    let mut set =
+        db.prepare("UPDATE accounts SET is_left_out = ?2 WHERE account = ?1 AND is_left_out != ?2")?;
+    for (id, payer) in newly_gone.into_iter().chain(left_out) {
+        let path = Path::new(&payer.path);
+        if set.execute(params![id, path.exists() && !listed.exists([layer::file_id(harness, path)])?])? > 0 {
+            account::mark_changed(db, id)?;
         }
     }
     Ok(())

@@ -19,7 +19,8 @@ const SCHEMA: &str = "CREATE TABLE accounts (
     harness TEXT NOT NULL,
     payer TEXT NOT NULL,
     calls BLOB NOT NULL
-) STRICT";
+) STRICT;
+CREATE INDEX accounts_by_harness ON accounts (harness)";
 
 /// An account with its packed calls.
 pub type Saved = (AccountId, Payer, Vec<u8>);
@@ -42,16 +43,16 @@ impl Store {
             return Ok(Vec::new());
         }
         self.with(TransactionBehavior::Deferred, |db| {
-            let mut query = db.prepare("SELECT account, payer, calls FROM accounts WHERE harness = ?1")?;
-            let (mut rows, mut found) = (query.query([harness.id()])?, Vec::new());
-            while let Some(row) = rows.next()? {
-                if is_wanted(row.get(0)?) {
-                    let payer = serde_json::from_str(row.get_ref(1)?.as_str()?).map_err(account::damaged)?;
-                    account::unpack::<Run>(row.get_ref(2)?.as_blob()?)?;
-                    found.push((row.get(0)?, payer, row.get(2)?));
-                }
-            }
-            Ok(found)
+            let mut query = db.prepare("SELECT account FROM accounts WHERE harness = ?1")?;
+            let all: Vec<AccountId> =
+                query.query_map([harness.id()], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?;
+            let mut query = db.prepare("SELECT account, payer, calls FROM accounts WHERE account = ?1")?;
+            let read = |row: &rusqlite::Row| {
+                let payer = serde_json::from_str(row.get_ref(1)?.as_str()?).map_err(account::damaged)?;
+                account::unpack::<Run>(row.get_ref(2)?.as_blob()?)?;
+                Ok((row.get(0)?, payer, row.get(2)?))
+            };
+            all.into_iter().filter(|id| is_wanted(*id)).map(|id| query.query_row([id], read)).collect()
         })
     }
 

@@ -49,8 +49,8 @@ fn a_replay_counts_for_the_ancestor_and_equal_work_of_siblings_for_each() {
 
 #[test]
 fn a_replay_of_a_missing_parent_counts_once() {
-    let calls = [event(10, 10, 0), event(15, 5, 4)];
-    assert_eq!(counted(&[("one", Some("gone"), &calls), ("two", Some("gone"), &calls)]), [15, 5]);
+    let (one, two) = ([event(10, 10, 2), event(15, 5, 4)], [event(10, 10, 2), event(13, 3, 4)]);
+    assert_eq!(counted(&[("one", Some("gone"), &one), ("two", Some("gone"), &two)]), [15, 3]);
 }
 
 #[test]

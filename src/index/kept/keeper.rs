@@ -69,23 +69,32 @@ impl Keeper {
         *self.policies.borrow_mut().entry(place.into()).or_insert_with(read)
     }
 
-    fn times_of(&self, transcript: &Path) -> io::Result<Times> {
-        let modified = stamp::modified(&transcript.metadata()?);
-        let leader = self.clean_up.goes_with(transcript).and_then(|other| other.metadata().ok());
-        let start = leader.as_ref().map_or(modified, stamp::modified);
-        Ok(Times { modified, due: start.saturating_add(milliseconds(self.clean_up.usual_period())) })
+    /// The transcript whose time decides when this one goes. For most that is their own.
+    fn leader_of(&self, transcript: &Path) -> PathBuf {
+        self.clean_up.goes_with(transcript).unwrap_or_else(|| transcript.into())
     }
 
+    /// One that goes with another has gone when that one has.
     fn look_at(&self, transcript: &Path) -> Original {
-        match self.times_of(transcript) {
-            Ok(times) => Original::Present(times),
+        let modified = |file: &Path| match file.metadata() {
+            Ok(about) => Ok(stamp::modified(&about)),
             // Deleting a file changes its folder, so pix can often tell that it went early although it looks late.
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                let folder = transcript.ancestors().find_map(|folder| folder.metadata().ok());
-                folder.map_or(Original::Unknown, |folder| Original::Gone { by: stamp::modified(&folder) })
+                let folder = file.ancestors().find_map(|folder| folder.metadata().ok());
+                Err(folder
+                    .map_or(Original::Unknown, |folder| Original::Gone { by: stamp::modified(&folder) }))
             }
-            Err(_) => Original::Unknown,
-        }
+            Err(_) => Err(Original::Unknown),
+        };
+        let times = || {
+            let start = self.clean_up.goes_with(transcript).map(|leader| modified(&leader)).transpose()?;
+            let modified = modified(transcript)?;
+            Ok(Times {
+                modified,
+                due: start.unwrap_or(modified).saturating_add(milliseconds(self.clean_up.usual_period())),
+            })
+        };
+        times().map_or_else(|otherwise| otherwise, Original::Present)
     }
 
     /// Keeps or deletes the copies whose time has come. Returns the transcripts whose copies still wait.
@@ -134,19 +143,18 @@ impl Keeper {
     fn waiting_copy_of(&self, transcript: &Path) -> Option<Copy> {
         let place = self.places.iter().find(|place| transcript.starts_with(place))?.clone();
         transcript.to_str().filter(|path| path.ends_with(".jsonl"))?;
-        Some(Copy {
-            stage: Stage::Waiting,
-            place,
-            original: transcript.into(),
-            times: self.times_of(transcript).ok()?,
-        })
+        let Original::Present(times) = self.look_at(transcript) else { return None };
+        Some(Copy { stage: Stage::Waiting, place, original: transcript.into(), times })
     }
 
     /// Makes the missing copies, the most urgent first. Returns what went wrong.
     pub fn copy_due(&self, _: &Lock) -> Vec<String> {
         let _ = fs::remove_file(self.folder.draft());
-        let (waiting, found) =
-            (self.review(), walk::find_in(&Source::new(self.harness, self.places.clone())));
+        // A project may have got a period of its own since its copy was made.
+        let has_own_rule =
+            |copy: &Copy| copy.stage == Stage::Waiting && !self.clean_up.is_usual_for(&copy.original);
+        self.copies().into_iter().filter(has_own_rule).for_each(|copy| _ = self.folder.remove(&copy));
+        let (waiting, found) = (self.review(), self.transcripts());
         let mut missing: Vec<_> = self.missing(&found, &waiting).collect();
         missing.sort_unstable_by_key(|copy| copy.times.due);
         let make = |copy: &Copy| {
@@ -160,13 +168,23 @@ impl Keeper {
         missing.iter().filter_map(|copy| make(copy).err()).map(|failure| failure.message).collect()
     }
 
-    /// The copies of these transcripts, each of which may be a kept copy itself. Empty ones are left out.
-    pub fn copies_of(&self, transcripts: &[PathBuf]) -> Vec<Copy> {
+    fn transcripts(&self) -> Vec<Found> {
+        walk::find_in(&Source::new(self.harness, self.places.clone()))
+    }
+
+    /// Whether a transcript is one of a session's `known` files, or goes with a file that has the name of one. That also
+    /// finds those that the index leaves out: a second copy, and a file that names no session.
+    fn is_among(&self, known: &[PathBuf], transcript: &Path) -> bool {
         let original = |file: &PathBuf| {
             self.folder.copy_at(Stage::Kept, file).map_or(file.clone(), |copy| copy.original)
         };
-        let originals: HashSet<_> = transcripts.iter().map(original).collect();
-        self.copies().into_iter().filter(|copy| originals.contains(&copy.original)).collect()
+        let leader = self.leader_of(transcript);
+        known.iter().any(|file| self.leader_of(&original(file)).file_name() == leader.file_name())
+    }
+
+    /// The copies of the session that has these files, each of which may be a kept copy itself.
+    pub fn copies_of(&self, known: &[PathBuf]) -> Vec<Copy> {
+        self.copies().into_iter().filter(|copy| self.is_among(known, &copy.original)).collect()
     }
 
     /// Without the empty ones.
@@ -175,13 +193,12 @@ impl Keeper {
         all.filter(|copy| self.folder.size_of(copy) > 0).collect()
     }
 
-    /// Removes the copies of these transcripts, and makes none again unless they change.
-    pub fn forget(&self, transcripts: &[PathBuf], _: &Lock) -> Result<()> {
-        self.copies_of(transcripts).iter().try_for_each(|copy| self.folder.remove(copy))?;
-        transcripts
-            .iter()
-            .filter_map(|file| self.waiting_copy_of(file))
-            .try_for_each(|copy| self.folder.write(&copy, None))
+    /// Removes the copies of the session that has these files, and makes none again.
+    pub fn forget(&self, known: &[PathBuf], _: &Lock) -> Result<()> {
+        self.copies_of(known).iter().try_for_each(|copy| self.folder.remove(copy))?;
+        let present = self.transcripts().into_iter().filter(|file| self.is_among(known, &file.path));
+        let mut refusals = present.filter_map(|file| self.waiting_copy_of(&file.path));
+        refusals.try_for_each(|copy| self.folder.write(&Copy { times: Times::ANY, ..copy }, None))
     }
 
     /// If the file is a kept copy, puts its transcript back with those that went with it, and returns its path.

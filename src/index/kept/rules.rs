@@ -12,6 +12,11 @@ pub struct Times {
     pub due: i64,
 }
 
+impl Times {
+    /// Of an empty copy that holds whatever becomes of its transcript.
+    pub const ANY: Self = Self { modified: 0, due: 0 };
+}
+
 /// What has become of a copy's transcript.
 #[derive(Clone, Copy)]
 pub enum Original {
@@ -43,8 +48,8 @@ pub enum Fate {
 /// An empty copy stands for the decision not to keep that transcript.
 pub fn fate_of_waiting(copy: Times, is_empty: bool, original: Original, policy: Policy) -> Fate {
     match (original, policy) {
-        (Original::Present(times), _) if times == copy && is_empty => Fate::Wait,
-        (_, Policy::OwnPeriod(_)) => Fate::Delete,
+        (Original::Present(times), _) if is_empty && [times, Times::ANY].contains(&copy) => Fate::Wait,
+        // People set a period when they have noticed a loss. It then applies to the kept copy.
         (Original::Gone { by }, _) if by >= copy.due && !is_empty => Fate::Keep,
         (Original::Present(times), Policy::Keep) if times == copy => Fate::Wait,
         (Original::Unknown, _) => Fate::Wait,
@@ -69,7 +74,8 @@ mod tests {
             (Original::Unknown, Policy::Keep, Fate::Wait),
             (Original::Present(COPY), Policy::Off, Fate::Delete),
             (Original::Gone { by: 30 }, Policy::Off, Fate::Keep),
-            (Original::Gone { by: 99 }, Policy::OwnPeriod(90), Fate::Delete),
+            (Original::Gone { by: 99 }, Policy::OwnPeriod(90), Fate::Keep),
+            (Original::Present(COPY), Policy::OwnPeriod(90), Fate::Delete),
         ] {
             assert_eq!(fate_of_waiting(COPY, false, original, policy), fate);
         }
@@ -78,6 +84,7 @@ mod tests {
     #[test]
     fn a_decision_not_to_keep_lasts_as_long_as_its_transcript() {
         assert_eq!(fate_of_waiting(COPY, true, Original::Present(COPY), Policy::Off), Fate::Wait);
+        assert_eq!(fate_of_waiting(Times::ANY, true, Original::Present(COPY), Policy::Keep), Fate::Wait);
         assert_eq!(fate_of_waiting(COPY, true, Original::Gone { by: 99 }, Policy::Keep), Fate::Delete);
     }
 }

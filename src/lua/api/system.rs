@@ -8,8 +8,6 @@ use super::call::Call;
 use crate::base::duration::Span;
 use crate::base::error::{Error, Result};
 use crate::base::log::Level;
-use crate::harness::installed;
-use crate::index;
 use crate::lua::commands::{as_json, as_text, is_plain_table};
 use crate::lua::json::Data;
 use crate::lua::scope::Scope;
@@ -56,8 +54,8 @@ async fn collect_garbage(call: Call) -> Result<Data<gc::Collected>> {
     let Options { older_than, dry_run } = call.options(0)?;
     let paths = &call.directory().paths;
     let collected = gc::collect(paths, older_than.map_or(gc::KEEP, |span| span.0), dry_run)?;
-    if !dry_run && index::has_words(&paths.cache) {
-        call.catalog().catch_up(installed::all(paths)).await?;
+    if !dry_run {
+        call.catalog().tidy_index().await?;
     }
     Ok(Data(collected))
 }

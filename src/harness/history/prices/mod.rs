@@ -16,7 +16,7 @@ use crate::base::config;
 
 /// Its ids name a region, and have that region's price.
 const BEDROCK: &str = "amazon-bedrock";
-/// Codex's names for servers on the user's own machine. What a cloud asks for the same model does not apply there.
+/// Names for servers on the user's own machine. What a cloud asks for the same model does not apply there.
 const LOCAL_PROVIDERS: [&str; 3] = ["ollama", "lmstudio", "oss"];
 
 #[derive(Default)]
@@ -45,7 +45,8 @@ impl Prices {
             Some(Price::new([own.input, own.output, own.cache_read, own.cache_write]))
         };
         let listed = || {
-            (!makers.is_empty() && !LOCAL_PROVIDERS.contains(&provider)).then_some(())?;
+            (!makers.is_empty() && !model.split('/').any(|part| LOCAL_PROVIDERS.contains(&part)))
+                .then_some(())?;
             let listings = self.catalogue.listings_of(&name);
             let at = |provider: &str, id: &str| {
                 listings.iter().find(|one| one.provider == provider && one.id == id)
@@ -54,7 +55,11 @@ impl Prices {
             let by_id = spellings.iter().find_map(|id| providers().find_map(|provider| at(provider, id)));
             let by_name = || listings.iter().find(|one| makers.contains(&one.provider.as_str()));
             let own = by_id.or_else(by_name).map(|one| one.price.clone());
-            own.or_else(|| table::retired(&name)).or_else(|| most_usual(&listings))
+            // A dated id may have had a price of its own.
+            let of_date = spellings.iter().filter(|id| **id != name).find_map(|id| table::retired(id));
+            let price =
+                of_date.or(own).or_else(|| table::retired(&name)).or_else(|| most_usual(&listings))?;
+            Some(table::with_long_context(&name, price))
         };
         configured(speed).or_else(|| {
             let standard = configured(Speed::Standard).or_else(listed)?;

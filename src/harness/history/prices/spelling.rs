@@ -50,8 +50,11 @@ fn without_vertex_version(id: &str) -> Option<&str> {
     without_bedrock_version(name).or(Some(name))
 }
 
-/// `-20260131` and `-2026-01-31`.
+/// `-20260131` and `-2026-01-31`, and the `-latest` that Anthropic has in place of a date.
 fn without_date(id: &str) -> Option<&str> {
+    if let Some(name) = id.strip_suffix("-latest").filter(|_| id.starts_with("claude-")) {
+        return Some(name);
+    }
     let cut = |length: usize| id.split_at_checked(id.len().checked_sub(length)?);
     let mut endings = ["-20260131".len(), "-2026-01-31".len()].into_iter().filter_map(cut);
     endings.find(|(_, end)| end.starts_with("-20") && is_date(&end.replace('-', ""))).map(|(name, _)| name)

@@ -65,6 +65,7 @@ fn a_model_has_its_price_under_each_of_its_ids() {
         ("gpt-5.5-2026-04-23", 6.0),
         ("gpt-4o-2024-05-13", 5.0),
         ("gpt-5", 1.25),
+        ("claude-3-7-sonnet-latest", 3.0),
         ("deepseek-v4", 3.0),
         ("big-20260131", 2.0),
         ("anthropic/mine-20260131", 1.0),
@@ -87,6 +88,7 @@ fn a_similar_name_or_a_local_server_gives_no_price() {
         assert_eq!(input_price(&format!("gateway/{id}"), Speed::Standard), None, "{id}");
     }
     assert_eq!(input_price("ollama/deepseek-v4", Speed::Standard), None);
+    assert_eq!(input_price("anthropic/lmstudio/lab/deepseek-v4", Speed::Standard), None);
 }
 
 #[test]
