@@ -5,7 +5,6 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::{io, mem};
 
 use memchr::memmem;
-use xxhash_rust::xxh3::Xxh3;
 
 use super::layer::{Layer, Part, Position};
 use super::walk::Found;
@@ -111,15 +110,15 @@ fn still_holds<M>(known: &Position<M>, file: &File) -> io::Result<bool> {
 }
 
 /// Of the first `length` bytes: all of them up to 1 MiB, and beyond that as much in samples, both ends included.
-fn fingerprint(file: &File, length: u64) -> io::Result<u64> {
-    let (mut hash, mut buffer) = (Xxh3::new(), [0; SAMPLE_BYTES as usize]);
+fn fingerprint(file: &File, length: u64) -> io::Result<u32> {
+    let (mut hash, mut buffer) = (crc32fast::Hasher::new(), [0; SAMPLE_BYTES as usize]);
     for index in 0..length.div_ceil(SAMPLE_BYTES).min(SAMPLES) {
         let start = (index * SAMPLE_BYTES).max(length.saturating_sub(SAMPLE_BYTES) * index / (SAMPLES - 1));
         let sample = &mut buffer[..(length - start).min(SAMPLE_BYTES) as usize];
         file.read_exact_at(sample, start)?;
         hash.update(sample);
     }
-    Ok(hash.digest())
+    Ok(hash.finalize())
 }
 
 impl<L: Layer> Part<L> {

@@ -63,7 +63,7 @@ pub struct Position<M> {
     pub inode: u64,
     pub size: u64,
     pub stamp: i64,
-    pub fingerprint: u64,
+    pub fingerprint: u32,
 }
 
 #[derive(Default)]

@@ -2,20 +2,26 @@
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::{Mutex, PoisonError, mpsc};
-use std::thread;
+use std::sync::mpsc::{self, SyncSender};
+use std::sync::{Mutex, PoisonError};
+use std::{mem, thread};
 
 use rusqlite::{Connection, OptionalExtension, Result, params};
 use serde::Serialize;
 
-use super::layer::Layer;
+use super::layer::{Layer, Part, Position};
 use super::shards::{self, Shard};
-use super::walk::{self, Listing, Sources};
+use super::walk::{self, Found, Listing, Sources};
 use super::{db, ingest};
 use crate::base::parallel;
 
 /// A build commits after this many bytes of session files, so that an interrupted one can go on from there.
 const COMMIT_BYTES: u64 = 64 * 1024 * 1024;
+/// A database that is quick to write takes this many times as many bytes in about the same time.
+const QUICK_FACTOR: u64 = 8;
+/// The writer gets the rows of this many bytes at once. Waking it for each file slows a build.
+const BATCH_BYTES: u64 = 8 * 1024 * 1024;
+const BATCH_FILES: usize = 256;
 /// A large build commits less often, since each commit rewrites most pages of the tables' indexes.
 const MOST_COMMITS: u64 = 8;
 /// Less than this is read too quickly for a progress bar to be of use.
@@ -136,29 +142,23 @@ pub fn catch_up<L: Layer>(
     // In the order of the tables' keys, rows are appended instead of scattered over all pages.
     jobs.sort_unstable_by_key(|(found, _)| found.file);
 
+    let commit_bytes =
+        (COMMIT_BYTES * if L::IS_SLOW_TO_WRITE { 1 } else { QUICK_FACTOR }).max(total / MOST_COMMITS);
     let workers = if L::IS_SLOW_TO_WRITE { 1 } else { parallel::cores() }.min(jobs.len());
     let jobs = Mutex::new(jobs.into_iter());
     let next_job = || jobs.lock().unwrap_or_else(PoisonError::into_inner).next();
     thread::scope(|scope| {
-        let (sender, parts) = mpsc::sync_channel(64);
+        let (sender, batches) = mpsc::sync_channel(2);
         for _ in 0..workers {
             let sender = sender.clone();
-            scope.spawn(move || {
-                let mut is_wanted = true;
-                while let Some((file, position)) = next_job().filter(|_| is_wanted) {
-                    ingest::ingest::<L>(file, position, &mut |part| {
-                        is_wanted = sender.send(part).is_ok();
-                        is_wanted
-                    });
-                }
-            });
+            scope.spawn(move || read_files::<L>(next_job, sender));
         }
         drop(sender);
         let (mut committed, mut shown) = (0, 0);
-        for part in parts {
+        for part in batches.into_iter().flatten() {
             db::store(db, &part)?;
             report.bytes_read += part.bytes_read;
-            if report.bytes_read - committed > COMMIT_BYTES.max(total / MOST_COMMITS) {
+            if report.bytes_read - committed > commit_bytes {
                 db.execute_batch("COMMIT; BEGIN IMMEDIATE")?;
                 committed = report.bytes_read;
             }
@@ -183,4 +183,23 @@ pub fn catch_up<L: Layer>(
         }
     }
     db.execute_batch("COMMIT").map(|()| report)
+}
+
+/// Ends when there is no job left, or when the writer has.
+fn read_files<'a, L: Layer>(
+    next_job: impl Fn() -> Option<(&'a Found, Option<Position<L::Memory>>)>,
+    writer: SyncSender<Vec<Part<L>>>,
+) {
+    let (mut batch, mut bytes, mut is_wanted) = (Vec::new(), 0, true);
+    while let Some((file, position)) = next_job().filter(|_| is_wanted) {
+        ingest::ingest::<L>(file, position, &mut |part| {
+            bytes += part.bytes_read;
+            batch.push(part);
+            if bytes >= BATCH_BYTES || batch.len() == BATCH_FILES {
+                (is_wanted, bytes) = (writer.send(mem::take(&mut batch)).is_ok(), 0);
+            }
+            is_wanted
+        });
+    }
+    let _ = writer.send(batch);
 }

@@ -7,13 +7,11 @@ use std::mem;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use xxhash_rust::xxh3::Xxh3Default;
-
 use crate::base::{files, limits};
 
 /// Small enough to stay in the cache, and for the allocator to reuse.
-const BLOCK: usize = 48 * 1024;
-const LARGEST_SPARE: usize = 8 * BLOCK;
+const BLOCK: usize = 96 * 1024;
+const LARGEST_SPARE: usize = 4 * BLOCK;
 
 thread_local! {
     /// The last reader's buffer. musl would give each new one fresh pages, which doubles the time of a scan.
@@ -71,7 +69,7 @@ pub struct Reader<'a> {
     filled: usize,
     offset: u64,
     /// Of what has left the buffer, if it was asked for.
-    hash: Option<Box<Xxh3Default>>,
+    hash: Option<crc32fast::Hasher>,
 }
 
 impl<'a> Reader<'a> {
@@ -82,15 +80,15 @@ impl<'a> Reader<'a> {
     /// Reads from the start, and hashes on the way, which spares a second reading.
     pub fn hashing(file: &'a File) -> Self {
         let mut reader = Self::new(file, 0);
-        reader.hash = Some(Box::default());
+        (reader.hash, reader.has_read) = (Some(crc32fast::Hasher::new()), true);
         reader
     }
 
     /// Of the file's first `length` bytes, if exactly those have been returned as lines.
-    pub fn hash_of(mut self, length: u64) -> Option<u64> {
+    pub fn hash_of(mut self, length: u64) -> Option<u32> {
         let mut hash = self.hash.take().filter(|_| self.offset == length)?;
         hash.update(&self.buffer[..self.start]);
-        Some(hash.digest())
+        Some(hash.finalize())
     }
 
     pub fn next_line(&mut self) -> io::Result<Option<Line<'_>>> {
@@ -130,7 +128,7 @@ impl<'a> Reader<'a> {
             (self.start, self.filled) = (0, self.filled - self.start);
         }
         // The first read is small, because a search wants only one line of each file.
-        let wanted = self.filled + if mem::replace(&mut self.has_read, true) { BLOCK } else { BLOCK / 4 };
+        let wanted = self.filled + if mem::replace(&mut self.has_read, true) { BLOCK } else { BLOCK / 8 };
         if self.buffer.len() < wanted {
             self.buffer.resize(wanted, 0);
         }

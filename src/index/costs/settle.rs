@@ -1,6 +1,7 @@
 //! Brings the subtotals and `costs.db` up to date with the accounts that have changed.
 
 use std::path::Path;
+use std::thread;
 
 use foldhash::HashSet;
 use rusqlite::{Connection, Result, params};
@@ -28,14 +29,13 @@ pub fn settle(db: &Connection, harness: Harness, state: &Path) -> Result<Option<
     if changed.is_empty() {
         return Ok(failure);
     }
-    let mut unreadable = Ok(());
-    let with_calls = changed.iter().map_while(|(id, payer)| {
-        let calls = account::packed_calls(db, *id).map_err(|error| unreadable = Err(error)).ok()?;
-        Some((*id, payer.clone(), calls))
-    });
-    failure = failure.or_else(|| store.write(with_calls).err());
-    unreadable?;
-    add_up(db, with_relatives(db, harness, changed)?)?;
+    let with_calls =
+        |(id, payer): &(AccountId, Payer)| Ok((*id, payer.clone(), account::packed_calls(db, *id)?));
+    let to_save = changed.iter().map(with_calls).collect::<Result<Vec<_>>>()?;
+    thread::scope(|scope| {
+        scope.spawn(|| failure = failure.take().or_else(|| store.write(&to_save).err()));
+        add_up(db, with_relatives(db, harness, changed)?)
+    })?;
     if failure.is_none() {
         let others = "SELECT account FROM accounts WHERE account = unsettled.account AND harness != ?1";
         db.execute(&format!("DELETE FROM unsettled WHERE NOT EXISTS ({others})"), [harness.id()])?;

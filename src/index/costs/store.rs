@@ -56,7 +56,7 @@ impl Store {
         })
     }
 
-    pub fn write(&self, accounts: impl Iterator<Item = Saved>) -> Result<()> {
+    pub fn write(&self, accounts: &[Saved]) -> Result<()> {
         self.file.parent().map_or(Ok(()), files::private_folder)?;
         if !self.file.exists() {
             files::private_file().append(true).open(&self.file).context(|| self.doing())?;
