@@ -116,7 +116,7 @@ local function total_of(group)
   return total
 end
 
---- Each row has a bar. A group of several models or harnesses also gets a row of its own, with a bar of all their colours.
+--- Each row has a bar. A group of several models or harnesses also gets a row, with a bar in all their colours.
 ---@param stats pix.Stats
 ---@return table<string, pix.Cell>[]
 local function rows_with_bars(stats)
