@@ -5,8 +5,9 @@ local estimates = require("lib.estimates")
 local params = require("lib.params")
 
 local BAR_WIDTH = 10
-local SPLIT_BAR_WIDTH = 16
-local LABEL_WIDTH = 28
+-- With these, a day and its models fit in 60 columns.
+local SPLIT_BAR_WIDTH = 12
+local LABEL_WIDTH = 24
 local IS_TIME = { day = true, week = true, month = true }
 local HAS_COLOURS = { model = true, harness = true }
 ---@type pix.Style[]

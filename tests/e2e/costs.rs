@@ -277,10 +277,10 @@ fn a_terminal_gets_bars_that_are_split_by_model() {
     let args = ["pix", "stats", "--by", "day", "--by", "model"];
     let pane = world.pane(&args);
     let screen = pane.wait_for("total");
-    for row in ["$16.00  ████████████████ ", "$12.00  ████████████ ", "$4.00  ████ ", "$2.50  ██▌ "]
+    for row in ["$16.00  ████████████ ", "$12.00  █████████ ", "$4.00  ███ ", "$2.50  █▉ "]
     {
         assert_has(&screen, row);
     }
-    assert_has(&pane.with_colours(), "\x1b[36m████████████\x1b[35m████");
+    assert_has(&pane.with_colours(), "\x1b[36m█████████\x1b[35m███");
     assert_eq!(world.pix(&args[1..]).ok().lines().count(), 5, "a pipe gets no row for the day");
 }

@@ -122,6 +122,8 @@ fn nothing_is_kept_against_a_setting_of_pix_or_of_claude_code() {
     session(&world, "later", 31);
     world.write(".claude/settings.json", "\u{feff}{\"cleanupPeriodDays\": 90}");
     assert_eq!(copies(&world), 1, "the earlier copy is within the user's period");
+    world.write(".claude/settings.json", r#"{"cleanupPeriodDays":7,}"#);
+    assert_eq!(copies(&world), 1, "a period that cannot be read neither makes copies nor deletes them");
     world.write(".claude/settings.json", r#"{"cleanupPeriodDays":35}"#);
     assert_eq!(copies(&world), 0);
     assert_eq!((files_with(&world, "secretswept").len(), cost(&world)), (0, json!(9.0)));

@@ -111,17 +111,20 @@ pub fn retention_days(home: &Path) -> Option<u32> {
         .flat_map(|file| files::list(&file.with_extension("d")).into_iter().rev().chain([file.to_owned()]));
     let mut files =
         [home.join("remote-settings.json")].into_iter().chain(managed).chain([home.join("settings.json")]);
-    // Claude Code refuses a period under a day, and then deletes nothing.
-    files
-        .find_map(|file| read(&file)?[RETENTION].as_f64())
-        .map(|days| if days >= 1.0 { days as u32 } else { u32::MAX })
+    files.find_map(|file| retention_in(&file))
 }
 
 pub fn project_has_retention(cwd: &Path) -> bool {
-    PROJECT_FILES
-        .iter()
-        .filter_map(|(_, file)| read(&cwd.join(file)))
-        .any(|settings| settings[RETENTION].is_number())
+    PROJECT_FILES.iter().any(|(_, file)| retention_in(&cwd.join(file)).is_some())
+}
+
+/// Where a file names a period that Claude Code cannot read or refuses, it deletes nothing.
+fn retention_in(file: &Path) -> Option<u32> {
+    let content = text::decode(&fs::read(file).ok()?).to_string();
+    let settings =
+        content.contains(&format!("\"{RETENTION}\"")).then(|| serde_json::from_str::<Value>(&content))?;
+    let days = settings.ok().and_then(|settings| settings[RETENTION].as_f64()).filter(|days| *days >= 1.0);
+    Some(days.map_or(u32::MAX, |days| days as u32))
 }
 
 /// The folder's settings that may forbid something.
