@@ -98,6 +98,10 @@ pub fn open(paths: &Paths) -> Result<Database> {
     let unusable = |cause: rusqlite::Error| {
         match is_busy(&cause) {
         true => cause.into(),
+        // SQLite's own words for this depend on whether its side files happen to be there.
+        false if rustix::fs::access(&paths.state, rustix::fs::Access::WRITE_OK).is_err() => {
+            Error::failed(format!("cannot use {}: its folder is readonly", file.display())).caused_by(cause)
+        }
         false => Error::failed(format!("cannot use {}: {cause}", file.display()))
             .hint("pix leaves the file as it is. Check the disk, or close all sessions and move the file aside.")
             .caused_by(cause),
