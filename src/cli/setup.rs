@@ -1,5 +1,7 @@
 //! `pix install` and `pix uninstall`.
 
+use std::path::Path;
+
 use serde_json::json;
 use tokio::task::LocalSet;
 
@@ -11,6 +13,8 @@ use crate::client::sessions::{background, prices};
 use crate::harness::adapter::Adapter;
 use crate::harness::setup::Change;
 use crate::harness::{self, installed};
+use crate::index::kept::keeper::Keeper;
+use crate::index::kept::rules::Policy;
 use crate::plugin::scaffold;
 use crate::state::session::Harness;
 use crate::ui;
@@ -30,7 +34,8 @@ pub fn install(cli: &Cli, harness: Harness) -> Result<()> {
         (folder.add_here(paths)?, adapter.title, history_of(paths, adapter));
     let state = if was_off { "now" } else { "already" };
     change.has_changed |= was_off;
-    let promise = cli.catalog().keeper(harness).and_then(|keeper| keeper.promise(paths, &folder.here(paths)));
+    let promise =
+        cli.catalog().keeper(harness).and_then(|keeper| what_is_kept(paths, &keeper, &folder.here(paths)));
     promise.is_some().then(|| background::start_keeping(paths));
     let history = format!("{title}'s sessions in {place} are {state} in your history. pix only reads them.");
     change.sentence =
@@ -39,6 +44,24 @@ pub fn install(cli: &Cli, harness: Harness) -> Result<()> {
     report(cli, harness, change);
     // Now, so that the first listing need not wait for the catalogue.
     signals::run_until_signal(prices::current(paths, |error| ui::warn(&error.message))).map(drop)
+}
+
+fn what_is_kept(paths: &Paths, keeper: &Keeper, config_folder: &Path) -> Option<String> {
+    let (title, days) =
+        (harness::title(keeper.harness), keeper.clean_up.usual_period().as_secs() / (24 * 3600));
+    Some(match keeper.policy_in(config_folder)? {
+        Policy::Keep => format!(
+            "{title} deletes a transcript after {days} days, so pix keeps a compressed copy in {}.\n\
+             To turn that off, set `keep_transcripts = false` under [index] in config.toml.",
+            paths.abbreviate(&paths.kept_transcripts())
+        ),
+        Policy::Off => format!(
+            "{title} deletes a transcript after {days} days. pix keeps only its cost, as `keep_transcripts` is off."
+        ),
+        Policy::OwnPeriod(_) => format!(
+            "{title} has a retention period of your own, so pix keeps only the cost of a transcript that it deletes."
+        ),
+    })
 }
 
 pub fn uninstall(cli: &Cli, harness: Harness) -> Result<()> {

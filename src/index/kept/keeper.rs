@@ -24,7 +24,7 @@ use crate::state::session::Harness;
 pub struct Keeper {
     pub harness: Harness,
     pub folder: Folder,
-    clean_up: &'static dyn CleanUp,
+    pub clean_up: &'static dyn CleanUp,
     /// Those that pix is installed for.
     places: Vec<PathBuf>,
     is_on: bool,
@@ -69,9 +69,9 @@ impl Keeper {
         *self.policies.borrow_mut().entry(place.into()).or_insert_with(read)
     }
 
-    /// The transcript whose time decides when this one goes. For most that is their own.
-    fn leader_of(&self, transcript: &Path) -> PathBuf {
-        self.clean_up.goes_with(transcript).unwrap_or_else(|| transcript.into())
+    /// For the transcripts in one of the harness's config folders. None unless pix is installed there.
+    pub fn policy_in(&self, config_folder: &Path) -> Option<Policy> {
+        self.places.iter().find(|place| place.starts_with(config_folder)).map(|place| self.policy(place))
     }
 
     /// One that goes with another has gone when that one has.
@@ -140,7 +140,7 @@ impl Keeper {
         copies.filter(move |copy| copy.times.due <= soon && self.policy(&copy.place) == Policy::Keep)
     }
 
-    fn waiting_copy_of(&self, transcript: &Path) -> Option<Copy> {
+    pub(super) fn waiting_copy_of(&self, transcript: &Path) -> Option<Copy> {
         let place = self.places.iter().find(|place| transcript.starts_with(place))?.clone();
         transcript.to_str().filter(|path| path.ends_with(".jsonl"))?;
         let Original::Present(times) = self.look_at(transcript) else { return None };
@@ -168,70 +168,13 @@ impl Keeper {
         missing.iter().filter_map(|copy| make(copy).err()).map(|failure| failure.message).collect()
     }
 
-    fn transcripts(&self) -> Vec<Found> {
+    pub(super) fn transcripts(&self) -> Vec<Found> {
         walk::find_in(&Source::new(self.harness, self.places.clone()))
-    }
-
-    /// Whether a transcript is one of a session's `known` files, or goes with a file that has the name of one. That also
-    /// finds those that the index leaves out: a second copy, and a file that names no session.
-    fn is_among(&self, known: &[PathBuf], transcript: &Path) -> bool {
-        let original = |file: &PathBuf| {
-            self.folder.copy_at(Stage::Kept, file).map_or(file.clone(), |copy| copy.original)
-        };
-        let leader = self.leader_of(transcript);
-        known.iter().any(|file| self.leader_of(&original(file)).file_name() == leader.file_name())
-    }
-
-    /// The copies of the session that has these files, each of which may be a kept copy itself.
-    pub fn copies_of(&self, known: &[PathBuf]) -> Vec<Copy> {
-        self.copies().into_iter().filter(|copy| self.is_among(known, &copy.original)).collect()
     }
 
     /// Without the empty ones.
     pub fn copies(&self) -> Vec<Copy> {
         let all = [Stage::Waiting, Stage::Kept].into_iter().flat_map(|stage| self.folder.list(stage));
         all.filter(|copy| self.folder.size_of(copy) > 0).collect()
-    }
-
-    /// Removes the copies of the session that has these files, and makes none again.
-    pub fn forget(&self, known: &[PathBuf], _: &Lock) -> Result<()> {
-        self.copies_of(known).iter().try_for_each(|copy| self.folder.remove(copy))?;
-        let present = self.transcripts().into_iter().filter(|file| self.is_among(known, &file.path));
-        let mut refusals = present.filter_map(|file| self.waiting_copy_of(&file.path));
-        refusals.try_for_each(|copy| self.folder.write(&Copy { times: Times::ANY, ..copy }, None))
-    }
-
-    /// If the file is a kept copy, puts its transcript back with those that went with it, and returns its path.
-    pub fn restore(&self, file: &Path) -> Result<Option<PathBuf>> {
-        let Some(own) = self.folder.copy_at(Stage::Kept, file) else { return Ok(None) };
-        self.folder.restore(&own)?;
-        let went_with_it =
-            |copy: &&Copy| self.clean_up.goes_with(&copy.original).as_ref() == Some(&own.original);
-        self.folder
-            .list(Stage::Kept)
-            .iter()
-            .filter(went_with_it)
-            .try_for_each(|copy| self.folder.restore(copy))?;
-        Ok(Some(own.original))
-    }
-
-    /// For `pix install`.
-    pub fn promise(&self, paths: &Paths, config_folder: &Path) -> Option<String> {
-        let place = self.places.iter().find(|place| place.starts_with(config_folder))?;
-        let (title, days) =
-            (harness::title(self.harness), self.clean_up.usual_period().as_secs() / (24 * 3600));
-        Some(match self.policy(place) {
-            Policy::Keep => format!(
-                "{title} deletes a transcript after {days} days, so pix keeps a compressed copy in {}.\n\
-                 To turn that off, set `keep_transcripts = false` under [index] in config.toml.",
-                paths.abbreviate(&paths.kept_transcripts())
-            ),
-            Policy::Off => format!(
-                "{title} deletes a transcript after {days} days. pix keeps only its cost, as `keep_transcripts` is off."
-            ),
-            Policy::OwnPeriod(_) => format!(
-                "{title} has a retention period of your own, so pix keeps only the cost of a transcript that it deletes."
-            ),
-        })
     }
 }

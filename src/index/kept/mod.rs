@@ -5,4 +5,5 @@
 
 pub mod folder;
 pub mod keeper;
-mod rules;
+mod one_session;
+pub mod rules;
