@@ -19,9 +19,15 @@ until_true() {
 no_hosts() { ! compgen -G "$SANDBOX/.local/state/pix/live/*.sock"; }
 no_runner() { [ ! -e "$SANDBOX/.local/state/pix/followers/runner.sock" ]; }
 
+has_ended() { ! ps -o stat= -p "$1" | grep -qv Z; }
+
 close_sandbox() {
+  local panes pid
+  panes=$(inside tmux list-panes -a -F '#{pane_pid}' 2>/dev/null) || true
   inside tmux kill-server 2>/dev/null || true
   exec 9>&-
+  # Node writes its compile cache into the home as it exits, which can be after a Pi's host has gone.
+  for pid in $panes; do until_true has_ended "$pid"; done
   until_true no_hosts
   until_true no_runner
   rm -rf "$SANDBOX"
