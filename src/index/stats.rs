@@ -97,7 +97,7 @@ impl Index {
     pub fn stats(&self, question: &Question) -> Result<Stats> {
         let is_by_payer = question.has(|by| matches!(by, By::Project | By::Session));
         // Reading these would be most of the time of a sum that does not need them.
-        let needs_payers = is_by_payer || question.is_wanted.is_some();
+        let needs_payers = is_by_payer || question.roll_up || question.is_wanted.is_some();
         let payers = if needs_payers { self.payers()? } else { Vec::new() };
         let billed = billed_payers(&payers, question.roll_up);
         let mut tally = Tally::new(question);

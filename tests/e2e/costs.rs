@@ -264,6 +264,17 @@ fn a_closed_pi_session_is_marked_if_its_model_was_given_no_price() {
 }
 
 #[test]
+fn a_delegate_rolls_up_into_its_parents_harness() {
+    let world = World::with_home("home");
+    world.claude_file(".claude", "parent", &[prompt("delegate it")]);
+    let note = json!({ "type": "custom", "customType": "pix.delegate", "data": { "session": "child", "parent": "parent" } });
+    world.session_file("child", "project").add(note).add(assistant("", 1.0));
+    world.pix(&["install", "claude"]).ok();
+    let rows = world.json(&["stats", "--by", "harness", "--roll-up"])["rows"].take();
+    assert_eq!([&rows[0]["key"], &rows[0]["cost"], &rows[1]], [&json!("claude"), &json!(1.0), &Value::Null]);
+}
+
+#[test]
 fn a_terminal_gets_bars_that_are_split_by_model() {
     let world = World::new();
     let other =
