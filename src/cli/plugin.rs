@@ -63,12 +63,11 @@ fn list(cli: &Cli) -> Result<()> {
             _ => Style::Yellow,
         };
         let source = if listing.origin == Origin::Builtin { "builtin" } else { &listing.source };
-        let cell = |text: &str, style| Cell::new(text, style);
         vec![
-            cell(&listing.name, None),
-            cell(&listing.status, Some(style)),
-            cell(source, None),
-            cell(&listing.commands.join(" "), None),
+            Cell::new(&listing.name, None),
+            Cell::new(&listing.status, Some(style)),
+            Cell::new(source, None),
+            Cell::new(listing.commands.join(" "), None),
         ]
     });
     ui::print(&table::draw(&columns, rows.collect(), Canvas::stdout()));

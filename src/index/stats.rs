@@ -183,11 +183,11 @@ impl<'a> Tally<'a> {
     /// price's tier. The subtotal of one call never has.
     fn add(&mut self, harness: Harness, group: Group, subtotals: &[Subtotal]) -> bool {
         let Question { period, .. } = self.question;
+        let is_by_time = self.question.has(By::is_time);
         let mut sums = Vec::with_capacity(subtotals.len());
         for subtotal in
             subtotals.iter().filter(|one| one.times[1] >= period.start && one.times[0] < period.end)
         {
-            let is_by_time = self.question.has(By::is_time);
             let [date, last_date] =
                 subtotal.times.map(|at| if is_by_time { self.calendar.date_of(at) } else { group.date });
             let is_whole = date == last_date && subtotal.times.iter().all(|at| period.contains(at));

@@ -28,16 +28,16 @@ pub async fn current(paths: &Paths, on_failure: impl FnOnce(Error)) -> Catalogue
     let Some(version) = models.version_of_prices(paths).filter(|now| Some(*now) != known_version) else {
         return known;
     };
-    let (text, catalogue) = match models.prices().await.map(Catalogue::new) {
-        Ok(new) => (format!("{version}{}", new.0), new),
-        // Also after a failure, so that listings do not keep asking.
+    let catalogue = match models.prices().await {
+        Ok(prices) => Catalogue(format!("{version}{}", Catalogue::new(prices).0)),
         Err(error) => {
             on_failure(error);
-            (known.0.clone(), known)
+            known
         }
     };
+    // Also after a failure, so that listings do not keep asking.
     let _: Result<()> =
-        files::make_folder(&paths.cache).and_then(|()| files::replace(&file(paths), text.as_bytes()));
+        files::make_folder(&paths.cache).and_then(|()| files::replace(&file(paths), catalogue.0.as_bytes()));
     catalogue
 }
 

@@ -112,7 +112,7 @@ pub fn packed_calls(db: &Connection, account: AccountId) -> Result<Vec<u8>> {
     Ok(packed)
 }
 
-/// None while the account is left out.
+/// Empty while the account is left out.
 pub fn runs(db: &Connection, account: AccountId) -> Result<Vec<Run>> {
     let is_left_out =
         db.prepare_cached("SELECT 1 FROM accounts WHERE account = ?1 AND is_left_out")?.exists([account])?;

@@ -5,7 +5,6 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::account::{self, AccountId, Payer, Run};
 use crate::harness::history::charge::{Charge, Identity};
-use crate::state::session::Tokens;
 
 /// Forks of forks, further back than which nothing is looked for.
 const MOST_ANCESTORS: usize = 64;
@@ -42,8 +41,7 @@ fn hash(session: &str) -> u64 {
 }
 
 fn likeness(call: &Charge) -> u64 {
-    let Tokens { input, output, cache_read, cache_write } = call.tokens;
-    let parts = [input, output, cache_read, cache_write, call.cost.map_or(0, f64::to_bits)];
+    let parts = [call.tokens.hash(), call.cost.map_or(0, f64::to_bits)];
     xxh3_64_with_seed(parts.map(u64::to_le_bytes).as_flattened(), call.at.cast_unsigned())
 }
 
@@ -130,7 +128,8 @@ impl Copies {
         let is_ancestor = self.ancestors.contains(&session);
         for call in calls {
             match call.identity {
-                // A replay of it has neither its id nor the running total that it was recorded with.
+                // A replay of it has neither its id nor its running total, and is known by its tokens alone. The `!`
+                // keeps that hash apart from a running total's, which is the same for a session's first call.
                 Identity::Response if is_ancestor => {
                     _ = self.of_session.insert((session, !call.tokens.hash()))
                 }
