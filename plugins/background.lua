@@ -1,4 +1,4 @@
--- Sessions in the background: starts them, goes to them, and ends them.
+-- Sessions in the background: starts them, and goes to them.
 
 local params = require("lib.params")
 
@@ -8,7 +8,7 @@ pix.command({
   description = "Start a session in the background, in a new window or without a terminal.",
   params = {
     { name = "name", help = "The session's name, and the window's" },
-    { name = "harness", choices = params.HARNESSES, help = "Its program, if not Pi" },
+    { name = "harness", choices = params.harnesses(), help = "Its program, if not Pi" },
     { name = "cwd", help = "Its folder, instead of this one" },
     {
       name = "worktree",
@@ -78,16 +78,29 @@ end
 pix.command({
   name = "attach",
   group = "Control",
-  description = "Go to a session's window. One without a terminal is reopened in this one, once it is idle.",
+  description = "Go to a session: to its window, or here if it is closed or has no terminal.\n"
+    .. "It does the jobs of `focus` and `resume`. `restore` reopens all that a crash has closed.",
+  details = [[
+A session without a terminal is stopped once it is idle, and reopened here with the same flags. Its mail waits
+meanwhile, and its `pix rpc` clients and editors are disconnected. It is left running if this shell lacks the key
+for its model, or if it has no session file.]],
   params = {
-    params.target(),
+    params.target({ closed = true }),
     { name = "timeout", type = "duration", help = "Stop waiting for it to be idle after this long" },
   },
   run = function(args, ctx)
+    if ctx.terminal and not ctx.json and not pix.sessions.get(args.target).live then
+      local opening = pix.call("resume", { target = args.target })
+      pix.become(opening.argv, { cwd = opening.cwd })
+    end
     local session, terminal = find_window(args.target)
     local argv = terminal.layer ~= "none" and pix.window.attach_command(terminal)
     -- A caller such as the board may have a terminal, although the result does not go there.
     if (argv or terminal.layer == "none") and not ctx.terminal and ctx.via ~= "call" then
+      if argv and pix.window.focus(terminal) then
+        mark_seen(session)
+        return session
+      end
       local hint = ("Run `pix attach %s` in one."):format(session.short_id)
       pix.error({ message = "attaching to this session needs a terminal", hint = hint })
     elseif terminal.layer == "none" then
@@ -106,7 +119,8 @@ pix.command({
 pix.command({
   name = "focus",
   group = "Control",
-  description = "Show a session's window in the terminal that it belongs to. It needs no terminal itself.",
+  description = "Show a session's window in the terminal that it belongs to. It needs no terminal itself.\n"
+    .. "It is `attach` for a hotkey: it never takes this terminal, and opens no closed session as `resume` does.",
   params = { params.target() },
   run = function(args)
     local session, terminal = find_window(args.target)
@@ -125,17 +139,4 @@ pix.command({
     return session
   end,
   render = function() end,
-})
-
-pix.command({
-  name = "stop",
-  group = "Control",
-  description = "End a session. Its run is aborted, and its queued mail waits for the next start.",
-  params = { params.target() },
-  run = function(args)
-    return pix.sessions.stop(pix.sessions.get(args.target))
-  end,
-  render = function(session)
-    return ("Stopped %s."):format(require("lib.status").name(session))
-  end,
 })

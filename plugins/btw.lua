@@ -28,7 +28,8 @@ end
 pix.command({
   name = "btw",
   group = "Message",
-  description = "Ask a session a side question. It is not interrupted, and does not remember it.",
+  description = "Ask a session a side question. It is not interrupted, and does not remember it.\n"
+    .. "`send` joins its conversation. `summary` and `recap` ask a fixed question, and `last` asks nothing.",
   params = {
     params.target(),
     {

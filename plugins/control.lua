@@ -1,4 +1,4 @@
--- Looks into a running session, stops it, rewinds it, and waits for it.
+-- Looks into a running session, aborts its run, rewinds it, and waits for it.
 
 local params = require("lib.params")
 
@@ -30,7 +30,8 @@ end
 pix.command({
   name = "last",
   group = "See",
-  description = "Print a session's last answer.",
+  description = "Print a session's last answer, also of a closed one.\n"
+    .. "It asks no model. `summary` has one sum up the work, `btw` asks a question, and `show` prints the conversation.",
   params = { params.target({ closed = true }) },
   run = function(args)
     local session = pix.sessions.get(args.target)
@@ -42,30 +43,6 @@ pix.command({
   end,
   render = function(answer)
     return answer.text and pix.ui.printable(answer.text)
-  end,
-})
-
-pix.command({
-  name = "summary",
-  group = "See",
-  description = "Have a model sum up what a session did since its last prompt.",
-  params = { params.target() },
-  run = function(args)
-    local reply = pix.request(args.target, { type = "get_summary" })
-    return {
-      text = reply.summary,
-      model = reply.provider and reply.provider .. "/" .. reply.model or reply.model,
-      replayed = reply.replayed or false,
-      reason = reply.reason,
-      tokens = reply.tokens,
-      cost = reply.cost,
-      stop_reason = reply.stop_reason,
-    }
-  end,
-  render = function(result, ctx)
-    -- The session-control extension gives no account.
-    return result.tokens and require("lib.side_calls").render(result.text, result, ctx)
-      or pix.ui.printable(result.text)
   end,
 })
 
@@ -90,7 +67,8 @@ pix.command({
 pix.command({
   name = "abort",
   group = "Control",
-  description = "Stop a session's current run. Messages that wait are still delivered.",
+  description = "Stop a session's current run. Messages that wait are still delivered.\n"
+    .. "The session stays open, unlike after `stop`. A dialog that the run waits in is cancelled.",
   params = { params.target() },
   run = function(args)
     local session = pix.sessions.get(args.target)

@@ -47,18 +47,15 @@ end
 pix.command({
   name = "recap",
   group = "See",
-  description = "Have a session say in two lines where it stands, and put that on its record.",
+  description = "Have a session say in two lines where it stands, and put that on its record.\n"
+    .. "It is a name for `summary --short`. `last` prints its own answer, and `btw` asks your own question.",
   params = {
-    params.target(),
+    params.target({ closed = true }),
     { name = "timeout", type = "duration", help = "Give up after this long" },
   },
   slash = ".",
   run = function(args)
-    local ok, call = pcall(pix.request, args.target, { type = "recap.write" }, { timeout = args.timeout })
-    if not ok and call.kind == "timeout" then
-      call.message = "the model did not answer in time, and the request was cancelled"
-    end
-    return ok and call or error(call, 0)
+    return pix.call("summary", { target = args.target, timeout = args.timeout, short = true })
   end,
   render = function(call, ctx)
     return side_calls.render(call.text, call, ctx)

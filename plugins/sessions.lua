@@ -123,6 +123,25 @@ local function merged(lists, args)
   return table.move(sessions, 1, math.min(most, #sessions), 1, pix.array())
 end
 
+---@return pix.Session[]
+local function live_sessions()
+  return pix.sessions.list({ live = true })
+end
+
+---@param args table<string, any>
+---@return pix.Tally
+local function count(args)
+  for name, value in pairs(args) do
+    if value and name ~= "count" and name ~= "live" and name ~= "local" then
+      pix.error({
+        kind = "usage",
+        message = ("--count is for this whole machine, and takes no --%s"):format(name),
+      })
+    end
+  end
+  return require("lib.tally").of(live_sessions(), pix.delegations.phases())
+end
+
 pix.command({
   name = "sessions",
   group = "See",
@@ -131,10 +150,17 @@ pix.command({
     { name = "live", type = "boolean", help = "Only running ones" },
     { name = "all", type = "boolean", help = "All closed ones" },
     { name = "file", help = "Those that edited this file, then those that only read it" },
+    {
+      name = "count",
+      type = "boolean",
+      help = "One line for a status bar: 2 need you · 5 working · 3 ready",
+    },
     params.LOCAL,
   }),
   run = function(args, ctx)
-    if args.live and args.all then
+    if args.count then
+      return count(args)
+    elseif args.live and args.all then
       pix.error({ kind = "usage", message = "--live and --all do not go together" })
     end
     local lists = require("lib.machines").gather("sessions", params.checked(args), pix.sessions.list)
@@ -144,13 +170,10 @@ pix.command({
     end
     return sessions
   end,
-  render = render,
+  render = function(value, ctx)
+    return value.working and require("lib.tally").line(value) or render(value, ctx)
+  end,
 })
-
----@return pix.Session[]
-local function live_sessions()
-  return pix.sessions.list({ live = true })
-end
 
 pix.command({
   name = "list_sessions",

@@ -200,7 +200,7 @@ function actions.delegate(item)
   end
   local flags = ("--label NAME\n--agent %s\n--harness %s"):format(
     table.concat(require("delegate.agents").names(), "|"),
-    table.concat(require("lib.params").HARNESSES, "|")
+    table.concat(require("lib.params").harnesses(), "|")
   )
   local hint = { title = "Before the task, you can type", texts = { { text = flags } }, fit = true }
   state.question = { label = "Task for a delegate", text = drafts.task or "", done = delegate, hint = hint }

@@ -19,6 +19,9 @@ agents.LEVELS = { "off", "minimal", "low", "medium", "high", "xhigh", "max" }
 ---@field exclude_tools? string[]
 ---@field prompt string
 ---@field file? string None for a built-in one.
+---@field source? "user"|"project" None for a built-in one.
+
+agents.UNTRUSTED = "untrusted "
 
 local SWITCHES = { ["true"] = true, yes = true, on = true, ["false"] = false, no = false, off = false }
 
@@ -71,7 +74,7 @@ function readers.harness(value)
       return harness.id
     end
   end
-  return nil, "one of " .. table.concat(require("lib.params").HARNESSES, ", ")
+  return nil, "one of " .. table.concat(require("lib.params").harnesses(), ", ")
 end
 
 agents.read_harness = readers.harness
@@ -172,23 +175,41 @@ local function agent_at(folder, entry)
   end
 end
 
----@return pix.Agent[] agents By name.
----@return table<string, string> problems Why files were skipped, by their agent's name.
-function agents.read_all()
-  local folder, by_name, problems = pix.paths().pi_agent .. "/agents", {}, {}
-  local is_listed, entries = pcall(pix.fs.list, folder)
+--- Adds a folder's agents, in place of earlier ones of the same names.
+---@param folder pix.AgentFolder
+---@param by_name table<string, pix.Agent>
+---@param problems table<string, string>
+local function read_folder(folder, by_name, problems)
+  local is_listed, entries = pcall(pix.fs.list, folder.path)
+  local read_from = {}
   -- Sorted, so `name/AGENT.md` comes before `name.md`.
   for _, entry in ipairs(is_listed and entries or {}) do
-    local name, file = agent_at(folder, entry)
-    if name and file and by_name[name] then
-      problems[name] = ("%s is skipped: %s has the same name"):format(file, by_name[name].file)
+    local name, file = agent_at(folder.path, entry)
+    if name and file and folder.refusal then
+      -- Under another key, since it must not take away the agent that it would replace.
+      problems[agents.UNTRUSTED .. name] = ("%s is skipped: %s"):format(file, folder.refusal)
+    elseif name and file and read_from[name] then
+      problems[name] = ("%s is skipped: %s has the same name"):format(file, read_from[name])
     elseif name and file then
+      ---@type boolean, any
       local ok, result = pcall(read, name, file)
+      if ok then
+        result.source, read_from[name] = folder.source, file
+      end
       by_name[name] = ok and result or nil
-      problems[name] = not ok
-          and ("%s is skipped: %s"):format(file, (result --[[@as pix.Error]]).message or result)
+      problems[name] = not ok and ("%s is skipped: %s"):format(file, result.message or result)
         or problems[name]
     end
+  end
+end
+
+---@param cwd string? Where the task is given, if not in the current folder.
+---@return pix.Agent[] agents By name.
+---@return table<string, string> problems Why files were skipped, by their agent's name.
+function agents.read_all(cwd)
+  local by_name, problems = {}, {}
+  for _, folder in ipairs(require("delegate.agent_folders")(cwd)) do
+    read_folder(folder, by_name, problems)
   end
   for _, agent in ipairs(require("delegate.built_in_agents")) do
     -- A user's file that is broken may have had stricter limits.
@@ -216,21 +237,28 @@ function agents.names()
 end
 
 ---@param name string
+---@param cwd string?
 ---@return pix.Agent
-function agents.get(name)
-  local found, problems = agents.read_all()
-  for _, agent in ipairs(found) do
+function agents.get(name, cwd)
+  local found, problems = agents.read_all(cwd)
+  local names, untrusted = {}, problems[agents.UNTRUSTED .. name]
+  for i, agent in ipairs(found) do
     if agent.name == name then
-      for _, problem in pairs(problems) do
-        pix.log.warn(problem)
+      for key, problem in pairs(problems) do
+        if not key:find("^" .. agents.UNTRUSTED) then
+          pix.log.warn(problem)
+        end
+      end
+      if untrusted then
+        pix.ui.notify(untrusted, "warning")
       end
       return agent
     end
+    names[i] = agent.name
   end
-  local names = agents.names()
   return pix.error({
     kind = "usage",
-    message = problems[name] or ("there is no agent `%s`"):format(pix.ui.fit(name, 60)),
+    message = problems[name] or untrusted or ("there is no agent `%s`"):format(pix.ui.fit(name, 60)),
     hint = pix.ui.suggest(name, names) or ("The agents are: %s."):format(table.concat(names, ", ")),
   })
 end

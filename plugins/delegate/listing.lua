@@ -66,28 +66,8 @@ function listing.describe(delegation)
   if #delegation.rounds > 1 then
     table.insert(lines, table.concat(about_rounds(delegation), "\n"))
   end
-  return table.concat({ table.concat(lines, "\n"), latest_text(delegation) }, "\n\n")
-end
-
---- Warns of each pair of delegates that will probably conflict.
----@param delegations pix.Delegation[]
-function listing.warn_of_overlaps(delegations)
-  for i, one in ipairs(delegations) do
-    local is_changed = {}
-    for _, file in ipairs(one.files or {}) do
-      is_changed[file] = true
-    end
-    for j = i + 1, next(is_changed) and #delegations or 0 do
-      local other, shared = delegations[j], {}
-      for _, file in ipairs(other.project == one.project and other.files or {}) do
-        shared[#shared + 1] = is_changed[file] and file or nil
-      end
-      if shared[1] then
-        local files = pix.ui.fit(table.concat(shared, ", "), 200)
-        pix.ui.notify(("%s and %s have both changed %s"):format(one.name, other.name, files), "warning")
-      end
-    end
-  end
+  local answer = latest_text(delegation)
+  return (answer and answer ~= "" and answer .. "\n\n" or "") .. table.concat(lines, "\n")
 end
 
 ---@param delegations pix.Delegation[]

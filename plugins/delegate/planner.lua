@@ -214,7 +214,7 @@ function Planner:plan(args, id)
   local ctx, settings, parent = self.ctx, self.settings, self.ctx.session
   local choice = pix.json.encode({ args.agent, args.harness or "", args.model or "" })
   local agent, harness, model, thinking, fallback = self:once(choice, function()
-    local found = agents.get(args.agent)
+    local found = agents.get(args.agent, args.cwd)
     local program, name, level = choose_model(args, found, parent, ctx.via == "tool")
     return found, program, name, level, choose_fallback(found, settings, program, name)
   end)

@@ -67,6 +67,16 @@ function texts.kept_files(delegation)
 end
 
 ---@param delegation pix.Delegation
+---@return string
+function texts.closed(delegation)
+  local line = ("Closed %s.%s"):format(
+    delegation.name,
+    delegation.problem and " " .. delegation.problem or ""
+  )
+  return table.concat({ line, texts.kept_files(delegation) }, "\n")
+end
+
+---@param delegation pix.Delegation
 ---@param moment { branch?: string, changes?: string }
 ---@return string?
 local function about_branch(delegation, moment)
@@ -101,7 +111,7 @@ function texts.whereabouts(delegation, moment)
   return lines
 end
 
---- The first words of the news.
+--- The first words of `about_end`, by which a transcript shows that it has the news.
 ---@param delegation pix.Delegation
 ---@param news pix.News?
 ---@return string
@@ -116,7 +126,7 @@ end
 --- Everything about its end but the result's text.
 ---@param delegation pix.Delegation
 ---@return string
-function texts.heading(delegation)
+function texts.about_end(delegation)
   local result = delegation.result
   local first
   if result then
@@ -134,18 +144,24 @@ function texts.heading(delegation)
   return table.concat({ first, table.unpack(texts.whereabouts(delegation, result or {})) }, "\n")
 end
 
+--- The answer comes first, unless it could pass for a success that it is not.
 ---@param delegation pix.Delegation
 ---@return string
 function texts.news(delegation)
-  local result, parts = delegation.result, { texts.heading(delegation) }
-  if result then
-    parts[2] = result.text ~= "" and result.text or "(It ended without any text.)"
+  local result, about_end = delegation.result, texts.about_end(delegation)
+  if not result then
+    return about_end
   end
-  if result and result.status ~= "done" then
-    parts[3] =
-      "No further result follows. To have it go on, send its session a message and wait for the answer."
+  local answer = result.text ~= "" and result.text or "(It ended without any text.)"
+  local whole = ("%s\n\n---\nThat was a delegate's answer.\n%s"):format(answer, about_end)
+  if result.status == "done" then
+    return whole
   end
-  return table.concat(parts, "\n\n")
+  return ("%s %s: %s\n"):format(
+    delegation.name,
+    result.status == "failed" and "failed" or "was stopped",
+    whole
+  ) .. "No further result follows. To have it go on, send its session a message and wait for the answer."
 end
 
 return texts

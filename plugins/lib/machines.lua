@@ -11,7 +11,7 @@ local function command_line(name, args)
   local flags, positionals = { name }, { "--" }
   for _, param in ipairs(pix.commands()[name].params or {}) do
     local given, flag = args[param.name], "--" .. param.name:gsub("_", "-")
-    for _, value in ipairs(param.many and given or { given or nil }) do
+    for _, value in ipairs(param.many and type(given) == "table" and given or { given or nil }) do
       if param.positional then
         positionals[#positionals + 1] = tostring(value)
       else

@@ -20,10 +20,13 @@ params.ONE_SESSION = { name = "session", type = "session", closed = true, help =
 ---@type pix.Param
 params.LOCAL = { name = "local", type = "boolean", help = "Leave out the other machines in config.toml" }
 
----@type string[]
-params.HARNESSES = {}
-for i, harness in ipairs(pix.harnesses.list()) do
-  params.HARNESSES[i] = harness.id
+---@return string[]
+function params.harnesses()
+  local ids = {}
+  for i, harness in ipairs(pix.harnesses.list()) do
+    ids[i] = harness.id
+  end
+  return ids
 end
 
 ---@param own pix.Param[]
@@ -34,7 +37,7 @@ function params.and_filters(own)
     { name = "project", help = "Only sessions whose repository or folder has this name" },
     {
       name = "harness",
-      choices = params.HARNESSES,
+      choices = params.harnesses(),
       help = "Only its sessions, even if it is not installed",
     },
     { name = "since", type = "time", help = "From this time: 2h, 7d, 2026-01-31" },

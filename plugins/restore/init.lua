@@ -113,7 +113,8 @@ end
 pix.command({
   name = "restore",
   group = "Control",
-  description = "Reopen the sessions that a reboot or a crash closed, and go on with queued work.",
+  description = "Reopen the sessions that a reboot or a crash closed, and go on with queued work.\n"
+    .. "It opens each in its old window. `attach` and `resume` open one closed session in this terminal.",
   params = {
     params.target({ closed = true, many = true, help = "Only these sessions", required = false }),
     { name = "dry_run", type = "boolean", help = "Only list them" },

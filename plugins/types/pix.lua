@@ -42,7 +42,8 @@ function pix.error(error) end
 ---@field name string Letters, digits, `_` and `-`.
 ---@field description? pix.Tiered For the model, and for people unless there is `help`. Lists show its first sentence.
 ---@field help? string For people, where `description` is written for the model.
----@field group? string Its heading in `pix --help`: one of pix's, or your own. `Plugins` unless given.
+---@field details? string More for people, which its help shows after the flags.
+---@field group? string Its heading in `pix help --all`: one of pix's, or your own. `Plugins` unless given.
 ---@field params? pix.Param[]
 ---@field tool? boolean Offer it to the model.
 ---@field writes? boolean It changes files, so only a model that has `edit` or `write` gets it.
@@ -615,6 +616,11 @@ function pix.harnesses.get(id) end
 ---@param capability pix.Capability
 function pix.harnesses.require(target, capability) end
 
+--- Whether the user has told Pi to trust a folder: in the calling session, with `/trust`, or by `defaultProjectTrust`.
+---@param folder string
+---@return boolean
+function pix.harnesses.trusts(folder) end
+
 pix.models = {}
 
 --- The models that Pi has credentials for, as `provider/id`. Outside a session this may have to start Pi.
@@ -679,9 +685,10 @@ function pix.remote.stream(machine, args) end
 function pix.send(target, text, opts) end
 
 --- Sends a request of the wire protocol, and returns its `data`. It gives up after five minutes unless told otherwise.
+--- With `copy_if_closed`, a closed session is asked through a copy of it, which runs only for that request.
 ---@param target pix.Target
 ---@param record { type: string, [string]: any }
----@param opts? { timeout?: pix.Duration }
+---@param opts? { timeout?: pix.Duration, copy_if_closed?: boolean }
 ---@return any
 function pix.request(target, record, opts) end
 
@@ -889,6 +896,10 @@ pix.delegations = {}
 ---@return pix.Delegation[]
 ---@return integer left_out How many `recent` has left out.
 function pix.delegations.list(filter) end
+
+--- The phase of each that is under way or has a worktree, by its session's id. It is far quicker than `list`.
+---@return table<string, pix.Phase>
+function pix.delegations.phases() end
 
 --- Raises for a text that names none. For a table whose `id` has been forgotten, it returns nil.
 ---@param target string|{ id: string } An id, either end of one, a name or a label.

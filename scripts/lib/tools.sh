@@ -55,7 +55,7 @@ need_openssh() {
   if [ "$(id -u)" != 0 ] || have test-sshd; then return; fi
   # As root, sshd wants an account and a folder of the system's. These make it believe that it is someone else.
   from_debian libnss-wrapper libuid-wrapper || die "To test as root, libnss-wrapper and libuid-wrapper are needed."
-  echo "root:x:4242:4242::/nonexistent:/bin/sh" >"$TOOLS/passwd"
+  echo "root:x:4242:4242::/:/bin/sh" >"$TOOLS/passwd"
   cat >"$TOOLS/bin/test-sshd" <<EOF
 #!/bin/sh
 export LD_PRELOAD='$(find "$TOOLS/debian" -name 'libuid_wrapper.so' -o -name 'libnss_wrapper.so' | tr '\n' ' ')'

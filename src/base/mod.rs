@@ -25,6 +25,7 @@ pub mod process_table;
 pub mod signals;
 pub mod socket;
 pub mod stamp;
+pub mod streams;
 pub mod tail;
 pub mod text;
 pub mod tier;

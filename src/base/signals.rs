@@ -1,7 +1,7 @@
 //! Ends the program on SIGINT, SIGTERM or SIGHUP, even when the main thread is stuck.
 
 use std::cell::Cell;
-use std::sync::{Mutex, OnceLock, mpsc};
+use std::sync::{OnceLock, mpsc};
 use std::time::Duration;
 use std::{io, thread};
 
@@ -12,13 +12,11 @@ use tokio::sync::oneshot;
 use tokio::task::LocalSet;
 
 use super::error::{Context, Result};
-use super::process::Process;
 
 const TIME_TO_NOTICE: Duration = Duration::from_millis(300);
 const TIME_TO_CLEAN_UP: Duration = Duration::from_secs(5);
 
 static CLEAN_UP: OnceLock<fn()> = OnceLock::new();
-static EXITING: Mutex<()> = Mutex::new(());
 
 thread_local! {
     static FOR_CLEAN_UP: Cell<Option<Runtime>> = const { Cell::new(None) };
@@ -98,25 +96,6 @@ pub fn before_exit(clean_up: fn()) {
 /// For quick work before the program's real work, with no handling of signals.
 pub fn run_briefly<T>(work: impl Future<Output = T>) -> Result<T> {
     Ok(executor()?.block_on(work))
-}
-
-/// Ends a child that shares this process's terminal, and then the program, on a signal.
-pub fn end_with(child: u32) -> Result<()> {
-    let (child, mut signals) =
-        (Process::find(child), Signals::new([SIGINT, SIGTERM, SIGHUP]).context(|| "cannot start".into())?);
-    thread::spawn(move || {
-        let signal = signals.forever().next().unwrap_or(SIGTERM);
-        // Taken before the child is ended, or the main thread would report the child's death as a failure.
-        let _exiting = EXITING.lock();
-        child.inspect(|child| child.signal(rustix::process::Signal::TERM));
-        exit(signal)
-    });
-    Ok(())
-}
-
-/// Blocks for good if `end_with` is already ending the program, and otherwise returns at once.
-pub fn unless_exiting() {
-    drop(EXITING.lock());
 }
 
 fn exit(signal: i32) -> ! {

@@ -1,5 +1,7 @@
 //! What every command that Rust keeps is given.
 
+use std::time::Duration;
+
 use crate::base::config::Config;
 use crate::base::error::Result;
 use crate::base::paths::Paths;
@@ -12,7 +14,8 @@ use crate::plugin::command::Args;
 pub struct Cli {
     pub directory: Directory,
     pub wants_json: bool,
-    pub is_for_another_machine: bool,
+    /// Set if the command came from another machine.
+    pub time_to_connect: Option<Duration>,
 }
 
 impl Cli {
@@ -27,7 +30,7 @@ impl Cli {
 
     pub fn shell(&self) -> Result<Shell> {
         Shell::new(self.directory.clone(), self.wants_json)
-            .inspect(|shell| shell.set_for_another_machine(self.is_for_another_machine))
+            .inspect(|shell| shell.set_for_another_machine(self.time_to_connect.is_some()))
     }
 }
 

@@ -1,4 +1,4 @@
-//! `pix --help`: the commands by job, on one screen.
+//! `pix --help` with the commands of a working day, and `pix help --all` with the rest.
 
 use std::collections::BTreeMap;
 
@@ -10,23 +10,49 @@ use crate::plugin::command::{Headline, Spec, TOOLS_GROUP};
 use crate::ui::Style;
 use crate::ui::table::Canvas;
 
-const ABOUT: &str = "Find, message and control Pi sessions, and extend them in Lua.";
+const ABOUT: &str = "Message, search and delegate to sessions of Pi, Claude Code and Codex.";
 const START: &str = "\
 Usage: pix [--json] [--host MACHINE] COMMAND [ARGS]
 
-  pix install                  Add pix to Pi, once
-  pix sessions                 List the sessions; `pix board` follows them
-  pix send TARGET TEXT --wait  Ask one, and print its answer";
+  pix send api \"Which port do you listen on?\" --wait
+  pix delegate \"Fix the login test\" --worktree --label login
+  pix backlog TODO.md --check \"npm test\" --merge";
+/// In the order in which a person meets them. Together with the user's `FEW`, they must stay within 25.
+const FRONT: [(&str, &str); 22] = [
+    ("sessions", "List the sessions"),
+    ("board", "Follow them all, and review their work"),
+    ("last", "Print a session's last answer"),
+    ("send", "Send a message, and get its answer"),
+    ("btw", "Ask without interrupting"),
+    ("spawn", "Start a session in the background"),
+    ("attach", "Go to a session, or open a closed one"),
+    ("answer", "Answer a session's dialog"),
+    ("stop", "End sessions"),
+    ("delegate", "Give one task to a new session"),
+    ("backlog", "Work through a Markdown list of tasks"),
+    ("delegations", "List the tasks, or show a result"),
+    ("diff", "Show what a delegate has changed"),
+    ("merge", "Check its work and land it"),
+    ("discard", "Throw its work away"),
+    ("report", "Tell what happened while you were away"),
+    ("search", "Search all conversations"),
+    ("stats", "Add up the costs"),
+    ("run", "Run a Lua script"),
+    ("plugin", "Write and install plugins"),
+    ("install", "Add pix to Pi, Claude Code or Codex"),
+    ("doctor", "Check the set-up"),
+];
 const TARGETS: &str = "\
 A TARGET is a session's name, its id or an end of it, `.` or MACHINE:TARGET.";
-const MORE: &str = "`pix COMMAND --help` explains one command, and `pix help --all` each in a line.";
+const MORE: &str = "`pix COMMAND --help` explains one command, and `pix help --all` lists them all.";
 
 /// The groups that plugins make up follow these.
 const GROUPS: [&str; 7] = ["See", "Message", "Control", "Delegate", "History", "Automate", "Set up"];
 const NO_GROUP: &str = "Plugins";
 const HEADING_COLUMNS: usize = 10;
+const FRONT_NAME_COLUMNS: usize = 11;
 const NAME_COLUMNS: usize = 17;
-/// Up to this many of the user's own commands are shown with their summaries.
+/// Up to this many of the user's own commands join the front. More are only counted.
 const FEW: usize = 3;
 
 /// The flags that go before a command.
@@ -50,39 +76,38 @@ pub fn with_commands(specs: &[Spec]) -> Command {
 }
 
 pub fn overview(commands: Vec<Headline>, canvas: Canvas) -> String {
-    let (width, mut lines) = (canvas.width.unwrap_or(usize::MAX), Vec::new());
-    for (group, commands) in grouped(commands) {
-        let room = width.saturating_sub(HEADING_COLUMNS);
-        let rows = match group == NO_GROUP && commands.len() <= FEW {
-            true => commands.iter().map(|command| described(command, 0, room)).collect(),
-            false => names_in_rows(&commands, room),
-        };
+    let room = canvas.width.unwrap_or(usize::MAX).saturating_sub(HEADING_COLUMNS);
+    let (mut lines, mut own) = (Vec::new(), Vec::new());
+    let mut add = |group: &str, rows: Vec<String>| {
         let heading = Style::Bold.paint(&format!("{group:<0$} ", HEADING_COLUMNS - 1), canvas.colour);
         let margins = [heading].into_iter().chain(std::iter::repeat(" ".repeat(HEADING_COLUMNS)));
         lines.extend(margins.zip(rows).map(|(margin, row)| margin + &row));
+    };
+    let row = |(name, summary): (&str, &str)| described(name, summary, FRONT_NAME_COLUMNS, room);
+    for (group, commands) in grouped(commands) {
+        if GROUPS.contains(&group.as_str()) {
+            let is_there = |(name, _): &(&str, &str)| commands.iter().any(|command| command.name == *name);
+            add(&group, FRONT.into_iter().filter(is_there).map(row).collect());
+        } else if group != TOOLS_GROUP {
+            own.extend(commands);
+        }
+    }
+    match own.len() {
+        ..=FEW => add(NO_GROUP, own.iter().map(|command| row((&command.name, &command.summary))).collect()),
+        count => add(NO_GROUP, vec![format!("{count} commands of your own")]),
     }
     format!("{ABOUT}\n\n{START}\n\n{}\n\n{TARGETS}\n{MORE}", lines.join("\n"))
 }
 
-fn names_in_rows(commands: &[Headline], room: usize) -> Vec<String> {
-    let mut rows = Vec::<String>::new();
-    for Headline { name, .. } in commands {
-        match rows.last_mut().filter(|row| row.len() + 2 + name.len() <= room) {
-            Some(row) => *row += &format!("  {name}"),
-            None => rows.push(name.clone()),
-        }
-    }
-    rows
-}
-
-fn described(Headline { name, summary, .. }: &Headline, name_columns: usize, room: usize) -> String {
+fn described(name: &str, summary: &str, name_columns: usize, room: usize) -> String {
     text::fit(text::one_line(&format!("{name:<name_columns$}  {summary}")).trim_end(), room).into_owned()
 }
 
 /// `pix help --all`
 pub fn every_command(commands: Vec<Headline>, canvas: Canvas) -> String {
     let room = canvas.width.unwrap_or(usize::MAX).saturating_sub(2);
-    let line = |command: &Headline| format!("  {}", described(command, NAME_COLUMNS, room));
+    let line =
+        |command: &Headline| format!("  {}", described(&command.name, &command.summary, NAME_COLUMNS, room));
     let section = |(group, commands): (String, Vec<Headline>)| {
         format!(
             "{}\n{}",

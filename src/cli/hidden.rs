@@ -5,8 +5,8 @@ use super::{attended, hook, mcp, run};
 use crate::base::config::Config;
 use crate::base::error::{Context, Error, Result};
 use crate::base::{log, signals};
-use crate::client::launch;
 use crate::client::sessions::catalog::Catalog;
+use crate::client::{launch, ssh};
 use crate::lua::testing;
 use crate::work::backlog;
 use crate::work::runner::{self, worker};
@@ -21,6 +21,7 @@ pub fn run(cli: &Cli, words: &[String]) -> Result<()> {
         ("--hook", [name]) => hook::run(cli, name),
         ("--tool", []) => mcp::worker::serve(&cli.directory),
         ("--launch", [file]) => launch::file::run(paths, file.as_ref()),
+        ("--relay", more) => ssh::serve::relay(paths, more == ["--pulse"]),
         ("--keep", []) => keep(cli),
         ("--runner", []) => runner::run(paths.clone()),
         ("--worker", [task]) => work(cli, task),
@@ -38,7 +39,7 @@ pub fn run(cli: &Cli, words: &[String]) -> Result<()> {
 
 /// For a name that pix keeps from plugins, and has no command for.
 pub fn no_command(name: &str) -> Error {
-    Error::usage(format!("there is no command `{name}`")).hint("`pix --help` lists the commands.")
+    Error::usage(format!("there is no command `{name}`")).hint("`pix help --all` lists the commands.")
 }
 
 fn keep(cli: &Cli) -> Result<()> {

@@ -27,7 +27,7 @@ mod shell_init;
 
 use std::env;
 use std::process::ExitCode;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use self::context::{Cli, text};
 use self::editor::RpcLine;
@@ -35,7 +35,7 @@ use crate::base::config::Config;
 use crate::base::error::{Error, Result};
 use crate::base::paths::Paths;
 use crate::base::waiting::Deadline;
-use crate::base::{children, confinement, duration, log, signals};
+use crate::base::{children, confinement, duration, log, signals, streams};
 use crate::client::sessions::{self, Caller, Directory};
 use crate::client::ssh::{self, Machine};
 use crate::plugin::command::{Args, Headline, RESERVED, Spec, ask, parser};
@@ -57,9 +57,12 @@ pub fn main() -> ExitCode {
         // SAFETY: no other thread has started yet.
         search_path::widened(paths, words).inspect(|path| unsafe { env::set_var("PATH", path) });
     }
-    let (words, is_for_another_machine) = match words.as_deref() {
-        Ok([host, flag, given]) if host == "host" && flag == "--remote" => (ssh::serve::words(given), true),
-        _ => (words, false),
+    let (words, time_to_connect) = match words.as_deref() {
+        Ok([host, flag, given]) if host == "host" && flag == "--remote" => match ssh::serve::request(given) {
+            Ok(request) => (Ok(request.words), Some(request.spent)),
+            Err(error) => (Err(error), None),
+        },
+        _ => (words, None),
     };
     let wants_json = words.iter().flatten().take_while(|word| *word != "--").any(|word| word == "--json");
     let result = words.and_then(|words| {
@@ -74,7 +77,7 @@ pub fn main() -> ExitCode {
         let _span = tracing::debug_span!("pix").entered();
         let paths = paths?;
         let directory = Directory { caller: Caller::from_env(&paths), paths };
-        Cli { directory, wants_json, is_for_another_machine }.dispatch(&words)
+        Cli { directory, wants_json, time_to_connect }.dispatch(&words)
     });
     children::end_all();
     ui::pager::finish();
@@ -102,7 +105,10 @@ impl Cli {
             ("help", [name]) => self.dispatch(&[name.clone(), "--help".into()]),
             ("help", _) => self.overview(&[]),
             (flag, _) if flag.starts_with('-') => match RpcLine::read(words) {
-                Some(line) => editor::run(self, &line, words),
+                Some(line) => {
+                    streams::want_input();
+                    editor::run(self, &line, words)
+                }
                 None if flag == "--mode" => Err(Error::usage("pix stands in for Pi only with `--mode rpc`")
                     .hint("`pix prompt` does what Pi's print and JSON modes do.")),
                 None => self.overview(words),
@@ -144,7 +150,7 @@ impl Cli {
             ("host", _) => hidden::run(self, rest),
             (reserved, _) if RESERVED.contains(&reserved) => Err(hidden::no_command(reserved)),
             _ => {
-                Deadline::set_for_command(timeout_in(rest));
+                Deadline::set_for_command(self.deadline_in(rest));
                 let shell = self.shell()?;
                 self.here_or_there(&shell.spec(name)?, rest, || shell.run_command(name, rest))
             }
@@ -152,7 +158,7 @@ impl Cli {
     }
 
     fn here_or_there(&self, spec: &Spec, words: &[String], here: impl FnOnce() -> Result<()>) -> Result<()> {
-        let may_be_there = !self.is_for_another_machine && words.iter().any(|word| word.contains(':'));
+        let may_be_there = self.time_to_connect.is_none() && words.iter().any(|word| word.contains(':'));
         match may_be_there.then(|| elsewhere::route(&self.directory, spec, words)).transpose()?.flatten() {
             Some((machine, words)) => self.forward(&machine, &[vec![spec.name.clone()], words].concat()),
             None => here(),
@@ -171,13 +177,18 @@ impl Cli {
             }
             _ => {}
         }
+        let deadline = Deadline::of_command().or_else(|| self.deadline_in(words));
         let flags = self.wants_json.then(|| "--json".to_owned());
         let config = Config::load(self.paths())?;
         reach::check(&self.directory, &config, None, words.first().map_or("", String::as_str))?;
         let machine = Machine::new(name, &config.remote)?;
-        std::process::exit(
-            machine.forward(&flags.into_iter().chain(words.iter().cloned()).collect::<Vec<_>>())?.into(),
-        )
+        let forwarding = machine.forward(flags.into_iter().chain(words.iter().cloned()).collect(), deadline);
+        std::process::exit(signals::run_until_signal(forwarding)??)
+    }
+
+    fn deadline_in(&self, words: &[String]) -> Option<Deadline> {
+        let since = Instant::now().checked_sub(self.time_to_connect.unwrap_or_default())?;
+        Some(Deadline { since, timeout: timeout_in(words)? })
     }
 
     fn rpc(&self, words: &[String]) -> Result<()> {
@@ -221,11 +232,11 @@ impl Cli {
 
 /// `--timeout` also covers loading the plugins, and only they know how to parse the command's words. So this
 /// is a first look.
-fn timeout_in(words: &[String]) -> Option<Deadline> {
+fn timeout_in(words: &[String]) -> Option<Duration> {
     let flags = words.split(|word| word == "--").next()?;
     let value = (0..flags.len()).rev().find_map(|at| match flags[at].strip_prefix("--timeout")? {
         "" => flags.get(at + 1).map(String::as_str),
         rest => rest.strip_prefix('='),
     });
-    Some(Deadline::after(Duration::from_secs_f64(duration::seconds(&value?.into()).ok()?)))
+    Some(Duration::from_secs_f64(duration::seconds(&value?.into()).ok()?))
 }

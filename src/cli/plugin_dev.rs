@@ -1,14 +1,12 @@
 //! `pix plugin dev`: follows the hosts' log, and trusts a person's saves meanwhile.
 
-use std::io;
-
 use super::context::Cli;
 use super::plugin_saves;
 use crate::base::error::Result;
 use crate::base::log::{Level, LogLine};
 use crate::base::tail::Tail;
 use crate::base::watch::Watcher;
-use crate::base::{moment, signals, text};
+use crate::base::{moment, signals, streams, text};
 use crate::ui::{self, Style};
 
 pub fn follow(cli: &Cli, only: Option<&str>) -> Result<()> {
@@ -44,7 +42,7 @@ fn print(cli: &Cli, entry: &LogLine) {
     if cli.wants_json {
         return ui::print(&serde_json::json!(entry).to_string());
     }
-    let colour = ui::has_colour(&io::stdout());
+    let colour = streams::stdout().has_colour;
     let time = entry.at.to_zoned_datetime(moment::local_zone()).strftime("%H:%M:%S").to_string();
     let session = cli
         .directory

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{env, fs, io};
+use std::{env, fs};
 
 use serde::Serialize;
 use serde_json::json;
@@ -14,7 +14,7 @@ use crate::base::children::{self, Program};
 use crate::base::error::{Context, Error, Result};
 use crate::base::log::LogLine;
 use crate::base::paths::Paths;
-use crate::base::{duration, files, json, signals, text};
+use crate::base::{duration, files, json, signals, streams, text};
 use crate::lua::testing::{self, Case, Order, Outcome};
 use crate::plugin::test_files;
 use crate::ui::{self, Style};
@@ -132,7 +132,7 @@ fn lend_modules(config: &Path, to: &Path) -> Result<()> {
 fn print(Verdict { name, passed, error, log, .. }: &Verdict) {
     let (style, mark) = if *passed { (Style::Green, "ok  ") } else { (Style::Red, "FAIL") };
     let name = text::one_line(name.as_deref().unwrap_or("(the file)"));
-    ui::print(&format!("  {} {name}", style.paint(mark, ui::has_colour(&io::stdout()))));
+    ui::print(&format!("  {} {name}", style.paint(mark, streams::stdout().has_colour)));
     let logged = log.iter().filter(|_| !passed).map(|line| format!("log: {line}"));
     for text in error.iter().cloned().chain(logged) {
         text::printable(&text).lines().for_each(|line| ui::print(&format!("       {line}")));

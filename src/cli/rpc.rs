@@ -14,7 +14,7 @@ use serde_json::json;
 use serde_json::value::RawValue;
 
 use crate::base::error::{Context, Error, Result};
-use crate::base::{json, limits};
+use crate::base::{json, limits, streams};
 use crate::client::connection::{self, Client};
 use crate::client::protocol::MOVES;
 use crate::client::relayed::{self, Answer};
@@ -154,6 +154,7 @@ async fn join(directory: &Directory, id: SessionId) -> Result<(Peer, Client)> {
 }
 
 fn forward_input(shared: &Shared, prompts: Prompts) {
+    streams::want_input();
     let mut input = io::stdin().lock();
     for call in 0_u64.. {
         let mut line = Vec::new();

@@ -1,7 +1,5 @@
 //! `pix run`: a plain script, one with a budget, or a workflow.
 
-use std::io::{self, IsTerminal};
-use std::process::Stdio;
 use std::{env, path};
 
 use serde_json::{Value, json};
@@ -10,7 +8,7 @@ use super::context::{Cli, is_set, text};
 use super::core;
 use crate::base::config::Config;
 use crate::base::error::{Context, Error, Result};
-use crate::base::signals;
+use crate::base::{signals, streams};
 use crate::client::budget;
 use crate::plugin::command::{Spec, ask, complete};
 use crate::plugin::{self, File, Source};
@@ -97,7 +95,7 @@ fn begin(cli: &Cli, new: Workflow, limit: Option<f64>, is_detached: bool) -> Res
         ui::warn(&format!("the workflow {name} is {refusal}"));
     }
     drop(attempt);
-    let stdin = if io::stdin().is_terminal() { Stdio::null() } else { Stdio::inherit() };
+    let stdin = streams::lasting_input().context(|| "cannot read standard input".into())?;
     let Workflow { id, state, process, .. } =
         signals::run_briefly(workflow::detach(cli.paths(), &name, stdin))??;
     match cli.wants_json {

@@ -1,6 +1,6 @@
 //! `pix install` and `pix uninstall`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
 use tokio::task::LocalSet;
@@ -12,7 +12,7 @@ use crate::base::{binary, files, signals};
 use crate::client::sessions::{background, prices};
 use crate::harness::adapter::Adapter;
 use crate::harness::setup::Change;
-use crate::harness::{self, installed};
+use crate::harness::{self, installed, skill};
 use crate::index::kept::keeper::Keeper;
 use crate::index::kept::rules::Policy;
 use crate::plugin::scaffold;
@@ -25,6 +25,13 @@ pub fn install(cli: &Cli, harness: Harness) -> Result<()> {
     files::private_folder(&paths.state)?;
     let mut change = block_on(adapter.setup.install(paths, &binary::lasting_path()?))?;
     super::search_path::remember(paths)?;
+    let home = home_of(paths, adapter);
+    // Else the harness is not there, and nothing should make it look so.
+    if home.is_dir() && skill::install(&home)? {
+        let file = paths.abbreviate(&skill::file(&home));
+        change.sentence += &format!("\nThe skill in {file} teaches its model to use pix.");
+        change.has_changed = true;
+    }
     let Some(folder) = adapter.traits.folder else {
         scaffold::renew_definitions(&paths.config)?;
         report(cli, harness, change);
@@ -66,7 +73,9 @@ fn what_is_kept(paths: &Paths, keeper: &Keeper, config_folder: &Path) -> Option<
 
 pub fn uninstall(cli: &Cli, harness: Harness) -> Result<()> {
     let (paths, adapter) = (cli.paths(), harness::of(harness)?);
+    let had_skill = skill::uninstall(&home_of(paths, adapter))?;
     let mut change = block_on(adapter.setup.uninstall(paths))?;
+    change.has_changed |= had_skill;
     if let Some(folder) = adapter.traits.folder {
         let (was_on, title) = (folder.remove_here(paths)?, adapter.title);
         signals::run_until_signal(cli.catalog().forget(harness))??;
@@ -94,6 +103,10 @@ pub fn uninstall(cli: &Cli, harness: Harness) -> Result<()> {
     }
     report(cli, harness, change);
     Ok(())
+}
+
+fn home_of(paths: &Paths, adapter: &Adapter) -> PathBuf {
+    adapter.traits.folder.map_or_else(|| paths.pi_agent.clone(), |folder| folder.here(paths))
 }
 
 fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {

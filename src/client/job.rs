@@ -48,7 +48,9 @@ pub async fn run(
         if message.len() > limits::REQUEST_BYTES {
             return Err(too_large());
         }
-        if let Some(file) = harness::file_for(paths, peer.session.harness, &MessageId::random(), message) {
+        if let Some(file) =
+            harness::file_for(paths, peer.session.harness, &peer.session.id, &MessageId::random(), message)
+        {
             *message = oversized::set_aside(&file, message)?;
             (observer.note)(&oversized::notice(&file));
         }

@@ -92,6 +92,11 @@ pub trait Launcher: Sync {
         None
     }
 
+    /// Whether the user has told it to trust this folder. `caller` is the calling session.
+    fn trusts(&self, _: &Paths, _caller: Option<&Peer>, _folder: &Path) -> bool {
+        false
+    }
+
     /// If this screen asks whether to trust a folder: what the user can do about that.
     fn trust_advice(&self, screen: &[String]) -> Option<String>;
 }

@@ -18,6 +18,7 @@ mod pi;
 pub mod prompts;
 pub mod replay;
 pub mod setup;
+pub mod skill;
 #[cfg(test)]
 mod tests;
 pub mod tool_limits;
@@ -34,7 +35,7 @@ use crate::base::error::{Error, Result};
 use crate::base::paths::Paths;
 use crate::base::text;
 use crate::state::mail::{MessageId, oversized};
-use crate::state::session::{Harness, Session};
+use crate::state::session::{Harness, Session, SessionId};
 
 pub static ALL: &[&Adapter] = &[&pi::ADAPTER, &claude::ADAPTER, &codex::ADAPTER];
 
@@ -78,8 +79,14 @@ pub fn models() -> Result<&'static dyn Models> {
 }
 
 /// The file for a message that is too large for the harness. None for one that it takes as it is.
-pub fn file_for(paths: &Paths, harness: Harness, id: &MessageId, text: &str) -> Option<PathBuf> {
-    (!(traits(harness).takes_inline)(text)).then(|| oversized::file_for(paths, id))
+pub fn file_for(
+    paths: &Paths,
+    harness: Harness,
+    session: &SessionId,
+    id: &MessageId,
+    text: &str,
+) -> Option<PathBuf> {
+    (!(traits(harness).takes_inline)(text)).then(|| oversized::file_for(paths, session, id))
 }
 
 /// The program and arguments that open a closed session again, in the config folder that it belongs to.

@@ -227,7 +227,7 @@ async fn send(host: &Host, request: Request, outbox: &Outbox) {
         json!(message.mode)
     };
     let harness = host.presence.borrow().session().harness;
-    let file = harness::file_for(&host.directory.paths, harness, &message.id, &text);
+    let file = harness::file_for(&host.directory.paths, harness, &message.session, &message.id, &text);
     let store = move |mail: &mut SessionMail| {
         let message = Message { file, ..mail.receive(message, &text)? };
         let mut receipt =

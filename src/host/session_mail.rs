@@ -236,7 +236,7 @@ impl SessionMail {
         if message.state == State::Cancelled {
             return self.expire(id).map(|()| None);
         }
-        let text = match harness::file_for(&self.paths, self.harness, id, &text) {
+        let text = match harness::file_for(&self.paths, self.harness, &self.session, id, &text) {
             Some(file) => oversized::set_aside(&file, &text)?,
             None => text,
         };

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::env;
-use std::io::{self, IsTerminal};
 use std::rc::Rc;
 
 use mlua::{Lua, Value};
@@ -15,6 +14,7 @@ use super::plugin::{Command, Plugin};
 use super::runtime::{Runtime, Surface};
 use super::scope::{Scope, Via};
 use crate::base::error::{Error, Result};
+use crate::base::streams;
 use crate::client::sessions::catalog::Catalog;
 use crate::plugin::command::complete::{self, Candidate};
 use crate::plugin::command::{self, Args, Headline, INTERNAL_GROUP, Param, Spec, unknown};
@@ -131,7 +131,7 @@ impl PluginCommand {
 pub fn context(scope: &Scope, via: Via) -> Result<Data<serde_json::Value>> {
     let session = scope.runtime.current_session()?;
     let (wants_json, is_terminal) = match scope.runtime.surface {
-        Surface::Shell { wants_json } if via == Via::Cli => (wants_json, io::stdout().is_terminal()),
+        Surface::Shell { wants_json } if via == Via::Cli => (wants_json, streams::stdout().is_terminal),
         _ => (false, false),
     };
     let cwd = env::current_dir().ok().map(|cwd| cwd.to_string_lossy().into_owned());

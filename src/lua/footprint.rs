@@ -84,6 +84,9 @@ pub fn of_shared_tables(lua: &Lua) -> u64 {
         if !seen.insert(table.to_pointer()) {
             continue;
         }
+        // The API makes a function on its first use, which must not look like a plugin's change.
+        let lister = table.metatable().and_then(|metatable| metatable.raw_get::<Function>("__pairs").ok());
+        lister.filter(|lister| lister.info().what == "C").map(|lister| lister.call::<()>(&table));
         let metatable = table.metatable().map(|metatable| (Value::Nil, Value::Table(metatable)));
         for (key, value) in table.pairs::<Value, Value>().flatten().chain(metatable) {
             let field = [table.to_pointer() as u64, identity(&key), identity(&value)];

@@ -9,6 +9,7 @@
 ---@field note_variable fun(name: string)
 ---@field modules fun(): table<string, any>
 ---@field find_module fun(name: string): function|false|nil, string
+---@field before_opening? fun(path: string) Only in a command from another machine.
 local native = ...
 
 local PENDING, is_tripped, write = native.PENDING, native.is_tripped, native.write
@@ -142,6 +143,46 @@ if native.is_host then
   rawset(os, "execute", function(command)
     local code = pix.exec({ "sh", "-c", command or "true" }).code
     return code == 0 or nil, "exit", code
+  end)
+end
+
+-- The other machine sends its standard input only once something here is about to read it.
+if native.before_opening then
+  local stdin, input, files = io.stdin, io.input, getmetatable(io.stdin).__index
+
+  ---@param library table
+  ---@param name string
+  ---@param reads fun(...): string|boolean|nil The path that a call reads, or whether it reads stdin.
+  local function announce(library, name, reads)
+    local stock = library[name]
+    library[name] = function(...)
+      local source = reads(...)
+      if source == true or type(source) == "string" then
+        native.before_opening(source == true and "/dev/stdin" or source --[[@as string]])
+      end
+      return stock(...)
+    end
+  end
+
+  for _, name in ipairs({ "read", "lines" }) do
+    announce(files, name, function(file)
+      return file == stdin
+    end)
+    announce(io, name, function(path)
+      return name == "lines" and path or input() == stdin
+    end)
+  end
+  for _, name in ipairs({ "open", "input" }) do
+    announce(io, name, function(path)
+      return path
+    end)
+  end
+  -- These programs inherit it.
+  announce(io, "popen", function(_, mode)
+    return mode ~= "w"
+  end)
+  announce(os, "execute", function()
+    return true
   end)
 end
 

@@ -10,7 +10,7 @@ use super::guard::Guard;
 use super::runtime::Surface;
 use super::scope::{Scope, Via};
 use crate::base::log::Level;
-use crate::base::{children, limits};
+use crate::base::{children, limits, streams};
 use crate::ui;
 
 /// Returns the metatable for errors.
@@ -24,6 +24,13 @@ pub fn adapt(lua: &Lua, guard: Rc<Guard>, is_host: bool) -> mlua::Result<Table> 
     native.raw_set("note_variable", lua.create_function(|_, name: LuaString| note_variable(&name))?)?;
     native.raw_set("modules", lua.create_function(|_, ()| Ok(scope()?.plugin.modules.clone()))?)?;
     native.raw_set("find_module", lua.create_function(|_, name: String| find_module(&name))?)?;
+    if streams::are_adopted() {
+        let before_opening = |_: &Lua, path: LuaString| {
+            streams::before_opening(path.to_string_lossy().as_ref());
+            Ok(())
+        };
+        native.raw_set("before_opening", lua.create_function(before_opening)?)?;
+    }
     let compiled =
         lua.load(&include_bytes!(concat!(env!("OUT_DIR"), "/prelude.luac"))[..]).set_mode(ChunkMode::Binary);
     // Lua refuses bytecode that was made on another kind of machine, as in a cross build.

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ledger::Ledger;
 use super::live::{links, record};
+use super::mail::oversized;
 use super::mail::store::MailStore;
 use super::session_state::SessionStates;
 use super::workflow::Workflows;
@@ -76,8 +77,14 @@ fn own_leftovers(paths: &Paths, keep: Duration, is_dry: bool) -> Result<Collecte
     });
     let unheld = [paths.launches(), paths.waits()].into_iter().flat_map(|folder| files::list(&folder));
     doomed.extend(unheld.filter(|path| files::is_abandoned(path)));
-    let aging = [paths.log().with_file_name(""), paths.large_messages()];
-    doomed.extend(aging.iter().flat_map(|folder| files::list(folder)).filter(|path| is_older(path, keep)));
+    doomed
+        .extend(files::list(&paths.log().with_file_name("")).into_iter().filter(|path| is_older(path, keep)));
+    // Listed before the sessions are, so that a file which is written meanwhile is not among them.
+    let mut large = files::list(&paths.large_messages());
+    let store = MailStore::open(paths)?;
+    let open = SessionStates(&store.db).not_closed(paths)?;
+    large.retain(|file| is_older(file, keep) && !open.iter().any(|id| oversized::may_be_for(file, id)));
+    doomed.extend(large);
     // The claims of terminals that never came back. A session can run for longer than `keep`.
     #[derive(Deserialize)]
     struct Claim {
@@ -92,7 +99,6 @@ fn own_leftovers(paths: &Paths, keep: Duration, is_dry: bool) -> Result<Collecte
         links::update(paths, id)?;
     }
     let before = Timestamp::now().saturating_sub(keep).unwrap_or(Timestamp::MIN);
-    let store = MailStore::open(paths)?;
     if !is_dry {
         Workflows(&store.db).forget_done(before)?;
         Ledger(&store.db).forget_unused(before)?;

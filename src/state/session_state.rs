@@ -81,6 +81,20 @@ impl SessionStates<'_> {
         Ok(stored.checked(&instances, is_process_running))
     }
 
+    /// Those that run, also while their host is being replaced, and those that are starting or stopping.
+    pub fn not_closed(&self, paths: &Paths) -> Result<Vec<SessionId>> {
+        let mut open: Vec<_> =
+            record::read_all(&paths.live()).into_iter().map(|(_, record)| record.session.id).collect();
+        let mut query = self.0.prepare("SELECT session FROM session_states WHERE state != 'closed'")?;
+        for id in query.query_map([], |row| row.get(0).map(SessionId))? {
+            let id = id?;
+            if self.get(paths, &id)?.state != State::Closed {
+                open.push(id);
+            }
+        }
+        Ok(open)
+    }
+
     fn stored(&self, session: &SessionId) -> Result<SessionState> {
         let mut query = self.0.prepare_cached(
             "SELECT state, token, process, is_launched, window, was_interrupted, max(unixepoch() - changed_at, 0)

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Style;
 use crate::base::error::{Error, Result};
+use crate::base::streams;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -60,9 +61,9 @@ pub fn conclude(checks: &[Check], wants_json: bool) -> Result<()> {
     let width = checks.iter().map(|check| check.name.len()).max().unwrap_or(0);
     match wants_json {
         true => super::print_json(&serde_json::json!(checks)),
-        false => checks
-            .iter()
-            .for_each(|check| super::print(&check.draw(width, super::has_colour(&std::io::stdout())))),
+        false => {
+            checks.iter().for_each(|check| super::print(&check.draw(width, streams::stdout().has_colour)))
+        }
     }
     match checks.iter().filter(|check| check.status == Health::Error).count() {
         0 => Ok(()),

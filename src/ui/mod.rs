@@ -21,7 +21,7 @@ use serde_json::Value;
 use crate::base::error::Error;
 use crate::base::log::Level;
 use crate::base::waiting::{self, Voice};
-use crate::base::{children, text};
+use crate::base::{children, streams, text};
 
 /// A full-screen view has the terminal, and notes would scribble over it.
 static IS_SCREEN_OPEN: AtomicBool = AtomicBool::new(false);
@@ -61,20 +61,6 @@ impl Style {
     }
 }
 
-pub fn has_colour(stream: &impl IsTerminal) -> bool {
-    stream.is_terminal()
-        && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
-        && env::var_os("TERM").is_none_or(|term| term != "dumb")
-}
-
-/// How wide stdout is, if it is a terminal.
-pub fn columns() -> Option<usize> {
-    rustix::termios::tcgetwinsize(io::stdout())
-        .ok()
-        .map(|size| size.ws_col.into())
-        .filter(|columns| *columns > 0)
-}
-
 /// From now on, all output and all notes go to this file too.
 pub fn copy_output_to(file: File) {
     COPY.get_or_init(|| file);
@@ -106,11 +92,11 @@ pub fn print(text: &str) {
 }
 
 pub fn print_json(value: &Value) {
-    print(&if io::stdout().is_terminal() { format!("{value:#}") } else { value.to_string() });
+    print(&if streams::stdout().is_terminal { format!("{value:#}") } else { value.to_string() });
 }
 
 pub fn print_help(help: &StyledStr) {
-    print(&if has_colour(&io::stdout()) { help.ansi().to_string() } else { help.to_string() });
+    print(&if streams::stdout().has_colour { help.ansi().to_string() } else { help.to_string() });
 }
 
 pub fn note(text: &str) {
@@ -120,7 +106,7 @@ pub fn note(text: &str) {
     }
     progress(None);
     // A reason for failing may quote a model, a provider or another session.
-    let shown = if io::stderr().is_terminal() { &text::colours_only(text) } else { text };
+    let shown = if streams::stderr().is_terminal { &text::colours_only(text) } else { text };
     write_to_stderr(&format!("{shown}\n"));
 }
 
@@ -132,7 +118,7 @@ fn write_to_stderr(text: &str) {
 
 pub fn say(text: &str, level: Level) {
     let marked =
-        |style: Style, mark| note(&format!("{} {text}", style.paint(mark, has_colour(&io::stderr()))));
+        |style: Style, mark| note(&format!("{} {text}", style.paint(mark, streams::stderr().has_colour)));
     match level {
         Level::Debug if env::var_os("PIX_DEBUG").is_none() => {}
         Level::Debug | Level::Info => note(text),

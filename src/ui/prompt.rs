@@ -7,7 +7,7 @@ use dialoguer::theme::{ColorfulTheme, SimpleTheme, Theme};
 use dialoguer::{Confirm, FuzzySelect, Input};
 
 use crate::base::error::{Error, Result};
-use crate::base::text;
+use crate::base::{streams, text};
 
 pub fn is_possible() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
@@ -42,7 +42,7 @@ async fn ask<T>(title: &str, question: impl FnOnce(&dyn Theme) -> dialoguer::Res
         return Err(Error::failed(format!("cannot ask \"{title}\" without a terminal")));
     }
     super::progress(None);
-    let answer = match super::has_colour(&io::stderr()) {
+    let answer = match streams::stderr().has_colour {
         true => question(&ColorfulTheme::default()),
         false => question(&SimpleTheme),
     };

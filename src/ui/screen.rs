@@ -17,7 +17,7 @@ use super::IS_SCREEN_OPEN;
 use super::line_editor::LineEditor;
 use super::view::View;
 use crate::base::error::{Context, Error, Result};
-use crate::base::signals;
+use crate::base::{signals, streams};
 
 /// Room for a whole frame. Stdout's own small buffer would send it in pieces, and the terminal would show each.
 const FRAME_BYTES: usize = 256 * 1024;
@@ -75,7 +75,7 @@ impl Screen {
     }
 
     pub fn redraw(&mut self) -> Result<(u16, usize, u16)> {
-        let (colour, mut overflow) = (super::has_colour(&io::stdout()), 0);
+        let (colour, mut overflow) = (streams::stdout().has_colour, 0);
         let drawn = self.terminal.draw(|frame| {
             overflow = self.view.draw(frame, &mut self.first_row, colour);
             let last_line = frame.area().rows().next_back();

@@ -3,7 +3,7 @@
 use unicode_width::UnicodeWidthStr;
 
 use super::Style;
-use crate::base::text;
+use crate::base::{streams, text};
 
 const GAP: &str = "  ";
 const NARROWEST: usize = 8;
@@ -51,7 +51,7 @@ pub struct Canvas {
 
 impl Canvas {
     pub fn stdout() -> Self {
-        Self { width: super::columns(), colour: super::has_colour(&std::io::stdout()) }
+        Self { width: streams::stdout().columns, colour: streams::stdout().has_colour }
     }
 }
 

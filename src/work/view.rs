@@ -1,6 +1,6 @@
 //! A delegation as JSON and Lua show it. Commands, the board and the `delegation` event all get this one form.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
 use rusqlite::Connection;
@@ -80,6 +80,15 @@ pub fn list(paths: &Paths, db: &Connection, filter: &Filter) -> Result<(Listing<
         )))
     };
     Ok((Listing::of(ids.iter().filter_map(read))?, all - ids.len()))
+}
+
+/// By session, of those that are under way or have a worktree.
+pub fn phases(db: &Connection) -> Result<BTreeMap<String, String>> {
+    let sql = "SELECT session, phase FROM delegations WHERE phase IS NOT NULL AND (is_running OR is_active OR has_worktree)";
+    Ok(db
+        .prepare(sql)?
+        .query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?
+        .collect::<rusqlite::Result<_>>()?)
 }
 
 pub fn one(paths: &Paths, db: &Connection, id: &str, with_details: bool) -> Result<Option<Value>> {

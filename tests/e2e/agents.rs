@@ -114,3 +114,34 @@ fn the_slash_command_completes_and_the_footer_counts() {
     parent.wait_for("Status: done");
     until("the count to go", || !parent.screen().contains("delegate running"));
 }
+
+#[test]
+fn a_projects_agents_apply_once_pi_trusts_it() {
+    let world = World::new();
+    world.model();
+    world.write("project/.pi/agents/scout.md", "---\ndescription: Ours\n---\nMind the zebra.");
+    world.write("project/.pi/agents/tester/AGENT.md", "Test it.");
+    world.write("project/sub/file", "");
+    let sources = || world.column(&["agents"], "source");
+    let untrusted = world.pix(&["agents"]);
+    assert_has(&untrusted.stderr, "run /trust");
+    assert!(!untrusted.stdout.contains("Ours"));
+    world.pix(&["delegate", "tester", "task"]).fails(2, "Pi does not trust");
+
+    // Pi counts this project as trusted, as it has nothing that Pi itself would load.
+    let (undecided, refusing) = (world.rpc("a", &[]), world.rpc("b", &["--no-approve"]));
+    let is_used_by = |pi: &Rpc| world.pix_inside(&pi.session, &["agents"]).stdout.contains("Ours");
+    assert!(!is_used_by(&undecided));
+    world.write(
+        ".pi/agent/trust.json",
+        &json!({ world.home.join("project").to_str().unwrap(): true }).to_string(),
+    );
+    assert_eq!([&undecided, &refusing].map(is_used_by), [true, false]);
+    assert_eq!(sources()[2..], ["project", "project"]);
+    let answered = world.pix(&["delegate", "scout", "@say found", "--cwd", "sub", "--wait"]);
+    assert_eq!(answered.stdout, "found\n");
+    assert_has(&world.model().last_body().to_string(), "Mind the zebra.");
+    assert!(
+        world.pix(&["delegations", &world.column(&["delegations"], "id")[0]]).ok().starts_with("found\n\n")
+    );
+}

@@ -8,8 +8,9 @@ use crate::world::*;
 /// What the parent has been told about its delegates, once it has been told `count` things and has settled.
 #[track_caller]
 fn news(world: &World, parent: &Value, count: usize) -> Vec<String> {
-    let told =
-        || prompts(parent).into_iter().filter(|prompt| prompt.starts_with("Delegate ")).collect::<Vec<_>>();
+    let told = || {
+        prompts(parent).into_iter().filter(|prompt| prompt.contains("Delegate general-")).collect::<Vec<_>>()
+    };
     until("the parent to be told", || told().len() >= count);
     world.pix(&["wait", &text(&parent["id"])]).ok();
     assert_eq!(told().len(), count, "{:#?}", told());

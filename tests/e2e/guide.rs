@@ -27,7 +27,8 @@ fn let_time_pass(world: &World, command: &str) {
         world.pix(&["eval", "--in", "web", "1"]).ok();
     };
     match command.split('"').next().unwrap().trim() {
-        "pix delegations" => until("the delegates to exit", || world.sessions().len() == 2),
+        "pix diff limit" => until("the delegate to exit", || world.sessions().len() == 2),
+        "pix report" => until("the backlog to end", || world.json(&["workflows"])[0]["state"] != "running"),
         "pix sessions --live" => drop(world.wait_for_dialog("web")),
         _ if command.contains("Clear the build") => has_loaded("gate"),
         _ if command.contains("Note that") => has_loaded("note"),
@@ -61,6 +62,8 @@ fn the_guide_shows_what_its_commands_print() {
     for part in &mut parts {
         if let Some(source) = part.strip_prefix("lua\n") {
             world.plugin("note", source);
+        } else if let Some(list) = part.strip_prefix("markdown\n") {
+            world.write("shop/TODO.md", list);
         } else if let Some(block) = part.strip_prefix("console") {
             let step = |step: &str| {
                 let (command, shown) = step.split_once('\n').unwrap_or((step, ""));
@@ -72,7 +75,10 @@ fn the_guide_shows_what_its_commands_print() {
                 format!("console\n{}", block.split("\n$ ").skip(1).map(step).collect::<Vec<_>>().join("\n"));
         }
     }
-    assert_eq!(world.git(&["-C", "../shop", "show", "HEAD:limits.toml"]), "max_attempts = 5");
+    assert_eq!(
+        world.git(&["-C", "../shop", "show", "HEAD:limits.toml"]),
+        "max_attempts = 5\nlock_minutes = 10"
+    );
     if is_update {
         fs::write(file, parts.join("```")).unwrap();
     }

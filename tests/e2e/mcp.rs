@@ -103,3 +103,30 @@ fn an_unknown_caller_has_a_hop_limit_and_cannot_delegate() {
     assert_has(&client.call("delegate", json!({ "task": "do it" })).unwrap_err(), "allow_unguarded");
     client.0.finish().ok();
 }
+
+#[test]
+fn a_request_that_no_client_library_would_send_is_answered() {
+    let world = World::new();
+    let server = Running::open(world.command("pix").arg("mcp"));
+    let start = json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": { "name": "t", "version": "1" } });
+    let requests = [
+        ("tools/list", "{}".into(), "error"),
+        ("initialize", start.to_string(), "result"),
+        ("tools/call", r#"{"name":"search_sessions","arguments":{"query":"party \ud83c"}}"#.into(), "result"),
+        ("tools/call", "[".repeat(500) + &"]".repeat(500), "error"),
+        ("tools/call", r#"{"arguments":7}"#.into(), "error"),
+        ("no/such", "{}".into(), "error"),
+        ("ping", "{}".into(), "result"),
+    ];
+    for (id, (method, params, expected)) in requests.into_iter().enumerate() {
+        let line = format!(r#"{{"jsonrpc":"2.0","method":"{method}","params":{params},"id":{id}}}"#);
+        writeln!(server.child.stdin.as_ref().unwrap(), "{line}").unwrap();
+        let answer = eventually(&line, || {
+            let text = server.stdout.text();
+            text.lines()
+                .filter_map(|line| serde_json::from_str::<Value>(line).ok())
+                .find(|one| one["id"] == id)
+        });
+        assert!(answer.get(expected).is_some(), "{answer}");
+    }
+}

@@ -1,7 +1,9 @@
 //! Other machines: a second world, behind a real sshd on loopback.
 
+use std::io::Write;
 use std::net::{TcpListener, TcpStream};
 
+use rustix::process::Signal;
 use serde_json::json;
 
 use crate::world::*;
@@ -146,4 +148,86 @@ fn a_users_port_forwards_stay_off_and_control_path_none_is_respected() {
     };
     assert_eq!(connections_after_two_calls("box"), 2);
     assert_eq!(connections_after_two_calls("another"), 3);
+}
+
+#[test]
+fn input_output_and_exit_codes_are_as_they_are_here() {
+    let network = Network::new();
+    let Network { here, there, .. } = &network;
+    let api = there.scripted("api");
+    here.write("project/lines", "1\n2\n3\n");
+    for command in ["pix send box:api \"task $n\"", "pix --host box eval 1"] {
+        let line = format!("cat lines | while read n; do {command} >/dev/null 2>&1; echo $n; done");
+        assert_eq!(shell(here, &line), "1\n2\n3");
+    }
+    assert_eq!(there.states().len(), 3);
+    let readers = [
+        "io.read('a')",
+        "io.stdin:read()",
+        "io.lines()()",
+        "io.popen('cat'):read()",
+        "pix.fs.read('/dev/stdin')",
+    ];
+    for reader in readers {
+        assert_eq!(
+            here.pix_with_input(&["--host", "box", "eval", reader], b"piped").ok(),
+            "piped",
+            "{reader}"
+        );
+    }
+    for code in [127, 255] {
+        let ended =
+            here.pix(&["--host", "box", "eval", &format!("io.stderr:write('a\\0b') os.exit({code})")]);
+        assert_eq!((ended.code, ended.stderr.as_str()), (Some(code), "a\0b"));
+    }
+    there.write("later.lua", "pix.sleep(0.2) pix.fs.write('~/got', io.read('a'))");
+    here.pix_with_input(&["--host", "box", "run", "--detach", "--name", "later", "later.lua"], b"kept").ok();
+    until("the workflow's input", || std::fs::read(there.home.join("got")).is_ok_and(|got| got == b"kept"));
+
+    let on_terminal =
+        here.pane(&["sh", "-c", r#"echo | pix --host box eval 'pix.ui.printable("<\27[1m>")'; cat"#]);
+    assert_has(&on_terminal.wait_for(">"), "[1m>");
+    api.quit();
+}
+
+#[test]
+fn a_message_arrives_whole_or_not_at_all_and_a_crowd_gets_through() {
+    let network = Network::new();
+    let Network { here, there, .. } = &network;
+    let api = there.scripted("api");
+    let mut sending = Running::open(here.command("pix").args(["send", "box:api"]));
+    // It is more than all the buffers on the way hold, so the far end is reading by the time that this returns.
+    sending.child.stdin.as_mut().unwrap().write_all(&vec![b'x'; 6 << 20]).unwrap();
+    network.disconnect();
+    until("it to notice", || sending.child.try_wait().unwrap().is_some());
+    sending.finish().fails(1, "ended before the command did");
+    until("the far end to go", || there.pids_in_role("--relay").is_empty());
+    assert_eq!(there.states(), [""; 0]);
+
+    let crowd: Vec<_> = (0..30).map(|n| here.start(&["send", "box:api", &format!("task {n}")])).collect();
+    for sent in crowd.into_iter().map(Running::finish) {
+        assert_eq!((sent.code, sent.stderr.as_str()), (Some(0), ""));
+    }
+    assert_eq!(there.states().len(), 30);
+    api.quit();
+}
+
+#[test]
+fn a_time_limit_covers_a_machine_that_is_or_falls_silent() {
+    let network = Network::new();
+    let Network { here, there, .. } = &network;
+    let api = there.scripted("api");
+    let never_there = here.start(&["wait", "silent:api", "--timeout", "1"]);
+    here.pix(&["send", "box:api", "hi", "--wait", "--timeout", "0"]).fails(124, "timed out");
+    never_there.finish().fails(124, "waiting for silent");
+
+    // It waits for its input, which does not count as time.
+    let waiting = Running::open(here.command("pix").args(["send", "box:api", "--wait", "--timeout", "3"]));
+    let relay = eventually("the far end", || there.pids_in_role("--relay").pop());
+    signal(relay, Signal::STOP);
+    waiting.stderr.wait_for("waiting for box");
+    signal(relay, Signal::CONT);
+    assert_eq!(waiting.finish().code, Some(124));
+    until("the far end to go", || !is_alive(relay));
+    api.quit();
 }

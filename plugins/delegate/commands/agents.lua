@@ -18,7 +18,7 @@ pix.command({
     for i, agent in ipairs(found) do
       rows[i] = {
         name = { text = agent.name, style = "bold" },
-        source = agent.file and "user" or "built-in",
+        source = agent.source or "built-in",
         model = agent.harness and agent.harness .. " " .. (agent.model or "") or agent.model,
         thinking = agent.thinking,
         description = agent.description,

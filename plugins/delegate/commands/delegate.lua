@@ -9,7 +9,7 @@ local DESCRIPTION_COLUMNS = 200
 local function roster()
   local lines, names, found, problems = {}, {}, agents.read_all()
   for name in pairs(problems) do
-    names[#names + 1] = name
+    names[#names + 1] = (name:gsub("^" .. agents.UNTRUSTED, ""))
   end
   for i, agent in ipairs(found) do
     names[#names + 1] = agent.name
@@ -126,8 +126,9 @@ return function(is_offered, settings)
       elseif ctx.via ~= "cli" then
         return texts.news(delegation)
       end
-      pix.ui.notify(texts.heading(delegation))
-      return delegation.result.text and pix.ui.printable(delegation.result.text)
+      local answer = pix.ui.printable(delegation.result.text)
+      io.write(answer, answer:find("[^\n]", -1) and "\n" or "")
+      pix.ui.notify(texts.about_end(delegation))
     end,
   })
 end

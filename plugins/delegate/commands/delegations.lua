@@ -32,7 +32,10 @@ local function status(args, ctx)
     recent = not (args.all or args.since) and RECENT or nil,
   })
   local delegations = present.of(listed)
-  require("delegate.listing").warn_of_overlaps(delegations)
+  local overlaps = require("delegate.overlaps")(delegations)
+  if overlaps then
+    pix.ui.notify(overlaps, "warning")
+  end
   if #listed == 0 and (args.since or args.project) then
     pix.ui.notify("This leaves out those that do not match. `pix delegations --all` lists them all.")
   elseif left_out > 0 then
@@ -94,6 +97,8 @@ return function(is_offered)
       default = "End a delegate. Its worktree goes too, unless it holds work.",
       small = "Stop a helper that you no longer need. Give its id.",
     },
+    help = "End a delegate. Its worktree goes too, unless it holds work.\n"
+      .. "It is `stop --close`, and a model's tool. `stop` alone ends only the session, and `discard` drops the work.",
     params = {
       {
         name = "id",
@@ -123,11 +128,7 @@ return function(is_offered)
     render = function(value)
       local lines = {}
       for i, delegation in ipairs(value.id and { value } or value) do
-        lines[i] = ("Closed %s.%s"):format(
-          delegation.name,
-          delegation.problem and " " .. delegation.problem or ""
-        )
-        lines[i] = table.concat({ lines[i], require("delegate.texts").kept_files(delegation) }, "\n")
+        lines[i] = require("delegate.texts").closed(delegation)
       end
       return lines[1] and table.concat(lines, "\n") or "No delegation has finished."
     end,

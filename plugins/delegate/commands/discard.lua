@@ -37,7 +37,8 @@ end
 pix.command({
   name = "discard",
   group = "Delegate",
-  description = "Close delegates and remove their worktrees. The work can be had back for 30 days.",
+  description = "Close delegates and remove their worktrees. The work can be had back for 30 days.\n"
+    .. "`stop` ends only the session, and `stop --close` or `delegation_close` keeps a worktree that holds work.",
   params = {
     require("delegate.commands.worktree_param")({ many = true }),
     { name = "force", type = "boolean", help = "Do not ask" },

@@ -10,7 +10,7 @@ local params = require("lib.params")
 return function(first, last)
   ---@type pix.Param[]
   local shared = {
-    { name = "harness", choices = params.HARNESSES, help = "Its program" },
+    { name = "harness", choices = params.harnesses(), help = "Its program" },
     { name = "model", help = "Else the agent's or this session's", complete = pix.models.list },
     { name = "thinking", choices = agents.LEVELS },
     { name = "auto_exit", type = "boolean", help = "Exit after the result" },

@@ -1,5 +1,6 @@
 //! `pix mcp`: offers the plugins' tools to any agent, as an MCP server on stdin and stdout.
 
+mod transport;
 pub mod worker;
 
 use std::path::PathBuf;
@@ -24,7 +25,7 @@ use crate::base::watch::Watcher;
 use crate::base::{self, log, signals};
 use crate::client::attendant;
 use crate::client::sessions::{Caller, Directory};
-use crate::harness::{self, installed};
+use crate::harness::{self, installed, skill};
 use crate::lua::shell::tools::ToolDeclaration;
 use crate::state::session::Harness;
 
@@ -51,7 +52,7 @@ pub fn run(directory: &Directory, harness: Option<Harness>) -> Result<()> {
         spawn_local(scout(directory.clone(), harness));
         let server =
             Server { directory: directory.clone(), harness, tools, chain: Mutex::new((0, Instant::now())) };
-        let running = server.serve(rmcp::transport::stdio()).await;
+        let running = server.serve(transport::Stdio::open()).await;
         let running =
             running.context(|| "`pix mcp` is for an agent to start, and no agent spoke to it".into())?;
         running.waiting().await.map(drop).context(|| "the MCP server failed".into())
@@ -61,6 +62,8 @@ pub fn run(directory: &Directory, harness: Option<Harness>) -> Result<()> {
 
 async fn scout(directory: Directory, harness: Option<Harness>) -> Option<()> {
     let (paths, harness) = (&directory.paths, harness?);
+    // Each of its sessions starts this server, so this follows an upgrade of pix.
+    harness::traits(harness).folder.inspect(|folder| skill::renew(&folder.here(paths)));
     let found = |attended| {
         if installed::is_on_here(paths, harness) {
             attendant::start_if_missing(paths, &attended).unwrap_or_else(log::failure);

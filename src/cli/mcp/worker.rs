@@ -108,7 +108,7 @@ pub fn serve(directory: &Directory) -> Result<()> {
     let (mut input, mut output) = take_pipes().context(doing)?;
     let mut line = String::new();
     input.read_line(&mut line).context(doing)?;
-    let request = serde_json::from_str(&line).context(doing)?;
+    let request = json::parse_own(line.as_bytes()).context(doing)?;
     let has_answered = Arc::new(AtomicBool::new(false));
     let is_over = has_answered.clone();
     thread::spawn(move || {

@@ -9,6 +9,7 @@ pub mod models;
 pub mod once;
 mod plan;
 pub mod program;
+pub mod stand_in;
 pub mod starting;
 pub mod wake;
 pub mod window;

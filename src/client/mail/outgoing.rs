@@ -74,7 +74,8 @@ impl<'a> OutgoingMessage<'a> {
 
     /// Where the recipient finds the text, if that is too large to show.
     pub fn file(&self) -> Option<PathBuf> {
-        harness::file_for(self.paths, self.address.session().harness, &self.message.id, &self.text)
+        let session = self.address.session();
+        harness::file_for(self.paths, session.harness, &session.id, &self.message.id, &self.text)
             .filter(|_| self.extension().is_none())
     }
 

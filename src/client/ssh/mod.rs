@@ -1,29 +1,46 @@
 //! Running pix on another machine, through the user's own OpenSSH.
 //!
-//! The remote shell only ever sees a fixed line. Arguments go ahead of standard input, or, on a terminal, in base64.
+//! The remote shell only ever sees a fixed line. The arguments go through `wire.rs`, or, on a terminal, in base64.
 
+mod link;
 pub mod serve;
 mod sharing;
+pub mod wire;
 
 use std::io::{self, IsTerminal, Write};
-use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
-use std::thread;
-use std::time::Duration;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use serde_json::Value;
-use tokio::io::AsyncWriteExt;
-use tokio::process::{Child, ChildStdout};
+use tokio::io::AsyncReadExt;
+use tokio::process::ChildStdout;
+use tokio::sync::Notify;
 
-use crate::base::children::{self, Program};
+use self::link::{Incoming, Link, Ssh};
+use self::wire::{Heard, Request, SAME_VERSION, Sign};
 use crate::base::error::{Context, Error, Kind, Result};
 use crate::base::lines::{Line, Lines};
-use crate::base::{config, duration, json, limits, signals, text, waiting};
+use crate::base::streams::Streams;
+use crate::base::waiting::{self, Deadline};
+use crate::base::{self, config, duration, json, limits, log, text};
 
 const SSH_FAILED: i32 = 255;
 const NOT_FOUND: i32 = 127;
+
+/// How ssh says that a server has too many sessions on one connection, or too many connections that are logging in.
+const CROWDED: [&str; 6] = [
+    "mux_client_",
+    "disabling multiplexing",
+    "_exchange_identification",
+    "Connection closed by",
+    "Connection reset by",
+    "open failed: ",
+];
+const MOST_TRIES: u32 = 12;
+const LONGEST_PAUSE_MS: u64 = 2_000;
+const MISSED_PULSES: u32 = 3;
 
 pub struct Machine {
     name: String,
@@ -44,121 +61,206 @@ impl Machine {
         Ok(Self { name: name.into(), program: config.programs.get(name).cloned() })
     }
 
-    async fn argv(&self, options: &[&str], words: &str) -> Result<Vec<String>> {
+    /// `role` is what follows `pix host` there.
+    async fn argv(&self, options: &[&str], role: &str) -> Result<Vec<String>> {
         let line = match &self.program {
-            Some(program) => format!("{program} host --remote {words}"),
+            Some(program) => format!("{program} host {role}"),
             // A shell that is not interactive seldom has these on its PATH.
-            None => format!(
-                "sh -c 'PATH=$PATH:$HOME/.cargo/bin:$HOME/.local/bin; exec pix host --remote {words}'"
-            ),
+            None => format!("sh -c 'PATH=$PATH:$HOME/.cargo/bin:$HOME/.local/bin; exec pix host {role}'"),
         };
         // The user's forwards would clash with those of their own ssh, and last as long as the shared connection.
-        let ending = ["-o", "ClearAllForwardings=yes", "-o", "RemoteCommand=none", "--", &self.name, &line];
-        let fixed = |words: &[&str]| words.iter().map(|word| word.to_string()).collect::<Vec<_>>();
-        Ok([fixed(&["ssh"]), sharing::options(&self.name).await?, fixed(options), fixed(&ending)].concat())
+        let always =
+            ["-o", "ClearAllForwardings=yes", "-o", "RemoteCommand=none", "-o", "ServerAliveInterval=15"];
+        let own = [options, &always, &["--", &self.name, &line]].concat().into_iter().map(String::from);
+        Ok(["ssh".into()].into_iter().chain(sharing::options(&self.name).await?).chain(own).collect())
     }
 
     /// Runs a command there in this one's place, and returns its exit code.
-    pub fn forward(&self, words: &[String]) -> Result<u8> {
-        let command = |argv: Vec<String>| {
-            let mut command = Command::new(&argv[0]);
-            command.args(&argv[1..]);
-            command
-        };
-        if io::stdin().is_terminal() && io::stdout().is_terminal() {
-            let argv = signals::run_briefly(
-                self.argv(&["-t", "-o", "LogLevel=ERROR"], &BASE64.encode(json::line(&words))),
-            )??;
-            return Err(command(argv).exec()).context(|| "cannot run ssh".into());
+    pub async fn forward(&self, words: Vec<String>, deadline: Option<Deadline>) -> Result<i32> {
+        // ssh would be stopped if it took the terminal from the background.
+        let is_in_front = rustix::termios::tcgetpgrp(io::stdin()) == Ok(rustix::process::getpgrp());
+        if is_in_front && io::stdout().is_terminal() {
+            return self.forward_on_terminal(&words, deadline).await;
         }
-        let mut ssh = command(signals::run_briefly(self.argv(&["-T"], "-"))??)
-            .stdin(Stdio::piped())
-            .spawn()
-            .context(|| "cannot run ssh".into())?;
-        let (pipe, header) = (ssh.stdin.take(), serve::header(words));
-        thread::spawn(move || {
-            let mut pipe = pipe?;
-            pipe.write_all(&header).ok().filter(|()| !io::stdin().is_terminal())?;
-            io::copy(&mut io::stdin(), &mut pipe).ok()
-        });
-        signals::end_with(ssh.id())?;
-        let status = ssh.wait().context(|| "cannot wait for ssh".into())?;
-        signals::unless_exiting();
-        match status.code() {
-            Some(code @ (SSH_FAILED | NOT_FOUND)) => Err(self.failure(code, b"")),
-            code => Ok(code.unwrap_or(1) as u8),
+        let role = if deadline.is_some() { "--relay --pulse" } else { "--relay" };
+        let connecting = async { self.connect(&self.argv(&["-T"], role).await?, true).await };
+        let Link { mut to, mut from } = Deadline::bound(deadline, &self.name, connecting).await??;
+        let spent = deadline.map_or(Duration::ZERO, |deadline| deadline.since.elapsed());
+        let input_wanted = Notify::new();
+        let sending = async {
+            to.send(&json::line(&Request { words, streams: Streams::here(), spent })).await;
+            input_wanted.notified().await;
+            to.send_input().await
+        };
+        tokio::select! {
+            code = self.follow(&mut from, deadline, &input_wanted) => code,
+            Err(error) = sending => Err(error).context(|| "cannot read standard input".into()),
         }
     }
 
-    async fn unattended(&self) -> Result<Vec<String>> {
-        self.argv(&["-T", "-o", "BatchMode=yes", "-o", "ServerAliveInterval=15"], "-").await
+    /// The far end keeps to the deadline by itself, so this end gives up only once that has fallen silent.
+    async fn follow(
+        &self,
+        from: &mut Incoming,
+        deadline: Option<Deadline>,
+        input_wanted: &Notify,
+    ) -> Result<i32> {
+        let mut has_ended = false;
+        loop {
+            let heard = match deadline.filter(|_| !has_ended) {
+                None => from.next().await,
+                Some(deadline) => {
+                    let end = deadline.end().max(Instant::now() + serve::PULSE * MISSED_PULSES);
+                    tokio::time::timeout_at(end.into(), from.next())
+                        .await
+                        .map_err(|_| deadline.error(&self.name))?
+                }
+            };
+            match heard {
+                Some(Heard::Text(text)) => _ = io::stderr().write_all(&text),
+                Some(Heard::Sign(Sign::WantsInput)) => input_wanted.notify_one(),
+                Some(Heard::Sign(sign)) => has_ended |= sign == Sign::Ended,
+                None => return from.ssh.exit_code().await.filter(|_| has_ended).ok_or_else(|| self.lost()),
+            }
+        }
+    }
+
+    async fn forward_on_terminal(&self, words: &[String], deadline: Option<Deadline>) -> Result<i32> {
+        let limit = deadline
+            .map(|deadline| format!("ConnectTimeout={}", deadline.timeout.as_secs_f64().ceil().max(1.0)));
+        let mut options = vec!["-t", "-o", "LogLevel=ERROR"];
+        options.extend(limit.iter().flat_map(|limit| ["-o", limit]));
+        let argv = self.argv(&options, &format!("--remote {}", BASE64.encode(json::line(&words)))).await?;
+        let mut ssh = Ssh::start(&argv, [(); 3].map(|()| Stdio::inherit()))?;
+        match (ssh.exit_code().await.unwrap_or(SSH_FAILED), deadline) {
+            (SSH_FAILED, Some(deadline)) if Instant::now() >= deadline.end() => {
+                Err(deadline.error(&self.name))
+            }
+            (code @ (SSH_FAILED | NOT_FOUND), _) => Err(self.unreachable(code, "")),
+            (code, _) => Ok(code),
+        }
+    }
+
+    /// Returns once the far end waits for its request. With `is_shown`, the output and ssh's remarks are the user's.
+    async fn connect(&self, argv: &[String], is_shown: bool) -> Result<Link> {
+        let mut tries = 0;
+        loop {
+            let mut link = Link::open(argv, if is_shown { Stdio::inherit() } else { Stdio::piped() })?;
+            let (mut unshown, mut is_crowded) = (String::new(), false);
+            while let Some(heard) = link.from.next().await {
+                let Heard::Text(text) = heard else { return Ok(link) };
+                for line in String::from_utf8_lossy(&text).split_inclusive('\n') {
+                    let is_about_crowd = CROWDED.iter().any(|words| line.contains(words));
+                    is_crowded |= is_about_crowd;
+                    match is_shown && !is_about_crowd {
+                        true => _ = io::stderr().write_all(line.as_bytes()),
+                        false => unshown += line,
+                    }
+                }
+            }
+            let code = link.from.ssh.exit_code().await.unwrap_or(SSH_FAILED);
+            tries += 1;
+            if code != SSH_FAILED || !is_crowded || tries == MOST_TRIES {
+                return Err(self.unreachable(code, &unshown));
+            }
+            // At random, or those that were refused together would come back together.
+            let pause = base::random() % (100 << tries).min(LONGEST_PAUSE_MS);
+            tokio::time::sleep(Duration::from_millis(pause)).await;
+        }
+    }
+
+    /// Starts a command with `--json` and no input, and never asks for a password.
+    async fn start_unattended(&self, words: &[String]) -> Result<(Link, ChildStdout)> {
+        let mut link =
+            self.connect(&self.argv(&["-T", "-o", "BatchMode=yes"], "--relay").await?, false).await?;
+        let request = Request { words: [&["--json".into()], words].concat(), ..Request::default() };
+        link.to.send(&json::line(&request)).await;
+        link.to.send(b"").await;
+        let output = link.from.ssh.0.stdout.take().ok_or_else(|| self.lost())?;
+        Ok((link, output))
     }
 
     /// The command's `--json` value. Like a search that finds nothing, it may have failed and printed one.
     pub async fn call(&self, words: &[String], limit: Duration) -> Result<Value> {
-        let stdin = Some(serve::header(&[&["--json".into()], words].concat()));
         let running = async {
-            children::run(Program { argv: self.unattended().await?, stdin, ..Program::default() }).await
+            let (mut link, output) = self.start_unattended(words).await?;
+            let (mut printed, mut said, mut has_ended) = (Vec::new(), Vec::new(), false);
+            let reading = async {
+                let count = output.take(limits::OUTPUT_BYTES as u64).read_to_end(&mut printed).await;
+                match count.context(|| "cannot read from ssh".into())? < limits::OUTPUT_BYTES {
+                    true => Ok(()),
+                    false => {
+                        Err(limits::too_large(&format!("the answer of {}", self.name), limits::OUTPUT_BYTES))
+                    }
+                }
+            };
+            let listening = async {
+                while let Some(heard) = link.from.next().await {
+                    match heard {
+                        Heard::Text(text) if said.len() < limits::MESSAGE_BYTES => said.extend(text),
+                        other => has_ended |= other == Heard::Sign(Sign::Ended),
+                    }
+                }
+                Ok(())
+            };
+            tokio::try_join!(reading, listening)?;
+            let code = link.from.ssh.exit_code().await.filter(|_| has_ended).ok_or_else(|| self.lost())?;
+            // A remote shell's start-up files may print something first.
+            let last_line = printed.trim_ascii().rsplit(|byte| *byte == b'\n').next();
+            match last_line.and_then(|line| json::parse::<Value>(line).ok()) {
+                Some(value) if code == 0 => Ok(value),
+                value => Err(self.failure(&String::from_utf8_lossy(&said)).data(value)),
+            }
         };
         let late = |_| {
             Error::new(Kind::Timeout, format!("{} did not answer in {}", self.name, duration::brief(limit)))
         };
-        let output =
-            tokio::time::timeout(limit, waiting::shown(&self.name, running)).await.map_err(late)??;
-        // A remote shell's start-up files may print something first.
-        let value = output
-            .stdout
-            .trim_ascii()
-            .rsplit(|byte| *byte == b'\n')
-            .next()
-            .and_then(|last| json::parse::<Value>(last).ok());
-        match value {
-            Some(value) if output.code == 0 => Ok(value),
-            value => Err(self.failure(output.code, &output.stderr).data(value)),
-        }
+        tokio::time::timeout(limit, waiting::shown(&self.name, running)).await.map_err(late)?
     }
 
-    /// The values that a streaming command prints.
-    pub async fn stream(&self, words: &[String]) -> Result<Stream> {
-        let argv = self.unattended().await?;
-        let mut command = tokio::process::Command::new(&argv[0]);
-        command
-            .args(&argv[1..])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .kill_on_drop(true);
-        let mut ssh = command.spawn().context(|| "cannot run ssh".into())?;
-        let (Some(mut input), Some(output)) = (ssh.stdin.take(), ssh.stdout.take()) else {
-            return Err(Error::failed("ssh has no pipes"));
-        };
-        let _ = input.write_all(&serve::header(&[&["--json".into()], words].concat())).await;
-        Ok(Stream { lines: Lines::new(output, limits::FRAME_BYTES), _ssh: ssh })
+    /// The values that a streaming command prints. None if the machine cannot be reached.
+    pub async fn stream(&self, words: &[String]) -> Option<Stream> {
+        let (link, output) = self.start_unattended(words).await.map_err(log::failure).ok()?;
+        Some(Stream { lines: Lines::new(output, limits::FRAME_BYTES), link })
     }
 
-    fn failure(&self, code: i32, stderr: &[u8]) -> Error {
-        let (name, said) = (&self.name, text::one_line(String::from_utf8_lossy(stderr).trim()));
+    fn failure(&self, said: &str) -> Error {
+        Error::failed(format!("{}: {}", self.name, text::one_line(said.trim()).trim_start_matches("error: ")))
+    }
+
+    /// Why the command has not begun.
+    fn unreachable(&self, code: i32, said: &str) -> Error {
+        let (name, said) = (&self.name, text::one_line(said.trim()));
+        let because = if said.is_empty() { said } else { format!(": {said}") };
         match code {
-            SSH_FAILED => {
-                Error::failed(format!("cannot reach {name}{}{said}", if said.is_empty() { "" } else { ": " }))
-                    .hint(format!("Check that `ssh {name}` works."))
-            }
+            SSH_FAILED => Error::failed(format!("cannot reach {name}{because}"))
+                .hint(format!("Check that `ssh {name}` works.")),
             NOT_FOUND => Error::failed(format!("pix is not on the PATH of {name}"))
                 .hint("Install it there, or name it under [remote.programs] in config.toml."),
-            _ => Error::failed(format!("{name}: {}", said.trim_start_matches("error: "))),
+            _ => Error::failed(format!("pix did not start on {name}{because}")).hint(SAME_VERSION),
         }
+    }
+
+    fn lost(&self) -> Error {
+        Error::failed(format!("the connection to {} ended before the command did", self.name))
+            .hint("It may have had its effect there. A message arrives whole or not at all.")
     }
 }
 
 pub struct Stream {
     lines: Lines<ChildStdout>,
-    _ssh: Child,
+    link: Link,
 }
 
 impl Stream {
     pub async fn next(&mut self) -> Option<Value> {
         loop {
-            if let Line::Text(line) = self.lines.next().await.ok()??
+            let line = tokio::select! {
+                line = self.lines.next() => line.ok()??,
+                // Or a full stderr would hold the command up.
+                Some(_) = self.link.from.next() => continue,
+            };
+            if let Line::Text(line) = line
                 && let Ok(value) = json::parse(&line)
             {
                 return Some(value);

@@ -13,6 +13,7 @@ use crate::base::paths::Paths;
 use crate::base::{binary, files};
 use crate::harness::launcher::{CommandOptions, Inheritance, Launcher};
 use crate::harness::tool_limits::ToolLimits;
+use crate::state::live::Peer;
 use crate::state::session::{Session, SessionId};
 use crate::state::session_limits::{Carried, Limits};
 use crate::window::environment;
@@ -100,6 +101,10 @@ impl Launcher for PiLauncher {
             (carried.taken_tools, carried.held_calls) = (earlier.taken_tools, earlier.held_calls);
         }
         Inheritance { flags, carried, ..Inheritance::default() }
+    }
+
+    fn trusts(&self, paths: &Paths, caller: Option<&Peer>, folder: &Path) -> bool {
+        trust::is_given(paths, caller, folder)
     }
 
     /// Pi shows that prompt before it loads the bridge, so only the screen can tell.

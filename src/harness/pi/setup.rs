@@ -11,6 +11,7 @@ use crate::base::error::Result;
 use crate::base::files;
 use crate::base::paths::Paths;
 use crate::harness::setup::{Change, Setup};
+use crate::harness::skill;
 use crate::harness::wire::frames::Installed;
 use crate::ui::check::Check;
 
@@ -60,11 +61,15 @@ impl Setup for Bridge {
     }
 
     fn follow_upgrade(&self, paths: &Paths, running: Option<&Installed>) -> Result<bool> {
-        match running {
-            Some(bridge) if bridge.revision == Some(install::revision()) => Ok(false),
-            Some(bridge) => install::follow_upgrade(&bridge.folder),
-            None => install::follow_upgrade(&paths.bridge()),
+        let has_changed = match running {
+            Some(bridge) if bridge.revision == Some(install::revision()) => false,
+            Some(bridge) => install::follow_upgrade(&bridge.folder)?,
+            None => install::follow_upgrade(&paths.bridge())?,
+        };
+        if has_changed {
+            skill::renew(&paths.pi_agent);
         }
+        Ok(has_changed)
     }
 
     async fn doctor(&self, paths: &Paths) -> Vec<Check> {

@@ -1,14 +1,16 @@
-//! Tells a new Pi whether the user trusts its project, where it could not look that up. pix never decides this itself.
+//! Reads whether the user has told Pi to trust a project. pix never decides this itself.
 
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use serde_json::Value;
+
 use crate::base::paths::Paths;
 use crate::base::text;
 use crate::state::live::Peer;
 
-/// `project` is the folder that `cwd` is a copy of.
+/// For a new Pi that could not look the decision up. `project` is the folder that `cwd` is a copy of.
 pub fn flag(
     paths: &Paths,
     caller: Option<&Peer>,
@@ -23,6 +25,20 @@ pub fn flag(
     let decision = caller.filter(is_there).and_then(|peer| peer.pi.trusts);
     let decision = decision.or_else(|| project.and_then(|_| saved(paths, &folder)))?;
     Some(if decision { "--approve" } else { "--no-approve" })
+}
+
+/// Pi itself counts a folder as trusted if it has nothing that Pi would load, so only a decision counts here.
+pub fn is_given(paths: &Paths, caller: Option<&Peer>, folder: &Path) -> bool {
+    let Ok(folder) = folder.canonicalize() else { return false };
+    let of_caller = || {
+        let (cwd, trusts) = (caller?.session.cwd.as_ref()?.canonicalize().ok()?, caller?.pi.trusts?);
+        (cwd == folder || (!trusts && cwd.starts_with(&folder))).then_some(trusts)
+    };
+    let by_default = || {
+        let settings = text::decode(&fs::read(paths.pi_agent.join("settings.json")).ok()?);
+        Some(serde_json::from_str::<Value>(&settings).ok()?["defaultProjectTrust"] == "always")
+    };
+    of_caller().or_else(|| saved(paths, &folder)).or_else(by_default).unwrap_or(false)
 }
 
 /// The closest decision in Pi's `trust.json`.

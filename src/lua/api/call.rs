@@ -14,7 +14,7 @@ use serde_json::Value as Json;
 use crate::base::duration::Span;
 use crate::base::error::{Error, Result};
 use crate::base::log::Level;
-use crate::base::{paths, text};
+use crate::base::{paths, streams, text};
 use crate::client::sessions::catalog::Catalog;
 use crate::client::sessions::{self, Caller, Directory};
 use crate::lua::display::Display;
@@ -106,6 +106,7 @@ impl Call {
 
     pub fn path(&self, index: usize, name: &str) -> Result<PathBuf> {
         let path = PathBuf::from(OsString::from_vec(self.bytes(index, name)?));
+        streams::before_opening(&path);
         match path.as_os_str().is_empty() {
             true => Err(self.bad(name, "it is empty")),
             false => Ok(paths::expand(&path, &self.directory().paths.home)),

@@ -20,6 +20,7 @@ pub fn register(pix: &Area) -> Result<()> {
             view::list(&call.directory().paths, &*call.scope.runtime.state()?, &call.options::<Filter>(0)?)?;
         Ok((Data(call.readable("delegation", listing)), left_out))
     })?;
+    area.function("pix.delegations.phases", |call| Ok(Data(view::phases(&*call.scope.runtime.state()?)?)))?;
     area.function("pix.delegations.get", |call| {
         shown(&call, &id_of(&call)?, call.options::<Detail>(1)?.details)
     })?;

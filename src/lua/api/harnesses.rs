@@ -14,6 +14,10 @@ pub fn register(pix: &Area) -> Result<()> {
     area.waiting("pix.harnesses.require", |call| async move {
         harness::require(&call.catalog().resolve(&call.target(0)?).await?, call.get(1, "capability")?)
     })?;
+    area.function("pix.harnesses.trusts", |call| {
+        let (directory, launcher) = (call.directory(), harness::of(Harness::DEFAULT)?.launcher);
+        Ok(launcher.trusts(&directory.paths, directory.current()?.as_ref(), &call.path(0, "folder")?))
+    })?;
     area.function("pix.harnesses.get", |call| {
         Ok(Data(describe(call.get::<Option<Harness>>(0, "id")?.unwrap_or_default())))
     })

@@ -11,6 +11,7 @@ mod delegation_changes;
 mod delegations;
 mod files;
 mod forges;
+mod functions;
 mod harnesses;
 mod history;
 mod http;
@@ -39,14 +40,15 @@ mod workflows;
 use mlua::{Lua, Table};
 use tokio::sync::watch;
 
-use self::area::{Area, Dispatcher};
+use self::area::Area;
+use self::functions::Functions;
 use super::vm::Vm;
 use crate::base::error::Result;
 use crate::state::session::Session;
 
 pub fn install(vm: &Vm) -> Result<()> {
-    let dispatcher = &Dispatcher::new(&vm.lua)?;
-    let pix = Area { lua: &vm.lua, dispatcher, table: vm.lua.create_table()?, name: "pix" };
+    let functions = Functions::new(&vm.lua)?;
+    let pix = Area::root(&vm.lua, &functions, "pix")?;
     backlogs::register(&pix)?;
     budgets::register(&pix)?;
     commands::register(&pix)?;
@@ -77,6 +79,7 @@ pub fn install(vm: &Vm) -> Result<()> {
 }
 
 pub fn for_tests(lua: &Lua, session: watch::Sender<Session>) -> Result<Table> {
-    let native = Area { lua, dispatcher: &Dispatcher::new(lua)?, table: lua.create_table()?, name: "t" };
+    let functions = Functions::new(lua)?;
+    let native = Area::root(lua, &functions, "t")?;
     testing::register(&native, session).map(|()| native.table)
 }

@@ -13,7 +13,7 @@ use super::call::Call;
 use crate::base::children::{self, Program};
 use crate::base::duration::{self, Span};
 use crate::base::error::{Error, Kind, Result};
-use crate::base::{paths, waiting};
+use crate::base::{paths, streams, waiting};
 use crate::client::budget;
 
 pub fn register(pix: &Area) -> Result<()> {
@@ -100,6 +100,7 @@ fn become_program(call: Call) -> Result<()> {
         };
     }
     children::end_all();
+    streams::want_input();
     if let Some(cwd) = cwd.map(|cwd| paths::expand(&cwd, &call.directory().paths.home)) {
         command.current_dir(&cwd).env("PWD", cwd);
     }

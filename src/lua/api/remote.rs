@@ -24,8 +24,11 @@ pub fn register(pix: &Area) -> Result<()> {
     })?;
     area.waiting("pix.remote.call", call)?;
     area.waiting("pix.remote.stream", |call| async move {
-        let stream = machine(&call)?.stream(&call.list(1, "args")?).await?;
-        iterator(&call.lua, stream, async |stream| Ok(stream.next().await))
+        let stream = machine(&call)?.stream(&call.list(1, "args")?).await;
+        iterator(&call.lua, stream, async |stream| match stream {
+            Some(stream) => Ok(stream.next().await),
+            None => Ok(None),
+        })
     })
 }
 

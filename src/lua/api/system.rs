@@ -1,6 +1,6 @@
 //! The log, the settings and `pix.gc`.
 
-use mlua::Value;
+use mlua::{Function, IntoLua, Value};
 use serde::Deserialize;
 
 use super::area::Area;
@@ -20,11 +20,16 @@ pub fn register(pix: &Area) -> Result<()> {
     pix.function("pix.settings", settings)?;
     pix.function("pix.config_in", config_in)?;
     // `pix.config` differs from one plugin to the next.
-    let config = pix.lua.create_function(|_, (_, key): (Value, Value)| {
-        let scope = Scope::current().ok().filter(|_| key.as_string().is_some_and(|key| key == "config"));
-        Ok(Data(scope.map(|scope| scope.plugin.settings.clone())))
+    let metatable = pix.functions.metatable(pix.lua)?;
+    let function_named: Function = metatable.raw_get("__index")?;
+    let index = pix.lua.create_function(move |lua, (table, key): (Value, Value)| match key.as_string() {
+        Some(key) if key == "config" => {
+            Data(Scope::current().ok().map(|scope| scope.plugin.settings.clone())).into_lua(lua)
+        }
+        _ => function_named.call((table, key)),
     })?;
-    pix.table.set_metatable(Some(pix.lua.create_table_from([("__index", config)])?))?;
+    metatable.raw_set("__index", index)?;
+    pix.table.set_metatable(Some(metatable))?;
     let area = pix.area("pix.log")?;
     area.function("pix.log.debug", |call| log(&call, Level::Debug))?;
     area.function("pix.log.info", |call| log(&call, Level::Info))?;

@@ -9,6 +9,7 @@ use super::area::Area;
 use super::call::{Call, WaitOptions};
 use crate::base::duration::Span;
 use crate::base::error::Result;
+use crate::client::launch::stand_in;
 use crate::client::mail::mailbox;
 use crate::client::mail::sender::{self, Sender};
 use crate::client::{connection, protocol};
@@ -89,8 +90,24 @@ async fn request(call: Call) -> Result<Data<Value>> {
     if record["type"] == protocol::ANSWER_DIALOG {
         call.scope.refuse_unless_person("answer a dialog")?;
     }
-    let timeout = call.options::<WaitOptions>(2)?.timeout.map_or(REQUEST_TIMEOUT, |span| span.0);
-    let peer = call.peer_for(record["type"].as_str().unwrap_or_default(), Some(timeout)).await?;
+    #[derive(Default, Deserialize)]
+    #[serde(default, deny_unknown_fields)]
+    struct Options {
+        timeout: Option<Span>,
+        copy_if_closed: bool,
+    }
+    let (Options { timeout, copy_if_closed }, kind) =
+        (call.options(2)?, record["type"].as_str().unwrap_or_default());
+    let timeout = timeout.map_or(REQUEST_TIMEOUT, |span| span.0);
+    if copy_if_closed
+        && let session = call.catalog().resolve(&call.target(0)?).await?
+        && !session.live
+    {
+        call.scope.check_reach(Some(&session.id), kind)?;
+        let (directory, runtime) = (call.directory(), &call.scope.runtime);
+        return stand_in::request(directory, &session, &record.into(), timeout, runtime).await.map(Data);
+    }
+    let peer = call.peer_for(kind, Some(timeout)).await?;
     connection::request(&peer, &record.into(), timeout).await.map(Data)
 }
 

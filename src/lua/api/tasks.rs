@@ -16,7 +16,7 @@ use crate::lua::task_handle::Task;
 use crate::lua::{json, tasks};
 
 pub fn register(pix: &Area) -> Result<()> {
-    let methods = Area { table: pix.lua.create_table()?, name: "task", ..*pix };
+    let methods = pix.apart("task")?;
     methods.waiting("task:wait", |call| async move { task_of(&call)?.wait().await })?;
     methods.function("task:cancel", |call| task_of(&call).map(|task| task.cancel()))?;
     pix.lua.register_userdata_type::<Rc<Task>>(|task| task.add_meta_field("__index", methods.table))?;

@@ -1,7 +1,5 @@
 //! `pix.ui`: Pi's interface in a host, the terminal in a shell.
 
-use std::io::{self, IsTerminal};
-
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -11,7 +9,7 @@ use super::call::Call;
 use super::table::canvas;
 use crate::base::error::{Error, Result};
 use crate::base::log::Level;
-use crate::base::{duration, moment, text};
+use crate::base::{duration, moment, streams, text};
 use crate::lua::json::Data;
 use crate::lua::runtime::Surface;
 use crate::lua::scope::Unasked;
@@ -57,7 +55,7 @@ fn notify(call: Call) -> Result<()> {
 
 fn printable(call: Call) -> Result<mlua::Value> {
     let text = call.get::<String>(0, "text")?;
-    Ok(match !call.scope.runtime.surface.is_host() && io::stdout().is_terminal() {
+    Ok(match !call.scope.runtime.surface.is_host() && streams::stdout().is_terminal {
         true => mlua::Value::String(call.lua.create_string(text::printable(&text))?),
         false => call.raw(0).clone(),
     })

@@ -1,17 +1,15 @@
 //! Gets a command's arguments in a shell: from its words, from standard input, or from the person.
 
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, Read};
 use std::process;
 
-use rustix::fs::{FileType, fstat};
-use rustix::io::ioctl_fionread;
 use serde_json::Value;
 
 use super::parser::{self, Parsed, Syntax};
 use super::values::validate;
 use super::{Args, Param, Spec, Type};
 use crate::base::error::{Context, Error, Result};
-use crate::base::{limits, text};
+use crate::base::{limits, streams, text};
 use crate::client::sessions::catalog::Catalog;
 use crate::client::sessions::filter::Filter;
 use crate::ui::table::{self, Canvas, Cell, Column};
@@ -60,7 +58,7 @@ pub async fn read_args(spec: &Spec, invocation: &str, words: &[String], catalog:
             _ if param.is_waived(&args) => continue,
             Some(dash) if param.stdin && dash == "-" => read_stdin()?,
             Some(Value::String(text)) if adds_stdin && is_extensible(param) => with_stdin(text)?,
-            Some(_) if param.stdin && seems_piped_in() => {
+            Some(_) if param.stdin && streams::stdin().seems_piped_in => {
                 let name = parser::name_of(param);
                 let both = match is_extensible(param) {
                     true => format!("COMMAND | {invocation} … {name} -"),
@@ -72,7 +70,7 @@ pub async fn read_args(spec: &Spec, invocation: &str, words: &[String], catalog:
             None if param.is_needed() && param.kind == Type::Session => {
                 pick_session(catalog, param.closed).await?
             }
-            None if param.stdin && !io::stdin().is_terminal() => read_stdin()?,
+            None if param.stdin && !streams::stdin().is_terminal => read_stdin()?,
             None if param.stdin && param.is_needed() => {
                 prompt::input(&heck::AsTitleCase(&param.name).to_string()).await?
             }
@@ -81,15 +79,6 @@ pub async fn read_args(spec: &Spec, invocation: &str, words: &[String], catalog:
         args.insert(param.name.clone(), value.into());
     }
     check(&spec.params, invocation, args)
-}
-
-/// Looks at stdin without reading it. Reading would hang a caller that leaves the pipe open, and would drain
-/// a `while read` loop.
-fn seems_piped_in() -> bool {
-    let input = io::stdin();
-    let is_pipe = fstat(&input).is_ok_and(|stat| FileType::from_raw_mode(stat.st_mode) == FileType::Fifo);
-    // At a terminal any pipe counts, because the command before it may not have written anything yet.
-    is_pipe && (io::stderr().is_terminal() || ioctl_fionread(&input).is_ok_and(|waiting| waiting > 0))
 }
 
 fn with_stdin(text: &str) -> Result<String> {
@@ -103,6 +92,7 @@ fn with_stdin(text: &str) -> Result<String> {
 }
 
 fn read_stdin() -> Result<String> {
+    streams::want_input();
     let mut bytes = Vec::new();
     let mut input = io::stdin().take(limits::MESSAGE_BYTES as u64 + 1);
     input.read_to_end(&mut bytes).context(|| "cannot read standard input".into())?;

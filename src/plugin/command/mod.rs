@@ -42,7 +42,9 @@ pub struct Spec {
     pub description: Tiered,
     /// For people, where `description` is written for a model.
     pub help: Option<String>,
-    /// Its heading in `pix --help`.
+    /// Its help shows them after the flags.
+    pub details: Option<String>,
+    /// Its heading in `pix help --all`.
     pub group: Option<String>,
     #[serde(default, deserialize_with = "crate::base::json::list")]
     pub params: Vec<Param>,

@@ -67,10 +67,17 @@ pub fn build(spec: &Spec, invocation: &str, syntax: Syntax) -> Command {
         }
         command = command.arg(arg);
     }
+    let mut notes = Vec::new();
     for param in spec.params.iter().filter(|param| param.passed_on && syntax == Syntax::Shell) {
         let name = param.name.to_shouty_snake_case();
         usage += &format!(" [-- {name}...]");
-        command = command.after_help(format!("{name}: {}", help_of(param)));
+        notes.push(format!("{name}: {}", help_of(param)));
+    }
+    // Each paragraph is joined, so that the help can wrap it for the terminal.
+    let paragraphs = spec.details.iter().flat_map(|details| details.split("\n\n"));
+    notes.extend(paragraphs.map(|paragraph| paragraph.replace('\n', " ")));
+    if !notes.is_empty() {
+        command = command.after_help(notes.join("\n\n"));
     }
     command.override_usage(usage).arg(json_flag().hide(syntax == Syntax::Slash))
 }

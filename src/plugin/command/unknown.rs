@@ -27,8 +27,8 @@ pub fn error(typed: &str, commands: &[Headline]) -> Error {
         meant = text::near(typed, offered);
     }
     let hint = match text::question_about(&meant) {
-        Some(question) => question + " `pix --help` lists the commands.",
-        None => "`pix --help` lists the commands, and `pix sessions` the sessions.".into(),
+        Some(question) => question + " `pix help --all` lists the commands.",
+        None => "`pix help --all` lists the commands, and `pix sessions` the sessions.".into(),
     };
     Error::usage(format!("there is no command `{}`", text::one_line(typed))).hint(hint)
 }
@@ -46,7 +46,7 @@ mod tests {
         };
         let commands =
             [("sessions", "See"), ("stop", "Control"), ("list_sessions", TOOLS_GROUP)].map(headline);
-        error(typed, &commands).hint.unwrap().split("`pix --help`").next().unwrap().to_owned()
+        error(typed, &commands).hint.unwrap().split("`pix help --all`").next().unwrap().to_owned()
     }
 
     #[test]

@@ -11,7 +11,9 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use regex::Regex;
 use serde::Serialize;
+use tempfile::TempDir;
 
 use self::checkout::Checkout;
 use self::pins::{Pin, Pins};
@@ -23,7 +25,8 @@ use crate::base::paths::{self, Paths};
 
 /// How much of a commit's id names its folder.
 const COMMIT_DIGITS: usize = 12;
-/// In `.installed`: where a clone is until its commit is known.
+/// In `.installed`: starts the name of each folder that holds a clone whose commit is not known yet, or one that is
+/// being deleted. Each has a name of its own, because the git of a pix that was killed may still be writing to an earlier one.
 const DRAFT: &str = "draft";
 
 #[derive(Serialize)]
@@ -69,6 +72,11 @@ impl<'a> Installer<'a> {
         let _turn = files::lock_folder(&folder)?;
         // The config folder is often in a dotfiles repository, which needs only plugins.lock.
         files::replace(&folder.join(".gitignore"), b"*\n")?;
+        for left in files::list(&folder) {
+            if left.file_name().is_some_and(|name| name.to_string_lossy().starts_with(DRAFT)) {
+                let _ = fs::remove_dir_all(left);
+            }
+        }
         Ok(Self { paths, pins: pins::read(paths)?, try_out, _turn })
     }
 
@@ -123,11 +131,14 @@ impl<'a> Installer<'a> {
             return Err(Error::failed(format!("{} is in the way", self.paths.abbreviate(own)))
                 .hint("Move it, or add the plugin under another name with --as."));
         }
-        let draft = self.installed().join(DRAFT);
-        let _ = fs::remove_dir_all(&draft);
-        let outcome = self.install_through(&draft, name, wanted, pin);
-        let _ = fs::remove_dir_all(&draft);
-        outcome
+        let draft = self.new_draft()?;
+        self.install_through(draft.path(), name, wanted, pin)
+    }
+
+    /// It is deleted when it is dropped.
+    fn new_draft(&self) -> Result<TempDir> {
+        TempDir::with_prefix_in(DRAFT, self.installed())
+            .context(|| "cannot make a folder for the plugin".into())
     }
 
     fn install_through(
@@ -149,6 +160,7 @@ impl<'a> Installer<'a> {
         let before = self.live(name);
         if let Some(before) = &before {
             if pin.commit.starts_with(&before.commit) {
+                self.unlink_others(name, &before.checkout.0);
                 return self.pin(name, pin).map(|()| Report { change: Change::Unchanged, ..report });
             }
             self.refuse_if_edited(&before.checkout, &before.commit)?;
@@ -159,7 +171,10 @@ impl<'a> Installer<'a> {
         let short = &pin.commit[..COMMIT_DIGITS];
         let source = at_path(&clone.entry(name)?).ok_or_else(|| Error::failed("its plugin is not a file"))?;
         (self.try_out)(Source { name: name.into(), ..source }).map_err(|error| {
-            let message = error.message.replace(&format!("{}/", self.paths.abbreviate(&clone.0)), "");
+            // The draft's path says nothing to the user. Lua may have cut its start off.
+            let draft =
+                Regex::new(&format!(r"\S*{DRAFT}\w+/{}/", regex::escape(name))).expect("the name is escaped");
+            let message = draft.replace_all(&error.message, "");
             Error { message: format!("commit {} does not load: {message}", &short[..7]), ..error }
         })?;
         let version = Checkout(self.installed().join(short).join(name));
@@ -195,13 +210,21 @@ impl<'a> Installer<'a> {
 
     fn link(&self, name: &str, entry: &Path, draft: &Path) -> Result<()> {
         let [as_folder, as_file] = self.places_of(name);
-        let (link, other) = if entry.is_dir() { (as_folder, as_file) } else { (as_file, as_folder) };
+        let link = if entry.is_dir() { as_folder } else { as_file };
         let (target, next) = (entry.strip_prefix(self.paths.plugins()).unwrap_or(entry), draft.join(".link"));
         let swap = || -> io::Result<()> { symlink(target, &next).and_then(|()| fs::rename(&next, &link)) };
         swap().context(|| format!("cannot make {}", link.display()))?;
-        // The version before may have been a single file, and this one a folder.
-        let _ = fs::remove_file(other);
+        self.unlink_others(name, entry);
         Ok(())
+    }
+
+    /// The version before may have been a single file, and this one a folder.
+    fn unlink_others(&self, name: &str, version: &Path) {
+        for link in self.places_of(name) {
+            if installed_version(&link).is_some_and(|target| !target.starts_with(version)) {
+                let _ = fs::remove_file(link);
+            }
+        }
     }
 
     /// Deletes the other versions, unless they hold something of the user's.
@@ -209,8 +232,14 @@ impl<'a> Installer<'a> {
         for folder in files::list(&self.installed()) {
             let (commit, version) =
                 (folder.file_name().unwrap_or_default().to_string_lossy(), Checkout(folder.join(name)));
-            if version.0.is_dir() && !kept_commits.contains(&&*commit) && version.is_disposable(&commit) {
-                let _ = fs::remove_dir_all(&version.0).and_then(|()| fs::remove_dir(&folder));
+            if version.0.is_dir()
+                && !kept_commits.contains(&&*commit)
+                && version.is_disposable(&commit)
+                && let Ok(draft) = self.new_draft()
+            {
+                // Moved first, since a version that is half deleted would look as if the user had edited it.
+                let _ =
+                    fs::rename(&version.0, draft.path().join(name)).and_then(|()| fs::remove_dir(&folder));
             }
         }
     }

@@ -39,7 +39,7 @@ pub struct Pi {
     pub process: Option<Process>,
     /// The program and script that start the same Pi again. Empty if Pi is embedded in another program.
     pub command: Vec<String>,
-    /// Whether Pi trusts its project folder. None if the project has nothing that needs trust.
+    /// Whether Pi trusts its project folder. None if the project has nothing that needs trust, and no flag decides.
     pub trusts: Option<bool>,
     /// How many messages have passed between sessions since a person last gave input.
     pub hops: u32,

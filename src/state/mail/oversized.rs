@@ -2,19 +2,30 @@
 
 use std::path::{Path, PathBuf};
 
-use xxhash_rust::xxh3::xxh3_128;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
 use super::MessageId;
 use crate::base::error::Result;
 use crate::base::files;
 use crate::base::paths::Paths;
+use crate::state::session::SessionId;
 
 const OPENING_LINES: usize = 20;
 const OPENING_CHARACTERS: usize = 2_000;
 
-pub fn file_for(paths: &Paths, id: &MessageId) -> PathBuf {
+pub fn file_for(paths: &Paths, session: &SessionId, id: &MessageId) -> PathBuf {
     // A sender may choose any id, so it cannot be the file's name.
-    paths.large_messages().join(format!("{:032x}.txt", xxh3_128(id.0.as_bytes())))
+    paths.large_messages().join(format!("{}-{:032x}.txt", mark_of(session), xxh3_128(id.0.as_bytes())))
+}
+
+fn mark_of(session: &SessionId) -> String {
+    format!("{:016x}", xxh3_64(session.as_str().as_bytes()))
+}
+
+/// A file whose name has no session in it may be any session's.
+pub fn may_be_for(file: &Path, session: &SessionId) -> bool {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    name.split_once('-').is_none_or(|(mark, _)| mark == mark_of(session))
 }
 
 /// Writes the file, and returns what the session gets in place of the text.

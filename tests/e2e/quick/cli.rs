@@ -32,7 +32,7 @@ fn mistakes_have_their_exit_codes_and_advice() {
 #[test]
 fn help_covers_core_commands_plugins_and_scripts() {
     let world = World::new();
-    let help = world.pix(&["--help"]).ok();
+    let help = world.pix(&["help", "--all"]).ok();
     assert!(
         ["install", "send_to_session", "sessions"].iter().all(|name| help.contains(name))
             && !help.contains("\n  host ")
@@ -42,22 +42,34 @@ fn help_covers_core_commands_plugins_and_scripts() {
 }
 
 #[test]
-fn help_fits_one_screen_and_speaks_to_a_person() {
+fn help_shows_a_working_days_commands_and_speaks_to_a_person() {
     let world = World::new();
-    let screen = world.pix(&["--help"]).ok();
-    assert!(screen.lines().count() < 22 && !screen.contains("\nPlugins"), "{screen}");
-    let for_tools = screen.lines().find(|line| line.starts_with("Tools")).unwrap();
-    let names = "Tools control-sessions delegation_status delegation_work list_sessions reload-global \
-        search_sessions send_to_session";
-    assert_eq!(for_tools.split_whitespace().collect::<Vec<_>>().join(" "), names);
+    let rows = || world.pix(&["--help"]).ok().split("\n\n").nth(3).unwrap().lines().count();
+    assert_eq!(rows(), 22);
+    for twins in [
+        &["last", "recap", "summary", "btw"][..],
+        &["attach", "focus", "resume", "restore"],
+        &["stop", "discard", "delegation_close"],
+    ] {
+        for name in twins {
+            let help = world.pix(&[name, "--help"]).ok();
+            let line = help.lines().nth(1).unwrap();
+            assert!(twins.iter().any(|other| other != name && line.contains(&format!("`{other}"))), "{help}");
+        }
+    }
     assert!(!world.pix(&["delegate", "--help"]).ok().contains("poll"));
 
     world.plugin(
         "mine",
         "pix.command({ name = 'mine', description = 'For models.', help = 'For people.', run = print })",
     );
-    assert_has(&world.pix(&["--help"]).ok(), "\nPlugins   mine  For people\n");
+    assert_has(&world.pix(&["--help"]).ok(), "\nPlugins   mine         For people\n");
     assert_has(&world.pix(&["help", "--all"]).ok(), "mine               For people\n");
+    world.plugin(
+        "more",
+        "for i = 1, 9 do pix.command({ name = 'more' .. i, group = 'Mine', run = print }) end",
+    );
+    assert_eq!(rows(), 23);
 }
 
 #[test]

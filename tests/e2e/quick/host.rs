@@ -208,3 +208,17 @@ fn a_record_that_could_not_be_written_is_written_later() {
     world.wait_for_status("api", "working");
     bridge.quit();
 }
+
+#[test]
+fn a_large_messages_file_stays_while_its_session_runs() {
+    let world = World::new();
+    let (running, closing) = (world.scripted("running"), world.scripted("closing"));
+    let files = [("running", &running), ("closing", &closing)].map(|(name, session)| {
+        let sent = world.pix_with_input(&["--json", "send", name], &vec![b'x'; 3 << 20]).json();
+        session.take();
+        std::path::PathBuf::from(text(&sent["file"]))
+    });
+    closing.quit();
+    world.pix(&["gc", "--older-than", "0"]).ok();
+    assert_eq!(files.map(|file| file.exists()), [true, false]);
+}

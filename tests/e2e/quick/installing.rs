@@ -166,3 +166,23 @@ fn a_short_address_and_a_single_file_work_with_the_users_git_settings() {
     assert_eq!(world.pix(&["greet"]).ok(), "folder");
     assert_eq!(world.names_in(".config/pix/plugins"), [".installed", "greeter"]);
 }
+
+#[test]
+fn the_try_after_a_killed_one_works_while_its_git_goes_on() {
+    let (world, _) = with_repository();
+    // The first clone outlives its pix. It fails once the next has begun, and deletes its folder as git does.
+    let script = format!(
+        "#!/bin/sh\ncase \"$*\" in *' clone '*) ;; *) exec {0} \"$@\";; esac\nfor folder; do :; done\n\
+         if mkdir ~/first 2>/dev/null; then\n  echo $$ > clone; read line < ~/go; rm -rf \"$folder\"; echo > ~/gone\n\
+         else\n  {0} \"$@\"; echo > ~/go; read line < ~/gone\nfi\n",
+        world.find_program("git").display()
+    );
+    world.write_executable(&world.binary().with_file_name("git"), &script);
+    Running::start(world.command("mkfifo").args(["../go", "../gone"]), b"").finish().ok();
+    let killed = world.start(&["plugin", "add", "../greeter"]);
+    world.pid_in("clone");
+    drop(killed);
+    world.pix(&["plugin", "add", "../greeter"]).ok();
+    assert_eq!(world.pix(&["greet"]).ok(), "one");
+    assert!(world.names_in(".config/pix/plugins/.installed").iter().all(|name| !name.starts_with("draft")));
+}

@@ -20,6 +20,7 @@ import type { Level } from "./protocol.ts";
 import { Screen } from "./screen.ts";
 import { runSessionAction, type SessionAction } from "./session-actions.ts";
 import { Slashes } from "./slashes.ts";
+import { ownArgs } from "./start.ts";
 import { Tools } from "./tools.ts";
 import { lastAnswer, sinceLastPrompt } from "./transcript.ts";
 import { Veto } from "./veto.ts";
@@ -57,7 +58,9 @@ export class Attachment {
   ) {
     this.pi = pi;
     this.ctx = ctx;
-    this.trusts = hasTrustRequiringProjectResources?.(ctx.cwd) ? ctx.isProjectTrusted() : undefined;
+    this.trusts = hasTrustRequiringProjectResources?.(ctx.cwd)
+      ? ctx.isProjectTrusted()
+      : ownArgs().projectTrustOverride;
     this.dialogs = new Dialogs(ctx);
     this.tools = new Tools(pi, link, session);
     this.slashes = new Slashes(pi, ctx, link, (text, level) => this.say(text, level));

@@ -1,0 +1,57 @@
+//! Asks a closed session something through a copy of it, which runs only for that request.
+//!
+//! Waking the session itself would deliver its mail, add to its transcript and bring a delegate's worktree back.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::file::Written;
+use super::{Plan, Plugins, TRANSIENT_VARIABLE, spawn, wake};
+use crate::base::error::{Error, Result};
+use crate::client::sessions::{Caller, Directory, PID_VARIABLE, SESSION_VARIABLE};
+use crate::client::{connection, rpc, stop};
+use crate::harness::{self, capability::Capability};
+use crate::state::live::Address;
+use crate::state::session::{Session, SessionId};
+use crate::window::terminal::HEADLESS;
+
+pub async fn request(
+    directory: &Directory,
+    session: &Session,
+    record: &Value,
+    limit: Duration,
+    plugins: &dyn Plugins,
+) -> Result<Value> {
+    harness::require(session, Capability::Fork)?;
+    let (paths, id) = (&directory.paths, SessionId(uuid::Uuid::now_v7().to_string()));
+    let folders = [session.cwd.clone(), session.project.clone(), Some(paths.home.clone())];
+    // As the session's subagent it is within that one's budget, and gets no broadcast.
+    let env = [
+        (TRANSIENT_VARIABLE, id.to_string()),
+        (SESSION_VARIABLE, session.id.to_string()),
+        (PID_VARIABLE, std::process::id().to_string()),
+    ];
+    let plan = Plan {
+        harness: session.harness,
+        id: Some(id.clone()),
+        name: Some(format!("copy of {}", session.short_id)),
+        layer: Some(HEADLESS.into()),
+        cwd: folders.into_iter().flatten().find(|folder| folder.is_dir()),
+        fork: Some(session.file.clone().ok_or_else(|| Error::failed("the session has no transcript"))?),
+        // No listing looks there, and what a crash leaves there is cleared away.
+        args: vec!["--session-dir".into(), paths.launches().to_string_lossy().into()],
+        env: env.map(|(name, value)| (name.into(), value)).into(),
+        ..Plan::default()
+    };
+    let (plan, _) = wake::as_last_started(paths, &session.id, plan, plugins, &|text| plugins.warn(text))?;
+    wake::check(directory, &plan, session.model.as_deref(), &session.short_id).await?;
+    let _transcript = spawn(directory, plugins, plan).await?.file.map(Written);
+    let Address::Running(mut copy) = directory.address_of(&Caller::of(id))? else {
+        return Err(Error::failed("the copy of the session has ended before it answered"));
+    };
+    // It ends by itself when its last client has gone, also if this process is killed.
+    let _client = rpc::subscribe(paths, &mut copy).await?;
+    let answer = connection::request(&copy, record, limit).await;
+    stop::stop(paths, copy).await.and(answer)
+}
