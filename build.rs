@@ -11,7 +11,7 @@ const STARTUP_CODE: &str = "link/startup_code.txt";
 
 fn main() -> mlua::Result<()> {
     // The embedded folders are not Rust source, so Cargo must be told to watch them.
-    for folder in ["plugins", "scripts", "src/harness/pi/extension", PRELUDE, STARTUP_CODE] {
+    for folder in ["help", "plugins", "scripts", "src/harness/pi/extension", PRELUDE, STARTUP_CODE] {
         println!("cargo::rerun-if-changed={folder}");
     }
     let compiled = PathBuf::from(env::var_os("OUT_DIR").unwrap_or_default()).join("plugins");

@@ -39,9 +39,10 @@ pix.command({
       forgotten.dry_run = args.dry_run or false
       return forgotten
     end
+    -- First, because `pix.gc` ends with the index, which may be the one thing that cannot be written.
+    local delegations = require("delegate.collect")(args.older_than, args.dry_run)
     local collected = pix.gc(args) --[[@as table]]
-    collected.delegations = require("delegate.collect")(args.older_than, args.dry_run)
-    collected.dry_run = args.dry_run or false
+    collected.delegations, collected.dry_run = delegations, args.dry_run or false
     return collected
   end,
   render = function(collected)

@@ -55,7 +55,7 @@ pix.command({
   },
   slash = ".",
   run = function(args)
-    return pix.call("summary", { target = args.target, timeout = args.timeout, short = true })
+    return side_calls.request(args, "recap.write")
   end,
   render = function(call, ctx)
     return side_calls.render(call.text, call, ctx)

@@ -1,4 +1,6 @@
 -- Tells a delegation's parent, exactly once, of its result or that it is gone.
+--
+-- The task and the result are messages with fixed ids, so each arrives once.
 
 local records = require("delegate.records")
 local texts = require("delegate.texts")

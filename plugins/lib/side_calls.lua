@@ -28,4 +28,21 @@ function side_calls.render(text, call, ctx)
   return ctx.via == "slash" and ("%s\n\n%s"):format(shown, side_calls.account(call)) or shown
 end
 
+--- Has a session make a side call. A copy stands in for one that is closed.
+---@param args { target: string, timeout?: number }
+---@param request string
+---@return table
+function side_calls.request(args, request)
+  local session = pix.sessions.get(args.target)
+  pix.harnesses.require(session, "side_calls")
+  local options = { timeout = args.timeout, copy_if_closed = true }
+  local ok, reply = pcall(pix.request, session, { type = request }, options)
+  if not ok and reply.kind == "timeout" then
+    reply.message = "the model did not answer in time, and the request was cancelled"
+  elseif ok and not session.live then
+    reply.reason = "the session is closed"
+  end
+  return ok and reply or error(reply, 0)
+end
+
 return side_calls

@@ -7,7 +7,7 @@ pix.command({
   name = "resume",
   group = "Control",
   description = "Open a closed session in its own harness, in its folder.\n"
-    .. "It is `attach` for a closed session only, and takes flags for it. `restore` reopens all that a crash has closed.",
+    .. "It is `attach` for a closed session, with more flags. `restore` reopens all that a crash has closed.",
   params = {
     params.target({ closed = true }),
     {

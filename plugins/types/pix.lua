@@ -42,7 +42,6 @@ function pix.error(error) end
 ---@field name string Letters, digits, `_` and `-`.
 ---@field description? pix.Tiered For the model, and for people unless there is `help`. Lists show its first sentence.
 ---@field help? string For people, where `description` is written for the model.
----@field details? string More for people, which its help shows after the flags.
 ---@field group? string Its heading in `pix help --all`: one of pix's, or your own. `Plugins` unless given.
 ---@field params? pix.Param[]
 ---@field tool? boolean Offer it to the model.
@@ -103,12 +102,25 @@ function pix.error(error) end
 
 --- Listens to an event, in every session. Only while a plugin loads.
 --- Handlers whose answer is awaited get 10 s and `session_shutdown` handlers 1 s, unless `timeout` says otherwise.
+--- For `launch`, return `{ args = …, env = … }` to add arguments or variables, or edit those in the payload. The
+--- arguments are Pi's, even for another harness, and cannot bring back a tool that the session may not have. If an
+--- added flag limits the tools and an earlier one does too, only what both allow stays.
+--- Its `id` is missing only if Pi's own `--session`, `--continue` or `--resume` among the arguments chooses the
+--- session.
+--- For `delegation` and `workflow`, the changes of one delegation, or of all the tasks of one backlog, come in order,
+--- so each waits for the handlers of the one before, for up to 10 minutes. So does its notification, and slow work
+--- belongs in a `pix.task`. If pix is killed while a handler runs, that change is handled again.
+--- Such a handler has the environment of its delegate or workflow. Once that has ended, it has the environment of the
+--- command that made the change, such as `pix merge`. If that command runs in another project, or a crash made the
+--- change, the handler gets only basic variables such as `HOME` and `PATH`.
 ---@param event pix.Event
 ---@param fn fun(event: table<string, any>, ctx: pix.SessionContext): any
 ---@param opts? { timeout?: pix.Duration }
 function pix.on(event, fn, opts) end
 
 --- Binds a key such as `alt+s` or `f2` in Pi's editor. A text that `fn` returns is shown. Only while a plugin loads.
+--- Your binding works while the editor has the focus, and overrides Pi's own. `/pix` lists the bound keys. You cannot
+--- bind Ctrl+C, Ctrl+D, or a key that you need for typing.
 ---@param key string
 ---@param fn fun(ctx: pix.SessionContext): string?
 ---@param opts? { description?: string } `/pix` lists it with the description.
@@ -167,6 +179,9 @@ pix.session = {}
 function pix.session.tools() end
 
 --- Chooses the tools that the model has. If the session lacks one, it sets the others and raises.
+--- Like the other changes to the session, it stays after the plugin is unloaded. To have it in place for the first
+--- prompt, make it in a `session_start` handler, before it waits for anything else. A tool that Pi's `--tools` or
+--- `--exclude-tools` left out cannot be turned on.
 ---@param names string[]
 function pix.session.set_tools(names) end
 
@@ -561,6 +576,19 @@ function pix.window.capture(terminal) end
 function pix.window.position(terminal) end
 
 --- Adds a [window layer](windows.md#adding-a-layer). Call it while the plugin loads.
+--- - `detect` runs in each session and in the caller, and may only look at variables and files. pix adds its result to
+---   the session's `terminal` table, and passes that table to functions such as `focus`.
+--- - `open` must run `opening.argv` as it is, with no shell. That command is pix's own launcher, which sets the folder
+---   and the environment and starts the real program.
+--- - The launcher stays as the program's parent. So pix can tell whether a window that it opened is still there, and
+---   close it, even if your layer defines neither `state` nor `close`.
+--- - If you define `capture`, a failed start reports what Pi printed. Otherwise the window stays open to show that
+---   output.
+--- - If you define `state`, `pix restore` can tell a tab that the user closed from one that was lost in a crash.
+--- - Raise an error where your terminal cannot do something. Never fall back on the focused window, which may belong to
+---   something else.
+--- - A new window gets the caller's variables, except those that start with the layer's name in capitals. Those come
+---   from the window itself.
 ---@param layer pix.WindowLayer
 function pix.window_layer(layer) end
 
@@ -765,6 +793,16 @@ function pix.replay.ask(target, prompt, opts) end
 function pix.replay.capture(target, opts) end
 
 --- Appends the messages of the request `tail` to a capture. Bodies are JSON text. With too little room, it raises a `limit` error.
+--- pix captures each request as it goes out, after other extensions' edits. This capture stays in Pi's memory, and
+--- never reaches the disk. A replay changes only these parts of it:
+--- - Messages: pix appends the last reply (unless it failed or called a tool), any `!` commands run since, and then the
+---   question.
+--- - Cache markers: The last message's marker moves to the reply. The tail has none of its own.
+--- - The output cap: It is lowered by the tail's size, at four bytes a token. If Pi sent no cap, pix adds none.
+--- - For Anthropic, if the capture ends in a user turn, the question joins that turn, and a system message after the
+---   turn moves behind the question.
+--- - Pi itself converts the tail to the provider's format, and sends it with the session's routing headers. The call
+---   uses neither the session's Anthropic thread nor its Codex WebSocket.
 ---@param capture { api: string, body: string }
 ---@param tail string
 ---@param opts? { max_tokens?: integer }
@@ -1499,6 +1537,14 @@ function pix.regex.escape(text) end
 pix.json = {}
 
 --- Writes a value as JSON.
+--- Every value that passes between Lua and pix is converted in this way:
+--- - `pix.null` is `null`. In what pix passes to you, a null field reads as nil and is written back as null.
+--- - `{}` is `{}`, and `pix.array()` is `[]`.
+--- - Integers and floats keep their kind. Integers beyond 64 signed bits read as floats.
+--- - A table that was read from an object keeps the order of its keys. Keys that you add follow, sorted.
+--- - Invalid UTF-8 and a lone surrogate become U+FFFD.
+--- - A table with both items and keys, a list with gaps, a cycle, a function and NaN raise an error that says where the
+---   value is.
 ---@param value any
 ---@param opts? { pretty?: boolean }
 ---@return string
@@ -1531,6 +1577,7 @@ pix.ui = {}
 function pix.ui.notify(text, level) end
 
 --- Sets the plugin's entry in Pi's footer, or removes it with nil.
+--- Styles take their colours from Pi's theme.
 ---@param text? pix.Line
 ---@param style? pix.Style `dim` unless given.
 ---@return boolean shown False in a shell.
@@ -1703,6 +1750,10 @@ function pix.screen.input(label, text, on_change) end
 --# Tests
 
 --- Defines a test, in a `*_test.lua` file. Each one gets the plugin freshly loaded, in an empty home and folder.
+--- - Each test has 30 s, a process of its own, and an empty home, folder and store. The plugin gets only the events
+---   that the test fires.
+--- - Messages, side calls and HTTP requests are recorded and go nowhere. Programs and files are real.
+--- - To replace anything else, assign to it: `pix.exec = function() return { ok = true, stdout = "" } end`.
 ---@param name string
 ---@param fn fun(t: pix.Test)
 ---@param opts? { config?: table<string, any>, tier?: pix.Tier, session?: table<string, any> } The plugin's settings, the model's tier, and fields of `ctx.session`.

@@ -1,4 +1,4 @@
-//! Every limit that users can run into. `docs/messages.md` and `docs/plugin-runtime.md` list them.
+//! Every limit that users can run into. `docs/messages.md`, `protocol.md` and `plugin-runtime.md` list them.
 
 use std::time::Duration;
 

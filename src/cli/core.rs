@@ -67,7 +67,8 @@ pub fn specs() -> Vec<Spec> {
             { "name": "shell", "positional": true, "required": true, "choices": ["bash", "zsh", "fish"] },
         ]},
     ]);
-    serde_json::from_value(specs).expect("the declarations above are well formed")
+    let specs: Vec<Spec> = serde_json::from_value(specs).expect("the declarations above are well formed");
+    specs.into_iter().map(|spec| Spec { is_builtin: true, ..spec }).collect()
 }
 
 pub fn spec(name: &str) -> Spec {

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use clap::{Arg, Command};
 
 use crate::base::{VERSION, text};
-use crate::plugin::command::parser::json_flag;
-use crate::plugin::command::{Headline, Spec, TOOLS_GROUP};
+use crate::plugin::command::parser::{self, Syntax, json_flag};
+use crate::plugin::command::{Headline, Spec, TOOLS_GROUP, details};
 use crate::ui::Style;
 use crate::ui::table::Canvas;
 
@@ -44,7 +44,7 @@ const FRONT: [(&str, &str); 22] = [
 ];
 const TARGETS: &str = "\
 A TARGET is a session's name, its id or an end of it, `.` or MACHINE:TARGET.";
-const MORE: &str = "`pix COMMAND --help` explains one command, and `pix help --all` lists them all.";
+const MORE: &str = "`pix help COMMAND` explains one command, and `pix help --all` lists them all.";
 
 /// The groups that plugins make up follow these.
 const GROUPS: [&str; 7] = ["See", "Message", "Control", "Delegate", "History", "Automate", "Set up"];
@@ -73,6 +73,11 @@ pub fn with_commands(specs: &[Spec]) -> Command {
     top_level().subcommands(
         specs.iter().map(|spec| Command::new(spec.name.clone()).about(spec.summary().to_owned())),
     )
+}
+
+/// `pix help COMMAND`
+pub fn whole(spec: &Spec) -> Command {
+    details::add_to(parser::build(spec, &format!("pix {}", spec.name), Syntax::Shell), spec)
 }
 
 pub fn overview(commands: Vec<Headline>, canvas: Canvas) -> String {

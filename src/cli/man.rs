@@ -5,16 +5,16 @@ use std::path::Path;
 
 use clap::Command;
 
+use super::help;
 use crate::base::error::{Context, Result};
 use crate::plugin::command::Spec;
-use crate::plugin::command::parser::{self, Syntax};
 use crate::ui;
 
 pub fn write(overview: Command, specs: &[Spec], folder: &Path, wants_json: bool) -> Result<()> {
     let doing = || format!("cannot write to {}", folder.display());
     let page_of = |spec: &Spec| {
         let invocation = format!("pix {}", spec.name);
-        let command = parser::build(spec, &invocation, Syntax::Shell).long_about(spec.about().to_owned());
+        let command = help::whole(spec).long_about(spec.about().to_owned());
         command
             .about(spec.summary().to_owned())
             .display_name(format!("pix-{}", spec.name))

@@ -102,7 +102,7 @@ impl Cli {
             ("help", [flag]) if flag == "--all" => {
                 self.headlines().map(|all| ui::print(&help::every_command(all, Canvas::stdout())))
             }
-            ("help", [name]) => self.dispatch(&[name.clone(), "--help".into()]),
+            ("help", [name]) if !name.starts_with('-') && name != "help" => self.explain(name),
             ("help", _) => self.overview(&[]),
             (flag, _) if flag.starts_with('-') => match RpcLine::read(words) {
                 Some(line) => {
@@ -211,6 +211,13 @@ impl Cli {
         };
         let timeout = Duration::from_secs_f64(args["timeout"].as_f64().unwrap_or_default());
         self.shell()?.eval_in(target, text(args, "code"), timeout)
+    }
+
+    fn explain(&self, name: &str) -> Result<()> {
+        let own = core::specs().into_iter().find(|spec| spec.name == name);
+        let spec = own.map_or_else(|| self.shell()?.spec(name), Ok)?;
+        ui::print_help(&help::whole(&spec).render_help());
+        Ok(())
     }
 
     fn headlines(&self) -> Result<Vec<Headline>> {

@@ -1,4 +1,7 @@
 //! The starts, changes and ends of all running sessions, later ones included.
+//!
+//! They come from a watch on the records' folder, for new sessions, and from a `status` subscription to each, which
+//! also shows a sudden death.
 
 use std::collections::HashMap;
 

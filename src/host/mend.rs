@@ -1,4 +1,8 @@
 //! Puts back the host's files when someone has deleted them, or a write has failed.
+//!
+//! A running session recreates its socket, record and links within a second or so if they are deleted, and then takes
+//! the mail that was queued for it meanwhile. If `state.db` is deleted or replaced, it copies the old file's contents
+//! into the new one.
 
 use std::path::Path;
 use std::rc::Rc;

@@ -1,4 +1,17 @@
 //! The host: the process beside each Pi session that owns its socket, its record and its mail.
+//!
+//! Its threads:
+//!
+//! - main: Serves the socket and the pipe to the bridge, writes the record, and ends the host if Lua is stuck.
+//! - `mail`: Has the queue and its connection to `state.db`. It runs one task at a time, and sends back what changed.
+//! - `lua`: Runs the plugins. `pix.store` has a connection of its own here, and a write that meets a lock lets other
+//!   Lua run meanwhile.
+//!
+//! An idle host never wakes, unless it waits for a delegate. So the bridge looks at the host's files once a second,
+//! and asks it to mend those that are gone.
+//!
+//! Time that pix spends waiting for a lock does not count towards a plugin's time limit. The index is read on a
+//! temporary thread.
 
 pub mod attendant;
 mod budget;

@@ -1,4 +1,9 @@
 //! The session index: a cache in SQLite of what the transcripts hold, brought up to date by whoever opens it.
+//!
+//! A writer takes a database's lock for itself, and readers share it. FTS5 holds only words, so a snippet is read
+//! from the session's file by its offset. A database that has forgotten a file is written anew, because SQLite leaves
+//! deleted text in its pages. A sum reads an account's calls only where midnight, the period's edge or a price's tier
+//! runs through a subtotal.
 
 mod accounts;
 pub mod costs;

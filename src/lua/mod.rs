@@ -1,4 +1,7 @@
 //! Runs plugins and scripts. No other module knows mlua.
+//!
+//! A hook stops Lua that does not yield. Nothing can stop a call into C, so another thread watches for that: a host
+//! then exits for the bridge to restart it, and a shell command kills the programs that the loading plugin started.
 
 mod api;
 mod bytecode;

@@ -1,6 +1,10 @@
 //! Whether a session is starting, running, stopping or closed. Sending, waking and stopping decide on this.
 //!
 //! Each stored state names the process that will store the next one. Once that process has died, the session is closed.
+//!
+//! `starting` is stored by the one pix that has won the right to start it, and other wakers wait for that start. The
+//! host stores the other three. A message to a session that is starting or stopping is queued, and `--wake` waits for
+//! the close.
 
 use std::time::Duration;
 

@@ -1,6 +1,8 @@
 //! Tells the runner and every other follower that a delegation or a workflow has changed, so that none has to poll.
 //!
 //! A follower listens on a socket in one folder. A connection, without a word, is the news.
+//!
+//! A wait also looks every 30 s, in case its socket was deleted.
 
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;

@@ -122,7 +122,6 @@ fn a_projects_agents_apply_once_pi_trusts_it() {
     world.write("project/.pi/agents/scout.md", "---\ndescription: Ours\n---\nMind the zebra.");
     world.write("project/.pi/agents/tester/AGENT.md", "Test it.");
     world.write("project/sub/file", "");
-    let sources = || world.column(&["agents"], "source");
     let untrusted = world.pix(&["agents"]);
     assert_has(&untrusted.stderr, "run /trust");
     assert!(!untrusted.stdout.contains("Ours"));
@@ -137,7 +136,7 @@ fn a_projects_agents_apply_once_pi_trusts_it() {
         &json!({ world.home.join("project").to_str().unwrap(): true }).to_string(),
     );
     assert_eq!([&undecided, &refusing].map(is_used_by), [true, false]);
-    assert_eq!(sources()[2..], ["project", "project"]);
+    assert_eq!(world.json(&["agents"])[3]["source"], "project");
     let answered = world.pix(&["delegate", "scout", "@say found", "--cwd", "sub", "--wait"]);
     assert_eq!(answered.stdout, "found\n");
     assert_has(&world.model().last_body().to_string(), "Mind the zebra.");

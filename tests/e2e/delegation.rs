@@ -30,7 +30,7 @@ fn a_result_reaches_a_parent_that_reloaded_or_was_closed() {
     signal(world.host_of(&one), Signal::KILL);
     world.model().release("one");
     let first = news(&world, &parent.session, 1).remove(0);
-    for part in ["general-one", "Status: done", "Cost: $0.0", &text(&one["file"]), "\n\ndone one"] {
+    for part in ["general-one", "Status: done", "Cost: $0.0", &text(&one["file"]), "done one\n\n---"] {
         assert_has(&first, part);
     }
     world.pix(&["stop", "parent"]).ok();
@@ -61,7 +61,7 @@ fn a_death_is_reported_once_and_a_late_reply_makes_it_done() {
         world.wait_for_delegation(&text(&delegate["id"]), "gone");
     }
     world.pix(&["send", "general-both", "@say late", "--wake"]).ok();
-    assert_has(&news(&world, &parent.session, 4)[3], "\n\nlate");
+    assert_has(&news(&world, &parent.session, 4)[3], "late\n\n---");
     assert_eq!(world.wait_for_delegation("general-both", "done")["result"]["text"], "late");
 
     // Its reply is only in its transcript.
@@ -72,7 +72,7 @@ fn a_death_is_reported_once_and_a_late_reply_makes_it_done() {
         json_lines(text(&delegate["file"]).as_ref()).pop().unwrap()["message"]["role"] == "assistant"
     });
     world.kill_pi_and_host(&delegate);
-    assert_has(&news(&world, &parent.session, 5)[4], "\n\ndone quiet");
+    assert_has(&news(&world, &parent.session, 5)[4], "done quiet\n\n---");
 }
 
 #[test]
@@ -113,13 +113,13 @@ fn a_wait_that_ends_early_leaves_the_result_to_the_parent() {
     world.model().wait_for_stall("a");
     waiter.signal(Signal::KILL);
     world.model().release("a");
-    assert_has(&news(&world, &parent.session, 1)[0], "\n\nfirst");
+    assert_has(&news(&world, &parent.session, 1)[0], "first\n\n---");
 
     let question =
         json!({ "sessionName": "parent", "message": "@say use port 80", "wait_until": "turn_end" });
     let arguments = json!({ "agent": "general", "task": tool("send_to_session", question), "wait": true });
     world.ask("parent", &tool("delegate", arguments));
-    assert_has(&news(&world, &parent.session, 2)[1], "\n\nresult: use port 80");
+    assert_has(&news(&world, &parent.session, 2)[1], "result: use port 80\n\n---");
 }
 
 #[test]
@@ -189,11 +189,11 @@ fn a_correction_does_not_cost_the_real_answer() {
     let screen = ["capture-pane", "-p", "-t", &text(&steered["terminal"]["tmux_pane"])];
     until("the steer to be in Pi", || world.tmux(&screen).ok().contains("Steering: @say noted"));
     world.model().release("steered");
-    assert!(news(&world, &parent.session, 1)[0].ends_with("\n\ndone steered\n\nnoted"));
+    assert!(news(&world, &parent.session, 1)[0].starts_with("done steered\n\nnoted\n\n---"));
 
     let turned = world.stalled_delegate(&parent.session, "turned", &["--no-auto-exit"]);
     world.send("general-turned", "@say the other way", "now");
-    assert!(news(&world, &parent.session, 2)[1].ends_with("\n\nthe other way"));
+    assert!(news(&world, &parent.session, 2)[1].starts_with("the other way\n\n---"));
     world.tmux(&["send-keys", "-t", &text(&turned["terminal"]["tmux_pane"]), "/new", "Enter"]).ok();
     until("another session there", || {
         world.sessions().iter().any(|one| one["pid"] == turned["pid"] && one["id"] != turned["id"])

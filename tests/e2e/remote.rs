@@ -184,9 +184,12 @@ fn input_output_and_exit_codes_are_as_they_are_here() {
     here.pix_with_input(&["--host", "box", "run", "--detach", "--name", "later", "later.lua"], b"kept").ok();
     until("the workflow's input", || std::fs::read(there.home.join("got")).is_ok_and(|got| got == b"kept"));
 
-    let on_terminal =
-        here.pane(&["sh", "-c", r#"echo | pix --host box eval 'pix.ui.printable("<\27[1m>")'; cat"#]);
-    assert_has(&on_terminal.wait_for(">"), "[1m>");
+    let on_terminal = here.pane(&[
+        "sh",
+        "-c",
+        r#"echo | pix --host box eval '"<" .. #pix.ui.printable("\27[1m") .. ">"'; cat"#,
+    ]);
+    assert_has(&on_terminal.wait_for(">"), "<0>");
     api.quit();
 }
 

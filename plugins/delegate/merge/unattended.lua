@@ -1,4 +1,6 @@
 -- The effects of `--merge`: they put finished work through the merge queue, and close what has landed.
+--
+-- All that wait for the same branch go through the queue as one batch.
 
 local landing = require("delegate.landing")
 local merging = require("delegate.merge")

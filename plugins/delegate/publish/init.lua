@@ -1,5 +1,8 @@
 -- Gives a delegate's work a pull request, or brings the one that it has up to date. It may be killed at any step, and
 -- run again.
+--
+-- The event `Pushing` stores the commit before it is sent, so that the next try knows the branch as its own. The
+-- forge is asked for an open pull request before one is opened. No worktree is touched.
 
 local Forge = require("pr.forge")
 local description = require("delegate.publish.description")

@@ -1,4 +1,7 @@
 -- What a delegate's work is. The diff, the list, the check, the merge and the discard all ask here, so they agree.
+--
+-- It notes what `setup` and the check have written in files beside the worktree, and keeps each round's uncommitted
+-- work under `refs/pix/backup/`.
 
 local byproducts = require("delegate.work.byproducts")
 local git = require("delegate.git")

@@ -1,4 +1,7 @@
 //! Where a program may write, and having the system hold it to that. It stops mistakes, and not an attacker.
+//!
+//! Each shell command runs through `pix --confined`, so Pi and its host stay unconfined. Claude Code's own sandbox is
+//! not switched on for this, because it cuts the network off, and on Linux adds files on which `git add -A` fails.
 
 #[cfg(target_os = "linux")]
 mod landlock;

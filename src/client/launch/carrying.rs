@@ -1,4 +1,7 @@
 //! Turns a session's record of limits into what a new start gets. What cannot be carried over refuses that start.
+//!
+//! What no flag can do goes to the new process in `PIX_CARRIED`, because only that process sees the endpoint, guards
+//! and settings that it really has. It refuses through a file, before it has sent anything.
 
 use std::fs;
 use std::path::Path;

@@ -1,6 +1,9 @@
 //! The launch file, and `pix host --launch FILE`, which runs in the new window and starts its program.
 //!
 //! A window layer would mangle a folder, cap the arguments, supply its own environment and show keys in `ps`.
+//!
+//! The file's random name is the window's marker, and tells it from a later one with the same id. In tmux this
+//! process becomes the program, and the marker stays in the pane's start command.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::process::CommandExt;

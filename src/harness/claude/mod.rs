@@ -1,4 +1,8 @@
 //! What pix knows about Claude Code.
+//!
+//! A hook starts the attendant, unless pix opens the window. The session's state is in `sessions/<pid>.json`. A
+//! message goes to its messaging socket, and its last line is the receipt in the transcript. A hook that waits, in
+//! `asks.rs`, takes permission prompts. `inbox.rs` and `runs.rs` rely on what is not documented.
 
 mod asks;
 mod clean_up;

@@ -1,4 +1,10 @@
 //! What pix knows about Codex.
+//!
+//! `pix mcp`, which the daemon starts, watches its threads and starts the attendants, unless pix opens the window.
+//! The state comes from the app server's events. A message goes to `turn/start`, and `client_id` is its receipt in
+//! the transcript. Approvals need a subscription that lasts while the thread is in a turn. `server.rs` and `runs.rs`
+//! rely on what is experimental. In a window, pix stays as the parent of the terminal and the app server:
+//! `own_server.rs` says why.
 
 mod approval;
 mod command_line;

@@ -1,5 +1,7 @@
 //! What a Pi that pix starts takes over from the session's earlier start, or from its parent, so that it is never
 //! more powerful than those.
+//!
+//! Pi cannot copy an extension's mode, so a tool that such a mode holds back is switched off instead.
 
 use std::path::Path;
 use std::{fs, iter};

@@ -1,4 +1,8 @@
 //! What pix knows about Pi. `extension/` is the TypeScript that runs inside it.
+//!
+//! `pix install` joins the modules that the bridge needs at the start into one `index.ts`. The parts for clients and
+//! side calls load on first use. `frames.ts` is generated from the Rust types. The bridge serializes each of Pi's
+//! events once. The host wraps them without parsing, and all clients share those bytes.
 
 mod bridge;
 mod command_line;

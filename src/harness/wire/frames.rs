@@ -1,4 +1,6 @@
 //! What a host and its bridge or attendant say to each other. The bridge's types are generated from these.
+//!
+//! A frame holds up to 256 MiB.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;

@@ -1,4 +1,8 @@
 //! What an attendant has on disk, so that its successor sends no message twice and misses no answer.
+//!
+//! It is written before each message goes out. A message that was being sent at a crash is sent again only after the
+//! harness has been idle for five seconds without it. Until a new session has a host, a second attendant stands by in
+//! case the first is killed.
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -11,6 +11,7 @@ use crate::base::error::{Error, Result};
 use crate::lua::json::Data;
 use crate::lua::plugin::Command;
 use crate::lua::scope::Via;
+use crate::plugin::Origin;
 use crate::plugin::command::{self, Args, Spec, ask};
 use crate::state::workflow::{Attachment, Workflows};
 
@@ -31,7 +32,8 @@ fn define(call: Call) -> Result<()> {
     if let Value::Table(params) = data.get("params")? {
         data.set("params", split_off_completers(&call, &params, &mut completers)?)?;
     }
-    let spec: Spec = call.convert(&Value::Table(data), "definition")?;
+    let is_builtin = call.scope.plugin.source.origin == Origin::Builtin;
+    let spec = Spec { is_builtin, ..call.convert(&Value::Table(data), "definition")? };
     spec.check().map_err(|why| call.bad("definition", why))?;
     let run = call.as_function(&definition.get("run")?, "definition.run")?;
     let optional = |key: &str| {

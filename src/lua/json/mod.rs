@@ -1,4 +1,4 @@
-//! The one conversion between JSON and Lua values. `docs/plugin-runtime.md` states its rules.
+//! The one conversion between JSON and Lua values. `pix.json.encode` in `docs/lua-api.md` states its rules.
 
 mod builder;
 mod marks;

@@ -3,6 +3,7 @@
 pub mod ask;
 pub mod check;
 pub mod complete;
+pub mod details;
 pub mod parser;
 pub mod schema;
 pub mod unknown;
@@ -42,8 +43,9 @@ pub struct Spec {
     pub description: Tiered,
     /// For people, where `description` is written for a model.
     pub help: Option<String>,
-    /// Its help shows them after the flags.
-    pub details: Option<String>,
+    /// It is pix's own, so `help/` may have more to say about it.
+    #[serde(skip)]
+    pub is_builtin: bool,
     /// Its heading in `pix help --all`.
     pub group: Option<String>,
     #[serde(default, deserialize_with = "crate::base::json::list")]

@@ -5,7 +5,7 @@ use clap::{Arg, ArgAction, Command};
 use heck::ToShoutySnakeCase;
 use serde_json::Value;
 
-use super::{Args, Param, Spec, Type, plain};
+use super::{Args, Param, Spec, Type, details, plain};
 use crate::base::error::{Error, Result};
 use crate::base::text;
 
@@ -67,17 +67,10 @@ pub fn build(spec: &Spec, invocation: &str, syntax: Syntax) -> Command {
         }
         command = command.arg(arg);
     }
-    let mut notes = Vec::new();
     for param in spec.params.iter().filter(|param| param.passed_on && syntax == Syntax::Shell) {
         let name = param.name.to_shouty_snake_case();
         usage += &format!(" [-- {name}...]");
-        notes.push(format!("{name}: {}", help_of(param)));
-    }
-    // Each paragraph is joined, so that the help can wrap it for the terminal.
-    let paragraphs = spec.details.iter().flat_map(|details| details.split("\n\n"));
-    notes.extend(paragraphs.map(|paragraph| paragraph.replace('\n', " ")));
-    if !notes.is_empty() {
-        command = command.after_help(notes.join("\n\n"));
+        command = command.after_help(format!("{name}: {}", help_of(param)));
     }
     command.override_usage(usage).arg(json_flag().hide(syntax == Syntax::Slash))
 }
@@ -114,7 +107,12 @@ fn parse_own(spec: &Spec, invocation: &str, words: &[String], syntax: Syntax) ->
     let matches =
         match build(spec, invocation, syntax).args(dash).no_binary_name(true).try_get_matches_from(marked) {
             Ok(matches) => matches,
-            Err(help) if !help.use_stderr() => return Ok(Parsed::Help(help.render())),
+            Err(help) if !help.use_stderr() => {
+                let mut help = help.render();
+                details::of(spec)
+                    .inspect(|_| help.push_str(&format!("\n`pix help {}` says more.\n", spec.name)));
+                return Ok(Parsed::Help(help));
+            }
             Err(error) => return Err(usage_error(&error)),
         };
     let (mut args, mut warnings) = (Args::new(), Vec::new());

@@ -1,4 +1,12 @@
 //! A text that is too large for a session's harness goes into a private file, and the session gets its path and its opening.
+//!
+//! Pi draws each message as Markdown, which is slow or fails for some texts. Measured with Pi 1.10 on two cores:
+//!
+//! - 2 MiB of JSON on one line, or one word: Draws it in 1 to 2 s.
+//! - 1.5 MiB of log lines, or of very short lines: Draws it in 6 s.
+//! - 4 MiB of JSON on one line: Crashes, also at each resume.
+//! - 4,000 nested quotes or lists: Would crash, so pix has it drawn as a block of code.
+//! - 20,000 asterisks without a partner in one paragraph: Hangs for minutes. pix does not prevent this.
 
 use std::path::{Path, PathBuf};
 

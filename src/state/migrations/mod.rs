@@ -1,4 +1,7 @@
 //! Brings `state.db` up to the present format, and ends the hosts that still write an earlier one.
+//!
+//! It migrates in one transaction. Triggers refuse the older records from then on, so an older command that still
+//! runs fails and loses nothing. A record that is too damaged to migrate is kept in the table `unreadable_records`.
 
 use rusqlite::{Connection, Result, TransactionBehavior};
 

@@ -1,4 +1,24 @@
 //! What can happen to a delegation. Any event may be reported twice.
+//!
+//! Who moves a delegation to each phase, and with which events:
+//!
+//! - `queued`, `blocked`, `starting`: The queue. `pix delegate` carries out a start that gets its turn at once.
+//!   `GotNoTurn`, `GotTurn`.
+//! - `working`: The delegate's host, when its session opens or begins a run. `Opened`, `RunBegan`.
+//! - `needs_you`, and back: That host, at a dialog or a spent budget. `Held`.
+//! - `waiting`: That host, when the run has ended with its provider's refusal. `RunEnded`.
+//! - `checking`: The host reports the end of the run, and a worker reads the answer and the changes. `RunEnded`,
+//!   `Read`.
+//! - `ready`, `landing`, `done`, `failed`, or `working` for a retry: The worker that ran the check. Without a check,
+//!   the one that read the answer. `Checked`, `Read`.
+//! - `failed`, when its program has died: Its host. If that died too, the runner, or the next command.
+//!   `ProgramEnded`.
+//! - `stopped`: The host after an abort, the runner at the deadline, or `delegation_close`. `RunEnded`, `Tick`,
+//!   `Closed`.
+//! - `in_review`, and from there to a round or `needs_you`: `pix pr` or the worker that pushes, and then the worker
+//!   that polls. `Published`, `Polled`.
+//! - `landed`, `discarded`: `pix merge`, the worker that lands it or polls, `pix discard`. `Merged`, `PrEnded`,
+//!   `WorktreeRemoved`.
 
 use std::path::PathBuf;
 

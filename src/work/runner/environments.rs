@@ -1,4 +1,10 @@
 //! The environments that other processes have lent the runner, and which of them a task gets.
+//!
+//! A queued task may get that of a host or a waiting command in its project, if `work/needs.rs` finds the same keys
+//! and servers there and the machine has not restarted. A backlog has a process that holds its environment, and that
+//! process and the runner each replace the other. The runner serves all projects, so its own environment has only
+//! basic variables. A command that changes a phase in its own project lends its environment for that change's
+//! handlers.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

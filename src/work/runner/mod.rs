@@ -1,5 +1,10 @@
 //! The runner: the process that moves unfinished work on. It starts a worker for each effect that is due, notices
 //! when a delegate or a workflow dies without a word, and keeps the deadlines. It ends when nothing can move.
+//!
+//! It is the one process that listens on `followers/runner.sock`. A delegate's host and every waiting command hold a
+//! connection to it. An effect that fails five times is given up, and the rules then end the round with that reason.
+//! If that cannot be stored, or the effect is to tell a parent, the runner tries again with growing pauses. A worker
+//! ends its own check when a later round overtakes that.
 
 pub mod environments;
 pub mod link;

@@ -3,6 +3,9 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::fs;
+use std::path::Path;
+
+use regex::Regex;
 
 use crate::world::*;
 
@@ -74,13 +77,16 @@ fn the_api_reference_is_generated_from_the_definitions() {
 #[test]
 fn the_command_reference_and_the_man_pages_are_generated_from_the_help() {
     let world = World::new();
-    let mut page = "# Command reference\n\nGenerated from `pix COMMAND --help`, less `--json` and `--help`, which all take. [Commands](commands.md) is the guide.\n".to_owned();
+    let mut page = "# Command reference\n\nGenerated from `pix help COMMAND`, less `--json` and `--help`, which all take. [Commands](commands.md) is the guide.\n".to_owned();
     world.pix(&["man", "--folder", "pages"]).ok();
     let files = world.names_in("project/pages");
     let names: BTreeSet<_> =
         files.iter().filter_map(|file| file.strip_prefix("pix-")?.strip_suffix(".1")).collect();
+    let explained = fs::read_dir(format!("{ROOT}/help")).unwrap().map(|file| file.unwrap().path());
+    explained
+        .for_each(|file| assert!(names.contains(file.file_stem().unwrap().to_str().unwrap()), "{file:?}"));
     for name in names {
-        let help = world.pix(&[name, "--help"]).ok();
+        let help = world.pix(&["help", name]).ok();
         let own: Vec<_> = help
             .lines()
             .filter(|line| !line.contains("  --json  ") && !line.contains("-h, --help"))
@@ -94,6 +100,42 @@ fn the_command_reference_and_the_man_pages_are_generated_from_the_help() {
     }
     assert_generated("docs/reference.md", &page);
     assert_has(&fs::read_to_string(world.home.join("project/pages/pix-send.1")).unwrap(), r"\-\-wait");
+}
+
+#[test]
+fn the_manual_is_short_and_its_links_lead_somewhere() {
+    let in_docs = fs::read_dir(format!("{ROOT}/docs")).unwrap().map(|file| file.unwrap().path());
+    let at_top = ["README.md", "CHANGELOG.md", "CONTRIBUTING.md"].map(|name| Path::new(ROOT).join(name));
+    let (link, mut words) = (Regex::new(r"\]\(([\w./-]*)(?:#([\w-]+))?\)").unwrap(), 0);
+    let anchor = |heading: &str| {
+        let plain = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+        plain.replace(|one: char| !one.is_alphanumeric() && !"-_".contains(one), "")
+    };
+    for page in in_docs.filter(|file| file.extension().unwrap() == "md").chain(at_top) {
+        let text = fs::read_to_string(&page).unwrap();
+        if !text.contains("\n\nGenerated from") && page.with_file_name("").ends_with("docs") {
+            words += text.split_whitespace().count();
+        }
+        for found in link.captures_iter(&text) {
+            let target =
+                if found[1].is_empty() { page.clone() } else { page.parent().unwrap().join(&found[1]) };
+            let has = |wanted: &str| {
+                fs::read_to_string(&target)
+                    .unwrap()
+                    .lines()
+                    .any(|line| line.starts_with('#') && anchor(line) == wanted)
+            };
+            assert!(
+                target.exists() && found.get(2).is_none_or(|wanted| has(wanted.as_str())),
+                "{page:?}: {}",
+                &found[0]
+            );
+        }
+    }
+    assert!(
+        (1..25_000).contains(&words),
+        "{words} words: finer points belong in help/ or plugins/types/pix.lua"
+    );
 }
 
 fn assert_generated(path: &str, page: &str) {

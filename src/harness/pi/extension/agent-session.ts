@@ -1,5 +1,8 @@
 // Reaches past Pi's extension API, for the AgentSession behind a context.
 // Only it tells whether a prompt was taken, swallowed or refused, so messages need it.
+//
+// If a later Pi hides it, messages, `pix rpc` and `pix prompt` fail with that reason, no budget can cut a run off,
+// and side calls and forks are rebuilt from the transcript. `pix doctor` runs probe.ts to tell.
 
 import { AgentSession, AgentSessionRuntime, type ExtensionContext } from "@earendil-works/pi-coding-agent";
 

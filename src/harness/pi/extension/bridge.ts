@@ -1,4 +1,6 @@
 // One session's connection to its host. It outlives `/reload`; the `pi` and `ctx` that it uses do not.
+//
+// It decides whether a person typed a prompt, and with deliveries.ts the session's count of hops.
 
 import { isatty } from "node:tty";
 import type {

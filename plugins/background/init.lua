@@ -80,10 +80,6 @@ pix.command({
   group = "Control",
   description = "Go to a session: to its window, or here if it is closed or has no terminal.\n"
     .. "It does the jobs of `focus` and `resume`. `restore` reopens all that a crash has closed.",
-  details = [[
-A session without a terminal is stopped once it is idle, and reopened here with the same flags. Its mail waits
-meanwhile, and its `pix rpc` clients and editors are disconnected. It is left running if this shell lacks the key
-for its model, or if it has no session file.]],
   params = {
     params.target({ closed = true }),
     { name = "timeout", type = "duration", help = "Stop waiting for it to be idle after this long" },
@@ -140,3 +136,5 @@ pix.command({
   end,
   render = function() end,
 })
+
+require("background.stop")

@@ -52,9 +52,6 @@ pix.command({
   group = "Control",
   description = "End sessions. Their runs are aborted, and their queued mail waits for the next start.\n"
     .. "`abort` ends only a run. --close also ends a delegation and keeps its work, which `discard` throws away.",
-  details = [[
-A session that does not quit gets SIGTERM after 5 s, and SIGKILL after 5 more. A delegate that is queued or waits
-without a session is closed. With several targets, --json prints a list.]],
   params = {
     params.target({ many = true, help = "The sessions" }),
     { name = "close", type = "boolean", help = "Close delegates for good, as `delegation_close` does" },
