@@ -59,7 +59,7 @@ export async function commands(): Promise<void> {
     const busy = await alternate(ROUNDS, timer("none", "pix --version"), timer("none", send));
     figure("pix --version", busy.first, "ms");
     figure("pix send to a busy session", busy.second, "ms");
-    target("it takes longer by", busy.ratio, "×", "at most", 2);
+    target("pix sessions --count", hyperfine("pix sessions --count", 300), "ms", "at most", 5);
     for (const command of [
       send,
       "pix --help",
@@ -75,8 +75,6 @@ export async function commands(): Promise<void> {
       figure(`  with ${PLUGINS} plugins`, second, "ms");
       target("  it takes longer by", ratio, "×", "at most", 1.25);
     }
-    const steers = await alternate(5, timer("none", "pix --version"), timer("none", "pix send bench hello"));
-    figure("a steer, while Pi draws the earlier ones", steers.ratio, "×");
   });
 }
 

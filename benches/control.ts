@@ -4,21 +4,28 @@ import { existsSync, writeFileSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import { alternate, contextSwitches, figure, hyperfine, residentMegabytes, run, target } from "./measure.ts";
 import { startUp, withSession } from "./pi.ts";
+import { isBuilt, STATIC } from "./static.ts";
 
 export async function send(): Promise<void> {
   await withSession(async () => {
     // Long enough for Pi to have finished drawing, so that each message finds it idle.
     const rest = "sh -c 'pix wait bench; sleep 0.1'";
-    const sends = await alternate(
-      9,
-      () => hyperfine("pix send bench hello", 7, rest, 1),
-      () => hyperfine("env PIX_DISABLE=1 pi -p hello", 2, undefined, 0),
-    );
-    figure("pi -p", sends.second, "ms");
-    figure("pix send", sends.first, "ms");
+    for (const [pix, goal] of [
+      ["pix", 100],
+      [STATIC, 150],
+    ] as const) {
+      if (pix === STATIC && !isBuilt()) continue;
+      const sends = await alternate(
+        9,
+        () => hyperfine(`${pix} send bench hello`, 7, rest, 1),
+        () => hyperfine("env PIX_DISABLE=1 pi -p hello", 2, undefined, 0),
+      );
+      figure("pi -p", sends.second, "ms");
+      figure(pix === STATIC ? "the static pix send" : "pix send", sends.first, "ms");
+      target("it is faster by", sends.ratio, "×", "at least", goal);
+    }
     figure("pix send --wait", hyperfine("pix send bench hello --wait", 50, rest), "ms");
     figure("pix sessions --live", hyperfine("pix sessions --live", 200), "ms");
-    target("pix send is faster by", sends.ratio, "×", "at least", 100);
   });
 }
 

@@ -15,7 +15,7 @@ import * as plugins from "./plugins.ts";
 import * as replay from "./replay.ts";
 import * as review from "./review.ts";
 import * as sharing from "./sharing.ts";
-import * as portable from "./static.ts";
+import { musl } from "./static.ts";
 import * as work from "./work.ts";
 
 const all: Record<string, () => Promise<void>> = {
@@ -33,7 +33,7 @@ const all: Record<string, () => Promise<void>> = {
   ...live,
   ...history,
   ...attended,
-  ...portable,
+  musl,
 };
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(all);
 console.log(`${cpus().length} × ${cpus()[0]?.model}, Node ${process.versions.node}`);

@@ -5,12 +5,21 @@ import { join } from "node:path";
 import { RARE_WORD, writeHistory } from "./corpus.ts";
 import { alternate, figure, hyperfine } from "./measure.ts";
 
-const STATIC = join(import.meta.dirname, "../target/release-test/target/x86_64-unknown-linux-musl/dist/pix");
+export const STATIC = join(
+  import.meta.dirname,
+  "../target/release-test/target/x86_64-unknown-linux-musl/dist/pix",
+);
 const SESSIONS = ".pi/agent/sessions";
 const FORGET = 'sh -c "rm -f .cache/pix/*.db .local/state/pix/costs.db"';
 
+export function isBuilt(): boolean {
+  if (!existsSync(STATIC))
+    console.log("  The static binary is not measured: run scripts/test_release.sh first.");
+  return existsSync(STATIC);
+}
+
 export async function musl(): Promise<void> {
-  if (!existsSync(STATIC)) return console.log("  not measured: run scripts/test_release.sh first");
+  if (!isBuilt()) return;
   writeHistory(SESSIONS, 1000);
   const work: [words: string, runs: number, prepare?: string][] = [
     ["--version", 50],
