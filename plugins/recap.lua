@@ -47,7 +47,7 @@ end
 pix.command({
   name = "recap",
   group = "See",
-  description = "Have a session say in two lines where it stands, and put that on its record.\n"
+  description = "Have a session say in two lines where it stands, and put that on its record if it runs.\n"
     .. "It is a name for `summary --short`. `last` prints its own answer, and `btw` asks your own question.",
   params = {
     params.target({ closed = true }),

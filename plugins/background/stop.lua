@@ -23,6 +23,8 @@ local function plan(target, closes)
       return pix.call("delegation_close", { id = delegation.id })
     end
     return { id = delegation.session, name = delegation.name, carry_out = close }
+  elseif is_delegate and not is_session then
+    pix.error({ kind = "target", message = delegation.name .. " has ended without a session" })
   elseif not is_session then
     error(session, 0)
   end

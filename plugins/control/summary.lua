@@ -10,7 +10,7 @@ pix.command({
     .. "`last` prints its own answer for free, `recap` is this with --short, and `btw` asks your own question.",
   params = {
     params.target({ closed = true }),
-    { name = "short", type = "boolean", help = "Two lines on where it stands, which the board then shows" },
+    { name = "short", type = "boolean", help = "Two lines on where it stands, for the board if it runs" },
     { name = "timeout", type = "duration", help = "Give up after this long" },
   },
   run = function(args)

@@ -227,10 +227,11 @@ function agents.read_all(cwd)
   return found, problems
 end
 
+---@param cwd string?
 ---@return string[]
-function agents.names()
+function agents.names(cwd)
   local names = {}
-  for i, agent in ipairs((agents.read_all())) do
+  for i, agent in ipairs((agents.read_all(cwd))) do
     names[i] = agent.name
   end
   return names

@@ -58,10 +58,10 @@ function diff.show(ends, is_stat, is_terminal)
       to,
       "--",
     }
-    pix.become(argv, { cwd = folder, env = git.ENV })
+    pix.become(argv, { cwd = folder, env = git.ENV, stdin = false })
   end
   local argv, options = git.command(folder, plumbing(from, to, is_stat and "--stat" or "--binary"))
-  pix.become(argv, { cwd = folder, env = options.env })
+  pix.become(argv, { cwd = folder, env = options.env, stdin = false })
 end
 
 ---@param record pix.DelegationRecord

@@ -37,7 +37,7 @@ function side_calls.request(args, request)
   pix.harnesses.require(session, "side_calls")
   local options = { timeout = args.timeout, copy_if_closed = true }
   local ok, reply = pcall(pix.request, session, { type = request }, options)
-  if not ok and reply.kind == "timeout" then
+  if not ok and reply.kind == "timeout" and not reply.data then
     reply.message = "the model did not answer in time, and the request was cancelled"
   elseif ok and not session.live then
     reply.reason = "the session is closed"

@@ -1328,7 +1328,7 @@ function pix.exec(argv, opts) end
 
 --- Replaces pix with a program, which gets the terminal. Only in a shell.
 ---@param argv string[]
----@param opts? { cwd?: string, env?: table<string, string|false> }
+---@param opts? { cwd?: string, env?: table<string, string|false>, stdin?: boolean } With `stdin = false` it gets no input, so over ssh none is read.
 function pix.become(argv, opts) end
 
 --- Clears away leftovers, as `pix gc` does.

@@ -102,7 +102,7 @@ impl Cli {
             ("help", [flag]) if flag == "--all" => {
                 self.headlines().map(|all| ui::print(&help::every_command(all, Canvas::stdout())))
             }
-            ("help", [name]) if !name.starts_with('-') && name != "help" => self.explain(name),
+            ("help", [name, ..]) if !name.starts_with('-') && name != "help" => self.explain(name),
             ("help", _) => self.overview(&[]),
             (flag, _) if flag.starts_with('-') => match RpcLine::read(words) {
                 Some(line) => {

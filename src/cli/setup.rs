@@ -6,7 +6,7 @@ use serde_json::json;
 use tokio::task::LocalSet;
 
 use super::context::Cli;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::paths::Paths;
 use crate::base::{binary, files, signals};
 use crate::client::sessions::{background, prices};
@@ -26,8 +26,9 @@ pub fn install(cli: &Cli, harness: Harness) -> Result<()> {
     let mut change = block_on(adapter.setup.install(paths, &binary::lasting_path()?))?;
     super::search_path::remember(paths)?;
     let home = home_of(paths, adapter);
-    // Else the harness is not there, and nothing should make it look so.
-    if home.is_dir() && skill::install(&home)? {
+    let warn = |error: Error| ui::warn(&error.within("the skill is not installed").message);
+    // Without its folder the harness is not there, and nothing should make it look so.
+    if home.is_dir() && skill::install(&home).map_err(warn).unwrap_or(false) {
         let file = paths.abbreviate(&skill::file(&home));
         change.sentence += &format!("\nThe skill in {file} teaches its model to use pix.");
         change.has_changed = true;

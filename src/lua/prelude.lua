@@ -177,6 +177,11 @@ if native.before_opening then
       return path
     end)
   end
+  for _, name in ipairs({ "dofile", "loadfile" }) do
+    announce(_G, name, function(path)
+      return path or true
+    end)
+  end
   -- These programs inherit it.
   announce(io, "popen", function(_, mode)
     return mode ~= "w"

@@ -19,6 +19,8 @@ pub const OUTER_PROJECTS_VARIABLE: &str = "PIX_OUTER_PROJECTS";
 
 /// A new session's `Carried`, as JSON.
 pub const CARRIED_VARIABLE: &str = "PIX_CARRIED";
+/// Names the closed session that a short-lived copy stands in for. The bridge reads it, and deletes it.
+pub const COPY_VARIABLE: &str = "PIX_COPY_OF";
 
 /// The arguments that were typed after `--` for a delegate, as JSON. They may hold keys, so they wait in memory.
 pub const PROGRAM_FLAGS_VARIABLE: &str = "PIX_PROGRAM_FLAGS";

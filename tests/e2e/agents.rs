@@ -137,10 +137,16 @@ fn a_projects_agents_apply_once_pi_trusts_it() {
     );
     assert_eq!([&undecided, &refusing].map(is_used_by), [true, false]);
     assert_eq!(world.json(&["agents"])[3]["source"], "project");
+    let from = |folder: &std::path::Path, args: &[&str]| {
+        Running::start(world.command("pix").args(args).current_dir(folder), b"").finish()
+    };
+    from(&world.home, &["delegate", "tester", "--cwd", "project"]).fails(2, "is an agent there");
+    world.repository();
+    assert_has(&from(&world.finished_delegate("tree"), &["agents"]).ok(), "Ours");
     let answered = world.pix(&["delegate", "scout", "@say found", "--cwd", "sub", "--wait"]);
     assert_eq!(answered.stdout, "found\n");
     assert_has(&world.model().last_body().to_string(), "Mind the zebra.");
     assert!(
-        world.pix(&["delegations", &world.column(&["delegations"], "id")[0]]).ok().starts_with("found\n\n")
+        world.pix(&["delegations", &world.column(&["delegations"], "id")[1]]).ok().starts_with("found\n\n")
     );
 }

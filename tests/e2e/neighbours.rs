@@ -15,6 +15,13 @@ fn a_closed_session_is_summed_up_and_stays_as_it_was() {
     pi.quit();
     world.pix(&["send", "api", "for later", "--queue"]).ok();
     let before = fs::read(&file).unwrap();
+    world.model().next("@stall copy");
+    let killed = world.start(&["summary", "api"]);
+    world.model().wait_for_stall("copy");
+    world.pix(&["broadcast", "hello"]).fails(3, "no other session");
+    killed.signal(rustix::process::Signal::INT);
+    killed.finish();
+    until("the copy to end by itself", || world.sessions().is_empty());
     world.model().next("@say It fixed that.");
     let summary = world.json(&["summary", "api"]);
     assert_eq!([&summary["text"], &summary["reason"]], ["It fixed that.", "the session is closed"]);

@@ -180,6 +180,14 @@ fn input_output_and_exit_codes_are_as_they_are_here() {
             here.pix(&["--host", "box", "eval", &format!("io.stderr:write('a\\0b') os.exit({code})")]);
         assert_eq!((ended.code, ended.stderr.as_str()), (Some(code), "a\0b"));
     }
+    let loud =
+        "pix --host box eval 'for i = 1, 3000 do print(i, (\"x\"):rep(99)) io.stderr:write(i, \"\\n\") end'";
+    assert_eq!(shell(here, &format!("{loud} 2>&1 | (sleep 0.3; wc -l)")).trim(), "6000");
+    let unwritable = Running::start(
+        here.command("sh").args(["-c", "trap '' XFSZ; ulimit -f 0; pix --host box eval 1 >out"]),
+        b"",
+    );
+    unwritable.finish().fails(1, "cannot write the output");
     there.write("later.lua", "pix.sleep(0.2) pix.fs.write('~/got', io.read('a'))");
     here.pix_with_input(&["--host", "box", "run", "--detach", "--name", "later", "later.lua"], b"kept").ok();
     until("the workflow's input", || std::fs::read(there.home.join("got")).is_ok_and(|got| got == b"kept"));

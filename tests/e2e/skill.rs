@@ -45,6 +45,11 @@ fn claude_code_and_codex_find_it() {
         // For this model, Codex lists every skill without its description.
         world.codex(&[], "hello");
         assert!(is_named_by("pix/SKILL.md"));
+        let own = world.write(".claude/skills/pix/SKILL.md", "mine");
+        world.pix(&["uninstall", "claude"]).ok();
+        assert_eq!(world.names_in(".claude/skills/pix"), ["SKILL.md"]);
+        fs::remove_file(own).unwrap();
+        world.pix(&["install", "claude"]).ok();
         for harness in ["claude", "codex"] {
             world.pix(&["uninstall", harness]).ok();
             assert!(!world.home.join(format!(".{harness}/skills/pix")).exists());

@@ -67,7 +67,9 @@ return function(is_offered, settings)
         positional = true,
         help = "general unless given",
         known = agent_names,
-        complete = agents.names,
+        complete = function()
+          return agents.names()
+        end,
       },
       {
         name = "task",

@@ -9,11 +9,12 @@ use serde_json::Value;
 use super::file::Written;
 use super::{Plan, Plugins, TRANSIENT_VARIABLE, spawn, wake};
 use crate::base::error::{Error, Result};
-use crate::client::sessions::{Caller, Directory, PID_VARIABLE, SESSION_VARIABLE};
+use crate::client::sessions::{Caller, Directory};
 use crate::client::{connection, rpc, stop};
 use crate::harness::{self, capability::Capability};
 use crate::state::live::Address;
 use crate::state::session::{Session, SessionId};
+use crate::window::environment::COPY_VARIABLE;
 use crate::window::terminal::HEADLESS;
 
 pub async fn request(
@@ -27,11 +28,7 @@ pub async fn request(
     let (paths, id) = (&directory.paths, SessionId(uuid::Uuid::now_v7().to_string()));
     let folders = [session.cwd.clone(), session.project.clone(), Some(paths.home.clone())];
     // As the session's subagent it is within that one's budget, and gets no broadcast.
-    let env = [
-        (TRANSIENT_VARIABLE, id.to_string()),
-        (SESSION_VARIABLE, session.id.to_string()),
-        (PID_VARIABLE, std::process::id().to_string()),
-    ];
+    let env = [(TRANSIENT_VARIABLE, id.to_string()), (COPY_VARIABLE, session.id.to_string())];
     let plan = Plan {
         harness: session.harness,
         id: Some(id.clone()),
@@ -39,8 +36,8 @@ pub async fn request(
         layer: Some(HEADLESS.into()),
         cwd: folders.into_iter().flatten().find(|folder| folder.is_dir()),
         fork: Some(session.file.clone().ok_or_else(|| Error::failed("the session has no transcript"))?),
-        // No listing looks there, and what a crash leaves there is cleared away.
-        args: vec!["--session-dir".into(), paths.launches().to_string_lossy().into()],
+        // No listing looks in that folder, and what a crash leaves there is cleared away.
+        args: vec!["--no-tools".into(), "--session-dir".into(), paths.launches().to_string_lossy().into()],
         env: env.map(|(name, value)| (name.into(), value)).into(),
         ..Plan::default()
     };

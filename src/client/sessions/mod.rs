@@ -21,8 +21,8 @@ use crate::harness::{self, installed};
 use crate::state::live::{self, Address, Peer, record};
 use crate::state::session::{Session, SessionId};
 
-pub const SESSION_VARIABLE: &str = "PI_SESSION_ID";
-pub const PID_VARIABLE: &str = "PIX_PI_PID";
+const SESSION_VARIABLE: &str = "PI_SESSION_ID";
+const PID_VARIABLE: &str = "PIX_PI_PID";
 
 /// The session on whose behalf pix runs.
 #[derive(Clone, Debug, Serialize, Deserialize)]

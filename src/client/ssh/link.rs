@@ -1,12 +1,12 @@
 //! The near end: one run of ssh.
 
-use std::io;
+use std::io::{self, IsTerminal};
 use std::process::Stdio;
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::process::{Child, ChildStderr, ChildStdin, Command};
+use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 
 use super::wire::{self, Heard};
 use crate::base::error::{Context, Error, Result};
@@ -15,7 +15,7 @@ use crate::base::error::{Context, Error, Result};
 const LAST_WORDS: Duration = Duration::from_millis(50);
 
 /// Dropping it ends ssh.
-pub struct Ssh(pub Child);
+pub struct Ssh(Child);
 
 impl Ssh {
     pub fn start(argv: &[String], [stdin, stdout, stderr]: [Stdio; 3]) -> Result<Self> {
@@ -40,6 +40,7 @@ impl Drop for Ssh {
 pub struct Link {
     pub to: Outgoing,
     pub from: Incoming,
+    pub output: ChildStdout,
 }
 
 pub struct Outgoing(ChildStdin);
@@ -51,12 +52,20 @@ pub struct Incoming {
 }
 
 impl Link {
-    pub fn open(argv: &[String], stdout: Stdio) -> Result<Self> {
-        let mut ssh = Ssh::start(argv, [Stdio::piped(), stdout, Stdio::piped()])?;
-        let (stdin, stderr) =
-            ssh.0.stdin.take().zip(ssh.0.stderr.take()).ok_or_else(|| Error::failed("ssh has no pipes"))?;
-        Ok(Self { to: Outgoing(stdin), from: Incoming { ssh, stderr, unread: Vec::new() } })
+    pub fn open(argv: &[String]) -> Result<Self> {
+        let mut ssh = Ssh::start(argv, [(); 3].map(|()| Stdio::piped()))?;
+        let (Some(stdin), Some(output), Some(stderr)) =
+            (ssh.0.stdin.take(), ssh.0.stdout.take(), ssh.0.stderr.take())
+        else {
+            return Err(Error::failed("ssh has no pipes"));
+        };
+        Ok(Self { to: Outgoing(stdin), from: Incoming { ssh, stderr, unread: Vec::new() }, output })
     }
+}
+
+/// Whether stdin is a terminal that this process has. Using it from the background would stop the process.
+pub fn is_in_front() -> bool {
+    rustix::termios::tcgetpgrp(io::stdin()) == Ok(rustix::process::getpgrp())
 }
 
 impl Outgoing {
@@ -69,7 +78,8 @@ impl Outgoing {
     pub async fn send_input(&mut self) -> io::Result<()> {
         let (mut input, mut buffer) = (tokio::io::stdin(), vec![0; 64 * 1024]);
         loop {
-            let count = input.read(&mut buffer).await?;
+            let may_read = !io::stdin().is_terminal() || is_in_front();
+            let count = if may_read { input.read(&mut buffer).await? } else { 0 };
             if !self.send(&buffer[..count]).await || count == 0 {
                 return Ok(());
             }

@@ -18,7 +18,7 @@ use tokio::io::AsyncReadExt;
 use tokio::process::ChildStdout;
 use tokio::sync::Notify;
 
-use self::link::{Incoming, Link, Ssh};
+use self::link::{Incoming, Link, Outgoing, Ssh, is_in_front};
 use self::wire::{Heard, Request, SAME_VERSION, Sign};
 use crate::base::error::{Context, Error, Kind, Result};
 use crate::base::lines::{Line, Lines};
@@ -77,14 +77,17 @@ impl Machine {
 
     /// Runs a command there in this one's place, and returns its exit code.
     pub async fn forward(&self, words: Vec<String>, deadline: Option<Deadline>) -> Result<i32> {
-        // ssh would be stopped if it took the terminal from the background.
-        let is_in_front = rustix::termios::tcgetpgrp(io::stdin()) == Ok(rustix::process::getpgrp());
-        if is_in_front && io::stdout().is_terminal() {
-            return self.forward_on_terminal(&words, deadline).await;
-        }
         let role = if deadline.is_some() { "--relay --pulse" } else { "--relay" };
         let connecting = async { self.connect(&self.argv(&["-T"], role).await?, true).await };
-        let Link { mut to, mut from } = Deadline::bound(deadline, &self.name, connecting).await??;
+        if is_in_front() && io::stdout().is_terminal() {
+            // A connection that is shared may have stalled, and on a terminal nothing would tell.
+            if deadline.is_some() {
+                Deadline::bound(deadline, &self.name, connecting).await??;
+            }
+            return self.forward_on_terminal(&words).await;
+        }
+        let Link { mut to, mut from, mut output } =
+            Deadline::bound(deadline, &self.name, connecting).await??;
         let spent = deadline.map_or(Duration::ZERO, |deadline| deadline.since.elapsed());
         let input_wanted = Notify::new();
         let sending = async {
@@ -92,8 +95,21 @@ impl Machine {
             input_wanted.notified().await;
             to.send_input().await
         };
+        // ssh itself would ignore a failed write, and a shared connection would keep stdout open after this has ended.
+        let printing = async {
+            match tokio::io::copy(&mut output, &mut tokio::io::stdout()).await {
+                Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Err(None),
+                copied => copied.context(|| "cannot write the output".into()).map_err(Some),
+            }
+        };
+        let following = async { self.follow(&mut from, deadline, &input_wanted).await.map_err(Some) };
         tokio::select! {
-            code = self.follow(&mut from, deadline, &input_wanted) => code,
+            ended = async { tokio::try_join!(following, printing) } => match ended {
+                Ok((code, _)) => Ok(code),
+                // Nobody reads the output any more.
+                Err(None) => Ok(0),
+                Err(Some(error)) => Err(error),
+            },
             Err(error) = sending => Err(error).context(|| "cannot read standard input".into()),
         }
     }
@@ -125,27 +141,24 @@ impl Machine {
         }
     }
 
-    async fn forward_on_terminal(&self, words: &[String], deadline: Option<Deadline>) -> Result<i32> {
-        let limit = deadline
-            .map(|deadline| format!("ConnectTimeout={}", deadline.timeout.as_secs_f64().ceil().max(1.0)));
-        let mut options = vec!["-t", "-o", "LogLevel=ERROR"];
-        options.extend(limit.iter().flat_map(|limit| ["-o", limit]));
-        let argv = self.argv(&options, &format!("--remote {}", BASE64.encode(json::line(&words)))).await?;
-        let mut ssh = Ssh::start(&argv, [(); 3].map(|()| Stdio::inherit()))?;
-        match (ssh.exit_code().await.unwrap_or(SSH_FAILED), deadline) {
-            (SSH_FAILED, Some(deadline)) if Instant::now() >= deadline.end() => {
-                Err(deadline.error(&self.name))
+    async fn forward_on_terminal(&self, words: &[String]) -> Result<i32> {
+        let role = format!("--remote {}", BASE64.encode(json::line(&words)));
+        let argv = self.argv(&["-t", "-o", "LogLevel=ERROR"], &role).await?;
+        match Ssh::start(&argv, [(); 3].map(|()| Stdio::inherit()))?.exit_code().await.unwrap_or(SSH_FAILED) {
+            SSH_FAILED => {
+                Err(Error::failed(format!("cannot reach {}, or the connection has ended", self.name))
+                    .hint("If the command had begun, it may have had its effect there."))
             }
-            (code @ (SSH_FAILED | NOT_FOUND), _) => Err(self.unreachable(code, "")),
-            (code, _) => Ok(code),
+            NOT_FOUND => Err(self.unreachable(NOT_FOUND, "")),
+            code => Ok(code),
         }
     }
 
-    /// Returns once the far end waits for its request. With `is_shown`, the output and ssh's remarks are the user's.
+    /// Returns once the far end waits for its request. With `is_shown`, ssh's remarks go to the user.
     async fn connect(&self, argv: &[String], is_shown: bool) -> Result<Link> {
         let mut tries = 0;
         loop {
-            let mut link = Link::open(argv, if is_shown { Stdio::inherit() } else { Stdio::piped() })?;
+            let mut link = Link::open(argv)?;
             let (mut unshown, mut is_crowded) = (String::new(), false);
             while let Some(heard) = link.from.next().await {
                 let Heard::Text(text) = heard else { return Ok(link) };
@@ -170,20 +183,19 @@ impl Machine {
     }
 
     /// Starts a command with `--json` and no input, and never asks for a password.
-    async fn start_unattended(&self, words: &[String]) -> Result<(Link, ChildStdout)> {
+    async fn start_unattended(&self, words: &[String]) -> Result<Link> {
         let mut link =
             self.connect(&self.argv(&["-T", "-o", "BatchMode=yes"], "--relay").await?, false).await?;
         let request = Request { words: [&["--json".into()], words].concat(), ..Request::default() };
         link.to.send(&json::line(&request)).await;
         link.to.send(b"").await;
-        let output = link.from.ssh.0.stdout.take().ok_or_else(|| self.lost())?;
-        Ok((link, output))
+        Ok(link)
     }
 
     /// The command's `--json` value. Like a search that finds nothing, it may have failed and printed one.
     pub async fn call(&self, words: &[String], limit: Duration) -> Result<Value> {
         let running = async {
-            let (mut link, output) = self.start_unattended(words).await?;
+            let Link { to: _to, mut from, output } = self.start_unattended(words).await?;
             let (mut printed, mut said, mut has_ended) = (Vec::new(), Vec::new(), false);
             let reading = async {
                 let count = output.take(limits::OUTPUT_BYTES as u64).read_to_end(&mut printed).await;
@@ -195,7 +207,7 @@ impl Machine {
                 }
             };
             let listening = async {
-                while let Some(heard) = link.from.next().await {
+                while let Some(heard) = from.next().await {
                     match heard {
                         Heard::Text(text) if said.len() < limits::MESSAGE_BYTES => said.extend(text),
                         other => has_ended |= other == Heard::Sign(Sign::Ended),
@@ -204,7 +216,7 @@ impl Machine {
                 Ok(())
             };
             tokio::try_join!(reading, listening)?;
-            let code = link.from.ssh.exit_code().await.filter(|_| has_ended).ok_or_else(|| self.lost())?;
+            let code = from.ssh.exit_code().await.filter(|_| has_ended).ok_or_else(|| self.lost())?;
             // A remote shell's start-up files may print something first.
             let last_line = printed.trim_ascii().rsplit(|byte| *byte == b'\n').next();
             match last_line.and_then(|line| json::parse::<Value>(line).ok()) {
@@ -220,8 +232,8 @@ impl Machine {
 
     /// The values that a streaming command prints. None if the machine cannot be reached.
     pub async fn stream(&self, words: &[String]) -> Option<Stream> {
-        let (link, output) = self.start_unattended(words).await.map_err(log::failure).ok()?;
-        Some(Stream { lines: Lines::new(output, limits::FRAME_BYTES), link })
+        let Link { to, from, output } = self.start_unattended(words).await.map_err(log::failure).ok()?;
+        Some(Stream { lines: Lines::new(output, limits::FRAME_BYTES), from, _to: to })
     }
 
     fn failure(&self, said: &str) -> Error {
@@ -249,7 +261,9 @@ impl Machine {
 
 pub struct Stream {
     lines: Lines<ChildStdout>,
-    link: Link,
+    from: Incoming,
+    /// Closing it would hang up.
+    _to: Outgoing,
 }
 
 impl Stream {
@@ -258,7 +272,7 @@ impl Stream {
             let line = tokio::select! {
                 line = self.lines.next() => line.ok()??,
                 // Or a full stderr would hold the command up.
-                Some(_) = self.link.from.next() => continue,
+                Some(_) = self.from.next() => continue,
             };
             if let Line::Text(line) = line
                 && let Ok(value) = json::parse(&line)

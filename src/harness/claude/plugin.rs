@@ -87,9 +87,15 @@ pub fn uninstall(folder: &Path) -> Result<bool> {
         return Ok(false);
     }
     check_ours(folder)?;
-    fs::remove_dir_all(folder).context(|| format!("cannot remove {}", folder.display()))?;
-    // Only an empty folder goes, which `install` may have made.
-    folder.parent().inspect(|skills| _ = fs::remove_dir(skills));
+    // A skill that the user has made their own stays, and so only empty folders go.
+    for (name, _) in contents("pix".as_ref())? {
+        let file = folder.join(name);
+        if file.exists() {
+            fs::remove_file(&file).context(|| format!("cannot remove {}", file.display()))?;
+        }
+        file.parent().inspect(|inner| _ = fs::remove_dir(inner));
+    }
+    folder.ancestors().take(2).for_each(|emptied| _ = fs::remove_dir(emptied));
     Ok(true)
 }
 

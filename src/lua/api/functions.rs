@@ -65,19 +65,24 @@ impl Functions {
 
     /// For the API's tables. `pairs` sees all of their functions.
     pub fn metatable(self: &Rc<Self>, lua: &Lua) -> mlua::Result<Table> {
-        let (for_index, for_pairs) = (self.clone(), self.clone());
+        let [for_index, for_assignment, for_pairs] = [(); 3].map(|()| self.clone());
         let index = lua.create_function(move |lua, (table, key): (Table, Value)| {
             for_index.make(lua, &table, |wanted| key.as_string().is_some_and(|key| key == wanted))?;
             table.raw_get::<Value>(key)
+        })?;
+        // Or a function that a plugin has set to nil would come back.
+        let assign = lua.create_function(move |lua, (table, key, value): (Table, Value, Value)| {
+            for_assignment.make(lua, &table, |wanted| key.as_string().is_some_and(|key| key == wanted))?;
+            table.raw_set(key, value)
         })?;
         let pairs = lua.create_function(move |lua, table: Table| {
             for_pairs.make(lua, &table, |_| true)?;
             Ok((lua.globals().raw_get::<Value>("next")?, table))
         })?;
-        lua.create_table_from([("__index", index), ("__pairs", pairs)])
+        lua.create_table_from([("__index", index), ("__newindex", assign), ("__pairs", pairs)])
     }
 
-    /// One that a plugin has replaced stays replaced.
+    /// One that a plugin has replaced with `rawset` stays replaced.
     fn make(&self, lua: &Lua, table: &Table, is_wanted: impl Fn(&str) -> bool) -> mlua::Result<()> {
         let address = table.to_pointer();
         let is_due = |one: &mut Declared| one.table == address && is_wanted(one.key);

@@ -86,8 +86,9 @@ fn become_program(call: Call) -> Result<()> {
     struct Options {
         cwd: Option<PathBuf>,
         env: BTreeMap<String, Json>,
+        stdin: Option<bool>,
     }
-    let (argv, Options { cwd, env }) = (call.list::<String>(0, "argv")?, call.options(1)?);
+    let (argv, Options { cwd, env, stdin }) = (call.list::<String>(0, "argv")?, call.options(1)?);
     let (program, args) = argv.split_first().ok_or_else(|| call.bad("argv", "the list is empty"))?;
     if call.scope.runtime.surface.is_host() || call.is_loading() {
         return Err(Error::failed(format!("only a shell command can hand its terminal to {program}")));
@@ -100,7 +101,10 @@ fn become_program(call: Call) -> Result<()> {
         };
     }
     children::end_all();
-    streams::want_input();
+    match stdin {
+        Some(false) => _ = command.stdin(std::process::Stdio::null()),
+        _ => streams::want_input(),
+    }
     if let Some(cwd) = cwd.map(|cwd| paths::expand(&cwd, &call.directory().paths.home)) {
         command.current_dir(&cwd).env("PWD", cwd);
     }

@@ -103,14 +103,18 @@ fn run(harness: Harness) {
         std::mem::forget(pane);
     }
     files.dedup();
-    let prompts = files.iter().flat_map(|file| json_lines(file)).filter_map(|row| (harness.prompt_in)(&row));
-    let numbers =
-        prompts.filter_map(|prompt| prompt.split_once("@say answer-")?.1.split_once('.')?.0.parse().ok());
-    assert_eq!(
-        numbers.collect::<Vec<usize>>(),
-        (0..count).collect::<Vec<_>>(),
-        "lost, doubled or out of order"
-    );
+    let numbers_in = |file: &PathBuf| -> Vec<usize> {
+        let prompts = json_lines(file).into_iter().filter_map(|row| (harness.prompt_in)(&row));
+        prompts
+            .filter_map(|prompt| prompt.split_once("@say answer-")?.1.split_once('.')?.0.parse().ok())
+            .collect()
+    };
+    // Order holds within a transcript. After a clear, one message may go to the new session and later ones to the old.
+    let transcripts: Vec<_> = files.iter().map(numbers_in).collect();
+    assert!(transcripts.iter().all(|numbers| numbers.is_sorted()), "out of order: {transcripts:?}");
+    let mut all = transcripts.concat();
+    all.sort_unstable();
+    assert_eq!(all, (0..count).collect::<Vec<_>>(), "lost or doubled");
     println!("{}: {outcomes:?}", harness.id);
 }
 

@@ -92,7 +92,8 @@ fn at_random_step(world: &World, rng: &mut fastrand::Rng, steps: usize, lines: &
 #[test]
 fn main_stays_green_and_nothing_is_lost_while_a_person_commits_and_pix_is_killed() {
     let (world, checkout) = repository();
-    let (count, mut rng) = (if is_long_run() { 200 } else { 6 }, fastrand::Rng::with_seed(28));
+    let seed = std::env::var("PIX_LANDING").map_or(28, |seed| seed.parse().unwrap());
+    let (count, mut rng) = (if is_long_run() { 200 } else { 6 }, fastrand::Rng::with_seed(seed));
     world.config(&format!("[plugins.delegate]\ncheck = '{CHECK}'"));
     world.write("committed", "");
     let pairs = make_branches(&world, count);

@@ -149,3 +149,8 @@ fn questions_and_progress_use_the_terminal() {
     assert_eq!(world.eval("pix.fs.read('said')"), "truebbzed");
     world.pix(&["eval", "pix.ui.confirm('Sure?')"]).fails(1, "without a terminal");
 }
+
+#[test]
+fn a_function_of_pix_can_be_removed_before_its_first_use() {
+    assert_eq!(World::new().eval("pix.fs.list = nil print(pix.fs.list, type(pix.fs.read))"), "nil\tfunction");
+}

@@ -5,7 +5,7 @@ import type { Carried } from "./frames.ts";
 import { piCommand } from "./installed.ts";
 
 interface Lineage {
-  /** The session whose tool or extension started this process. */
+  /** The session whose tool or extension started this process, or that it is a short-lived copy of. */
   starter: string | undefined;
   /** The session that Pi has just left by `/new`, `/resume`, `/fork` or `/clone`. */
   left?: string;
@@ -19,10 +19,11 @@ interface Lineage {
 const LINEAGE = Symbol.for("pix.lineage");
 const acrossReloads = globalThis as { [LINEAGE]?: Lineage };
 acrossReloads[LINEAGE] ??= {
-  starter: inheritedSession(),
+  starter: process.env.PIX_COPY_OF ?? inheritedSession(),
   terms: process.env.PIX_TERMS,
   carried: JSON.parse(process.env.PIX_CARRIED ?? "null") ?? undefined,
 };
+delete process.env.PIX_COPY_OF;
 delete process.env.PIX_TERMS;
 delete process.env.PIX_CARRIED;
 export const lineage: Lineage = acrossReloads[LINEAGE];
