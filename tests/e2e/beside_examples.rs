@@ -48,7 +48,7 @@ fn run_main_jobs(examples: &[String]) {
     world.pix(&["mail", "wait", &running]).fails(1, "aborted");
 
     let delegating = tool("delegate", json!({ "agent": "general", "task": "@say found it", "wait": true }));
-    assert_has(&world.ask("api", &delegating), "\n\nfound it");
+    assert_has(&world.ask("api", &delegating), "result: found it\n");
     world.pix(&["compact", "api"]).ok();
     assert_has(&world.pix(&["reload", "api"]).ok(), "eloaded");
     assert_eq!(world.ask("api", "afterwards"), "echo: afterwards");

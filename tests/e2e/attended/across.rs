@@ -76,8 +76,8 @@ fn delegates_of_each_harness_work_in_worktrees_and_report_once() {
         let requests = world.model().requests();
         assert_has(&requests.iter().find(is_codexs).unwrap().to_string(), "Give a second opinion.");
 
-        let finished = text(&world.json(&["mail", "parent"])[0]["title"]);
-        let name = finished.split(' ').nth(1).unwrap();
+        let news = prompts(&parent.session).concat();
+        let name = news.split("\nDelegate ").nth(1).unwrap().split(' ').next().unwrap();
         for reply in ["one", "two"] {
             assert_eq!(world.pix(&["send", name, &format!("@say {reply}"), "--wake", "--wait"]).ok(), reply);
             world.wait_for_status(name, "idle");
