@@ -22,4 +22,6 @@ export async function confinement(): Promise<void> {
   const { first, second } = await alternate(300, shell("true"), shell('exec pix --confined "$0" true'));
   figure("a shell command", first, "ms");
   target("confinement adds", second - first, "ms", "at most", 5);
+  const bare = await alternate(300, shell("true"), shell("pix --version; exec bash -c true"));
+  figure("its floor: starting pix and a second shell", bare.second - bare.first, "ms");
 }

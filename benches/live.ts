@@ -130,6 +130,8 @@ export async function live(): Promise<void> {
     figure("pix sessions --live with one session", one, "ms");
     figure(`with ${SESSIONS}, ${SUSPENDED} of them suspended`, many, "ms");
     target("it takes longer by", ratio, "×", "at most", 2.5);
+    const reading = (folder: string) => hyperfine(`sh -c "cat ${folder}/.local/state/pix/live/*.json"`, 50);
+    figure("its floor: one session, and reading the records", one + reading(home) - reading(otherHome), "ms");
     await measureBoard(first);
   } finally {
     await Promise.all([alone, ...sessions].map((session) => session.end()));

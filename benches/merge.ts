@@ -68,4 +68,7 @@ export async function merge(): Promise<void> {
   figure(`git merge among ${FOLDERS * FILES_IN_EACH} files`, first, "ms");
   figure("pix merge", second, "ms");
   target("it takes longer by", ratio, "×", "at most", 2);
+  await untilQuiet();
+  const look = hyperfine("git -C large status", MERGES);
+  figure("its floor: git merge, and two looks at a worktree", first + 2 * look, "ms");
 }
