@@ -51,7 +51,8 @@ pub struct Canvas {
 
 impl Canvas {
     pub fn stdout() -> Self {
-        Self { width: streams::stdout().columns, colour: streams::stdout().has_colour }
+        let stdout = streams::stdout();
+        Self { width: stdout.columns, colour: stdout.has_colour }
     }
 }
 

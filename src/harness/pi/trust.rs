@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::base::paths::Paths;
@@ -34,16 +35,16 @@ pub fn is_given(paths: &Paths, caller: Option<&Peer>, folder: &Path) -> bool {
         let (cwd, trusts) = (caller?.session.cwd.as_ref()?.canonicalize().ok()?, caller?.pi.trusts?);
         (cwd == folder || (!trusts && cwd.starts_with(&folder))).then_some(trusts)
     };
-    let by_default = || {
-        let settings = text::decode(&fs::read(paths.pi_agent.join("settings.json")).ok()?);
-        Some(serde_json::from_str::<Value>(&settings).ok()?["defaultProjectTrust"] == "always")
-    };
+    let by_default = || Some(read::<Value>(paths, "settings.json")?["defaultProjectTrust"] == "always");
     of_caller().or_else(|| saved(paths, &folder)).or_else(by_default).unwrap_or(false)
 }
 
 /// The closest decision in Pi's `trust.json`.
 fn saved(paths: &Paths, folder: &Path) -> Option<bool> {
-    let content = text::decode(&fs::read(paths.pi_agent.join("trust.json")).ok()?);
-    let decisions: HashMap<PathBuf, Option<bool>> = serde_json::from_str(&content).ok()?;
+    let decisions: HashMap<PathBuf, Option<bool>> = read(paths, "trust.json")?;
     folder.ancestors().find_map(|folder| *decisions.get(folder)?)
+}
+
+fn read<T: DeserializeOwned>(paths: &Paths, name: &str) -> Option<T> {
+    serde_json::from_str(&text::decode(&fs::read(paths.pi_agent.join(name)).ok()?)).ok()
 }

@@ -109,8 +109,9 @@ fn parse_own(spec: &Spec, invocation: &str, words: &[String], syntax: Syntax) ->
             Ok(matches) => matches,
             Err(help) if !help.use_stderr() => {
                 let mut help = help.render();
-                details::of(spec)
-                    .inspect(|_| help.push_str(&format!("\n`pix help {}` says more.\n", spec.name)));
+                if details::of(spec).is_some() {
+                    help.push_str(&format!("\n`pix help {}` says more.\n", spec.name));
+                }
                 return Ok(Parsed::Help(help));
             }
             Err(error) => return Err(usage_error(&error)),
