@@ -157,14 +157,17 @@ async fn answer_dialog(host: &Host, request: &Request) -> Result<Value> {
 
 /// How long the session has shown no sign of life, and whether it has a reason.
 async fn probe(host: &Host) -> Result<Value> {
+    let before = host.presence.borrow().session().clone();
     let seconds: f64 = host.link.ask("quiet", ()).await?;
     let session = host.presence.borrow().session().clone();
+    // A tool or a wait can end just after the answer was given. The silence that it explained is then over.
+    let has_moved_on = (&before.detail, &before.waiting) != (&session.detail, &session.waiting);
     let is_ahead = |until: Option<Timestamp>| {
         until.map_or(seconds < LONGEST_RETRY_SECONDS, |until| until > Timestamp::now())
     };
     let is_excused = session.waiting.as_ref().is_some_and(|waiting| is_ahead(waiting.until));
     let tool = session.detail.filter(|_| session.status == Status::Working && session.waiting.is_none());
-    let quiet = if is_excused && !session.settled { 0.0 } else { seconds };
+    let quiet = if has_moved_on || (is_excused && !session.settled) { 0.0 } else { seconds };
     Ok(
         json!({ "quiet": quiet, "is_background": tool.as_deref() == Some(Work::Command.detail()), "tool": tool }),
     )

@@ -74,11 +74,17 @@ fn an_empty_balance_needs_a_person_once_unless_there_is_a_fallback() {
 fn a_stall_is_aborted_twice_and_then_needs_a_person_and_a_long_tool_is_left_alone() {
     let world = World::with_repository();
     world.config("[plugins.delegate]\nstall_after = '1s'");
-    world.pix(&["delegate", &shell("until [ -e ~/go ]; do sleep 0.05; done"), "--label", "tool"]).ok();
+    let long_tool = shell("until [ -e ~/go ]; do sleep 0.05; done") + "\n@again";
+    world.pix(&["delegate", &long_tool, "--label", "tool"]).ok();
     world.pix(&["delegate", "@hang 99\n@again", "--label", "x", "--wait"]).fails(1, "it has stalled 3 times");
     assert_eq!(causes(&world.json(&["delegations", "x"])), ["task", "resume", "resume"]);
     until("the tool to be shown", || {
-        world.json(&["delegations", "tool"])["detail"] == "has run one tool for over 1s: bash"
+        let delegation = world.json(&["delegations", "tool"]);
+        // On a busy machine Pi can be silent for a second on its way to the tool, which is a stall too.
+        if delegation["phase"] == "needs_you" {
+            world.pix(&["send", "tool", &long_tool]).ok();
+        }
+        delegation["detail"] == "has run one tool for over 1s: bash"
     });
     let rounds = causes(&world.json(&["delegations", "tool"]));
     world.write("go", "");

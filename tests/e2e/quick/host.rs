@@ -222,3 +222,18 @@ fn a_large_messages_file_stays_while_its_session_runs() {
     world.pix(&["gc", "--older-than", "0"]).ok();
     assert_eq!(files.map(|file| file.exists()), [true, false]);
 }
+
+#[test]
+fn a_long_tool_that_ends_while_its_session_is_asked_for_signs_of_life_is_no_stall() {
+    let world = World::new();
+    let bridge = world.scripted("api");
+    bridge.host.feed(bridge.running_frame(Some("bash")).to_string());
+    until("the tool to be shown", || world.session("api")["detail"] == "bash");
+    let mut socket = world.connect("api");
+    socket.write(format!("{}\n", json!({ "type": "pix.probe" })));
+    let question = eventually("the host to ask", || bridge.frames("quiet").pop());
+    // One write, so that the host hears of the tool's end before it looks at the answer.
+    let answer = json!({ "id": question["id"], "result": 900 });
+    bridge.host.feed(format!("{answer}\n{}", bridge.running_frame(None)));
+    assert_eq!(socket.read()["data"]["quiet"], 0.0);
+}

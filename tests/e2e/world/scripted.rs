@@ -79,9 +79,20 @@ pub struct ScriptedBridge {
 impl ScriptedBridge {
     /// The parameters of each call of that method so far.
     pub fn calls(&self, method: &str) -> Vec<Value> {
+        self.frames(method).into_iter().map(|mut frame| frame["params"].take()).collect()
+    }
+
+    pub fn frames(&self, method: &str) -> Vec<Value> {
         let frames = self.host.stdout.text();
         let frames = frames.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-        frames.filter(|frame| frame["method"] == method).map(|mut frame| frame["params"].take()).collect()
+        frames.filter(|frame| frame["method"] == method).collect()
+    }
+
+    /// The frame that says it runs, with that tool or none.
+    pub fn running_frame(&self, tool: Option<&str>) -> Value {
+        let mut state = self.state.borrow_mut();
+        (state["activity"], state["tool"]) = ("running".into(), tool.into());
+        json!({ "method": "state", "params": *state })
     }
 
     pub fn set_activity(&self, activity: &str) {
