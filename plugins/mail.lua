@@ -4,6 +4,14 @@ local REASON_COLUMNS = 100
 local STATE_STYLES =
   { queued = "yellow", answered = "green", failed = "red", aborted = "red", cancelled = "dim" }
 
+--- A delegate's result is sent in nobody's name, but its id has the delegation's.
+---@param message pix.Message
+---@return string?
+local function delegate_of(message)
+  local id = message.id:match("^result%-(%x+%-%x+%-%x+%-%x+%-%x+)")
+  return id and (pix.delegations.get({ id = id }) or {}).name
+end
+
 ---@param messages pix.Message[]
 ---@return string
 local function draw(messages)
@@ -17,7 +25,7 @@ local function draw(messages)
       id = { text = message.id, style = "dim" },
       state = { text = message.state, style = STATE_STYLES[message.state] },
       to = names[message.session] or message.session:sub(-8),
-      from = names[message.from] or message.from and message.from:sub(-8),
+      from = names[message.from] or message.from and message.from:sub(-8) or delegate_of(message),
       age = pix.ui.age(message.created_at),
       text = message.title,
       reason = message.reason and pix.ui.fit(message.reason, REASON_COLUMNS),

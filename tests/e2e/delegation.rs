@@ -38,6 +38,8 @@ fn a_result_reaches_a_parent_that_reloaded_or_was_closed() {
     until("both to exit", || !is_alive(pid_of(&one)) && !is_alive(pid_of(&two)));
     let _resumed = world.resume(&parent.session);
     assert_has(&news(&world, &parent.session, 2)[1], "done two");
+    let mail = world.pix(&["mail", "parent"]).ok();
+    assert_has(mail.lines().find(|line| line.contains("done two")).unwrap(), "general-two");
 }
 
 #[test]
