@@ -14,6 +14,7 @@ use super::shards::{self, Shard};
 use super::walk::{self, Found, Listing, Sources};
 use super::{db, ingest};
 use crate::base::parallel;
+use crate::state::session::Harness;
 
 /// A build commits after this many bytes of session files, so that an interrupted one can go on from there.
 const COMMIT_BYTES: u64 = 64 * 1024 * 1024;
@@ -113,6 +114,11 @@ fn is_current(db: &Connection, shard: Shard, listing: &Listing) -> Result<bool> 
     Ok(true)
 }
 
+/// Has the next command catch up, although no file may have changed.
+pub fn mark_outdated(db: &Connection, harness: Harness) -> Result<()> {
+    db.execute("DELETE FROM digests WHERE harness = ?1", [harness.id()]).map(drop)
+}
+
 /// It leaves alone what it has of harnesses that are not in the listing.
 pub fn catch_up<L: Layer>(
     db: &Connection,
@@ -134,7 +140,7 @@ pub fn catch_up<L: Layer>(
             total += found.size.saturating_sub(position.as_ref().map_or(0, |position| position.offset));
             jobs.push((found, position));
         }
-        db.execute("DELETE FROM digests WHERE harness = ?1", [harness.id()])?;
+        mark_outdated(db, *harness)?;
         gone.into_keys().try_for_each(|file| db::forget::<L>(db, file))?;
     }
     let mut report = Report { files_read: jobs.len(), ..Report::default() };

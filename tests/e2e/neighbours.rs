@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use serde_json::json;
+use rustix::process::Signal;
+use serde_json::{Value, json};
 
 use crate::world::*;
 
@@ -19,7 +20,7 @@ fn a_closed_session_is_summed_up_and_stays_as_it_was() {
     let killed = world.start(&["summary", "api"]);
     world.model().wait_for_stall("copy");
     world.pix(&["broadcast", "hello"]).fails(3, "no other session");
-    killed.signal(rustix::process::Signal::INT);
+    killed.signal(Signal::INT);
     killed.finish();
     until("the copy to end by itself", || world.sessions().is_empty());
     world.model().next("@say It fixed that.");
@@ -35,6 +36,42 @@ fn a_closed_session_is_summed_up_and_stays_as_it_was() {
 
     world.pix(&["attach", "api"]).fails(3, "is closed");
     world.pane(&["pix", "attach", "api"]).wait_for("echo: for later");
+}
+
+#[test]
+fn the_summary_of_a_closed_session_counts_once_in_its_costs() {
+    let world = World::new();
+    let pi = world.rpc("api", &[]);
+    world.ask("api", "Fix the zebra.");
+    let id = pi.session["id"].clone();
+    pi.quit();
+    let spent = || world.json(&["stats"])["total"]["cost"].as_f64().unwrap();
+    let is_same = |one: f64, other: f64| (one - other).abs() < 1e-9;
+    let mut expected = spent();
+    let mut assert_adds = |summary: &Value| {
+        let cost = summary["cost"].as_f64().unwrap();
+        expected += cost;
+        let stats = world.json(&["stats", "--by", "session"]);
+        let [row] = &stats["rows"].as_array().unwrap()[..] else { panic!("{stats}") };
+        assert_eq!(row["key"], id);
+        assert!(cost > 0.0 && is_same(row["cost"].as_f64().unwrap(), expected), "{expected}: {stats}");
+    };
+    assert_adds(&world.json(&["summary", "api"]));
+
+    // The index reads the copy's transcript too, if it is asked while the copy runs.
+    world.model().next("@stall copy");
+    let second = world.start(&["summary", "api", "--json"]);
+    world.model().wait_for_stall("copy");
+    second.signal(Signal::STOP);
+    let before = spent();
+    world.model().release("copy");
+    until("the index to have the copy's call", || !is_same(spent(), before));
+    second.signal(Signal::CONT);
+    assert_adds(&serde_json::from_str(&second.finish().ok()).unwrap());
+
+    let whole = spent();
+    fs::remove_dir_all(world.home.join(".cache/pix")).unwrap();
+    assert!(is_same(spent(), whole));
 }
 
 #[test]

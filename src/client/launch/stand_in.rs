@@ -4,6 +4,7 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
 use serde_json::Value;
 
 use super::file::Written;
@@ -12,6 +13,7 @@ use crate::base::error::{Error, Result};
 use crate::client::sessions::{Caller, Directory};
 use crate::client::{connection, rpc, stop};
 use crate::harness::{self, capability::Capability};
+use crate::index::costs::{account::Payer, temporary};
 use crate::state::live::Address;
 use crate::state::session::{Session, SessionId};
 use crate::window::environment::COPY_VARIABLE;
@@ -43,12 +45,34 @@ pub async fn request(
     };
     let (plan, _) = wake::as_last_started(paths, &session.id, plan, plugins, &|text| plugins.warn(text))?;
     wake::check(directory, &plan, session.model.as_deref(), &session.short_id).await?;
-    let _transcript = spawn(directory, plugins, plan).await?.file.map(Written);
+    let payer = as_subagent(&id, session);
+    let transcript = spawn(directory, plugins, plan).await?.file.map(Written);
     let Address::Running(mut copy) = directory.address_of(&Caller::of(id))? else {
         return Err(Error::failed("the copy of the session has ended before it answered"));
     };
     // It ends by itself when its last client has gone, also if this process is killed.
     let _client = rpc::subscribe(paths, &mut copy).await?;
     let answer = connection::request(&copy, record, limit).await;
-    stop::stop(paths, copy).await.and(answer)
+    let stopped = stop::stop(paths, copy).await;
+    // A call that has failed may have cost something too.
+    if let Some(Written(file)) = &transcript
+        && let Err(error) = temporary::keep(paths, payer, file).await
+    {
+        plugins.warn(&format!("`pix stats` may miss this call's cost: {error}"));
+    }
+    stopped.and(answer)
+}
+
+/// What the copy spends from now on counts for the session.
+fn as_subagent(copy: &SessionId, session: &Session) -> Payer {
+    let now = Some(Timestamp::now().as_millisecond());
+    Payer {
+        harness: session.harness,
+        id: copy.clone(),
+        cwd: session.cwd.clone(),
+        owner: Some(session.id.to_string()),
+        started_at: now,
+        updated_at: now,
+        ..Payer::default()
+    }
 }

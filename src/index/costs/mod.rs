@@ -11,5 +11,6 @@ pub mod settle;
 mod store;
 pub mod subtotal;
 pub mod sum;
+pub mod temporary;
 #[cfg(test)]
 mod tests;
