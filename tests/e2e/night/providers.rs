@@ -116,7 +116,7 @@ fn claude_code_waits_out_a_plans_limit_by_itself_and_is_restarted_after_a_stall(
         );
 
         let server = json!({ "command": "until [ -e ~/go ]; do sleep 0.1; done", "run_in_background": true });
-        world.write("TODO.md", &item("server", "harness: claude", &tool("Bash", server)));
+        world.write("TODO.md", &item("server", "harness: claude", &(tool("Bash", server) + "\n@again")));
         world.repository();
         world.pix(&["backlog", "../TODO.md", "--wait"]).fails(1, "1 waiting for you");
         assert_has(&text(&world.json(&["report"])["needs_you"][0]["reason"]), "still runs in its background");
