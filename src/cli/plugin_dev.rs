@@ -1,5 +1,7 @@
 //! `pix plugin dev`: follows the hosts' log, and trusts a person's saves meanwhile.
 
+use std::collections::HashSet;
+
 use super::context::Cli;
 use super::plugin_saves;
 use crate::base::error::Result;
@@ -14,6 +16,9 @@ pub fn follow(cli: &Cli, only: Option<&str>) -> Result<()> {
     let mut tail = Tail::from_end(&path);
     let mut watcher = Watcher::new();
     let count = cli.directory.live()?.len();
+    let is_person = cli.directory.caller.is_none();
+    // Before the note, so that a save which follows it always counts as one.
+    let earlier = if is_person { plugin_saves::earlier_changes(cli) } else { HashSet::new() };
     ui::note(&format!("Following plugins in running sessions ({count} now). Ctrl+C stops."));
     let following = async {
         loop {
@@ -33,7 +38,7 @@ pub fn follow(cli: &Cli, only: Option<&str>) -> Result<()> {
     signals::run_until_signal(async {
         tokio::select! {
             ended = following => ended,
-            ended = plugin_saves::follow_saves(cli), if cli.directory.caller.is_none() => ended,
+            ended = plugin_saves::follow_saves(cli, earlier), if is_person => ended,
         }
     })?
 }

@@ -21,24 +21,39 @@ const RECENT_LINES: usize = 6;
 const RECENT_TIME: Duration = Duration::from_secs(3);
 const GIT_LOOK: Duration = Duration::from_millis(20);
 
-/// Puts each file that a person saves in the current projects in force, for as long as it is awaited.
-pub async fn follow_saves(cli: &Cli) -> Result<()> {
-    let (paths, mut watcher) = (cli.paths(), Watcher::new());
-    let key = |project: &Project, change: &Change| (project.root.join(&change.file), change.now.clone());
-    let trusted = || trust::in_force(paths).into_iter().filter(|project| project.copy.is_some());
-    // What differs already is nobody's save, as far as pix can tell.
-    let mut declined = HashSet::new();
-    for project in trusted() {
-        project.require_unchanged(paths).unwrap_or_else(|problem| ui::warn(&problem.explain()));
-        declined.extend(project.changes().unwrap_or_default().iter().map(|change| key(&project, change)));
+/// A file, and what it holds after a change.
+type Key = (PathBuf, Option<Vec<u8>>);
+
+fn key(project: &Project, change: &Change) -> Key {
+    (project.root.join(&change.file), change.now.clone())
+}
+
+fn trusted(cli: &Cli) -> impl Iterator<Item = Project> {
+    trust::in_force(cli.paths()).into_iter().filter(|project| project.copy.is_some())
+}
+
+/// Warns of what differs already, which is nobody's save as far as pix can tell.
+pub fn earlier_changes(cli: &Cli) -> HashSet<Key> {
+    let mut found = HashSet::new();
+    for project in trusted(cli) {
+        // Before the warning, so that none is left out without a word.
+        found.extend(project.changes().unwrap_or_default().iter().map(|change| key(&project, change)));
+        project.require_unchanged(cli.paths()).unwrap_or_else(|problem| ui::warn(&problem.explain()));
     }
+    found
+}
+
+/// Puts each file that a person saves in the current projects in force, for as long as it is awaited.
+pub async fn follow_saves(cli: &Cli, mut declined: HashSet<Key>) -> Result<()> {
+    let (paths, mut watcher) = (cli.paths(), Watcher::new());
     // An undo can bring back what git has too, and is a save all the same.
     let mut accepted = HashSet::new();
     loop {
-        watcher
-            .watch(trusted().flat_map(|project| content::places(&project.root)).chain([trust::file(paths)]));
+        watcher.watch(
+            trusted(cli).flat_map(|project| content::places(&project.root)).chain([trust::file(paths)]),
+        );
         watcher.changed().await;
-        for project in trusted() {
+        for project in trusted(cli) {
             let mut saves = Vec::new();
             for change in project.changes().unwrap_or_default() {
                 let (file, key) = (project.root.join(".pix").join(&change.file), key(&project, &change));
