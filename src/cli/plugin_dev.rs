@@ -17,7 +17,7 @@ pub fn follow(cli: &Cli, only: Option<&str>) -> Result<()> {
     let mut watcher = Watcher::new();
     let count = cli.directory.live()?.len();
     let is_person = cli.directory.caller.is_none();
-    // Before the note, so that a save which follows it always counts as one.
+    // Read before "Following" is printed, or a save just after that would be taken for an earlier change.
     let earlier = if is_person { plugin_saves::earlier_changes(cli) } else { HashSet::new() };
     ui::note(&format!("Following plugins in running sessions ({count} now). Ctrl+C stops."));
     let following = async {

@@ -32,11 +32,11 @@ fn trusted(cli: &Cli) -> impl Iterator<Item = Project> {
     trust::in_force(cli.paths()).into_iter().filter(|project| project.copy.is_some())
 }
 
-/// Warns of what differs already, which is nobody's save as far as pix can tell.
+/// The changes made before now, which pix cannot take for a person's saves. It warns of them.
 pub fn earlier_changes(cli: &Cli) -> HashSet<Key> {
     let mut found = HashSet::new();
     for project in trusted(cli) {
-        // Before the warning, so that none is left out without a word.
+        // The warning reads the files again. Coming second, it covers every change that is found here.
         found.extend(project.changes().unwrap_or_default().iter().map(|change| key(&project, change)));
         project.require_unchanged(cli.paths()).unwrap_or_else(|problem| ui::warn(&problem.explain()));
     }

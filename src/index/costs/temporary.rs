@@ -1,7 +1,6 @@
 //! Keeps the costs of a transcript that is deleted before the index can be sure to have read it.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader};
 use std::path::Path;
 
 use xxhash_rust::xxh3::xxh3_64;
@@ -12,6 +11,7 @@ use crate::base::error::{Context, Result};
 use crate::base::paths::Paths;
 use crate::harness;
 use crate::harness::history::facts::Facts;
+use crate::harness::history::reader::Reader;
 use crate::index::accounts::Accounts;
 use crate::index::lock::Lock;
 use crate::index::shards::Shard;
@@ -35,8 +35,11 @@ pub async fn keep(paths: &Paths, payer: Payer, transcript: &Path) -> Result<()> 
 
 fn own_calls(payer: &Payer, transcript: &Path) -> std::io::Result<Vec<Run>> {
     let (format, mut facts, mut runs) = (harness::format_of(payer.harness), Facts::default(), Vec::new());
-    for line in BufReader::new(File::open(transcript)?).split(b'\n') {
-        format.tally(&line?, &mut facts, &mut |model, charge| {
+    let file = File::open(transcript)?;
+    let mut reader = Reader::new(&file, 0);
+    while let Some(line) = reader.next_line()? {
+        let Some(bytes) = line.bytes else { continue };
+        format.tally(bytes, &mut facts, &mut |model, charge| {
             if Some(charge.at) >= payer.started_at {
                 runs.push(Run { model: model.into(), charges: vec![charge] });
             }
