@@ -26,6 +26,7 @@ mod meter;
 mod moves;
 mod outbox;
 mod presence;
+mod probe;
 mod relay;
 mod reload;
 mod reporter;

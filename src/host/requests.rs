@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
-use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::task::spawn_local;
 
 use super::outbox::Outbox;
+use super::probe::probe;
 use super::session_mail::SessionMail;
 use super::subscriptions::Topic;
 use super::{Host, jobs, relay, reload, side_calls, storage, summary};
@@ -15,13 +15,8 @@ use crate::base::{self, waiting};
 use crate::client::protocol::{self, Request};
 use crate::harness;
 use crate::harness::capability::Capability;
-use crate::harness::live::event::Work;
 use crate::state::mail::{Message, MessageId, Mode};
-use crate::state::session::Status;
 use crate::state::session_state::State;
-
-/// For a harness that does not say when it will try a refused request again.
-const LONGEST_RETRY_SECONDS: f64 = 3600.0;
 
 /// What a request or a subscription needs of the session's harness.
 fn need_of(name: &str) -> Option<Capability> {
@@ -111,7 +106,7 @@ async fn in_time(host: &Rc<Host>, request: &Request) -> Result<Value> {
         "abort" => abort(host).await,
         "get_message" => Ok(json!({ "message": host.link.ask::<Value>("last_answer", ()).await? })),
         "get_models" => Ok(json!({ "models": host.link.ask::<Value>("models", ()).await? })),
-        protocol::PROBE => probe(host).await,
+        protocol::PROBE => probe(&host.link).await,
         "get_parent" => describe_parent(host).await,
         "stop" => Ok(json!({ "outcome": host.stop(request.field("ifUnused")?.unwrap_or(false)).await? })),
         "side_call" => side_calls::ask(host, request).await,
@@ -153,24 +148,6 @@ async fn answer_dialog(host: &Host, request: &Request) -> Result<Value> {
         }
         _ => host.link.ask("answer_dialog", json!({ "id": id, "value": value })).await,
     }
-}
-
-/// How long the session has shown no sign of life, and whether it has a reason.
-async fn probe(host: &Host) -> Result<Value> {
-    let before = host.presence.borrow().session().clone();
-    let seconds: f64 = host.link.ask("quiet", ()).await?;
-    let session = host.presence.borrow().session().clone();
-    // A tool or a wait can end just after the answer was given. The silence that it explained is then over.
-    let has_moved_on = (&before.detail, &before.waiting) != (&session.detail, &session.waiting);
-    let is_ahead = |until: Option<Timestamp>| {
-        until.map_or(seconds < LONGEST_RETRY_SECONDS, |until| until > Timestamp::now())
-    };
-    let is_excused = session.waiting.as_ref().is_some_and(|waiting| is_ahead(waiting.until));
-    let tool = session.detail.filter(|_| session.status == Status::Working && session.waiting.is_none());
-    let quiet = if has_moved_on || (is_excused && !session.settled) { 0.0 } else { seconds };
-    Ok(
-        json!({ "quiet": quiet, "is_background": tool.as_deref() == Some(Work::Command.detail()), "tool": tool }),
-    )
 }
 
 async fn describe_parent(host: &Host) -> Result<Value> {

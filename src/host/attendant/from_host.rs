@@ -13,7 +13,7 @@ use super::own_host::{Outbox, Purpose};
 use crate::base::error::{Context, Error, Result};
 use crate::harness;
 use crate::harness::live::Live;
-use crate::harness::wire::frames::{Delivery, Frame};
+use crate::harness::wire::frames::{Delivery, Frame, LiveState, Silence};
 use crate::state::ledger::OUT_OF_BUDGET;
 use crate::state::mail::queue::Activity;
 
@@ -85,7 +85,10 @@ impl Attendant {
             "restarting" => return self.stuck.extend(Some(params["stuck"].clone()).filter(Value::is_object)),
             // Nothing may write to its terminal, but the host's own ways to alert still work.
             "session" if params["action"] == "alert" => Ok(true.into()),
-            "quiet" => Ok(self.progressed.elapsed().as_secs_f64().into()),
+            "silence" => {
+                let LiveState { tool, refusal, .. } = self.state();
+                Ok(json!(Silence { seconds: self.progressed.elapsed().as_secs_f64(), tool, refusal }))
+            }
             "ping" => Ok(Value::Null),
             // What is meant for a screen that a bridge could draw on.
             _ if frame.id.is_none() => return,

@@ -227,13 +227,11 @@ fn a_large_messages_file_stays_while_its_session_runs() {
 fn a_long_tool_that_ends_while_its_session_is_asked_for_signs_of_life_is_no_stall() {
     let world = World::new();
     let bridge = world.scripted("api");
-    bridge.host.feed(bridge.running_frame(Some("bash")).to_string());
-    until("the tool to be shown", || world.session("api")["detail"] == "bash");
     let mut socket = world.connect("api");
     socket.write(format!("{}\n", json!({ "type": "pix.probe" })));
-    let question = eventually("the host to ask", || bridge.frames("quiet").pop());
-    // One write, so that the host hears of the tool's end before it looks at the answer.
-    let answer = json!({ "id": question["id"], "result": 900 });
-    bridge.host.feed(format!("{answer}\n{}", bridge.running_frame(None)));
-    assert_eq!(socket.read()["data"]["quiet"], 0.0);
+    let question = eventually("the host to ask", || bridge.frames("silence").pop());
+    // The host's own state shows no tool, as it would if the tool had ended just after this answer.
+    let answer = json!({ "id": question["id"], "result": { "seconds": 900, "tool": "bash" } });
+    bridge.host.feed(answer.to_string());
+    assert_eq!(socket.read()["data"], json!({ "quiet": 900.0, "tool": "bash", "is_background": false }));
 }

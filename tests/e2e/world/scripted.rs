@@ -88,13 +88,6 @@ impl ScriptedBridge {
         frames.filter(|frame| frame["method"] == method).collect()
     }
 
-    /// The frame that says it runs, with that tool or none.
-    pub fn running_frame(&self, tool: Option<&str>) -> Value {
-        let mut state = self.state.borrow_mut();
-        (state["activity"], state["tool"]) = ("running".into(), tool.into());
-        json!({ "method": "state", "params": *state })
-    }
-
     pub fn set_activity(&self, activity: &str) {
         self.state.borrow_mut()["activity"] = activity.into();
         self.host.feed(json!({ "method": "state", "params": *self.state.borrow() }).to_string());

@@ -6,7 +6,7 @@ use std::{env, fs};
 
 use ts_rs::{Config, TS, TypeVisitor};
 
-use crate::harness::wire::frames::{Declarations, Delivery, Frame, Hello, PROTOCOL, Welcome};
+use crate::harness::wire::frames::{Declarations, Delivery, Frame, Hello, PROTOCOL, Silence, Welcome};
 use crate::state::session_limits::Carried;
 
 const FILE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/harness/pi/extension/frames.ts");
@@ -37,6 +37,7 @@ fn the_bridges_types_are_generated_from_the_frames() {
     declared.visit::<Welcome>();
     declared.visit::<Carried>();
     declared.visit::<Delivery>();
+    declared.visit::<Silence>();
     declared.visit::<Declarations>();
     let types: String = declared.by_name.into_values().collect();
     let lines: Vec<_> = types.lines().map(str::trim_end).collect();

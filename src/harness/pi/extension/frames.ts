@@ -258,6 +258,12 @@ uncounted?: string | null, messages: number, cost: number, tokens: Tokens, start
 
 export type SessionId = string;
 
+/**
+ * How long a session has shown no sign of life, and what may explain that. All of it is of one moment: with the
+ * host's own, later state, a long tool that has just ended would look like a stall.
+ */
+export type Silence = { seconds: number, tool?: string | null, refusal?: Refusal | null, };
+
 export type SlashDeclaration = { name: string, description: string,
 /**
  * What the typed words follow: the name, and any fixed arguments.

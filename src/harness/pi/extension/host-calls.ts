@@ -93,8 +93,8 @@ export class HostCalls {
       case "end_job":
       case "rpc":
         return this.parts.late.serveClient(method, params);
-      case "quiet":
-        return (performance.now() - this.parts.status.stirredAt) / 1000;
+      case "silence":
+        return this.parts.status.silence();
       case "mark_seen":
         return this.parts.status.attention.markSeen();
       case "mark_unseen":

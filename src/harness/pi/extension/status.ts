@@ -10,7 +10,7 @@ import type { Aborter } from "./aborter.ts";
 import type { Attachment } from "./attachment.ts";
 import { Attention } from "./attention.ts";
 import type { Deliveries } from "./deliveries.ts";
-import type { Activity, LiveState } from "./frames.ts";
+import type { Activity, LiveState, Silence } from "./frames.ts";
 import type { HostLink } from "./link.ts";
 import { OpenDialogs } from "./open-dialogs.ts";
 import { describePricing } from "./pricing.ts";
@@ -111,6 +111,11 @@ export class Status {
     if (ctx.isIdle() === deliveries.inRun) return "busy";
     if (deliveries.inRun) return "running";
     return this.sources.hasJob() ? "busy" : "idle";
+  }
+
+  silence(): Silence {
+    const seconds = (performance.now() - this.stirredAt) / 1000;
+    return { seconds, tool: this.attention.describe().tool, refusal: this.provider.refusal };
   }
 
   /** For a host that has just started. */
