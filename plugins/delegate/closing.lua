@@ -56,7 +56,7 @@ function closing.exit(record)
   end
 end
 
---- The effect of a deadline.
+--- Ends its program and leaves its worktree, as a deadline does.
 ---@param record pix.DelegationRecord
 function closing.stop(record)
   closing.withdraw_own_mail(record)

@@ -1,7 +1,9 @@
 -- The effects that start a delegate's session. Each may be carried out again after a crash.
 
+local closing = require("delegate.closing")
 local prompts = require("delegate.prompts")
 local records = require("delegate.records")
+local running_session = require("lib.running_session")
 local worktree = require("delegate.worktree")
 
 local launch = {}
@@ -46,14 +48,12 @@ local function arguments(record, flags)
   return table.move(flags, 1, #flags, #args + 1, args)
 end
 
----@param id string
+---@param record pix.DelegationRecord As it was when the start began.
 ---@return boolean
-local function is_given_up(id)
-  local latest = records.get(id)
-  return not latest
-    or latest.state == "closed"
-    or latest.past_deadline
-    or (latest.result ~= nil and not latest.details.is_started)
+local function is_given_up(record)
+  local latest = records.get(record.id)
+  return records.is_called_off(latest, records.latest_round(record))
+    or (latest ~= nil and latest.result ~= nil and not latest.details.is_started)
 end
 
 ---@param record pix.DelegationRecord
@@ -96,7 +96,7 @@ function launch.start(record, effect, ctx)
   end
   pix.lock("start of " .. record.id, function()
     make_worktree(record, ctx)
-    if is_given_up(record.id) then
+    if is_given_up(record) then
       return
     elseif not assignment.is_plain then
       reserve_session(record)
@@ -106,10 +106,11 @@ function launch.start(record, effect, ctx)
     local is_open, outcome = pcall(pix.sessions.spawn, plan_of(record, effect.args or {}))
     if not is_open then
       if type(outcome) == "table" and (outcome.data or {}).uncounted then
-        require("delegate.closing").close(records.get(record.id) or record)
+        closing.close(records.get(record.id) or record)
       end
       error(outcome, 0)
-    elseif is_given_up(record.id) then
+    elseif is_given_up(record) then
+      closing.withdraw_own_mail(record)
       pix.window.close(outcome.terminal)
     end
   end)
@@ -120,7 +121,7 @@ end
 function launch.undo(record)
   -- A deadline can end a start that is still under way.
   pix.lock("start of " .. record.id, function()
-    require("delegate.closing").withdraw_own_mail(record)
+    closing.withdraw_own_mail(record)
     require("delegate.copy").release(record)
     local tree = records.tree(record)
     if tree and not (records.get(record.id) or record).details.is_started then
@@ -151,12 +152,7 @@ end
 
 ---@param record pix.DelegationRecord
 ---@param effect { round: integer }
-function launch.resume(record, effect)
-  local round, running = records.round(record, effect.round), require("lib.running_session")(record.session)
-  -- With its message queued, an earlier try has done this.
-  if running and round.restarts and not pix.mail.get(round.awaits) then
-    pix.sessions.stop(running)
-  end
+local function send_and_wake(record, effect)
   local is_task = prompts.send(record, effect)
   local plan = plan_of(record, {})
   if is_task then
@@ -164,11 +160,32 @@ function launch.resume(record, effect)
   end
   if is_task and not (record.file and pix.fs.exists(record.file)) then
     -- It died before it had written anything.
-    return pix.sessions.spawn(plan)
+    pix.sessions.spawn(plan)
+    return
   end
   -- A session goes on with the model that it last used, and one that has had no run knows of none.
   local names_model = is_task or record.details.assignment.fallback[1] ~= nil
   pix.sessions.wake({ id = record.session }, { args = names_model and plan.args or nil, layer = plan.layer })
+end
+
+---@param record pix.DelegationRecord
+---@param effect { round: integer }
+function launch.resume(record, effect)
+  local round, running = records.round(record, effect.round), running_session(record.session)
+  -- With its message queued, an earlier try has done this.
+  if running and round.restarts and not pix.mail.get(round.awaits) then
+    pix.sessions.stop(running)
+    running = nil
+  end
+  send_and_wake(record, effect)
+  -- A close or a deadline that came meanwhile has found no program to end.
+  if records.is_called_off(records.get(record.id), effect.round) then
+    if running then
+      closing.withdraw_own_mail(record)
+    else
+      closing.stop(record)
+    end
+  end
 end
 
 return launch

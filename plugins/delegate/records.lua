@@ -182,6 +182,23 @@ function records.latest_round(record)
   return rounds[1] and rounds[#rounds].number or 0
 end
 
+--- Whether that round may no longer have a program. `past_deadline` cannot tell: it is about the latest round, and
+--- any message opens another.
+---@param record pix.DelegationRecord? Nil if it has been withdrawn.
+---@param number integer
+---@return boolean
+function records.is_called_off(record, number)
+  if not record or record.state == "closed" then
+    return true
+  end
+  for _, round in ipairs(record.details.rounds) do
+    if round.number == number and round.ending then
+      return round.ending.how == "deadline"
+    end
+  end
+  return false
+end
+
 --- Runs `work` under its repository's lock, on the record as it is by then.
 --- While the caller waited, the runner or another command may have merged or removed the worktree.
 ---@param record pix.DelegationRecord One with a worktree.

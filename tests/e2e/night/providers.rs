@@ -141,6 +141,27 @@ fn a_claude_code_that_dies_with_an_empty_transcript_gets_its_task_again() {
 }
 
 #[test]
+fn a_delegate_that_is_closed_while_it_is_being_woken_does_not_stay() {
+    let world = World::with_repository();
+    world.plugin(
+        "slow_wake",
+        "pix.on('launch', function(launch)
+          if launch.resumes then pix.fs.write('~/waking', '') repeat pix.sleep(0.01) until pix.fs.exists('~/go') end
+        end, { timeout = 600 })",
+    );
+    // With work in it, its worktree outlasts the close, so the wake can go on.
+    let task = shell("touch work") + "\n@stall first";
+    world.pix(&["delegate", &task, "--label", "x", "--merge", "--check", "true"]).ok();
+    world.model().wait_for_stall("first");
+    signal(pid_of(&world.session("x")), rustix::process::Signal::KILL);
+    until("it to be woken", || world.home.join("waking").exists());
+    world.pix(&["delegation_close", "x"]).ok();
+    world.write("go", "");
+    until("the runner to end", || world.pids_in_role("--runner").is_empty());
+    assert_eq!(world.sessions().len(), 0);
+}
+
+#[test]
 fn a_codex_that_dies_before_its_first_message_gets_its_task_again() {
     isolated(|| {
         let world = World::with_others(&["codex"]);
