@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use crate::base::error::Result;
 use crate::base::process::Process;
 use crate::harness::wire::frames::LiveState;
+use crate::state::mail::MessageId;
 use crate::state::mail::queue::Activity;
 use crate::state::refusal::Refusal;
 use crate::state::session::SessionId;
@@ -72,7 +73,7 @@ impl Reporter {
             has_task: false,
             waits_until: None,
             reported: ReportedState::of(state),
-            last_message_at: state.session.updated_at,
+            last_message_at: state.session.updated_at.filter(|_| state.session.messages > 0),
             is_busy: None,
             hold: None,
             file: None,
@@ -93,11 +94,11 @@ impl Reporter {
         !self.unstored.is_empty()
     }
 
-    /// A message's run has ended. With `has_more_mail`, the next round begins in the same transaction.
-    pub fn note_ending(&mut self, ending: Ending, has_more_mail: bool) {
+    /// A message's run has ended. With more mail, the next round begins in the same transaction.
+    pub fn note_ending(&mut self, ending: Ending, newest_mail: Option<&MessageId>) {
         self.unstored.push(self.run_ended(ending));
-        self.unstored.extend(has_more_mail.then_some(Event::RunBegan { has_mail: true }));
-        self.is_busy = Some(has_more_mail);
+        self.unstored.extend(newest_mail.map(|id| Event::RunBegan { mail: Some(id.clone()) }));
+        self.is_busy = Some(newest_mail.is_some());
     }
 
     fn run_ended(&self, ending: Ending) -> Event {
@@ -106,7 +107,8 @@ impl Reporter {
     }
 
     /// `refusal` is why a budget holds the mail back.
-    pub fn note_state(&mut self, has_mail: bool, refusal: Option<String>) {
+    pub fn note_state(&mut self, newest_mail: Option<&MessageId>, refusal: Option<String>) {
+        let has_mail = newest_mail.is_some();
         let ReportedState { activity, dialog, failure, file, .. } = self.reported.clone();
         // A session that compacts or reloads is neither in a run nor certainly past one.
         let is_busy = match activity {
@@ -120,7 +122,7 @@ impl Reporter {
         }
         if std::mem::replace(&mut self.is_busy, is_busy) != is_busy {
             self.unstored.push(match is_busy {
-                Some(true) => Event::RunBegan { has_mail },
+                Some(true) => Event::RunBegan { mail: newest_mail.cloned() },
                 _ => self.run_ended(Ending::new(
                     if failure.is_some() { How::Failed } else { How::Settled },
                     failure,

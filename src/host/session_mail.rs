@@ -116,7 +116,7 @@ impl SessionMail {
         if self.in_pi_at_start.is_none() && !self.is_closed {
             // A spent budget holds back only queued messages. One that was delivered fails with its run.
             let refusal = meter::refusal(&self.meter.standing).filter(|_| self.queue.waiting() > 0);
-            self.reporter.note_state(self.queue.has_work_besides(&[]), refusal);
+            self.reporter.note_state(self.queue.newest_work_besides(&[]), refusal);
             // `catch_up` tries again, and returns the error.
             let _ = self.store_events();
         }
@@ -133,7 +133,7 @@ impl SessionMail {
         let has_run = |message: &Message| message.state == State::Delivered || state == State::Answered;
         let message = report.ids.iter().filter_map(|id| self.get(id).ok()).find(has_run);
         if let Some(ending) = message.and_then(|message| Ending::of_message(message.moved_to(&change))) {
-            self.reporter.note_ending(ending, self.queue.has_work_besides(&report.ids));
+            self.reporter.note_ending(ending, self.queue.newest_work_besides(&report.ids));
         }
         self.store_events()
     }

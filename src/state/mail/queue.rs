@@ -95,9 +95,12 @@ impl Queue {
         self.waiting.len()
     }
 
-    /// Whether it has mail besides these that will keep the session working.
-    pub fn has_work_besides(&self, ids: &[MessageId]) -> bool {
-        self.in_pi.keys().any(|id| !ids.contains(id)) || !(self.joins_only || self.waiting.is_empty())
+    /// Of the mail that will keep the session working, the newest message besides these.
+    pub fn newest_work_besides(&self, ids: &[MessageId]) -> Option<&MessageId> {
+        let in_pi = self.in_pi.iter().filter(|(id, _)| !ids.contains(id)).map(|(id, (seq, _))| (seq, id));
+        let waiting =
+            self.waiting.last_key_value().filter(|_| !self.joins_only).map(|(seq, (id, _))| (seq, id));
+        in_pi.chain(waiting).max_by_key(|(seq, _)| **seq).map(|(_, id)| id)
     }
 
     pub fn waiting_ids(&self) -> impl Iterator<Item = &MessageId> {
@@ -107,7 +110,7 @@ impl Queue {
     pub fn outlook(&self) -> Outlook {
         let is_urgent = self.offered.is_some() || self.first(Mode::Now).is_some();
         Outlook {
-            has_work: self.has_work_besides(&[]),
+            has_work: self.newest_work_besides(&[]).is_some(),
             latest: Some(self.waiting.last_key_value().map_or(Seq::MIN, |(seq, _)| *seq)),
             first_in_line: if is_urgent { Some(Seq::MIN) } else { self.waiting.keys().next().copied() },
             moves_when: [Activity::Idle, Activity::Running, Activity::Busy]

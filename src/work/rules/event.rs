@@ -34,6 +34,7 @@ use super::state::{Delegation, Fork, Hold, News};
 use super::worktree::{Changes, Merged};
 use crate::base::duration;
 use crate::base::process::Process;
+use crate::state::mail::MessageId;
 use crate::state::session::SessionId;
 
 /// A program that has opened the session.
@@ -113,7 +114,8 @@ pub enum Event {
     /// It is in a run, or has mail that will start one.
     #[serde(skip)]
     RunBegan {
-        has_mail: bool,
+        /// The newest message, if it has any.
+        mail: Option<MessageId>,
     },
     #[serde(skip)]
     RunEnded(Ending),

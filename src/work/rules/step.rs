@@ -52,7 +52,10 @@ impl Delegation {
         match event {
             Event::Tick => {}
             Event::Opened(opening) => self.note_program(opening),
-            Event::RunBegan { has_mail } if self.open_round().is_none() => self.begin_unasked(has_mail, now),
+            Event::RunBegan { mail: Some(id) } if self.has_missed_deadline(&id) => {}
+            Event::RunBegan { mail } if self.open_round().is_none() => {
+                self.begin_unasked(mail.is_some(), now)
+            }
             Event::RunBegan { .. } => {}
             Event::RunEnded(ending) => self.end_run(ending, now),
             Event::FoundIdle { last_message_at } => self.note_unreported_run(last_message_at, now),
@@ -151,6 +154,13 @@ impl Delegation {
             _ => MessageId(format!("round-{}-{number}", self.id)),
         });
         self.rounds.push_mut(Round { number, cause, awaits, is_sent, started_at: now, ..Round::default() })
+    }
+
+    /// pix's own message can reach a session that is still starting when the deadline ends its round. That session is
+    /// about to be stopped, and a new round would hide why.
+    fn has_missed_deadline(&self, message: &MessageId) -> bool {
+        let round = self.rounds.iter().find(|round| round.awaits.as_ref() == Some(message));
+        round.and_then(|round| round.ending.as_ref()).is_some_and(|ending| ending.how == How::Deadline)
     }
 
     /// For a run that pix has not asked for.

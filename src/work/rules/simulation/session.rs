@@ -62,7 +62,11 @@ impl Session {
     }
 
     pub fn has_mail(&self) -> bool {
-        self.mail.iter().any(|mail| !mail.state.is_final())
+        self.newest_mail().is_some()
+    }
+
+    fn newest_mail(&self) -> Option<MessageId> {
+        self.mail.iter().rfind(|mail| !mail.state.is_final()).map(|mail| mail.id.clone())
     }
 
     pub fn is_in_run(&self) -> bool {
@@ -95,7 +99,7 @@ impl Session {
         if let Some(mail) = self.mail.iter_mut().find(|mail| Some(&mail.id) == message.as_ref()) {
             (mail.state, mail.answer) = (end, reply);
             self.unstored.extend(mail.ending().map(Event::RunEnded));
-            self.unstored.extend(self.has_mail().then_some(Event::RunBegan { has_mail: true }));
+            self.unstored.extend(self.newest_mail().map(|id| Event::RunBegan { mail: Some(id) }));
             self.is_known_as_busy = Some(self.has_mail());
         }
         self.note_activity(if end == State::Failed { How::Failed } else { How::Settled });
@@ -111,10 +115,10 @@ impl Session {
     }
 
     fn note_activity(&mut self, how_it_ended: How) {
-        let (has_mail, is_busy) = (self.has_mail(), self.has_mail() || self.is_in_run());
+        let (mail, is_busy) = (self.newest_mail(), self.has_mail() || self.is_in_run());
         if self.program.is_some() && self.is_known_as_busy.replace(is_busy) != Some(is_busy) {
             let ended = Event::RunEnded(Ending::new(how_it_ended, None));
-            self.unstored.push(if is_busy { Event::RunBegan { has_mail } } else { ended });
+            self.unstored.push(if is_busy { Event::RunBegan { mail } } else { ended });
         }
     }
 

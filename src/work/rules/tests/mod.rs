@@ -97,11 +97,7 @@ fn a_verdict_on_a_round_that_was_overtaken_does_not_count() {
 #[test]
 fn a_persons_own_prompt_is_checked_and_not_sent_back() {
     let mut story = Story::with_check(2);
-    story
-        .answers("first")
-        .is_checked(true)
-        .is_told()
-        .then("is prompted", Event::RunBegan { has_mail: false });
+    story.answers("first").is_checked(true).is_told().then("is prompted", Event::RunBegan { mail: None });
     story.answers("half done").is_checked(false);
     assert_eq!(story.state.effects(), []);
 }
@@ -154,6 +150,20 @@ fn a_deadline_stops_a_round_and_a_check_but_not_what_has_a_result() {
         assert!(story.state.effects().contains(&Effect::Stop) && !story.state.was_cut_off());
     }
     assert_eq!((finished.result(), finished.state.must_stop), ((Status::Done, "done"), false));
+}
+
+#[test]
+fn a_task_that_arrives_just_after_its_deadline_opens_no_round_and_later_mail_does() {
+    let time_limit = Some(SignedDuration::from_secs(60));
+    let mut story = Story::started(Assignment { time_limit, ..Assignment::default() });
+    let mail = story.state.awaited_message().cloned();
+    story.now += SignedDuration::from_secs(60);
+    story.apply(Event::Tick).apply(Event::RunBegan { mail });
+    story.apply(Event::ProgramEnded { cost: None, was_quit: false });
+    story.apply(story.reading(None));
+    assert_eq!(story.result(), (Status::Stopped, "It reached its deadline, and was ended."));
+    assert!(story.state.was_ended_by_deadline());
+    assert_eq!(story.opens(2).gets_mail().state.rounds.len(), 2);
 }
 
 #[test]

@@ -139,7 +139,7 @@ fn a_harness_that_goes_on_by_itself_is_prompted_only_if_it_does_not() {
         story
     };
     let mut story = limited();
-    story.apply(Event::RunBegan { has_mail: false });
+    story.apply(Event::RunBegan { mail: None });
     assert_eq!((story.state.rounds[1].cause, story.state.effects()), (Cause::Resume, vec![]));
     assert_eq!(limited().sleeps(), 1301);
     assert_eq!(limited().apply(Event::ProgramEnded { cost: None, was_quit: false }).sleeps(), 1001);

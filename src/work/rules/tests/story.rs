@@ -68,7 +68,7 @@ impl Story {
     }
 
     pub fn gets_mail(&mut self) -> &mut Self {
-        self.then("gets mail", Event::RunBegan { has_mail: true })
+        self.then("gets mail", Event::RunBegan { mail: Some(MessageId("later".into())) })
     }
 
     pub fn ending(&self, how: How, text: &str) -> Event {
