@@ -59,6 +59,32 @@ fn one_saved_file_is_a_command_a_slash_command_and_a_tool_in_every_session() {
 }
 
 #[test]
+fn a_slow_completion_shows_when_it_is_ready_and_gives_way_to_the_next_key() {
+    let world = World::new();
+    world.plugin(
+        "pick",
+        "local function birds()
+          pix.fs.write('~/asked', '')
+          pix.sleep(pix.fs.exists('~/go') and 0.6 or 600)
+          return { 'pelican' }
+        end
+        pix.command({ name = 'pick', description = 'Pick a bird', slash = true, run = function() end,
+          params = { { name = 'bird', positional = true, complete = birds } } })",
+    );
+    let pi = world.tui("one", &[]);
+    world.ask("one", "hi");
+    pi.type_text("/pick p");
+    until("the plugin to be asked", || world.home.join("asked").exists());
+    pi.press("C-u");
+    pi.type_text("/expo");
+    pi.wait_for("export");
+    pi.press("C-u");
+    world.write("go", "");
+    pi.type_text("/pick p");
+    pi.wait_for("pelican");
+}
+
+#[test]
 fn every_way_of_saving_is_noticed() {
     let world = World::new();
     let _pi = world.rpc("worker", &[]);

@@ -14,7 +14,6 @@ import { type CommandResult, type Level, messageOf } from "./protocol.ts";
 const PI_COMMANDS =
   "bug changelog clone compact copy debug export fork hotkeys import login logout model name new quit reload resume scoped-models session settings share thinking tree trust";
 const PIX_DESCRIPTION = "Run a pix command: /pix COMMAND [ARGS]";
-const COMPLETION_WAIT_MS = 500;
 const SLOW_MS = 300;
 const COMMAND_WAIT_MS = 5_000;
 
@@ -36,6 +35,8 @@ export class Slashes {
   private readonly heads = new Map<string, string>();
   private readonly awaitingContext = new Map<string, (ctx: ExtensionCommandContext) => Promise<void>>();
   private hasDialog = false;
+  /** Pi completes one line at a time, and aborts that at the next key. It tells providers so, but not commands. */
+  private completing: AbortSignal | undefined;
 
   constructor(pi: ExtensionAPI, ctx: ExtensionContext, link: HostLink, say: Say) {
     this.pi = pi;
@@ -52,7 +53,7 @@ export class Slashes {
         this.hasDialog = event === "ui_prompt_start";
       });
     }
-    if (ctx.mode === "tui") ctx.ui.addAutocompleteProvider((provider) => this.withoutWithdrawn(provider));
+    if (ctx.mode === "tui") ctx.ui.addAutocompleteProvider((provider) => this.wrapProvider(provider));
   }
 
   /** Returns the names that Pi or another extension has taken. */
@@ -147,19 +148,19 @@ export class Slashes {
   }
 
   private async complete(head: string, typed: string): Promise<AutocompleteItem[] | null> {
-    const signal = AbortSignal.timeout(COMPLETION_WAIT_MS);
     const found = await this.link
-      .call<Completions>("complete", { line: head + typed }, { signal })
+      .callWhileAlive<Completions>("complete", { line: head + typed }, { signal: this.completing })
       .catch(() => null);
     if (!found?.items.length) return null;
     const kept = found.keep.slice(head.length);
     return found.items.map(({ value, description }) => ({ value: kept + value, label: value, description }));
   }
 
-  private withoutWithdrawn(provider: AutocompleteProvider): AutocompleteProvider {
+  private wrapProvider(provider: AutocompleteProvider): AutocompleteProvider {
     const isWithdrawn = (name: string) => this.declared.has(name) && this.declared.get(name) === undefined;
-    const getSuggestions: AutocompleteProvider["getSuggestions"] = async (...args) => {
-      const found = await provider.getSuggestions(...args);
+    const getSuggestions: AutocompleteProvider["getSuggestions"] = async (lines, row, column, options) => {
+      this.completing = options.signal;
+      const found = await provider.getSuggestions(lines, row, column, options);
       if (!found?.prefix.startsWith("/")) return found;
       const items = found.items.filter((item) => !isWithdrawn(item.value));
       return items.length > 0 ? { ...found, items } : null;
