@@ -8,6 +8,7 @@ local running_session = require("lib.running_session")
 local closing = {}
 
 local EXIT_LOOKS, EXIT_PAUSE = 250, 0.02
+local START_PAUSE = 0.05
 
 --- The effect that follows the exit of a delegate that has done its task.
 ---@param record pix.DelegationRecord
@@ -56,10 +57,14 @@ function closing.exit(record)
   end
 end
 
---- Ends its program and leaves its worktree, as a deadline does.
+--- Ends its program and leaves its worktree.
 ---@param record pix.DelegationRecord
 function closing.stop(record)
   closing.withdraw_own_mail(record)
+  -- A program goes on starting even if the command that launched it has ended.
+  while pix.sessions.state(record.session) == "starting" do
+    pix.sleep(START_PAUSE)
+  end
   local session = running_session(record.session)
   if session then
     pix.sessions.stop(session)

@@ -61,7 +61,7 @@ pub enum Effect {
     },
     /// Have it quit, unless a person has used it.
     Exit,
-    /// End it at its deadline.
+    /// End its program: at its deadline, or if it was closed while that was starting.
     Stop,
     /// Remove its copy, or its worktree if that holds no work.
     CleanUp,

@@ -109,7 +109,11 @@ impl Delegation {
             }
             Event::Withdrawn => {}
             Event::GoOn => self.go_on(),
-            Event::Closed => self.close(now),
+            Event::Closed => {
+                // Whoever closes it ends its program, but cannot find one that is still starting.
+                self.must_stop |= self.program.is_none() && self.effects().iter().any(Effect::starts_program);
+                self.close(now)
+            }
             Event::Told { news } if self.news() >= Some(news) => self.told = self.told.max(Some(news)),
             Event::Told { .. } => {}
             Event::Returned { news } if self.untold() == Some(news) => self.returned = Some(news),

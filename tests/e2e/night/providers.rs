@@ -162,6 +162,26 @@ fn a_delegate_that_is_closed_while_it_is_being_woken_does_not_stay() {
 }
 
 #[test]
+fn a_delegate_that_is_closed_while_it_starts_does_not_outlive_the_command_that_started_it() {
+    let world = World::with_repository();
+    world.write(
+        ".pi/agent/extensions/slow_load.ts",
+        r#"import { existsSync, writeFileSync } from "node:fs";
+        export default async function () {
+          writeFileSync("loading", `${process.pid}\n`);
+          while (!existsSync("go")) await new Promise((resume) => setTimeout(resume, 10));
+        }"#,
+    );
+    let starter = world.start(&["delegate", "hi", "--label", "x"]);
+    let pi = world.pid_in("loading");
+    world.pix(&["delegation_close", "x"]).ok();
+    drop(starter);
+    world.write("project/go", "");
+    until("its Pi to end", || !is_alive(pi));
+    assert_eq!(world.model().requests().len(), 0);
+}
+
+#[test]
 fn a_codex_that_dies_before_its_first_message_gets_its_task_again() {
     isolated(|| {
         let world = World::with_others(&["codex"]);
