@@ -182,8 +182,8 @@ function records.latest_round(record)
   return rounds[1] and rounds[#rounds].number or 0
 end
 
---- Whether that round may no longer have a program. `past_deadline` cannot tell: it is about the latest round, and
---- any message opens another.
+--- Whether the delegation was closed, or its deadline has ended that round. `past_deadline` is only about the latest
+--- round, and any message opens a new one.
 ---@param record pix.DelegationRecord? Nil if it has been withdrawn.
 ---@param number integer
 ---@return boolean

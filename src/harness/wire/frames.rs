@@ -136,8 +136,8 @@ pub struct LiveState {
     pub session: SessionFacts,
 }
 
-/// How long a session has shown no sign of life, and what may explain that. All of it is of one moment: with the
-/// host's own, later state, a long tool that has just ended would look like a stall.
+/// How long a session has shown no sign of life, and what may explain that. The session gives both in one
+/// answer. If the host looked the tool up afterwards, a long one that had just ended would look like a stall.
 #[derive(Debug, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields = nullable))]
 pub struct Silence {

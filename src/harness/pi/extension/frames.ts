@@ -259,8 +259,8 @@ uncounted?: string | null, messages: number, cost: number, tokens: Tokens, start
 export type SessionId = string;
 
 /**
- * How long a session has shown no sign of life, and what may explain that. All of it is of one moment: with the
- * host's own, later state, a long tool that has just ended would look like a stall.
+ * How long a session has shown no sign of life, and what may explain that. The session gives both in one
+ * answer. If the host looked the tool up afterwards, a long one that had just ended would look like a stall.
  */
 export type Silence = { seconds: number, tool?: string | null, refusal?: Refusal | null, };
 
