@@ -105,7 +105,10 @@ function launch.start(record, effect, ctx)
     ---@type boolean, any
     local is_open, outcome = pcall(pix.sessions.spawn, plan_of(record, effect.args or {}))
     if not is_open then
-      if type(outcome) == "table" and (outcome.data or {}).uncounted then
+      if records.is_called_off(records.get(record.id), records.latest_round(record)) then
+        -- The runner may have stopped the program before it was seen here, which is no failure.
+        return
+      elseif type(outcome) == "table" and (outcome.data or {}).uncounted then
         closing.close(records.get(record.id) or record)
       end
       error(outcome, 0)
