@@ -1,6 +1,6 @@
 //! Other machines: a second world, behind a real sshd on loopback.
 
-use std::io::Write;
+use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
 
 use rustix::process::Signal;
@@ -12,6 +12,7 @@ struct Network {
     here: World,
     there: World,
     sshd: Running,
+    port: u16,
     /// Accepts, and never says a word.
     _silent: TcpListener,
 }
@@ -22,6 +23,10 @@ fn shell(world: &World, line: &str) -> String {
 
 impl Network {
     fn new() -> Self {
+        Self::with_server_settings("")
+    }
+
+    fn with_server_settings(more: &str) -> Self {
         let (here, there) = (World::new(), World::new());
         let listen = || TcpListener::bind("127.0.0.1:0").unwrap();
         let port_of = |listener: &TcpListener| listener.local_addr().unwrap().port();
@@ -39,7 +44,7 @@ impl Network {
         there.write_executable(&login, &format!("#!/bin/sh\necho \"$SSH_CONNECTION $SSH_ORIGINAL_COMMAND\" >>{home}/commands\ncd {home}\nexec env -i {variables} sh -c \"$SSH_ORIGINAL_COMMAND\"\n"));
         let settings = format!(
             "ListenAddress 127.0.0.1:{port}\nHostKey {keys}/host\nAuthorizedKeysFile {keys}/user.pub\nStrictModes no\n\
-             PidFile none\nPermitUserRC no\nSetEnv HOME={home}\nForceCommand {}\n",
+             PidFile none\nPermitUserRC no\nSetEnv HOME={home}\nForceCommand {}\n{more}",
             login.display()
         );
         let settings = there.write("sshd_config", &settings);
@@ -55,9 +60,23 @@ impl Network {
         let ssh = shell(&here, "command -v ssh");
         here.write_executable(
             &here.binary().with_file_name("ssh"),
-            &format!("#!/bin/sh\nexec {ssh} -F {keys}/ssh_config \"$@\"\n"),
+            &format!("#!/bin/sh\necho \"$*\" >>{keys}/ssh_runs\nexec {ssh} -F {keys}/ssh_config \"$@\"\n"),
         );
-        Self { here, there, sshd, _silent: silent }
+        Self { here, there, sshd, port, _silent: silent }
+    }
+
+    /// Puts settings before the usual ones, which they then override.
+    fn configure_client(&self, settings: &str) {
+        let usual = std::fs::read_to_string(self.here.home.join("ssh_config")).unwrap();
+        self.here.write("ssh_config", &format!("{settings}{usual}"));
+    }
+
+    /// How often pix has tried to connect.
+    fn tries(&self) -> usize {
+        std::fs::read_to_string(self.here.home.join("ssh_runs"))
+            .unwrap_or_default()
+            .matches("--relay")
+            .count()
     }
 
     fn disconnect(&self) {
@@ -221,6 +240,37 @@ fn a_message_arrives_whole_or_not_at_all_and_a_crowd_gets_through() {
     }
     assert_eq!(there.states().len(), 30);
     api.quit();
+}
+
+#[test]
+fn a_full_server_is_tried_again_even_if_ssh_is_told_to_say_nothing() {
+    let network = Network::with_server_settings("MaxStartups 1\n");
+    network.configure_client("LogLevel QUIET\n");
+    let only_place = eventually("the server's greeting", || {
+        let (mut connection, mut greeting) = (TcpStream::connect(("127.0.0.1", network.port)).ok()?, [0; 4]);
+        connection.read_exact(&mut greeting).ok()?;
+        (greeting == *b"SSH-").then_some(connection)
+    });
+    let mut asking = network.here.start(&["--host", "box", "eval", "1 + 1"]);
+    until("a third try", || network.tries() > 2 || asking.child.try_wait().unwrap().is_some());
+    drop(only_place);
+    assert_eq!(asking.finish().ok(), "2");
+}
+
+#[test]
+fn a_refused_login_is_not_taken_for_a_full_server() {
+    let network = Network::new();
+    network.here.write("user.pub", "");
+    network.configure_client("BatchMode yes\nHost behind\nProxyJump box\n");
+    let tries_at = |level: &str, machine: &str, reason: &str| {
+        let before = network.tries();
+        network.configure_client(&format!("LogLevel {level}\n"));
+        network.here.pix(&["--host", machine, "eval", "1"]).fails(1, reason);
+        network.tries() - before
+    };
+    assert_eq!(tries_at("INFO", "behind", "cannot reach behind"), 1);
+    assert_eq!(tries_at("QUIET", "box", "Permission denied"), 2);
+    assert_eq!(tries_at("QUIET", "behind", "cannot reach behind"), 2);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 //!
 //! The remote shell only ever sees a fixed line. The arguments go through `wire.rs`, or, on a terminal, in base64.
 
+mod crowding;
 mod link;
 pub mod serve;
 mod sharing;
@@ -24,22 +25,10 @@ use crate::base::error::{Context, Error, Kind, Result};
 use crate::base::lines::{Line, Lines};
 use crate::base::streams::Streams;
 use crate::base::waiting::{self, Deadline};
-use crate::base::{self, config, duration, json, limits, log, text};
+use crate::base::{config, duration, json, limits, log, text};
 
 const SSH_FAILED: i32 = 255;
 const NOT_FOUND: i32 = 127;
-
-/// How ssh says that a server has too many sessions on one connection, or too many connections that are logging in.
-const CROWDED: [&str; 6] = [
-    "mux_client_",
-    "disabling multiplexing",
-    "_exchange_identification",
-    "Connection closed by",
-    "Connection reset by",
-    "open failed: ",
-];
-const MOST_TRIES: u32 = 12;
-const LONGEST_PAUSE_MS: u64 = 2_000;
 const MISSED_PULSES: u32 = 3;
 
 pub struct Machine {
@@ -156,29 +145,27 @@ impl Machine {
 
     /// Returns once the far end waits for its request. With `is_shown`, ssh's remarks go to the user.
     async fn connect(&self, argv: &[String], is_shown: bool) -> Result<Link> {
-        let mut tries = 0;
+        let (folder, mut tries) = (sharing::folder()?, 0);
         loop {
-            let mut link = Link::open(argv)?;
-            let (mut unshown, mut is_crowded) = (String::new(), false);
+            let turn = crowding::turn_to_log_in(&folder, &self.name).await?;
+            let level: &[String] = if tries == 0 { &[] } else { &[crowding::SAY_WHY.into()] };
+            let mut link = Link::open(&[&argv[..1], level, &argv[1..]].concat())?;
+            let (mut said, mut unshown) = (String::new(), String::new());
             while let Some(heard) = link.from.next().await {
                 let Heard::Text(text) = heard else { return Ok(link) };
                 for line in String::from_utf8_lossy(&text).split_inclusive('\n') {
-                    let is_about_crowd = CROWDED.iter().any(|words| line.contains(words));
-                    is_crowded |= is_about_crowd;
-                    match is_shown && !is_about_crowd {
+                    said += line;
+                    match is_shown && !crowding::is_about_crowd(line) {
                         true => _ = io::stderr().write_all(line.as_bytes()),
                         false => unshown += line,
                     }
                 }
             }
+            drop(turn);
             let code = link.from.ssh.exit_code().await.unwrap_or(SSH_FAILED);
             tries += 1;
-            if code != SSH_FAILED || !is_crowded || tries == MOST_TRIES {
-                return Err(self.unreachable(code, &unshown));
-            }
-            // At random, or those that were refused together would come back together.
-            let pause = base::random() % (100 << tries).min(LONGEST_PAUSE_MS);
-            tokio::time::sleep(Duration::from_millis(pause)).await;
+            let pause = crowding::pause_after(tries, &said).filter(|_| code == SSH_FAILED);
+            tokio::time::sleep(pause.ok_or_else(|| self.unreachable(code, &unshown))?).await;
         }
     }
 

@@ -10,11 +10,8 @@ use crate::base::files;
 /// A socket's path is limited to about 100 bytes, and ssh adds 58 to this folder's.
 const LONGEST_SOCKET_FOLDER: usize = 44;
 
-pub async fn options(machine: &str) -> Result<Vec<String>> {
-    let settings = Settings::read(machine, &["-vvv"]).await?;
-    if settings.has_control_path {
-        return Ok(Vec::new());
-    }
+/// For the sockets of shared connections, and the locks of logins.
+pub fn folder() -> Result<PathBuf> {
     let name = format!("pix-{}", files::uid());
     let is_plain = |folder: &PathBuf| {
         folder.to_str().is_some_and(|path| path.len() <= LONGEST_SOCKET_FOLDER && !path.contains([' ', '%']))
@@ -22,6 +19,15 @@ pub async fn options(machine: &str) -> Result<Vec<String>> {
     let folder =
         Some(env::temp_dir().join(&name)).filter(is_plain).unwrap_or_else(|| Path::new("/tmp").join(name));
     files::private_folder(&folder)?;
+    Ok(folder)
+}
+
+pub async fn options(machine: &str) -> Result<Vec<String>> {
+    let settings = Settings::read(machine, &["-vvv"]).await?;
+    if settings.has_control_path {
+        return Ok(Vec::new());
+    }
+    let folder = folder()?;
     if settings.says_none(machine, &folder).await? {
         return Ok(Vec::new());
     }
