@@ -23,19 +23,23 @@ pub fn route(directory: &Directory, spec: &Spec, words: &[String]) -> Result<Opt
         .collect();
     let config = Config::load(&directory.paths).unwrap_or_default();
     let catalog = Catalog::new(directory.clone(), &config, true);
-    let machine_of = |target: &&str| {
-        let (machine, _) = target.split_once(':').filter(|(machine, rest)| {
-            ssh::is_machine_name(machine) && rest.starts_with(|first: char| !first.is_whitespace())
-        })?;
-        // An index that cannot be read says nothing about the name, and the command itself then reports it.
-        let is_name_here = || {
-            let found = signals::run_briefly(catalog.resolve(target)).flatten();
-            found.err().is_none_or(|error| error.kind == Kind::Timeout)
-        };
-        (config.remote.hosts.iter().any(|listed| listed == machine) || !is_name_here())
-            .then(|| machine.to_owned())
+    let is_name_here = |target| match signals::run_briefly(catalog.resolve(target)).flatten() {
+        // The index was busy, so either guess could be wrong.
+        Err(error) if error.kind == Kind::Timeout => Err(error),
+        found => Ok(found.is_ok()),
     };
-    let machines: Vec<_> = targets.iter().map(machine_of).collect();
+    let mut machines = Vec::new();
+    for target in &targets {
+        let named = target.split_once(':').filter(|(machine, rest)| {
+            ssh::is_machine_name(machine) && rest.starts_with(|first: char| !first.is_whitespace())
+        });
+        machines.push(match named.map(|(machine, _)| machine.to_owned()) {
+            Some(machine) if config.remote.hosts.contains(&machine) || !is_name_here(target)? => {
+                Some(machine)
+            }
+            _ => None,
+        });
+    }
     if machines.iter().any(|machine| *machine != machines[0]) {
         return Err(
             Error::usage("the targets are on different machines").hint("Run the command once for each.")

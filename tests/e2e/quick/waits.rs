@@ -26,6 +26,10 @@ fn a_held_index_is_named_and_ends_at_the_timeout() {
             .finish()
             .fails(124, "timed out after 1s waiting for another pix to finish with the session index");
     }
+    // A second wait would mean that it had guessed the name to be one here, and gone on.
+    let maybe_elsewhere = world.pix(&["wait", "box:api", "--timeout", "0"]);
+    assert!(maybe_elsewhere.waits.matches("another pix").count() < 2, "{maybe_elsewhere:?}");
+    maybe_elsewhere.fails(124, "the session index");
     world.pix(&["eval", "pix.timeout(0.1, pix.sessions.list)"]).fails(124, "timed out");
     patient.stderr.wait_for("Waiting for another pix to finish with the session index");
     drop(lock);
