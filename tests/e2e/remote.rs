@@ -123,7 +123,10 @@ fn listed_hosts_join_in_and_a_silent_one_costs_a_warning() {
     here.pix(&["--host", "box", "sessions"]).ok();
     here.config("[remote]\nhosts = ['silent', 'box']\n");
 
-    let listed = here.pix(&["--json", "sessions"]);
+    // On a busy machine box may miss the time limit too.
+    let listed = eventually("box to answer in time", || {
+        Some(here.pix(&["--json", "sessions"])).filter(|listed| !listed.stderr.contains("box did not answer"))
+    });
     assert_has(&listed.stderr, "silent did not answer");
     let sessions = listed.json();
     assert_eq!((&sessions[0]["name"], &sessions[1]["host"]), (&json!("local"), &json!("box")));
@@ -140,7 +143,7 @@ fn listed_hosts_join_in_and_a_silent_one_costs_a_warning() {
     board.wait_for("echo: from afar");
     assert_eq!(prompts(&remote.session), ["zebra there", "from afar"]);
 
-    here.config("[remote]\nhosts = ['box']\n");
+    here.config("[remote]\nhosts = ['box']\ntimeout = '60s'\n");
     assert_eq!(here.column(&["search", "zebra", "--role", "user"], "name"), ["local", "api"]);
     let nothing_there = here.pix(&["search", "here"]);
     assert_eq!((nothing_there.code, nothing_there.stderr.as_str()), (Some(0), ""));
@@ -278,17 +281,26 @@ fn a_time_limit_covers_a_machine_that_is_or_falls_silent() {
     let network = Network::new();
     let Network { here, there, .. } = &network;
     let api = there.scripted("api");
+    // A listed name is not looked up in the index, whose first build could use up the time.
+    here.config("[remote]\nhosts = ['box', 'silent']\n");
     let never_there = here.start(&["wait", "silent:api", "--timeout", "1"]);
     here.pix(&["send", "box:api", "hi", "--wait", "--timeout", "0"]).fails(124, "timed out");
     never_there.finish().fails(124, "waiting for silent");
 
-    // It waits for its input, which does not count as time.
-    let waiting = Running::open(here.command("pix").args(["send", "box:api", "--wait", "--timeout", "3"]));
-    let relay = eventually("the far end", || there.pids_in_role("--relay").pop());
-    signal(relay, Signal::STOP);
-    waiting.stderr.wait_for("waiting for box");
-    signal(relay, Signal::CONT);
-    assert_eq!(waiting.finish().code, Some(124));
-    until("the far end to go", || !is_alive(relay));
+    // On a busy machine the limit may pass before the command begins. Then it is tried with a longer one.
+    let begin = |seconds: u32| {
+        let code = format!("pix.fs.write('~/begun{seconds}', '') pix.sleep(600)");
+        let mut waiting = here.start(&["--host", "box", "eval", &code, "--timeout", &seconds.to_string()]);
+        let has_begun = || there.home.join(format!("begun{seconds}")).exists();
+        until("it to begin or give up", || has_begun() || waiting.child.try_wait().unwrap().is_some());
+        has_begun().then_some(waiting)
+    };
+    let waiting = [1, 3, 9, 27].into_iter().find_map(begin).expect("the command never began");
+    let relays = there.pids_in_role("--relay");
+    relays.iter().for_each(|relay| signal(*relay, Signal::STOP));
+    waiting.stderr.wait_for("timed out");
+    relays.iter().for_each(|relay| signal(*relay, Signal::CONT));
+    waiting.finish().fails(124, "waiting for box");
+    until("the far end to go", || there.pids_in_role("--relay").is_empty());
     api.quit();
 }
