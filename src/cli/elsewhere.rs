@@ -3,8 +3,8 @@
 use crate::base::config::Config;
 use crate::base::error::{Error, Kind, Result};
 use crate::base::signals;
-use crate::client::sessions::Directory;
 use crate::client::sessions::catalog::Catalog;
+use crate::client::sessions::{Directory, is_unknown};
 use crate::client::ssh;
 use crate::plugin::command::parser::{self, Parsed, Syntax};
 use crate::plugin::command::{Spec, Type};
@@ -21,25 +21,7 @@ pub fn route(directory: &Directory, spec: &Spec, words: &[String]) -> Result<Opt
         .flat_map(|value| value.as_array().map_or(vec![value], |all| all.iter().collect()))
         .filter_map(|value| value.as_str())
         .collect();
-    let config = Config::load(&directory.paths).unwrap_or_default();
-    let catalog = Catalog::new(directory.clone(), &config, true);
-    let is_name_here = |target| match signals::run_briefly(catalog.resolve(target)).flatten() {
-        // The index was busy, so either guess could be wrong.
-        Err(error) if error.kind == Kind::Timeout => Err(error),
-        found => Ok(found.is_ok()),
-    };
-    let mut machines = Vec::new();
-    for target in &targets {
-        let named = target.split_once(':').filter(|(machine, rest)| {
-            ssh::is_machine_name(machine) && rest.starts_with(|first: char| !first.is_whitespace())
-        });
-        machines.push(match named.map(|(machine, _)| machine.to_owned()) {
-            Some(machine) if config.remote.hosts.contains(&machine) || !is_name_here(target)? => {
-                Some(machine)
-            }
-            _ => None,
-        });
-    }
+    let machines = targets.iter().map(|target| machine_of(directory, target)).collect::<Result<Vec<_>>>()?;
     if machines.iter().any(|machine| *machine != machines[0]) {
         return Err(
             Error::usage("the targets are on different machines").hint("Run the command once for each.")
@@ -55,5 +37,25 @@ pub fn route(directory: &Directory, spec: &Spec, words: &[String]) -> Result<Opt
             *word = word.replacen(&prefix, "", 1);
         }
     }
-    Ok(Some((machine, words)))
+    Ok(Some((machine.to_owned(), words)))
+}
+
+/// None for a session here. If the lookup fails, so does this: a guess could send text to the wrong machine.
+fn machine_of<'a>(directory: &Directory, target: &'a str) -> Result<Option<&'a str>> {
+    let Some((machine, _)) = target.split_once(':').filter(|(machine, rest)| {
+        ssh::is_machine_name(machine) && rest.starts_with(|first: char| !first.is_whitespace())
+    }) else {
+        return Ok(None);
+    };
+    let config = Config::load(&directory.paths).unwrap_or_default();
+    if config.remote.hosts.iter().any(|listed| listed == machine) {
+        return Ok(Some(machine));
+    }
+    match signals::run_briefly(Catalog::new(directory.clone(), &config, true).resolve(target))? {
+        Ok(_) => Ok(None),
+        Err(error) if is_unknown(&error) => Ok(Some(machine)),
+        // Several here have the name. The command picks one, or lists them.
+        Err(error) if error.kind == Kind::Target => Ok(None),
+        Err(error) => Err(error),
+    }
 }

@@ -114,6 +114,25 @@ fn commands_run_there_over_one_connection_and_text_meets_no_shell() {
 }
 
 #[test]
+fn a_message_leaves_this_machine_only_if_no_session_here_has_the_name() {
+    let network = Network::new();
+    let Network { here, there, .. } = &network;
+    let send = || here.pix(&["send", "box:api", "private"]);
+    let (remote, first) = (there.scripted("api"), here.scripted("box:api"));
+    send().ok();
+    let second = here.scripted("box:api");
+    send().fails(3, "matches 2 sessions");
+    assert_eq!((here.states().len(), network.tries()), (1, 0));
+
+    here.config("[remote]\nhosts = ['box']\n");
+    send().ok();
+    assert_eq!((here.states().len(), there.states().len()), (1, 1));
+    for session in [remote, first, second] {
+        session.quit();
+    }
+}
+
+#[test]
 fn listed_hosts_join_in_and_a_silent_one_costs_a_warning() {
     let network = Network::new();
     let Network { here, there, .. } = &network;

@@ -14,7 +14,7 @@ use std::process::Command;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::target::{exact_target, short_id};
+pub use self::target::{exact_target, is_unknown, short_id};
 use crate::base::error::{Error, Result};
 use crate::base::paths::Paths;
 use crate::harness::{self, installed};
